@@ -1,0 +1,1 @@
+"""weir: build a dbt project on Dagster, check it, and publish all or nothing."""

@@ -1,0 +1,46 @@
+"""Printing. Results go to standard output and progress to standard error; data is never markup."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from orchestration.values import jsonable
+
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1, "dim": 2}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(jsonable(document), indent=2, allow_nan=False))
+
+
+def styled(text: str, style: str) -> str:
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m"
+
+
+def plain(value: object) -> str:
+    """A value from data as one line, with control characters made visible."""
+    text = "NULL" if value is None else str(value)
+    return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """Aligned columns, never cut short. Columns of numbers are aligned right."""
+    body = list(rows)
+    cells = [[plain(value) for value in row] for row in (header, *body)]
+    columns = range(len(header))
+    widths = [max(len(row[i]) for row in cells) for i in columns]
+    numeric = [all(isinstance(row[i], int | float | Decimal | None) for row in body) for i in columns]
+    for number, row in enumerate(cells):
+        padded = (row[i].rjust(widths[i]) if numeric[i] else row[i].ljust(widths[i]) for i in columns)
+        line = indent + "  ".join(padded).rstrip()
+        print(styled(line, "bold") if number == 0 else line)
+
+
+def progress(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)

@@ -1,0 +1,53 @@
+"""A workspace: a folder with a dbt project, and where weir keeps things in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestration.errors import WeirError
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    project_dir: Path
+
+    @classmethod
+    def open(cls, folder: Path) -> "Workspace":
+        root = folder.expanduser().resolve()
+        for project_dir in (root / "dbt_project", root):
+            if (project_dir / "dbt_project.yml").is_file():
+                return cls(root, project_dir)
+        problem = "has no dbt_project.yml, in it or in dbt_project/" if root.is_dir() else "does not exist"
+        raise WeirError(
+            f"This is not a workspace: the folder {problem}.",
+            place=root,
+            fix="Name a dbt project's folder with `weir -C DIR`, or make a sample with `weir init DIR`.",
+        )
+
+    @property
+    def landing_dir(self) -> Path:
+        return self.root / "landing"
+
+    @property
+    def state_dir(self) -> Path:
+        return self.root / ".weir"
+
+    @property
+    def cache_dir(self) -> Path:
+        """Only what can be worked out again."""
+        return self.state_dir / "cache"
+
+    @property
+    def published_path(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    def shown(self, path: Path) -> str:
+        """A path as messages give it: relative to the workspace where it is inside."""
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def prepare(self) -> None:
+        """Make the state folder, and keep it out of git."""
+        ignore = self.state_dir / ".gitignore"
+        if not ignore.exists():
+            self.state_dir.mkdir(exist_ok=True)
+            ignore.write_text("*\n")
