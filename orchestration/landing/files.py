@@ -1,0 +1,95 @@
+"""Which files a landing folder holds, and whether they changed. Imports nothing heavy."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from orchestration.errors import WeirError
+from orchestration.storage import read_cache, write_cache
+
+_CACHE_VERSION = 1
+_KINDS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    ".json": "json",
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+}
+_IGNORED = re.compile(
+    r"\..*|~\$.*|#.*#|.*~|.*\.(tmp|temp|part|partial|filepart|crdownload|download|swp|bak|lock|crc|md)"
+    r"|.*:zone\.identifier|(readme|license)(\.txt|\.rst)?|thumbs\.db|desktop\.ini|icon\r|__macosx"
+    r"|_success|_temporary|_(common_)?metadata|_(started|committed)_\d+",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def kind_of(path: Path) -> str:
+    """The reader that a file's name asks for."""
+    kind = _KINDS.get(os.path.splitext(path.name.lower().removesuffix(".gz"))[1])  # noqa: PTH122
+    if kind is None:
+        raise WeirError(
+            "weir does not read this kind of file.",
+            place=path,
+            fix="Save it as .csv, .tsv, .parquet, .jsonl, .json or .xlsx (each may end in .gz), "
+            "or move it out of the folder.",
+        )
+    return kind
+
+
+def scan(folder: Path, cache_file: Path) -> dict[str, str]:
+    """The content hash of each file, by its name within `folder`. Only changed files are read."""
+    if not folder.is_dir():
+        if folder.exists() or folder.is_symlink():
+            raise WeirError("This is not a folder.", place=folder, fix="Make it a folder of the table's files.")
+        return {}
+    known = read_cache(cache_file, _CACHE_VERSION) or {}
+    hashes, remembered = {}, {}
+    try:
+        for name, path in sorted(_walk(folder, "", frozenset())):
+            kind_of(path)
+            status = path.stat()
+            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            settled = _is_settled(status.st_ctime_ns)
+            hashes[name] = known[name][1] if name in known and known[name][0] == stamp else _hash(path)
+            if settled:
+                remembered[name] = [stamp, hashes[name]]
+    except OSError as error:
+        raise WeirError(
+            f"This cannot be read: {error.strerror}.",
+            place=error.filename or folder,
+            fix="Check its permissions, and that it is not still being moved.",
+        ) from None
+    if remembered != known:
+        write_cache(cache_file, _CACHE_VERSION, remembered)
+    return hashes
+
+
+def _is_settled(changed_ns: int) -> bool:
+    """Whether a further write would get another timestamp: file systems' clocks tick coarsely."""
+    tick = 20_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
+    return time.time_ns() - changed_ns > tick
+
+
+def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
+    real = folder.resolve()
+    if real in above:
+        raise WeirError("This link leads back to a folder above it.", place=folder, fix="Remove the link.")
+    for path in folder.iterdir():
+        if _IGNORED.fullmatch(path.name):
+            continue
+        if re.search("[\ud800-\udfff]", name := os.fsencode(path.name).decode(errors="surrogateescape")):
+            raise WeirError("This file's name is not valid UTF-8.", place=ascii(str(path)), fix="Rename it.")
+        if path.is_dir():
+            yield from _walk(path, f"{prefix}{name}/", above | {real})
+        elif path.is_file():
+            yield prefix + name, path
+        else:
+            raise WeirError("This is a broken link, or not a regular file.", place=path, fix="Remove it.")
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
