@@ -1,0 +1,57 @@
+"""Edges, typed as OpenLineage types them, and the lineage of one query."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+IDENTITY = "IDENTITY"
+TRANSFORMATION = "TRANSFORMATION"
+AGGREGATION = "AGGREGATION"
+FILTER = "FILTER"
+JOIN = "JOIN"
+GROUP_BY = "GROUP_BY"
+SORT = "SORT"
+WINDOW = "WINDOW"
+CONDITIONAL = "CONDITIONAL"
+
+DIRECT = (IDENTITY, TRANSFORMATION, AGGREGATION)
+"""The input's value flows into the output. Weakest first: a chain of steps takes its strongest."""
+
+INDIRECT = (FILTER, JOIN, GROUP_BY, SORT, WINDOW, CONDITIONAL)
+"""The input decides which rows there are, or which value is taken."""
+
+SUBTYPES = DIRECT + INDIRECT
+
+ROWS = ""
+"""Stands, as a column, for which rows a table has; and, as a subtype, for an edge that passes that on.
+
+`count(*)` reads no column, yet moves with every filter upstream of its table.
+"""
+
+UNNAMED = "*"
+"""Stands for outputs whose names can't be told."""
+
+
+class Edge(NamedTuple):
+    """An input of an output."""
+
+    table: str
+    column: str
+    subtype: str
+    masking: bool = False
+    """The value was hashed or counted on the way. This is a description, not a permission."""
+
+
+@dataclass
+class Traced:
+    fields: dict[str, list[Edge]] = field(default_factory=dict)
+    """The inputs of each output that could be traced."""
+    rows: list[Edge] = field(default_factory=list)
+    """The inputs that decide the rows, and so affect every output."""
+    unknown: dict[str, str] = field(default_factory=dict)
+    """Why each other output could not be."""
+    rows_unknown: str | None = None
+    """Why the rows could not be. Then no output could."""
+
+    @classmethod
+    def opaque(cls, outputs: list[str], reason: str) -> "Traced":
+        return cls(unknown=dict.fromkeys(outputs or [UNNAMED], reason), rows_unknown=reason)

@@ -1,0 +1,225 @@
+"""Tracing calls: scalar functions, aggregates, windows, lambdas and macros."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from orchestration.lineage.edges import AGGREGATION, CONDITIONAL, SORT, TRANSFORMATION, WINDOW
+from orchestration.lineage.extract import engine, expressions
+from orchestration.lineage.extract.catalog import Macro
+from orchestration.lineage.extract.flow import (
+    CONSTANT,
+    Node,
+    Opaque,
+    Value,
+    combine,
+    depending,
+    either,
+    struct,
+)
+from orchestration.lineage.extract.scope import Context, Scope
+
+_HASHES = frozenset({"hash", "md5", "md5_number", "md5_number_lower", "md5_number_upper", "sha1", "sha256"})
+_COUNTS = frozenset({"count", "approx_count_distinct"})
+_FILTERS = frozenset({"list_filter", "array_filter", "filter"})
+_MAPS = frozenset({"list_transform", "list_apply", "array_transform", "array_apply", "apply"})
+_TAKE_LAMBDAS = _FILTERS | _MAPS | {"list_reduce", "array_reduce", "reduce", "invoke"}
+_EXTRACTS = frozenset({"struct_extract", "list_extract", "list_element", "array_extract"})
+_SYSTEM_SCHEMAS = frozenset({"main", "system", "pg_catalog"})
+# Aggregates that pick one of their first argument's values by their second.
+_PICK_BY = frozenset(
+    {"arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by", "arg_max_null", "arg_min_null"}
+    | {"arg_max_nulls_last", "arg_min_nulls_last"}
+)
+_WITHIN_GROUP = frozenset({"mode", "quantile_cont", "quantile_disc", "percentile_cont", "percentile_disc"})
+_COLLECT = frozenset({"list", "array_agg"})
+_MAX_MACRO_DEPTH = 16
+
+
+def arguments(node: Node) -> list[Node]:
+    return [argument["expression"] for argument in node.get("arguments", ())]
+
+
+def constant(node: Node) -> str | None:
+    """A literal's text."""
+    if node["class"] == "CAST":
+        return constant(node["child"])
+    return node["literal"].get("text", "") if node["class"] == "CONSTANT" else None
+
+
+def call(node: Node, scope: Scope) -> Value:
+    name = node["function_name"].lower()
+    node = _undotted(node, scope)
+    if macros := scope.context.catalog.macros(name, is_table=False):
+        return either([_expand(macro, node, scope) for macro in overloads(macros, node)])
+    kind = engine.builtin_functions().get(name, "scalar" if name in ("coalesce", "ifnull") else None)
+    if kind is None:
+        raise Opaque(f"The SQL calls {name}(), which is neither built in nor a macro whose text is known.")
+    if kind == "aggregate":
+        return _aggregate(name, node, scope)
+    if name in _TAKE_LAMBDAS:
+        return _with_lambda(name, arguments(node), scope)
+    values = [expressions.trace(argument, scope) for argument in arguments(node)]
+    if kind == "unnest":
+        scope.unnested += values
+        if name in ("unnest", "unlist") and len(values) == 1:
+            return values[0].item()
+    return _scalar(name, node, values)
+
+
+def _undotted(node: Node, scope: Scope) -> Node:
+    """`email.lower()` as `lower(email)`."""
+    *prefix, name = node["qualified_name"]["path"]
+    if not prefix:
+        return node
+    if scope.find(prefix) is not None:
+        receiver = {"class": "COLUMN_REF", "type": "COLUMN_REF", "column_names": prefix}
+        return {**node, "arguments": [{"expression": receiver}, *node.get("arguments", ())]}
+    if prefix[-1].lower() in _SYSTEM_SCHEMAS or scope.context.catalog.macros(name.lower(), is_table=False):
+        return node
+    raise Opaque(f"The SQL calls {'.'.join(prefix)}.{name}(), whose text is not known.")
+
+
+def _scalar(name: str, node: Node, values: list[Value]) -> Value:
+    if name == "if" and len(values) == 3:
+        return expressions.choice(values[:1], values[1:])
+    if name in _EXTRACTS and len(values) == 2:
+        return extract(values[0], arguments(node)[1], values[1])
+    if name == "struct_pack":
+        keys = [_field_name(argument) for argument in node.get("arguments", ())]
+        if all(keys):
+            return struct(dict(zip(keys, values, strict=True)))
+    result = combine(values).through(TRANSFORMATION, masking=name in _HASHES)
+    if name == "list_value" and values:
+        result.element = either(values).throughout(TRANSFORMATION)
+    return result
+
+
+def _field_name(argument: Node) -> str:
+    return argument.get("name") or argument["expression"].get("column_names", [""])[-1]
+
+
+def extract(whole: Value, key: Node, key_value: Value) -> Value:
+    """`whole.key` or `whole[key]`."""
+    if whole.members and (name := constant(key)) is not None:
+        return whole.member(name)
+    if whole.element:
+        # The list as a whole decides which element stands at a position.
+        return depending(whole.element, combine((whole, key_value), TRANSFORMATION))
+    return combine((whole, key_value), TRANSFORMATION)
+
+
+def _aggregate(name: str, node: Node, scope: Scope) -> Value:
+    scope.aggregates = True
+    scope.inside_aggregate += 1
+    try:
+        given, orders = arguments(node), node["order_bys"].get("orders", [])
+        if name in _WITHIN_GROUP:
+            given, orders = given + [order["expression"] for order in orders], []
+        result = _aggregated(name, [expressions.trace(argument, scope) for argument in given])
+        return depending(result, _selection(node.get("filter"), orders, scope))
+    finally:
+        scope.inside_aggregate -= 1
+
+
+def _aggregated(name: str, values: list[Value]) -> Value:
+    if name in _PICK_BY and len(values) >= 2:
+        return combine((values[0].through(AGGREGATION), combine(values[1:], SORT)))
+    result = combine(values).through(AGGREGATION, masking=name in _COUNTS)
+    if name in _COLLECT and len(values) == 1:
+        result.element = values[0].throughout(AGGREGATION)
+    return result
+
+
+def _selection(condition: Node | None, orders: list[Node], scope: Scope) -> Value:
+    """What picks and orders the rows that an aggregate sees."""
+    picked = expressions.trace_all([condition] if condition else (), scope, CONDITIONAL)
+    return combine((picked, expressions.trace_all((order["expression"] for order in orders), scope, SORT)))
+
+
+def window(node: Node, scope: Scope) -> Value:
+    name = node["function_name"].lower()
+    kind = engine.builtin_functions().get(name)
+    if kind is None or scope.context.catalog.macros(name, is_table=False):
+        raise Opaque(f"The SQL calls {name}() over a window, and it is not built in.")
+    values = [expressions.trace(argument, scope) for argument in arguments(node)]
+    result = _aggregated(name, values) if kind == "aggregate" else combine(values, TRANSFORMATION)
+    frame = [
+        *node.get("partitions", ()),
+        *(order["expression"] for order in node.get("orders", ())),
+        *(node[bound] for bound in ("start_expr", "end_expr") if bound in node),
+    ]
+    selection = _selection(node.get("filter_expr"), node.get("arg_orders", ()), scope)
+    return depending(result, combine((selection, expressions.trace_all(frame, scope, WINDOW))))
+
+
+def _with_lambda(name: str, given: list[Node], scope: Scope) -> Value:
+    is_lambda = [n["class"] == "LAMBDA" and (i > 0 or name == "invoke") for i, n in enumerate(given)]
+    values = [expressions.trace(n, scope) for n, skip in zip(given, is_lambda, strict=True) if not skip]
+    inputs = combine(values, TRANSFORMATION)
+    if not any(is_lambda):
+        return inputs
+    function = given[is_lambda.index(True)]
+    names = [n["column_names"][-1].lower() for n in arguments(function["lhs"]) or [function["lhs"]]]
+    bound = dict.fromkeys(names, inputs)
+    if name in _FILTERS | _MAPS:
+        bound = {**dict.fromkeys(names, CONSTANT), names[0]: values[0].item()}
+    with _in_context(scope, replace(scope.context, parameters=scope.context.parameters | bound)):
+        body = expressions.trace(function["expr"], scope)
+    if name in _FILTERS:
+        return depending(replace(inputs, element=values[0].element), body.through(CONDITIONAL))
+    result = combine((inputs, body), TRANSFORMATION)
+    return replace(result, element=body.throughout(TRANSFORMATION)) if name in _MAPS else result
+
+
+def overloads(macros: list[Macro], node: Node) -> list[Macro]:
+    """The overloads that a call could mean. The catalog does not say which parameters have defaults."""
+    fitting = [macro for macro in macros if len(macro.parameters) >= len(arguments(node))]
+    if not fitting:
+        raise Opaque(f"The SQL calls {macros[0].name}() with more arguments than it takes.")
+    return fitting
+
+
+def macro_context(macro: Macro, node: Node, scope: Scope) -> Context:
+    """The context of a macro's body, for one call."""
+    if scope.context.macro_depth >= _MAX_MACRO_DEPTH:
+        raise Opaque(f"The macro {macro.name}() nests too deeply.")
+    bound = dict.fromkeys((name.lower() for name in macro.parameters), CONSTANT)
+    ungrouped = len(scope.ungrouped)
+    for name, argument in zip(macro.parameters, node.get("arguments", ()), strict=False):
+        bound[argument.get("name", name).lower()] = expressions.trace(argument["expression"], scope)
+    if _aggregates(macro, scope):
+        del scope.ungrouped[ungrouped:]
+    return replace(
+        scope.context, parameters=scope.context.parameters | bound, macro_depth=scope.context.macro_depth + 1
+    )
+
+
+def _aggregates(macro: Macro, scope: Scope) -> bool:
+    """Whether a macro is itself an aggregate, so that its arguments are no keys of GROUP BY ALL."""
+    if macro.is_table:
+        return False
+    parameters = dict.fromkeys((name.lower() for name in macro.parameters), CONSTANT)
+    trial = Scope(
+        scope.source, replace(scope.context, parameters=parameters, macro_depth=scope.context.macro_depth + 1)
+    )
+    expressions.trace(_body(macro), trial)
+    return trial.aggregates
+
+
+def _body(macro: Macro) -> Node:
+    return engine.parse(f"select {macro.definition}")["select_list"][0]
+
+
+def _expand(macro: Macro, node: Node, scope: Scope) -> Value:
+    with _in_context(scope, macro_context(macro, node, scope)):
+        return expressions.trace(_body(macro), scope)
+
+
+@contextmanager
+def _in_context(scope: Scope, context: Context) -> Iterator[None]:
+    before, scope.context = scope.context, context
+    try:
+        yield
+    finally:
+        scope.context = before

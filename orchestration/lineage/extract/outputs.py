@@ -1,0 +1,80 @@
+"""From a query to the lineage of its outputs, checked against the names that the database gives them."""
+
+from collections.abc import Iterable
+
+from orchestration.lineage.edges import UNNAMED, Edge, Traced
+from orchestration.lineage.extract import engine, pivots, queries
+from orchestration.lineage.extract.catalog import Catalog
+from orchestration.lineage.extract.flow import Column, Node, Opaque, Relation, Value
+from orchestration.lineage.extract.scope import Context
+
+_DISAGREES = "The outputs that were traced are not the ones that DuckDB reports."
+
+
+def trace_sql(sql: str, catalog: Catalog, outputs: list[str] | None = None) -> Traced:
+    """The lineage of a query. `outputs` are the columns of the table that it fills, in any order."""
+    with engine.session():
+        try:
+            return matched(trace_tree(parse(sql), catalog), outputs, exact=False)
+        except Opaque as reason:
+            return Traced.opaque(outputs or [], str(reason))
+
+
+def parse(sql: str) -> Node:
+    try:
+        return engine.parse(sql)
+    except Opaque as reason:
+        if "pivot" not in sql.lower() or "plain query" not in str(reason):
+            raise
+    return engine.parse(pivots.with_fixed_lists(sql))
+
+
+def trace_tree(tree: Node, catalog: Catalog) -> Relation:
+    try:
+        return queries.trace(tree, Context(catalog, queries.trace)).renamed([])
+    except RecursionError:
+        raise Opaque("The SQL nests too deeply.") from None
+    except (LookupError, ValueError) as error:
+        # A node without a part that it always had: a call with too few arguments, or a newer DuckDB.
+        raise Opaque(f"The SQL has a construct that is not understood ({error!r}).") from None
+
+
+def matched(relation: Relation, outputs: list[str] | None, *, exact: bool) -> Traced:
+    """Pair traced columns with real ones. Unless `exact`, a table may have more of them, or fewer."""
+    values = _paired(relation.columns, outputs, exact)
+    if relation.rows.unknown:
+        return Traced.opaque(list(values), relation.rows.unknown)
+    return Traced(
+        fields={name: _tidy(value.edges) for name, value in values.items() if not value.unknown},
+        rows=_tidy(relation.rows.edges),
+        unknown={name: value.unknown for name, value in values.items() if value.unknown},
+    )
+
+
+def _paired(columns: list[Column], outputs: list[str] | None, exact: bool) -> dict[str, Value]:
+    many = [column for column in columns if column.many]
+    if outputs is None or (many and exact):
+        from_data = Value(unknown="A PIVOT names these columns from the data.")
+        return {UNNAMED if c.many else c.name: from_data if c.many else c.value for c in columns}
+    if len(many) > 1:
+        raise Opaque("The SQL has several sets of columns that a PIVOT names from the data.")
+    if not many and len(columns) == len(outputs):
+        pairs = list(zip(outputs, columns, strict=True))
+        known = {column.name.lower() for column in columns}
+        if all(
+            c.name.lower() == name.lower() or (c.guessed and name.lower() not in known) for name, c in pairs
+        ):
+            return {name: column.value for name, column in pairs}
+    by_name = {column.name.lower(): column.value for column in columns}
+    missing = by_name.keys() - {name.lower() for name in outputs} - {UNNAMED}
+    # A traced column that the table lacks, beside one of the table's that was not traced, is a misreading.
+    if exact or (missing and any(name.lower() not in by_name for name in outputs)):
+        raise Opaque(_DISAGREES)
+    other = many[0].value if many else Value(unknown="The table has this column, but its query does not.")
+    return {name: by_name.get(name.lower(), other) for name in outputs}
+
+
+def _tidy(edges: Iterable[Edge]) -> list[Edge]:
+    """In order. An input that arrives both masked and plain is plain."""
+    found = set(edges)
+    return sorted(edge for edge in found if not (edge.masking and edge._replace(masking=False) in found))

@@ -1,0 +1,158 @@
+"""Tracing a FROM clause: tables, joins, subqueries and table functions."""
+
+from dataclasses import replace
+
+from orchestration.lineage.edges import JOIN, TRANSFORMATION
+from orchestration.lineage.extract import engine, expressions, functions, pivots
+from orchestration.lineage.extract.flow import (
+    Column,
+    Node,
+    Opaque,
+    Relation,
+    Value,
+    combine,
+    either,
+    parts,
+    understood,
+)
+from orchestration.lineage.extract.scope import Context, Scope, Source
+
+_KEYS = {
+    kind: parts(f"sample column_name_alias {names}")
+    for kind, names in {
+        "EMPTY": "",
+        "BASE_TABLE": "table_name schema_name catalog_name qualified_name",
+        "SUBQUERY": "subquery",
+        "EXPRESSION_LIST": "values expected_names expected_types",
+        "TABLE_FUNCTION": "function with_ordinality",
+        "JOIN": "left right condition join_type ref_type using_columns is_implicit",
+        "PIVOT": "source aggregates pivots groups unpivot_names include_nulls",
+    }.items()
+}
+_JOIN_TYPES = ("INNER", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
+_JOIN_FORMS = ("REGULAR", "CROSS", "NATURAL", "ASOF", "POSITIONAL")
+_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
+_GENERATORS = {
+    "unnest": ("unnest",),
+    "range": ("range",),
+    "generate_series": ("generate_series",),
+    "json_each": _JSON_COLUMNS,
+    "json_tree": _JSON_COLUMNS,
+}
+
+
+def trace(node: Node, context: Context) -> Source:
+    kind = node["type"]
+    if kind not in _KEYS:
+        raise Opaque(f"The SQL reads from something that is not understood ({kind}).")
+    understood(node, _KEYS[kind])
+    match kind:
+        case "EMPTY":
+            return Source()
+        case "JOIN":
+            return _join(node, context)
+        case "TABLE_FUNCTION":
+            return _table_function(node, context)
+        case "BASE_TABLE":
+            return _bound(node, _table(node, context), node["table_name"])
+        case "SUBQUERY":
+            return _bound(node, context.trace(node["subquery"]["node"], context), "unnamed_subquery")
+        case "PIVOT":
+            return _bound(node, pivots.trace(node, Scope(trace(node["source"], context), context)), "")
+    return _bound(node, _values(node, context), "")
+
+
+def _bound(node: Node, relation: Relation, name: str) -> Source:
+    return Source.of(node.get("alias", name), relation.renamed(node.get("column_name_alias", [])))
+
+
+def _table(node: Node, context: Context) -> Relation:
+    path = tuple(node["qualified_name"]["path"])
+    is_plain = len(path) == 1 or (len(path) == 2 and path[0].lower() == "recurring")
+    cte = context.ctes.get(path[-1].lower()) if is_plain else None
+    if isinstance(cte, Opaque):
+        raise Opaque(*cte.args)
+    return cte or context.catalog.table(path).relation()
+
+
+def _values(node: Node, context: Context) -> Relation:
+    scope = Scope(Source(), context)
+    rows = [[expressions.trace(cell, scope) for cell in row] for row in node["values"]]
+    cells = zip(*rows, strict=False)
+    return Relation([Column(f"col{number}", either(list(same))) for number, same in enumerate(cells)])
+
+
+def _table_function(node: Node, context: Context) -> Source:
+    call = node["function"]
+    name = call["function_name"].lower()
+    scope = Scope(Source(), context)
+    if macros := context.catalog.macros(name, is_table=True):
+        macro, *others = functions.overloads(macros, call)
+        if others:
+            raise Opaque(f"The table macro {name}() has several overloads that fit the call.")
+        relation = context.trace(engine.parse(macro.definition), functions.macro_context(macro, call, scope))
+        inputs = relation.rows
+    elif name in _GENERATORS and call.get("arguments"):
+        values = [expressions.trace(argument, scope) for argument in functions.arguments(call)]
+        value = values[0].item() if name == "unnest" else combine(values, TRANSFORMATION)
+        inputs = combine(values, JOIN)
+        relation = Relation([Column(column, value) for column in _GENERATORS[name]], inputs)
+    else:
+        raise Opaque(f"The SQL reads from {name}(), whose inputs are not known.")
+
+    columns = list(relation.columns)
+    if node.get("with_ordinality") == "WITH_ORDINALITY":
+        columns.append(Column("ordinality", inputs))
+    # An alias with no column list also names a generator's one column, which keeps its old name too.
+    renames = (
+        not macros and len(relation.columns) == 1 and "alias" in node and "column_name_alias" not in node
+    )
+    if renames:
+        columns[0] = replace(columns[0], name=node["alias"])
+    source = _bound(node, Relation(columns, relation.rows), name)
+    if renames:
+        source.bindings[0].by_name.setdefault(name, columns[0])
+    return source
+
+
+def _join(node: Node, context: Context) -> Source:
+    kind, form = node["join_type"], node["ref_type"]
+    if kind not in _JOIN_TYPES or form not in _JOIN_FORMS:
+        raise Opaque(f"The SQL has a join that is not understood ({form} {kind}).")
+    left = trace(node["left"], context)
+    # Any right side may be lateral in DuckDB.
+    right = trace(node["right"], Scope(left, context).nested())
+    joined = Source(left.bindings + right.bindings, left.star + right.star)
+    conditions = []
+    if "condition" in node:
+        conditions.append(expressions.trace(node["condition"], Scope(joined, context)))
+
+    shared = [name.lower() for name in node.get("using_columns", ())]
+    if form == "NATURAL":
+        on_right = {column.name.lower() for column in right.relation().fixed("NATURAL JOIN")}
+        shared = [c.name.lower() for c in left.relation().fixed("NATURAL JOIN") if c.name.lower() in on_right]
+    for name in shared:
+        (at, first), (other_at, second) = _shared(left, name), _shared(right, name)
+        conditions += [first.value, second.value]
+        joined.star[at] = (left.star[at][0], replace(first, value=_merged(kind, first.value, second.value)))
+        joined.star[len(left.star) + other_at] = ("", _DROPPED)
+    joined.star = [entry for entry in joined.star if entry[1] is not _DROPPED]
+
+    visible = left if kind in ("SEMI", "ANTI") else joined
+    return Source(visible.bindings, visible.star, combine((left.rows, right.rows, combine(conditions, JOIN))))
+
+
+_DROPPED = Column("", Value())
+
+
+def _shared(side: Source, name: str) -> tuple[int, Column]:
+    found = [(at, column) for at, (_, column) in enumerate(side.star) if column.name.lower() == name]
+    if len(found) != 1:
+        raise Opaque(f"The SQL joins on {name}, which is not one known column of each side.")
+    return found[0]
+
+
+def _merged(kind: str, left: Value, right: Value) -> Value:
+    if kind in ("FULL", "OUTER"):
+        return combine((left, right), TRANSFORMATION)
+    return right if kind == "RIGHT" else left

@@ -1,0 +1,106 @@
+"""Each case has exactly the edges that it is labelled with, and DuckDB shows no influence beyond them."""
+
+from pathlib import Path
+
+import pytest
+
+from orchestration.lineage.edges import ROWS, Traced
+from orchestration.lineage.extract.catalog import MACROS_QUERY, Catalog, Table, macros_from
+from orchestration.lineage.extract.outputs import trace_sql
+from tests.lineage.oracle import SCHEMA, Oracle
+from tests.lineage.random_queries import random_query
+
+MACROS = (
+    "create macro returned(oid) as (select sum(price) from returns where order_id = oid)",
+    "create macro gross(price, extra := 1) as price + extra",
+    "create macro total(x) as sum(x)",
+    "create macro in_state(s) as table select id, price from orders where state = s",
+)
+CASES = [block.splitlines() for block in Path(__file__).with_name("cases.txt").read_text().split("\n\n")[1:]]
+
+
+@pytest.fixture(scope="module")
+def oracle():
+    return Oracle(MACROS)
+
+
+@pytest.fixture(scope="module")
+def catalog(oracle):
+    tables = [Table(name, ("memory", "main", name), columns) for name, columns in SCHEMA.items()]
+    return Catalog(tables, macros_from(oracle.connection.execute(MACROS_QUERY).fetchall()))
+
+
+def labels(traced):
+    def short(edges):
+        return {f"{e.table[0]}.{e.column}:{e.subtype[0]}" for e in edges if e.column != ROWS}
+
+    found = {name: short(edges) for name, edges in traced.fields.items()} | dict.fromkeys(traced.unknown, "?")
+    return found | ({"rows": short(traced.rows)} if short(traced.rows) else {})
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case[0][:70] for case in CASES])
+def test_case(case, oracle, catalog):
+    sql, *lines = case
+    expected = {
+        line.split(" <-")[0].removesuffix(" ?"): "?"
+        if line.endswith("?")
+        else set(line.split("<-")[1].split())
+        for line in lines
+    }
+    traced = trace_sql(sql, catalog, list(oracle.outputs(sql)))
+    assert labels(traced) == expected
+    assert oracle.missed(sql, traced) == []
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_query_is_resolved_and_nothing_is_missed(seed, oracle, catalog):
+    sql = random_query(seed)
+    traced = trace_sql(sql, catalog, list(oracle.outputs(sql)))
+    assert (traced.unknown, oracle.missed(sql, traced)) == ({}, []), sql
+
+
+def test_the_oracle_notices_a_missing_filter_edge(oracle, catalog):
+    sql = "select sum(price) as p from orders where state = 'a'"
+    assert oracle.missed(sql, Traced(trace_sql(sql, catalog).fields)) == [("orders.state", "p")]
+
+
+def test_count_star_depends_on_the_rows_of_its_table(catalog):
+    traced = trace_sql("select name, (select count(*) from orders) as n from shops", catalog)
+    assert [edge[:2] for edge in traced.fields["n"]] == [("orders", ROWS)]
+    assert [edge[:2] for edge in traced.rows] == [("shops", ROWS)]
+
+
+def test_columns_that_a_pivot_names_from_the_data_are_traced(oracle, catalog):
+    sql = "pivot returns on why using sum(price) group by order_id"
+    found = labels(trace_sql(sql, catalog, list(oracle.outputs(sql))))
+    assert found["order_id"] == {"r.order_id:I"}
+    assert found["a"] == found["c"] == {"r.price:A", "r.why:C"}
+
+
+def test_a_table_column_that_the_query_lacks_is_unknown(catalog):
+    traced = trace_sql("select name, shop_id from shops", catalog, ["shop_id", "NAME", "added_by_a_hook"])
+    assert labels(traced) == {"shop_id": {"s.shop_id:I"}, "NAME": {"s.name:I"}, "added_by_a_hook": "?"}
+
+
+def test_names_that_disagree_with_the_table_make_everything_unknown(catalog):
+    assert set(trace_sql("select name, shop_id from shops", catalog, ["name", "id"]).unknown) == {
+        "name",
+        "id",
+    }
+
+
+def test_tables_of_one_name_are_told_apart_by_schema():
+    catalog = Catalog(
+        [
+            Table("landing.t", ("w", "landing", "t"), {"a": "INTEGER"}),
+            Table("t", ("w", "main", "t"), {"a": "INTEGER"}),
+        ]
+    )
+    for written, table in {
+        '"w"."landing"."t"': "landing.t",
+        "landing.t": "landing.t",
+        "t": "t",
+        "w.t": "t",
+    }.items():
+        assert trace_sql(f"select a from {written}", catalog).fields["a"][0].table == table
+    assert "other.t" in trace_sql("select a from other.t", catalog, ["a"]).unknown["a"]
