@@ -43,7 +43,9 @@ def scan(folder: Path, cache_file: Path) -> dict[str, str]:
     """The content hash of each file, by its name within `folder`. Only changed files are read."""
     if not folder.is_dir():
         if folder.exists() or folder.is_symlink():
-            raise WeirError("This is not a folder.", place=folder, fix="Make it a folder of the table's files.")
+            raise WeirError(
+                "This is not a folder.", place=folder, fix="Make it a folder of the table's files."
+            )
         return {}
     known = read_cache(cache_file, _CACHE_VERSION) or {}
     hashes, remembered = {}, {}

@@ -66,7 +66,9 @@ class TableSpec:
         """The spec of a source table, given its `meta.weir` mapping. Refuses what it does not know."""
         if not isinstance(settings, dict):
             raise WeirError(
-                f"meta.weir of landing.{name} is not a mapping.", place=place, fix="Write `weir: {key: [id]}`."
+                f"meta.weir of landing.{name} is not a mapping.",
+                place=place,
+                fix="Write `weir: {key: [id]}`.",
             )
         values: dict[str, Any] = {}
         for setting, value in settings.items():
@@ -80,7 +82,9 @@ class TableSpec:
                 )
             if value is not None:
                 values[setting] = _validated(name, setting, value, place)
-        declared = {column: kind or None for column, kind in columns.items() if fold(column) not in BOOKKEEPING}
+        declared = {
+            column: kind or None for column, kind in columns.items() if fold(column) not in BOOKKEEPING
+        }
         spec = cls(name, declared, **values)
         spec._require_consistent(place)
         return spec
@@ -198,8 +202,3 @@ def _validated(table: str, setting: str, value: Any, place: str) -> Any:
             fix=f"Give {expected}.",
         )
     return tuple(value) if isinstance(value, list) else value
-
-
-def setting_fix(setting: str) -> str:
-    """A fix that names a setting, and where it goes."""
-    return f"Set {setting} under the source table's meta.weir."

@@ -1,0 +1,130 @@
+"""JSON Lines and JSON arrays of objects, on DuckDB's reader."""
+
+import json
+import re
+from pathlib import Path
+
+import duckdb
+
+from orchestration.errors import WeirError
+from orchestration.landing import limits
+from orchestration.landing.source import Column, Source, path_literal, truncated
+from orchestration.landing.spec import TableSpec, fold
+from orchestration.landing.text import Text, survey
+from orchestration.sql import literal
+
+_INTEGERS = {"BIGINT", "UBIGINT"}
+_STRUCTURE_CHARACTERS = 4000
+"""A longer structure is an object used as a map, whose keys are data."""
+
+
+def open_json(
+    con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path, *, lines: bool
+) -> Source:
+    text = survey(path, spec.encoding, scratch, keep_mark=False)
+    is_array = text.head.startswith(b"[")
+    if not lines and not text.head.strip():
+        raise WeirError("This file is empty.", fix="Have it delivered again, or remove it. No rows is `[]`.")
+    if is_array and not text.tail.rstrip().endswith(b"]"):
+        raise truncated("its array is never closed")
+    form = "array" if is_array else "newline_delimited" if lines else "unstructured"
+    try:
+        source = _objects(con, text, form)
+    except duckdb.InvalidInputException:
+        if is_array or not (lines or text.head.partition(b"\n")[0].rstrip().endswith(b"}")):
+            raise
+        source = _objects(con, _with_bad_lines_quoted(text, scratch), "newline_delimited")
+    source.notes = text.notes
+    return source
+
+
+def _objects(con: duckdb.DuckDBPyConnection, text: Text, form: str) -> Source:
+    scan = (
+        f"(select json, row_number() over () as _row from read_json_objects({path_literal(text.path)}, "
+        f"format='{form}', hive_partitioning=false, {text.compression}))"
+    )
+    is_object = "starts_with(json, '{')"
+    keys = f"case when {is_object} then json_keys(json) else [null] end"
+    found = con.execute(
+        f"select name, list(distinct kind) from (select _row, unnest(names) as name, unnest(kinds) as kind, "
+        f"generate_subscripts(names, 1) as place from (select _row, {keys} as names, "
+        f"json_type(json, '$.*') as kinds from {scan})) "
+        f"group by name order by min(_row * 1000000 + place) limit {limits.COLUMNS + 2}"
+    ).fetchall()
+    spellings: dict[str, list[tuple[int, str, set[str]]]] = {}
+    named = [(name, set(kinds) - {"NULL", None}) for name, kinds in found if name is not None]
+    limits.require_columns(len(named))
+    for index, (name, kinds) in enumerate(named, 1):
+        spellings.setdefault(fold(name), []).append((index, name, kinds))
+    columns = [_column(same) for same in spellings.values()]
+    for column in columns:
+        if column.type == "JSON":
+            _give_structure(con, scan, column)
+    paths = ", ".join(literal(_path(name)) for name, _ in named)
+    return Source(
+        f"(select *, json_extract_string(json, [{paths}]) as cells from {scan})" if named else scan,
+        columns,
+        raw="case when starts_with(json, '\"') then json ->> '$' else cast(json as varchar) end",
+        problem=f"case when not {is_object} then 'not a JSON object' end"
+        if len(named) < len(found)
+        else None,
+    )
+
+
+def _path(key: str) -> str:
+    return '$."' + key.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _column(spellings: list[tuple[int, str, set[str]]]) -> Column:
+    """One column from the keys that differ only in case or padding."""
+    header = spellings[0][1]
+    kinds = set().union(*(kinds for _, _, kinds in spellings))
+    if kinds & {"OBJECT", "ARRAY"}:
+        nested = ", ".join(f"json_extract(json, {literal(_path(name))})" for _, name, _ in spellings)
+        return Column(
+            header, f"cast(nullif(cast(coalesce({nested}) as varchar), 'null') as json)", "JSON", "JSON"
+        )
+    if kinds <= _INTEGERS | {"DOUBLE"}:
+        stored = None if not kinds else "DOUBLE" if "DOUBLE" in kinds else "BIGINT"
+    else:
+        stored = "BOOLEAN" if kinds == {"BOOLEAN"} else "VARCHAR"
+    cells = ", ".join(f"cells[{index}]" for index, _, _ in spellings)
+    return Column(
+        header, f"coalesce({cells})", stored=stored, has_fractions="DOUBLE" in kinds, dates_are_text=True
+    )
+
+
+def _give_structure(con: duckdb.DuckDBPyConnection, scan: str, column: Column) -> None:
+    """Make lists and structs of nested values that share a structure. Others stay JSON."""
+    structure = con.execute(f"select json_group_structure({column.sql}) from {scan}").fetchall()[0][0]
+    structure = re.sub(r'"NULL"(?!:)', '"VARCHAR"', structure)
+    if len(structure) > _STRUCTURE_CHARACTERS:
+        return
+    # DuckDB calls every natural number unsigned. Those of 19 digits or more may have to be.
+    long = f"select 1 from {scan} where regexp_matches({column.sql}, '[0-9]{{19}}') limit 1"
+    if not con.execute(long).fetchall():
+        structure = re.sub(r'"(UBIGINT|HUGEINT)"(?!:)', '"BIGINT"', structure)
+    try:
+        kind = con.execute(f"select typeof(json_transform('null', {literal(structure)}))").fetchall()[0][0]
+    except duckdb.Error:  # a struct cannot be empty, or have two fields that differ only in case
+        return
+    column.sql, column.type, column.stored = f"json_transform({column.sql}, {literal(structure)})", kind, kind
+
+
+def _with_bad_lines_quoted(text: Text, scratch: Path) -> Text:
+    """A copy in which each malformed line is a JSON string, and so a row that is not an object."""
+    target = scratch / "rows.jsonl"
+    with text.open() as lines, target.open("w", encoding="utf-8") as stream:
+        for number, line in enumerate(lines, 1):
+            if not (content := line.strip()):
+                continue
+            try:
+                value = json.loads(content)
+                if "\\ud" in content.lower():
+                    json.dumps(value, ensure_ascii=False).encode()
+            except (ValueError, RecursionError):
+                if not line.endswith(("\n", "\r")):
+                    raise truncated(f"its last line, {number}, is not whole") from None
+                content = json.dumps(content)
+            stream.write(content + "\n")
+    return Text(target, gzipped=False)

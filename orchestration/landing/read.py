@@ -1,0 +1,59 @@
+"""Read one file as landing would, without a table to put it in."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from orchestration.errors import WeirError
+from orchestration.landing.delivery import SOURCE_HINT, Delivery, reading_errors, with_exact_types
+from orchestration.landing.records import layout
+from orchestration.landing.spec import TableSpec
+
+
+@dataclass(frozen=True)
+class FileRows:
+    relation: str
+    """To put after FROM: the good rows, as `columns` and then `_row`."""
+    columns: dict[str, str]
+    missing: list[str]
+    """The declared columns that the file lacks. They come last, and are NULL."""
+    rejected: str | None
+    """To put after FROM: the other rows, as `_row, raw, reason, period`. None if there are none."""
+    notes: list[str]
+
+
+def folder_columns(con: DuckDBPyConnection, folder: Path, files: Iterable[str], spec: TableSpec) -> dict[str, str]:
+    """The data columns that a folder would land as, going by each plain file's opening rows."""
+    spec, records = with_exact_types(con, spec), {}
+    for file in files:
+        with tempfile.TemporaryDirectory(prefix="weir-") as scratch, reading_errors(folder / file):
+            delivery = Delivery(con, folder / file, spec, Path(scratch))
+            delivery.skim()
+            records[file] = {"columns": delivery.describe_columns()}
+    return layout(spec, records)
+
+
+@contextmanager
+def read_file(
+    con: DuckDBPyConnection, path: Path, spec: TableSpec, *, setting_hint: str = SOURCE_HINT
+) -> Iterator[FileRows]:
+    """The file as SQL, valid within the block. `con` must not be in a transaction."""
+    if not path.is_file():
+        raise WeirError("There is no such file.", place=path, fix="Check the path.")
+    spec = with_exact_types(con, spec)
+    with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
+        with reading_errors(path, setting_hint):
+            delivery = Delivery(con, path, spec, Path(scratch))
+            delivery.examine()
+            columns = {reading.name: reading.own_type or "VARCHAR" for reading in delivery.present}
+            missing = {name: kind or "VARCHAR" for name, kind in spec.required.items() if name not in columns}
+            columns |= missing
+            rejects = delivery.rejects(columns)
+            if rejects and not con.execute(f"select 1 from ({rejects}) limit 1").fetchall():
+                rejects = None
+        relation = f"({delivery.select(columns, sift=rejects is not None)})"
+        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", delivery.source.notes)

@@ -1,0 +1,114 @@
+"""A file as SQL, before its values are typed. Every format's reader gives one."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestration.errors import WeirError
+from orchestration.landing import limits
+from orchestration.landing.spec import TableSpec
+from orchestration.sql import literal
+
+
+@dataclass
+class Column:
+    header: str
+    sql: str
+    """The value, over `Source.relation`."""
+    type: str = "VARCHAR"
+    """The type of `sql`."""
+    stored: str | None = None
+    """The type that the file itself gives the column. None in a format without types."""
+    has_fractions: bool = False
+    """It holds real numbers, which `sql` writes with a point whatever the sender's habit."""
+    dates_are_text: bool = False
+    """The format has no type for dates, so text may be one."""
+
+
+@dataclass
+class Source:
+    relation: str
+    """Has `_row`, and what the columns, `raw` and `problem` read."""
+    columns: list[Column]
+    raw: str
+    problem: str | None = None
+    """SQL for why a row is malformed, NULL for a sound one. None where no row is."""
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    has_rows: Callable[[int], bool] | None = None
+    """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
+    fallback: Callable[[], "Source"] | None = None
+    """A slower reading, for when the native reader refuses the file."""
+
+
+class SettingNeeded(WeirError):
+    """The file could be read in more than one way, and a setting would say which."""
+
+    def __init__(self, cause: str, choices: dict[str, str]) -> None:
+        super().__init__(cause)
+        self.choices = choices
+
+
+def truncated(why: str) -> WeirError:
+    return WeirError(f"This file is truncated or damaged: {why}.", fix="Have it delivered again.")
+
+
+def path_literal(path: Path) -> str:
+    """A path that DuckDB will not take for a pattern."""
+    return literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute())))
+
+
+def read_csv(path: Path, names: Iterable[str], separator: str, options: str) -> str:
+    """DuckDB's CSV reader with nothing left to its sniffer, which can drop rows."""
+    columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
+    return (
+        f"read_csv({path_literal(path)}, columns={{{columns}}}, delim={literal(separator)}, quote='\"', "
+        f"escape='\"', header=false, auto_detect=false, strict_mode=true, hive_partitioning=false, "
+        f"max_line_size={2 * limits.LINE_BYTES}, buffer_size={4 * limits.LINE_BYTES}, {options})"
+    )
+
+
+def tidied(sql: str, spec: TableSpec, *, spaces: bool = True, accents: bool = True) -> str:
+    """A cell's text without padding, and with accents in one form. Empty is NULL."""
+    if accents:
+        sql = f"nfc_normalize({sql})"
+    if spec.trim and (spaces or accents):
+        sql = f"nullif(trim({sql}, ' \t\u00a0'), '')"
+    return sql
+
+
+def joined(count: int, separator: str) -> str:
+    """The text of a row whose cells are `c0`, `c1` and so on, quoted where CSV needs it."""
+    cells = ", ".join(f"c{index}" for index in range(count))
+    plain = f"not (contains(v, {literal(separator)}) or regexp_matches(v, '[\"\\r\\n]'))"
+    cell = (
+        f"case when v is null then '' when {plain} then v else '\"' || replace(v, '\"', '\"\"') || '\"' end"
+    )
+    return f"array_to_string(list_transform([{cells}], lambda v: {cell}), {literal(separator)})"
+
+
+Record = tuple[Sequence[str], str, str]
+"""A row's cells, its raw text, and why it is malformed (empty for a sound row)."""
+
+
+def spool(
+    header: list[str], records: Iterable[Record], target: Path, spec: TableSpec, separator: str
+) -> Source:
+    """Write rows that Python read to a regular file, one at a time, for DuckDB to take from there."""
+    width, malformed = len(header), False
+    with target.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for number, (cells, raw, problem) in enumerate(records, 1):
+            malformed = malformed or bool(problem)
+            padded = [""] * width if problem else [*cells[:width], *[""] * (width - len(cells))]
+            writer.writerow([number, raw, problem, *padded])
+    names = ["n", "raw", "problem", *(f"c{index}" for index in range(width))]
+    scan = read_csv(target, names, ",", "new_line='\\n', compression='none'")
+    return Source(
+        f"(select *, cast(n as bigint) as _row from {scan})",
+        [Column(name, tidied(f"c{index}", spec)) for index, name in enumerate(header)],
+        raw=f"coalesce(raw, {joined(width, separator)})",
+        problem="problem" if malformed else None,
+    )

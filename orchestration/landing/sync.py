@@ -1,0 +1,195 @@
+"""Bring a landing table and its quarantine in line with a folder, reading only the files that changed."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from orchestration.landing.delivery import REFUSED, Delivery, reading_errors, with_exact_types
+from orchestration.landing.records import Records, file_filter, layout, period_sql
+from orchestration.landing.spec import BOOKKEEPING, QUARANTINE_SCHEMA, TableSpec
+from orchestration.periods import WHOLE
+from orchestration.sql import ident, literal
+
+_QUARANTINE_COLUMNS = BOOKKEEPING | {"raw": "VARCHAR", "reason": "VARCHAR", "period": "VARCHAR"}
+
+
+@dataclass(frozen=True)
+class Synced:
+    records: Records
+    touched: set[str] | None
+    """The periods whose rows may have changed. None means all, as in a changed table without periods."""
+
+
+def sync_table(
+    con: duckdb.DuckDBPyConnection,
+    spec: TableSpec,
+    folder: Path,
+    files: dict[str, str],
+    previous: Records,
+    *,
+    schema: str,
+    table: str,
+    progress: Callable[[str], None],
+) -> Synced:
+    """`files` is what `files.scan` found, and `previous` the records of what the table holds now.
+
+    `con` must not be in a transaction, because an insert that meets an irregular row is tried again.
+    """
+    with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
+        return _Sync(con, spec, folder, files, schema, table, Path(scratch)).run(previous, progress)
+
+
+class _Sync:
+    def __init__(
+        self,
+        con: duckdb.DuckDBPyConnection,
+        spec: TableSpec,
+        folder: Path,
+        files: dict[str, str],
+        schema: str,
+        table: str,
+        scratch: Path,
+    ) -> None:
+        self.con, self.folder, self.files, self.schema, self.scratch = con, folder, files, schema, scratch
+        self.version, self.spec = spec.version, with_exact_types(con, spec)
+        self.table, self.quarantine = ident(schema, table), ident(QUARANTINE_SCHEMA, spec.name)
+        self.records: Records = {}
+        self.deliveries: dict[str, Delivery] = {}
+
+    def run(self, previous: Records, progress: Callable[[str], None]) -> Synced:
+        held = self._columns_of(self.table) if self._columns_of(self.quarantine) else None
+        reusable = held is not None and all(
+            record.get("spec") == self.version for record in previous.values()
+        )
+        if reusable:
+            self.records = {
+                f: record for f, record in previous.items() if record["hash"] == self.files.get(f)
+            }
+        outdated = sorted(set(previous) - set(self.records))
+        pending = sorted(set(self.files) - set(self.records))
+        for file in pending:
+            self._open(file)
+
+        columns = layout(self.spec, self.records)
+        rebuilt = not reusable or held != list((columns | BOOKKEEPING).items())
+        if not rebuilt:
+            for relation in (self.table, self.quarantine):
+                self.con.execute(
+                    f"delete from {relation} where {file_filter(outdated) if previous else 'true'}"
+                )
+            rebuilt = not all(self._land(file, columns) for file in pending)
+        if rebuilt:
+            self._rebuild()
+            pending = sorted(self.files)
+        self._count(pending)
+        self._report(pending, progress)
+
+        records = dict(sorted(self.records.items()))
+        if rebuilt or (self.spec.period is None and (pending or outdated)):
+            return Synced(records, None)
+        changed = [*(previous[file] for file in outdated), *(records[file] for file in pending)]
+        return Synced(records, {period for record in changed for period in record["periods"]})
+
+    def _columns_of(self, relation: str) -> list[tuple[str, str]] | None:
+        try:
+            return [(row[0], row[1]) for row in self.con.execute(f"describe {relation}").fetchall()]
+        except duckdb.CatalogException:
+            return None
+
+    def _open(self, file: str) -> None:
+        path = self.folder / file
+        with reading_errors(path):
+            delivery = Delivery(self.con, path, self.spec, Path(tempfile.mkdtemp(dir=self.scratch)))
+            delivery.skim()
+        self.deliveries[file] = delivery
+        self.records[file] = {
+            "hash": self.files[file],
+            "spec": self.version,
+            "columns": delivery.describe_columns(),
+        }
+
+    def _rebuild(self) -> None:
+        """Land every file in new tables, and start over if a file turns out to need wider types."""
+        for file in sorted(set(self.files) - set(self.deliveries)):
+            self._open(file)
+        for schema in (self.schema, QUARANTINE_SCHEMA):
+            self.con.execute(f"create schema if not exists {ident(schema)}")
+        while True:
+            columns = layout(self.spec, self.records)
+            for relation, kinds in (
+                (self.table, columns | BOOKKEEPING),
+                (self.quarantine, _QUARANTINE_COLUMNS),
+            ):
+                listed = ", ".join(f"{ident(name)} {kind}" for name, kind in kinds.items())
+                self.con.execute(f"create or replace table {relation} ({listed})")
+            if all(self._land(file, columns) for file in sorted(self.files)):
+                return
+
+    def _land(self, file: str, columns: dict[str, str]) -> bool:
+        """Insert a file's rows. False, with none inserted, if the table's columns cannot hold them."""
+        delivery, record = self.deliveries[file], self.records[file]
+        with reading_errors(self.folder / file):
+            if not delivery.examined:
+                try:
+                    if delivery.confirms(self._insert(file, delivery.select(columns))):
+                        return True
+                    self.con.execute(f"delete from {self.table} where {file_filter([file])}")
+                except (*REFUSED, duckdb.NotImplementedException):
+                    pass
+                delivery.examine()
+                record["columns"] = delivery.describe_columns()
+                if list(layout(self.spec, self.records).items()) != list(columns.items()):
+                    return False
+            rejected = 0
+            if rejects := delivery.rejects(columns):
+                insert = f"insert into {self.quarantine} select {literal(file)}, * from ({rejects})"
+                rejected = self.con.execute(insert).fetchall()[0][0]
+            self._insert(file, delivery.select(columns, sift=rejected > 0))
+        return True
+
+    def _insert(self, file: str, select: str) -> int:
+        statement = f"insert into {self.table} by name select *, {literal(file)} as _file from ({select})"
+        return int(self.con.execute(statement).fetchall()[0][0])
+
+    def _count(self, files: list[str]) -> None:
+        """Complete the records of files just read, from what the two tables now hold."""
+        for file in files:
+            self.records[file] |= {"rows": {}, "rejects": {}, "reason": None}
+        where = f"where {file_filter(files)} group by all"
+        landed = f"select _file, {period_sql(self.spec)}, count(*) from {self.table} {where} order by all"
+        for file, period, rows in self.con.execute(landed).fetchall():
+            self.records[file]["rows"][period] = rows
+        rejected = (
+            f"select _file, period, count(*), arg_min(reason, _row), min(_row) from {self.quarantine} {where}"
+        )
+        for file, period, rows, reason, row in self.con.execute(f"{rejected} order by min(_row)").fetchall():
+            record = self.records[file]
+            # A row too malformed to show its period belongs to its file's, if the file has only one.
+            period = period or (next(iter(record["rows"])) if len(record["rows"]) == 1 else WHOLE)
+            record["rejects"][period] = record["rejects"].get(period, 0) + rows
+            record["reason"] = record["reason"] or f"row {row}: {reason}"
+        for file in files:
+            record = self.records[file]
+            record["landed"], record["quarantined"] = (
+                sum(record["rows"].values()),
+                sum(record["rejects"].values()),
+            )
+            record["read"] = record["landed"] + record["quarantined"]
+            record["periods"] = sorted({*record["rows"], *record["rejects"]} - {WHOLE})
+            record["notes"] = self.deliveries[file].source.notes
+
+    def _report(self, files: list[str], progress: Callable[[str], None]) -> None:
+        if not files:
+            return
+        landed, quarantined = (
+            sum(self.records[file][count] for file in files) for count in ("landed", "quarantined")
+        )
+        read = files[0] if len(files) == 1 else f"{len(files)} files"
+        held_back = f", {quarantined:,} quarantined" if quarantined else ""
+        progress(f"landing.{self.spec.name}: {landed:,} rows from {read}{held_back}")
+        for file in files:
+            for note in self.records[file]["notes"]:
+                progress(f"landing.{self.spec.name}: {file}: {note}")
