@@ -105,6 +105,15 @@ class Delivery:
     def present(self) -> list[Reading]:
         return [reading for reading in self.readings if reading.is_present]
 
+    @property
+    def notes(self) -> list[str]:
+        """The choices that reading the file took, to tell the user."""
+        return self.source.notes + [
+            f"column '{r.name}' is read as text because of '{r.shapes['stray']}'; declare its type to be sure"
+            for r in self.present
+            if "stray" in r.shapes and r.declared is None and not r.is_period
+        ]
+
     def _judge(self, relation: str) -> None:
         self.readings = _name_columns(self.source, self.spec)
         parsed = [reading for reading in self.readings if reading.is_parsed]

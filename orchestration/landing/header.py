@@ -7,7 +7,7 @@ from statistics import median_high
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
-from orchestration.landing.source import Record, SettingNeeded
+from orchestration.landing.source import PADDING, Record, SettingNeeded
 from orchestration.landing.spec import TableSpec, fold
 
 HEAD_ROWS = 100
@@ -21,7 +21,7 @@ _HEADER_ROW = {"header_row": "the header's row number, or 0 if there is none"}
 def extent(cells: Sequence[str]) -> int:
     """The number of cells up to the last that is filled."""
     size = len(cells)
-    while size and not cells[size - 1].strip():
+    while size and not cells[size - 1].strip(PADDING):
         size -= 1
     return size
 

@@ -26,7 +26,9 @@ class FileRows:
     notes: list[str]
 
 
-def folder_columns(con: DuckDBPyConnection, folder: Path, files: Iterable[str], spec: TableSpec) -> dict[str, str]:
+def folder_columns(
+    con: DuckDBPyConnection, folder: Path, files: Iterable[str], spec: TableSpec
+) -> dict[str, str]:
     """The data columns that a folder would land as, going by each plain file's opening rows."""
     spec, records = with_exact_types(con, spec), {}
     for file in files:
@@ -56,4 +58,4 @@ def read_file(
             if rejects and not con.execute(f"select 1 from ({rejects}) limit 1").fetchall():
                 rejects = None
         relation = f"({delivery.select(columns, sift=rejects is not None)})"
-        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", delivery.source.notes)
+        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", delivery.notes)

@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from orchestration.sql import literal
 
 Shapes = dict[str, str]
-"""Each shape found in a column, with one value of that shape."""
+"""Each shape found in a column, with one value of that shape. `stray` is `text` that is in the minority."""
 
 MONTH_NAME = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -99,7 +99,12 @@ def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> li
     zoned = matches("v", f".*{CLOCK}{ZONE}")
     clock = f"case when {zoned} then '+zone' when v like '%:%' then '+time' else '' end"
     shape = f"case {simple} else coalesce(case {dates} end || {clock}, 'text') end"
-    query = f"select i, {shape}, min(left(v, 60)) from ({cells}) where v is not null group by all"
-    for index, name, example in con.execute(query).fetchall():
+    query = f"select i, {shape}, min(left(v, 60)), count(*) from ({cells}) where v is not null group by all"
+    surplus = [0] * len(values)
+    for index, name, example, count in con.execute(query).fetchall():
         found[index][name] = example
+        surplus[index] += -count if name == "text" else count
+    for index, held in enumerate(found):
+        if "text" in held and surplus[index] > 0:
+            held["stray"] = held["text"]
     return found

@@ -11,6 +11,8 @@ from orchestration.landing import limits
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import literal
 
+PADDING = " \t\u00a0"
+
 
 @dataclass
 class Column:
@@ -75,7 +77,7 @@ def tidied(sql: str, spec: TableSpec, *, spaces: bool = True, accents: bool = Tr
     if accents:
         sql = f"nfc_normalize({sql})"
     if spec.trim and (spaces or accents):
-        sql = f"nullif(trim({sql}, ' \t\u00a0'), '')"
+        sql = f"nullif(trim({sql}, '{PADDING}'), '')"
     return sql
 
 

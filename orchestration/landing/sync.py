@@ -179,7 +179,7 @@ class _Sync:
             )
             record["read"] = record["landed"] + record["quarantined"]
             record["periods"] = sorted({*record["rows"], *record["rejects"]} - {WHOLE})
-            record["notes"] = self.deliveries[file].source.notes
+            record["notes"] = self.deliveries[file].notes
 
     def _report(self, files: list[str], progress: Callable[[str], None]) -> None:
         if not files:

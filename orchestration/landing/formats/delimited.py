@@ -71,7 +71,8 @@ def _natively(text: Text, header: list[str], separator: str, skip: int, spec: Ta
 
 
 def _first_lines(text: Text, count: int) -> list[str]:
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     with text.open() as stream:
         while (
             len(lines) < count
