@@ -1,0 +1,164 @@
+"""One transform on files, straight on DuckDB: no workspace, Dagster or dbt."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from orchestration.checks import Severity
+from orchestration.errors import BuildError, WeirError
+from orchestration.sql import ident, literal
+from orchestration.transforms.compiler.binder import first_line
+from orchestration.transforms.compiler.compile import compile_transform
+from orchestration.transforms.compiler.plan import (
+    FAILED_RULES,
+    INVALID_VALUES,
+    OUTPUT,
+    PREVIOUS,
+    Plan,
+    given_input,
+)
+from orchestration.transforms.execution import Execution
+from orchestration.transforms.files import OpenFiles, files_by_alias, open_files, reader_settings
+from orchestration.transforms.spec.load import Transform
+
+UNREADABLE = "readable_row"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    severity: Severity
+    passed: bool
+    observed: str | None
+
+
+@dataclass
+class Applied:
+    outcome: str = "written"
+    """Or `blocked`: a rule that the spec makes fatal failed, and nothing was written."""
+    rows_input: int = 0
+    rows_accepted: int = 0
+    rows_quarantined: int = 0
+    rows_target: int | None = None
+    failed_rules: dict[str, int] = field(default_factory=dict)
+    warned_rules: dict[str, int] = field(default_factory=dict)
+    dataset_rules: list[Verdict] = field(default_factory=list)
+    dataset_rules_failed: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def _compiled(
+    transform: Transform, inputs: Sequence[str], read: Sequence[str]
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, OpenFiles, Plan]]:
+    files, settings = files_by_alias(transform, inputs), reader_settings(read)
+    with ExitStack() as stack:
+        spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-"))
+        connection = duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False})
+        stack.enter_context(connection)
+        connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
+        opened = open_files(stack, connection, transform, files, settings)
+        yield connection, opened, compile_transform(transform, opened.schemas)
+
+
+def plan_for_files(transform: Transform, inputs: Sequence[str], read: Sequence[str] = ()) -> Plan:
+    with _compiled(transform, inputs, read) as (_, _, plan):
+        return plan
+
+
+def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence[str] = ()) -> Applied:
+    """Write `accepted.parquet` and `quarantined.parquet` into `out`: all of the files, or none."""
+    if out.exists() and not out.is_dir():
+        raise WeirError("--out is a file.", place=out, fix="Name a folder.")
+    with _compiled(transform, inputs, read) as (connection, opened, plan):
+        out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".weir-", dir=out) as staging:
+            try:
+                result = _Run(connection, plan, Path(staging)).run(transform, opened, out / "target.parquet")
+            except duckdb.Error as error:
+                fix = "Correct the data or the spec, and run it again. Nothing was written."
+                raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
+            if result.outcome == "written":
+                for file in sorted(Path(staging).iterdir()):
+                    result.files[file.stem] = str(file.replace(out / file.name))
+        return result
+
+
+def _scan(path: Path) -> str:
+    """Folders named `a=b` and characters such as `*` in the path mean nothing here."""
+    exact = "".join(
+        f"[{character}]" if character in "*?[" else character for character in str(path.resolve())
+    )
+    return f"from read_parquet({literal(exact)}, hive_partitioning = false)"
+
+
+class _Run:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, staging: Path) -> None:
+        self._connection, self._plan, self._staging = connection, plan, staging
+        self._execution = Execution(connection, plan, str(uuid.uuid4()))
+
+    def run(self, transform: Transform, opened: OpenFiles, target_file: Path) -> Applied:
+        plan, execution, spec = self._plan, self._execution, transform.spec
+        result = Applied(notes=opened.notes + plan.notes)
+        is_stated = spec.materialization.strategy or any(use.pattern.history for use in transform.steps)
+        keeps_target = plan.target != plan.accepted and is_stated
+        if keeps_target and target_file.exists():
+            execution.give(PREVIOUS, _scan(target_file))
+        result.rows_accepted, accepted = self._write("accepted", execution.query(plan.accepted))
+        result.rows_quarantined, quarantined = self._write("quarantined", self._quarantined(opened))
+        result.failed_rules = self._by_rule(quarantined)
+        if plan.warned:
+            result.warned_rules = self._by_rule(execution.query(plan.warned))
+        if transform.main:
+            result.rows_input = self._count(ident(given_input(transform.main)))
+            result.rows_input += self._count(opened.unreadable) if opened.unreadable else 0
+        if keeps_target:
+            execution.replace(plan.accepted, accepted)
+            result.rows_target, accepted = self._write("target", execution.query(plan.target))
+        execution.give(OUTPUT, accepted)
+        for rule in plan.dataset_rules:
+            [(passed, observed)] = self._connection.execute(execution.query(rule.step or "")).fetchall()
+            result.dataset_rules.append(Verdict(rule.name, rule.severity, passed, observed))
+        failed = [verdict for verdict in result.dataset_rules if not verdict.passed]
+        result.dataset_rules_failed = [verdict.name for verdict in failed]
+        fatal = spec.quality.fail_pipeline_on_dataset_error and any(v.severity == "error" for v in failed)
+        if fatal or (result.rows_quarantined and spec.quarantine.is_fatal):
+            result.outcome = "blocked"
+        return result
+
+    def _quarantined(self, opened: OpenFiles) -> str:
+        query = self._execution.quarantined()
+        if not opened.unreadable:
+            return query
+        reasons = f"[{literal(UNREADABLE)}] as {FAILED_RULES}, concat('row ', _row, ': ', reason, ': ', raw)"
+        return f"({query}) union all by name select {reasons} as {INVALID_VALUES} from {opened.unreadable}"
+
+    def _write(self, name: str, query: str) -> tuple[int, str]:
+        """The number of rows written, and a query that reads them back."""
+        path = self._staging.resolve() / f"{name}.parquet"
+        relation = self._connection.sql(query)
+        # Parquet has no 128-bit integer, which is what sums give, and DuckDB would write it as a float.
+        columns = [
+            f"cast({ident(name)} as decimal(38, 0)) as {ident(name)}"
+            if str(type_) == "HUGEINT"
+            else ident(name)
+            for name, type_ in zip(relation.columns, relation.types, strict=True)
+        ]
+        copy = f"copy (select {', '.join(columns)} from ({query})) to {literal(path)} (format parquet)"
+        [(rows,)] = self._connection.execute(copy).fetchall()
+        return rows, _scan(path)
+
+    def _count(self, relation: str) -> int:
+        return int(self._connection.execute(f"select count(*) from {relation}").fetchall()[0][0])
+
+    def _by_rule(self, query: str) -> dict[str, int]:
+        counts = (
+            f"select rule, count(*) from (select unnest({FAILED_RULES}) as rule from ({query})) group by 1"
+        )
+        return dict(sorted(self._connection.execute(counts).fetchall()))

@@ -1,0 +1,100 @@
+"""SQL that a user wrote in a spec: one expression or one query, over the tables that the spec declares."""
+
+import logging
+import re
+from collections.abc import Iterator
+
+import sqlglot
+from sqlglot import exp
+
+from orchestration.transforms.compiler.trees import Node, render
+from orchestration.transforms.spec.document import Place
+
+_GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+def parse_expression(text: str, place: Place) -> Node:
+    """One value a row."""
+    tree = _parse(text, place, "expression", exp.Condition)
+    for node in tree.walk(prune=lambda node: isinstance(node, exp.Query | exp.Count)):
+        if isinstance(node, exp.Star | exp.Columns | exp.Explode):
+            raise place.error(
+                f"An expression gives one value a row, and `{render(node, pretty=False)}` gives several.",
+                "Use `explode` for more rows, or a `sql` step.",
+            )
+    return tree
+
+
+def parse_query(text: str, place: Place) -> exp.Query:
+    """One query, which changes nothing."""
+    tree = _parse(text, place, "query", None)
+    if isinstance(tree, exp.Pivot | exp.Values):
+        tree = exp.select("*").from_(exp.Subquery(this=tree))
+    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.DDL, exp.Into):
+        raise place.error("This must be one query, and it is not.", "Write one `SELECT ... FROM source`.")
+    return tree
+
+
+def _parse(text: str, place: Place, what: str, into: type[Node] | None) -> Node:
+    try:
+        tree = sqlglot.parse_one(text, read="duckdb", into=into)
+        if isinstance(tree, exp.Block) and len(parts := [part for part in tree.expressions if part]) > 0:
+            if sum(not isinstance(part, exp.Semicolon) for part in parts) > 1:
+                raise place.error(f"This must be one {what}, and `;` makes it several.", "Keep one.")
+            tree = parts[0]
+        render(tree)
+    except RecursionError:
+        raise place.error(f"This {what} is nested too deeply.", "Split it into several steps.") from None
+    except sqlglot.errors.SqlglotError as error:
+        details = getattr(error, "errors", None)
+        near = f", near `{details[0]['highlight']}`" if details and details[0]["highlight"] else ""
+        reason = details[0]["description"] if details else str(error)
+        reason = re.sub(r"\x1b\[\d+m| for <class.*| but got <Token.*", "", reason)
+        raise place.error(
+            f"This is not one valid SQL {what}{near}: {reason}.", "Write it in DuckDB SQL."
+        ) from None
+    _refuse_unknowable(tree, place)
+    return tree
+
+
+def _refuse_unknowable(tree: Node, place: Place) -> None:
+    if tree.find(exp.Placeholder, exp.Parameter):
+        raise place.error(
+            "SQL in a spec takes no parameters.", "Write the value, or use a `context` mapping."
+        )
+    for pivot in tree.find_all(exp.Pivot):
+        spread = pivot.fields or pivot.expressions
+        if not pivot.unpivot and not all(isinstance(item, exp.In) for item in spread):
+            raise place.error(
+                "The columns of this PIVOT would depend on the data.", "List them: `ON metric IN ('a', 'b')`."
+            )
+    for found in tree.find_all(exp.Table):
+        if isinstance(found.this, exp.Func):
+            function = render(found.this, pretty=False).partition("(")[0].lower()
+            if function not in _GENERATORS:
+                raise place.error(
+                    f"A transform reads only its inputs and links, so it can't call {function}().",
+                    "Declare the table or file under `inputs` or `links`.",
+                )
+
+
+def tables_read(tree: Node) -> Iterator[exp.Table]:
+    """Each reference to a table that the query does not define itself."""
+    for found in list(tree.find_all(exp.Table)):
+        if isinstance(found.this, exp.Identifier) and (found.db or not _is_defined_above(found)):
+            yield found
+
+
+def _is_defined_above(found: exp.Table) -> bool:
+    child: Node = found
+    while (parent := child.parent) is not None:
+        if isinstance(parent, exp.With):
+            visible = parent.expressions[: (child.index or 0) + bool(parent.args.get("recursive"))]
+        else:
+            visible = parent.ctes if isinstance(parent, exp.Query) and not isinstance(child, exp.With) else []
+        if any(cte.alias.lower() == found.name.lower() for cte in visible):
+            return True
+        child = parent
+    return False

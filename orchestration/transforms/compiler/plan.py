@@ -1,0 +1,119 @@
+"""What the compiler gives: named steps, and the rules that they check. It belongs to no engine."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlglot import exp
+
+from orchestration.checks import Severity
+from orchestration.transforms.compiler import types
+from orchestration.transforms.compiler.trees import Node, Schema, identifier, render, select, sql
+
+FAILED_RULES = "_failed_rules"
+INVALID_VALUES = "_invalid_values"
+
+PREVIOUS = "weir_previous"
+"""The given table that holds the target as the last run left it."""
+OUTPUT = "weir_output"
+"""The given table that dataset rules judge."""
+RUN_ID = "weir_run_id"
+RUN_STARTED_AT = "weir_run_started_at"
+
+
+def given_input(alias: str) -> str:
+    return f"weir_input_{alias}"
+
+
+def given_watermark(alias: str) -> str:
+    return f"weir_watermark_{alias}"
+
+
+def run_value(name: str) -> Node:
+    """A value that differs from run to run. Whatever executes the plan supplies it."""
+    return types.cast(
+        sql("getvariable($name)", name=name), "TIMESTAMP" if name == RUN_STARTED_AT else "VARCHAR"
+    )
+
+
+@dataclass(frozen=True)
+class PythonCall:
+    """A step that a Python function computes. It holds only JSON values."""
+
+    pattern: str
+    file: str
+    function: str
+    version: str
+    """A hash of the file."""
+    params: dict[str, Any]
+    inputs: dict[str, str]
+    """The step that stands behind each alias, such as `source`."""
+    columns: Schema
+    """What it must write."""
+    timeout_seconds: float | None = None
+
+
+@dataclass
+class PlanStep:
+    name: str
+    columns: Schema
+    body: exp.Query | PythonCall
+    reads: list[str]
+    """Earlier steps, and given tables."""
+    shared: bool = False
+    """Rows part ways here, so that storing it saves computing it twice."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    severity: Severity
+    description: str
+    step: str | None = None
+    """For a dataset rule, the step that gives one row of `passed` and `observed`."""
+
+
+@dataclass
+class Plan:
+    steps: dict[str, PlanStep]
+    given: dict[str, Schema]
+    """The tables that whatever executes the plan must supply."""
+    accepted: str
+    target: str
+    """The table as materialized: `accepted`, or its merger with `PREVIOUS`."""
+    quarantined: str | None
+    warned: str | None
+    row_rules: list[Rule]
+    dataset_rules: list[Rule]
+    watermarks: dict[str, str] = field(default_factory=dict)
+    """For each input that is read by delta, the step that gives its next watermark table."""
+    engines: tuple[str, ...] = ()
+    reads_date: bool = False
+    """The result depends on the day of the run."""
+    notes: list[str] = field(default_factory=list)
+
+    def needs(self, names: Iterable[str], stored: Collection[str] = ()) -> list[str]:
+        """These steps and all that they read, in order. What a stored step reads is not needed."""
+        wanted = set(names)
+        for step in reversed(self.steps.values()):
+            if step.name in wanted and step.name not in stored:
+                wanted.update(step.reads)
+        return [name for name in (*self.given, *self.steps) if name in wanted]
+
+    def query(self, name: str, stored: Collection[str] = ()) -> exp.Select:
+        """One query for a step, with a CTE for each step before it. Stored steps are read as tables."""
+        query = select(self.steps[name].columns, name)
+        ctes = [
+            exp.CTE(this=step.body.copy(), alias=exp.TableAlias(this=identifier(step.name)))
+            for step in map(self.steps.get, self.needs([name], stored))
+            if step and step.name not in stored and isinstance(step.body, exp.Query)
+        ]
+        if ctes:
+            query.set("with_", exp.With(expressions=ctes))
+        return query
+
+    def as_text(self) -> dict[str, str]:
+        """The SQL of each table that the plan gives. The step of a Python pattern appears as a table."""
+        tables = {"accepted": self.accepted, "quarantined": self.quarantined, "target": self.target}
+        python = [step.name for step in self.steps.values() if isinstance(step.body, PythonCall)]
+        return {label: render(self.query(step, python)) for label, step in tables.items() if step}

@@ -1,0 +1,211 @@
+"""Row rules, whether written under `quality`, on a field or in a JSON Schema, as conditions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from orchestration.checks import Severity
+from orchestration.transforms.compiler import types
+from orchestration.transforms.compiler.trees import Node, all_of, column, find_name, render, select, sql
+from orchestration.transforms.library.step import Step
+from orchestration.transforms.library.values import duration, interval
+from orchestration.transforms.spec.document import Place
+from orchestration.transforms.spec.fields import TargetField
+from orchestration.transforms.spec.load import Transform
+from orchestration.transforms.spec.quality import Labelled, Phase, RowRule, SqlRule
+
+Condition = Callable[[Step], Node]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A row rule. Its condition is built once the phase, and so the columns, are known."""
+
+    name: str
+    condition: Condition
+    place: Place
+    severity: Severity = "error"
+    phase: Phase | None = None
+    description: str | None = None
+    not_null: str | None = None
+    """The column, if all that the rule asks is that it is not NULL."""
+    of_output: bool = False
+    """It describes the output, and so is checked again if a post step rewrites its column."""
+
+
+def severity_of(*written: str | None) -> Severity:
+    return "error" if next(filter(None, written), "error") == "error" else "warn"
+
+
+def describe(condition: Node) -> str:
+    return render(condition, pretty=False)
+
+
+def bounded(value: Node, rule: SqlRule, type_: str, place: Place) -> Node:
+    """The condition that a rule's `sql` and its `must_be_...` keys make together."""
+    bounds = []
+    if rule.must_be_between:
+        low, high = rule.must_be_between
+        bounds.append(sql("$x between $low and $high", x=value, low=low, high=high))
+    if rule.must_be_greater_than is not None:
+        bounds.append(sql("$x > $low", x=value, low=rule.must_be_greater_than))
+    if rule.must_be_less_than is not None:
+        bounds.append(sql("$x < $high", x=value, high=rule.must_be_less_than))
+    if not (types.is_numeric(type_) if bounds else type_ == "BOOLEAN"):
+        raise (place / "sql").error(
+            f"The rule '{rule.name}' gives {type_}.",
+            "Make its `sql` true or false, or make it a number and bound that with `must_be_between`.",
+        )
+    return all_of(bounds) if bounds else value
+
+
+def _written(step: Step, rule: SqlRule) -> Node:
+    value = step.expression(rule.sql or "")
+    return bounded(value, rule, step.type_of(value), step.place)
+
+
+def _not_null(step: Step, field: str) -> Node:
+    return sql("$x is not null", x=step.column(field))
+
+
+def _accepted_values(step: Step, field: str, values: list[Any]) -> Node:
+    listed = [step.literal(value, step.type(field)) for value in values if value is not None]
+    among = sql("$x in ($values)", x=step.column(field), values=listed or [None])
+    return sql("$x is null or $among", x=step.column(field), among=among) if None in values else among
+
+
+def _regex_match(step: Step, field: str, pattern: str) -> Node:
+    matches = partial(sql, "regexp_matches($text, $pattern)", pattern=pattern)
+    step.require_constant(matches(text=""), pattern, "Write it in RE2 syntax, which has no look-ahead.")
+    return matches(text=types.convert(step.column(field), step.type(field), types.TEXT))
+
+
+def _range(step: Step, field: str, min: Any = None, max: Any = None, inclusive: bool = True) -> Node:
+    type_ = step.type(field)
+    if type_ == types.TEXT and not isinstance(min, str) and not isinstance(max, str):
+        type_ = "DOUBLE"
+    value = types.convert(step.column(field), step.type(field), type_)
+    below = "$low <= $high" if inclusive else "$low < $high"
+    bounds = [sql(below, low=step.literal(min, type_), high=value)] if min is not None else []
+    return all_of(
+        bounds + ([sql(below, low=value, high=step.literal(max, type_))] if max is not None else [])
+    )
+
+
+def _max_length(step: Step, field: str, limit: int) -> Node:
+    return sql("length($x) <= $n", x=types.convert(step.column(field), step.type(field), types.TEXT), n=limit)
+
+
+def _referential_integrity(step: Step, field: str, reference: str, key: str) -> Node:
+    own, theirs = step.type(field), step.type(key, reference)
+    value, keys = step.column(field), step.column(key, reference)
+    if own == types.TEXT:
+        value = types.convert(value, own, theirs)
+    elif theirs == types.TEXT:
+        keys = types.convert(keys, theirs, own)
+    return value.isin(query=select({key: keys}, reference))
+
+
+def _lifecycle_window(step: Step, field: str, window: str) -> Node:
+    moment = types.convert(step.column(field), step.type(field), "TIMESTAMP")
+    return sql("$x >= $today - $span", x=moment, today=step.today(), span=interval(*duration(step, window)))
+
+
+def _unless_null(step: Step, field: str, condition: Condition) -> Node:
+    return sql("$x is null or $condition", x=column(step.name(field)), condition=condition(step))
+
+
+_SHORTHANDS: dict[str, Callable[..., Node]] = {
+    "accepted_values": _accepted_values,
+    "regex_match": _regex_match,
+    "range": _range,
+    "referential_integrity": _referential_integrity,
+    "lifecycle_window": _lifecycle_window,
+}
+
+
+def _labelled(
+    outer: Labelled,
+    inner: Labelled,
+    name: str,
+    condition: Condition,
+    place: Place,
+    not_null: str | None = None,
+) -> Requirement:
+    severity, phase = severity_of(inner.severity, outer.severity), inner.phase or outer.phase
+    description = inner.description or outer.description
+    return Requirement(
+        inner.name or outer.name or name, condition, place, severity, phase, description, not_null
+    )
+
+
+def _of_rule(rule: SqlRule, place: Place) -> Iterator[Requirement]:
+    if rule.kind == "sql":
+        yield _labelled(rule, rule, "", partial(_written, rule=rule), place)
+    elif isinstance(rule, RowRule) and rule.not_null is not None:
+        for item in rule.not_null:
+            for name in item.names:
+                yield _labelled(rule, item, f"{name}_not_null", partial(_not_null, field=name), place, name)
+    else:
+        item = getattr(rule, rule.kind)
+        arguments = item.model_dump(exclude=set(Labelled.model_fields))
+        yield _labelled(
+            rule, item, f"{item.field}_{rule.kind}", partial(_SHORTHANDS[rule.kind], **arguments), place
+        )
+
+
+def _of_field(target: TargetField, transform: Transform) -> Iterator[Requirement]:
+    field, name = target.field, target.field.name
+    limits: dict[str, Condition] = {}
+    if field.accepted_values:
+        limits["accepted_values"] = partial(_accepted_values, field=name, values=field.accepted_values)
+    if field.min is not None or field.max is not None:
+        limits["range"] = partial(_range, field=name, min=field.min, max=field.max)
+    if target.above is not None or target.below is not None:
+        limits["open_range"] = partial(
+            _range, field=name, min=target.above, max=target.below, inclusive=False
+        )
+    if field.max_length is not None:
+        limits["max_length"] = partial(_max_length, field=name, limit=field.max_length)
+    for number, pattern in enumerate(target.patterns):
+        limits[f"pattern{number or ''}"] = partial(_regex_match, field=name, pattern=pattern)
+    for kind, condition in limits.items():
+        if target.from_schema or field.nullable:
+            condition = partial(_unless_null, field=name, condition=condition)
+        yield Requirement(
+            f"{name}_{kind}", condition, target.place, phase="post" if target.from_schema else None
+        )
+    if (key := field.foreign_key) and find_name(key.contract, transform.reads):
+        known = partial(_referential_integrity, field=name, reference=key.contract, key=key.column)
+        exists = partial(_unless_null, field=name, condition=known)
+        yield Requirement(f"{name}_foreign_key", exists, target.place, severity_of(key.severity))
+    for index, rule in enumerate(field.rules):
+        yield from _of_rule(rule, target.place / "rules" / index)
+
+
+def requirements(transform: Transform, fields: list[TargetField]) -> list[Requirement]:
+    """Every row rule of the spec and of these fields."""
+    quality, place = transform.spec.quality, transform.place / "quality" / "row_rules"
+    written = [item for index, rule in enumerate(quality.row_rules) for item in _of_rule(rule, place / index)]
+    covered = {item.not_null.lower() for item in written if item.not_null and item.severity == "error"}
+    found = []
+    for target in fields:
+        name = target.field.name
+        needed = target.field.required or target.field.nullable is False
+        if needed and quality.enforce_required and name.lower() not in covered:
+            phase: Phase | None = "post" if target.from_schema else None
+            present = partial(_not_null, field=name)
+            found.append(
+                Requirement(f"{name}_required", present, target.place, "error", phase, None, name, True)
+            )
+        found += _of_field(target, transform)
+    first: dict[str, Requirement] = {}
+    for item in found + written:
+        other = first.setdefault(item.name, item)
+        if other.severity != item.severity:
+            raise item.place.error(
+                f"Two rules of different severity are named '{item.name}'. The other is at {other.place}.",
+                "Give each its own `name`.",
+            )
+    return found + written

@@ -1,0 +1,153 @@
+"""Building sqlglot trees. Names and values enter as nodes, never as SQL text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
+
+Node = exp.Expr
+Schema = dict[str, str]
+"""Column names, in order, with their DuckDB types."""
+
+SOURCE = "source"
+_SLOT = "weir_slot_"
+_PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
+_LOOSE = (exp.Binary, exp.Unary, exp.Predicate, exp.AtTimeZone, exp.Bracket)
+"""Nodes whose operands bind by precedence, and so may need parentheses."""
+
+
+@cache
+def _keywords() -> frozenset[str]:
+    import duckdb
+
+    query = "select keyword_name from duckdb_keywords() where keyword_category <> 'unreserved'"
+    with duckdb.connect() as connection:
+        reserved = {word for (word,) in connection.execute(query).fetchall()}
+    return frozenset(reserved | {word.lower() for word in DuckDB.Tokenizer.KEYWORDS})
+
+
+def identifier(name: str) -> exp.Identifier:
+    """Quoted, unless it reads the same without."""
+    return exp.Identifier(this=name, quoted=not _PLAIN.fullmatch(name) or name in _keywords())
+
+
+def column(name: str, table: str | None = None) -> exp.Column:
+    return exp.Column(this=identifier(name), table=identifier(table) if table else None)
+
+
+def table(name: str, alias: str | None = None) -> exp.Table:
+    return exp.Table(this=identifier(name), alias=exp.TableAlias(this=identifier(alias)) if alias else None)
+
+
+def literal(value: object) -> Node:
+    """A Python value as a SQL value."""
+    if value is None or isinstance(value, bool | int | float):
+        return exp.convert(value)
+    return exp.Literal.string(str(value))
+
+
+@cache
+def _template(text: str) -> Node:
+    return sqlglot.parse_one(re.sub(r"\$(\w+)", rf"{_SLOT}\1", text), read="duckdb")
+
+
+def sql(template: str, /, **slots: Any) -> Any:
+    """Parse constant DuckDB SQL and put a node in each `$slot`.
+
+    A Python value becomes a literal, and a list fills a comma-separated list:
+    `sql("coalesce($columns, $default)", columns=[a, b], default="none")`.
+    """
+    root = exp.Paren(this=_template(template).copy())
+    for slot in list(root.find_all(exp.Column)):
+        if not slot.name.startswith(_SLOT):
+            continue
+        given = slots[slot.name.removeprefix(_SLOT)]
+        items = given if isinstance(given, list) else [given]
+        nodes = [item.copy() if isinstance(item, Node) else literal(item) for item in items]
+        if isinstance(given, list):
+            _splice(slot, nodes)
+        else:
+            slot.replace(_operand(nodes[0]) if _binds_tightly(slot.parent) else nodes[0])
+    return root.this.pop()
+
+
+def _binds_tightly(parent: Node | None) -> bool:
+    return isinstance(parent, _LOOSE) and not isinstance(parent, exp.Paren)
+
+
+def _operand(node: Node) -> Node:
+    return exp.Paren(this=node) if _binds_tightly(node) else node
+
+
+def _splice(slot: Node, nodes: list[Node]) -> None:
+    if isinstance(slot.parent, exp.Ordered):
+        nodes = [node if isinstance(node, exp.Ordered) else ordered(node) for node in nodes]
+        slot = slot.parent
+    parent = slot.parent
+    if parent is not None and slot.index is None:  # a function's first argument, which sqlglot keeps apart
+        parent.set("expressions", [*nodes[1:], *parent.expressions])
+        slot.replace(nodes[0])
+    else:
+        slot.replace(nodes)
+
+
+def ordered(node: Node, *, descending: bool = False, nulls_first: bool = False) -> exp.Ordered:
+    return exp.Ordered(this=node, desc=descending or None, nulls_first=nulls_first)
+
+
+def all_of(conditions: Iterable[Node]) -> Node:
+    return exp.and_(*parts) if (parts := list(conditions)) else exp.true()
+
+
+def any_of(conditions: Iterable[Node]) -> Node:
+    return exp.or_(*parts) if (parts := list(conditions)) else exp.false()
+
+
+def case(branches: Iterable[tuple[Node, Node]], default: Node | None = None) -> Node:
+    """`CASE WHEN condition THEN value ... ELSE default END`."""
+    ifs = [exp.If(this=condition.copy(), true=value.copy()) for condition, value in branches]
+    if not ifs:
+        return default.copy() if default else exp.null()
+    return exp.Case(ifs=ifs, default=default.copy() if default else None)
+
+
+def named(name: str, node: Node) -> Node:
+    if isinstance(node, exp.Column) and node.name == name:
+        return node.copy()
+    return exp.Alias(this=node.copy(), alias=identifier(name))
+
+
+def select(columns: dict[str, Node] | Iterable[str], source: str | exp.Query = SOURCE) -> exp.Select:
+    """`SELECT` these columns, or values by name, `FROM` the rows so far, another named table, or a query."""
+    given = columns if isinstance(columns, dict) else {}
+    nodes = {name: given[name] if isinstance(given.get(name), Node) else column(name) for name in columns}
+    origin = table(source) if isinstance(source, str) else source.subquery("nested")
+    return exp.Select(expressions=[named(*item) for item in nodes.items()]).from_(origin, copy=False)
+
+
+def union_all(queries: Sequence[exp.Query]) -> exp.Query:
+    combined = queries[0]
+    for query in queries[1:]:
+        combined = exp.Union(this=combined, expression=query, distinct=False)
+    return combined
+
+
+def describe_values(names: Iterable[str]) -> Node:
+    """Text such as `id = 7, region = north`, for a message."""
+    template = "$label || coalesce(cast($value as varchar), 'NULL')"
+    parts = [sql(template, label=f"{name} = ", value=column(name)) for name in names]
+    return sql("concat_ws(', ', $parts)", parts=parts) if len(parts) > 1 else parts[0]
+
+
+def render(node: Node, dialect: str = "duckdb", *, pretty: bool = True) -> str:
+    """The tree as text. What the dialect can't express is an error, and is never left out."""
+    return node.sql(dialect, pretty=pretty, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """`name` as `known` spells it. SQL names ignore case."""
+    return next((option for option in known if option.lower() == name.lower()), None)

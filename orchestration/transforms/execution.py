@@ -1,0 +1,84 @@
+"""Running a plan on a DuckDB connection that already holds its inputs."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import duckdb
+
+from orchestration.sql import ident, literal
+from orchestration.transforms.compiler.binder import empty_query
+from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT, Plan, PythonCall
+from orchestration.transforms.compiler.quarantine import REASONS
+from orchestration.transforms.compiler.trees import Schema, find_name, render
+
+
+def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
+    relation = connection.sql(query)
+    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+class Execution:
+    """Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, run_id: str) -> None:
+        self._connection, self._plan = connection, plan
+        self._stored: set[str] = set()
+        started_at = datetime.now(UTC).replace(tzinfo=None).isoformat(" ")
+        connection.execute("set TimeZone = 'UTC'")
+        for name, value in ((RUN_ID, run_id), (RUN_STARTED_AT, started_at)):
+            connection.execute(f"set variable {name} = {literal(value)}")
+        for name, columns in plan.given.items():
+            connection.execute(f"create view if not exists {ident(name)} as {empty_query(columns)}")
+
+    def give(self, name: str, query: str) -> None:
+        """Fill a given table from a query. A column that the query lacks is NULL."""
+        if name not in self._plan.given:
+            return
+        found = columns_of(self._connection, query)
+        values = []
+        for column, type_ in self._plan.given[name].items():
+            own = find_name(column, found)
+            values.append(f"cast({ident(own) if own else 'null'} as {type_}) as {ident(column)}")
+        self._connection.execute(
+            f"create or replace view {ident(name)} as select {', '.join(values)} from ({query})"
+        )
+
+    def replace(self, step: str, query: str) -> None:
+        """Have later steps read this query, which gives the step's rows without computing them again."""
+        if step not in self._stored:
+            self._connection.execute(f"create view {ident(step)} as {query}")
+            self._stored.add(step)
+
+    def query(self, step: str) -> str:
+        """SQL for a step's rows. Steps where rows part ways, and Python steps, are first run and stored."""
+        for name in self._plan.needs([step], self._stored):
+            found = self._plan.steps.get(name)
+            if found is None or name in self._stored:
+                continue
+            if isinstance(found.body, PythonCall):
+                self._run_python(name, found.body)
+            elif found.shared:
+                self._store([name])
+        return render(self._plan.query(step, self._stored))
+
+    def quarantined(self) -> str:
+        """SQL for the quarantined rows, also where no rule could reject one."""
+        plan = self._plan
+        if plan.quarantined:
+            return self.query(plan.quarantined)
+        return empty_query(plan.steps[plan.accepted].columns | REASONS)
+
+    def _store(self, steps: Iterable[str]) -> None:
+        for name in steps:
+            if name not in self._stored:
+                query = render(self._plan.query(name, self._stored))
+                self._connection.execute(f"create table {ident(name)} as {query}")
+                self._stored.add(name)
+
+    def _run_python(self, name: str, call: PythonCall) -> None:
+        from orchestration.runners.steps import run_step
+
+        self._store(call.inputs.values())
+        inputs = {alias: self._connection.table(ident(step)) for alias, step in call.inputs.items()}
+        run_step(self._connection, call, inputs).create(name)
+        self._stored.add(name)

@@ -1,0 +1,111 @@
+"""Files as the inputs of a transform, read as landing reads them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.landing.read import read_file
+from orchestration.landing.spec import TableSpec
+from orchestration.sql import ident
+from orchestration.transforms.compiler import types
+from orchestration.transforms.compiler.plan import given_input
+from orchestration.transforms.compiler.trees import Schema
+from orchestration.transforms.spec.document import parse_yaml
+from orchestration.transforms.spec.load import Transform
+
+_HINT = "Pass --read {name}={value}."
+
+
+@dataclass
+class OpenFiles:
+    schemas: dict[str, Schema] = field(default_factory=dict)
+    unreadable: str | None = None
+    """To put after FROM: the main input's lines that are not rows, as `_row, raw, reason`."""
+    notes: list[str] = field(default_factory=list)
+
+
+def files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
+    """Each of `given` is `ALIAS=FILE`, or the main input's file. A link's `path` is its default."""
+    named: dict[str, Path] = {}
+    for item in given:
+        alias, equals, file = item.partition("=")
+        if not equals or Path(item).exists() or not alias.isidentifier():
+            alias, file = transform.main or "", item
+        if alias not in transform.reads:
+            raise WeirError(
+                f"The spec has no input for --input {item}.", fix=did_you_mean(alias, transform.reads)
+            )
+        if alias in named:
+            raise WeirError(
+                f"--input is given twice for '{alias}'.", fix="Name the others: --input ALIAS=FILE."
+            )
+        named[alias] = Path(file)
+    files = {}
+    for alias, read in transform.reads.items():
+        beside_input = _beside(named.get(transform.main or ""), read.link.path if read.link else None)
+        found = named.get(alias) or (
+            read.file if read.file and read.file.exists() else beside_input or read.file
+        )
+        if found is None:
+            flag = "FILE" if alias == transform.main else f"{alias}=FILE"
+            raise read.place.error(f"No file is given for '{alias}'.", f"Pass --input {flag}.")
+        files[alias] = found
+    return files
+
+
+def _beside(main: Path | None, path: str | None) -> Path | None:
+    return main.parent / path if main and path and (main.parent / path).is_file() else None
+
+
+def reader_settings(given: Sequence[str]) -> dict[str, Any]:
+    settings = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise WeirError(f"--read {item} is not NAME=VALUE.", fix="Write it as --read date_order=dmy.")
+        is_structured = len(value) > 1 or value.isdigit()
+        settings[name] = parse_yaml(value, f"--read {name}")[0] if is_structured else value
+    return settings
+
+
+def open_files(
+    stack: ExitStack,
+    connection: duckdb.DuckDBPyConnection,
+    transform: Transform,
+    files: dict[str, Path],
+    settings: dict[str, Any],
+) -> OpenFiles:
+    """Make a view of each file. They stay valid until `stack` closes."""
+    opened = OpenFiles()
+    for alias, path in files.items():
+        is_main = alias == transform.main
+        as_text = _text_fields(transform) if is_main and path.suffix.lower() != ".parquet" else {}
+        spec = TableSpec.from_source(alias, as_text, settings, "--read")
+        rows = stack.enter_context(read_file(connection, path, spec, setting_hint=_HINT))
+        columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
+        if not columns:
+            raise WeirError("The file has no columns.", place=path, fix="Check that it is the right file.")
+        if rows.rejected and not is_main:
+            [(row, reason)] = connection.execute(
+                f"select _row, reason from {rows.rejected} limit 1"
+            ).fetchall()
+            raise WeirError(
+                f"Row {row} of '{alias}' can't be read: {reason}", place=path, fix="Correct the row."
+            )
+        listed = ", ".join(map(ident, columns))
+        connection.execute(f"create view {ident(given_input(alias))} as select {listed} from {rows.relation}")
+        opened.schemas[alias] = columns
+        opened.unreadable = opened.unreadable or rows.rejected
+        opened.notes += [f"{path}: {note}" for note in rows.notes]
+    return opened
+
+
+def _text_fields(transform: Transform) -> dict[str, str | None]:
+    """The model's text fields are read as they are written, and not first taken for numbers or dates."""
+    fields = (item.field for item in transform.fields)
+    return {field.name: types.TEXT for field in fields if types.NAMES.get(field.type.lower()) == types.TEXT}

@@ -1,0 +1,1 @@
+"""The pattern library: how a pattern is defined, found, tried and documented."""

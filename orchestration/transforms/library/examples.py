@@ -1,0 +1,157 @@
+"""A pattern's `example.yaml`: a list of small specs, each with its input and the rows that it must give."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+from pydantic import Field
+
+from orchestration.sql import ident, literal
+from orchestration.transforms.compiler.binder import first_line
+from orchestration.transforms.compiler.compile import compile_transform
+from orchestration.transforms.compiler.plan import FAILED_RULES, PREVIOUS, Plan, given_input
+from orchestration.transforms.compiler.trees import Schema
+from orchestration.transforms.execution import Execution, columns_of
+from orchestration.transforms.library.catalog import Catalog
+from orchestration.transforms.library.definition import Pattern
+from orchestration.transforms.spec.base import Keys, validate
+from orchestration.transforms.spec.document import Place, parse_yaml, read_text
+from orchestration.transforms.spec.load import Transform, from_document
+from orchestration.values import jsonable
+
+Rows = list[dict[str, Any]]
+
+
+class Example(Keys):
+    title: str
+    params: Any
+    input: Rows = Field(default_factory=list)
+    earlier: Rows = Field(default_factory=list, description="For a history pattern: an earlier run's input.")
+    links: dict[str, Rows] = Field(default_factory=dict)
+    types: dict[str, str] = Field(default_factory=dict, description="By column, or by `link.column`.")
+    expected: Rows
+    failed_rules: dict[str, int] = Field(default_factory=dict, description="Quarantined rows, by rule.")
+    tolerance: float = 1e-9
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    rows: Rows
+    quarantined: Rows
+    warned: Rows
+
+    @property
+    def failed_rules(self) -> dict[str, int]:
+        return dict(Counter(rule for row in self.quarantined for rule in row[FAILED_RULES]))
+
+
+def examples_of(pattern: Pattern) -> list[Example]:
+    path = pattern.file.with_name("example.yaml")
+    if not path.is_file():
+        return []
+    data, place = parse_yaml(read_text(path, str(path)), str(path))
+    items = data if isinstance(data, list) else [data]
+    return [validate(Example, item, place / index) for index, item in enumerate(items)]
+
+
+def rows_query(connection: duckdb.DuckDBPyConnection, rows: Rows, types: Schema) -> str:
+    """A query that gives these JSON rows. A column's type is inferred, unless `types` has it."""
+    text = literal(json.dumps(rows))
+    [(structure,)] = connection.execute(f"select json_structure({text})").fetchall()
+    shape = (
+        structure.replace('"UBIGINT"', '"BIGINT"')
+        .replace('"HUGEINT"', '"BIGINT"')
+        .replace('"NULL"', '"VARCHAR"')
+    )
+    columns = (json.loads(shape)[0] if rows else {}) | types
+    entries = f"from_json({text}, {literal(json.dumps([columns]))})"
+    return f"select unnest(entry) from unnest({entries}) as entries(entry)"
+
+
+def run_on_rows(transform: Transform, batches: list[dict[str, Rows]], types: Schema | None = None) -> Outcome:
+    """Run a transform on each batch of rows by alias in turn, and give the last run's outcome."""
+    with duckdb.connect() as connection:
+        for number, batch in enumerate(batches):
+            connection.execute(f"create schema run_{number}; use run_{number}")
+            schemas = {}
+            for alias, rows in batch.items():
+                prefix = "" if alias == transform.main else f"{alias}."
+                own = {k.removeprefix(prefix): v for k, v in (types or {}).items() if k.startswith(prefix)}
+                query = rows_query(connection, rows, {k: v for k, v in own.items() if "." not in k})
+                connection.execute(f"create table {ident(given_input(alias))} as {query}")
+                schemas[alias] = columns_of(connection, query)
+            plan = compile_transform(transform, schemas)
+            execution = Execution(connection, plan, f"run-{number + 1}")
+            if number:
+                execution.give(PREVIOUS, f"from run_{number - 1}.weir_result")
+            connection.execute(f"create table weir_result as {execution.query(plan.target)}")
+        warned = _fetch(connection, execution.query(plan.warned)) if plan.warned else []
+        return Outcome(
+            plan, _fetch(connection, "from weir_result"), _fetch(connection, execution.quarantined()), warned
+        )
+
+
+def _fetch(connection: duckdb.DuckDBPyConnection, query: str) -> Rows:
+    relation = connection.sql(query)
+    return [jsonable(dict(zip(relation.columns, row, strict=True))) for row in relation.fetchall()]
+
+
+def as_transform(pattern: Pattern, example: Example, catalog: Catalog) -> Transform:
+    path = pattern.file.with_name("example.yaml")
+    spec = {
+        "links": [{"name": name, "table": name} for name in example.links],
+        "transformations": [{pattern.id: example.params}],
+    }
+    return from_document(spec, Place(str(path)), path, catalog)
+
+
+def try_pattern(pattern: Pattern, catalog: Catalog) -> list[str]:
+    """What is wrong with a pattern's examples."""
+    examples = examples_of(pattern)
+    problems = [
+        f"{item.title}: {problem}" for item in examples for problem in try_example(pattern, item, catalog)
+    ]
+    return problems if examples else ["it has no example.yaml"]
+
+
+def try_example(pattern: Pattern, example: Example, catalog: Catalog) -> list[str]:
+    """What is wrong with the example's outcome. Nothing, if it is as expected and within the contract."""
+    transform = as_transform(pattern, example, catalog)
+    inputs = [example.earlier, example.input] if example.earlier else [example.input]
+    batches = [({"source": rows} if transform.main else {}) | example.links for rows in inputs]
+    try:
+        outcome = run_on_rows(transform, batches, example.types)
+    except duckdb.Error as error:
+        return [first_line(error)]
+    problems = row_differences(outcome.rows, example.expected, example.tolerance)
+    if outcome.failed_rules != example.failed_rules:
+        problems.append(f"the failed rules are {outcome.failed_rules}, not {example.failed_rules}")
+    taken, given = len(example.input) - len(outcome.quarantined), len(outcome.rows)
+    if not {"same": given == taken, "fewer": given <= taken, "more": given >= taken, "any": True}[
+        pattern.output.rows
+    ]:
+        problems.append(f"it promises {pattern.output.rows} rows, and gave {given} for {taken}")
+    return problems
+
+
+def row_differences(found: Rows, expected: Rows, tolerance: float) -> list[str]:
+    """Compares rows in any order, and numbers to a tolerance."""
+    extra, problems = list(found), []
+    for row in expected:
+        if (match := next((other for other in extra if _same(other, row, tolerance)), None)) is None:
+            problems.append(f"missing row {row}")
+        else:
+            extra.remove(match)
+    return problems + [f"unexpected row {row}" for row in extra]
+
+
+def _same(one: Any, other: Any, tolerance: float) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key], tolerance) for key in one)
+    if type(one) in (int, float) and type(other) in (int, float):
+        return math.isclose(one, other, rel_tol=0, abs_tol=tolerance)
+    return type(one) is type(other) and one == other

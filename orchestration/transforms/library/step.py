@@ -1,0 +1,226 @@
+"""What a pattern is given to build its query from."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from orchestration.checks import Severity
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.transforms.compiler import types
+from orchestration.transforms.compiler.binder import unknown_column
+from orchestration.transforms.compiler.chain import Chain, Rejection
+from orchestration.transforms.compiler.parsing import parse_expression, parse_query
+from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
+from orchestration.transforms.compiler.trees import (
+    SOURCE,
+    Node,
+    Schema,
+    all_of,
+    column,
+    describe_values,
+    find_name,
+    literal,
+    select,
+    sql,
+)
+from orchestration.transforms.library.catalog import Catalog
+from orchestration.transforms.spec.base import validate
+from orchestration.transforms.spec.document import Place
+
+
+@dataclass
+class Setting:
+    """What holds for every step of one transform."""
+
+    catalog: Catalog
+    folder: Path
+    """The spec's folder, which paths in it are relative to."""
+    new_rows_only: bool = False
+    """The input is read by delta, so no row comes twice."""
+    required: dict[str, str] = field(default_factory=dict)
+    """The rule that refuses a NULL in each column, by the column's name in lower case."""
+    stamps: dict[str, Node] = field(default_factory=dict)
+    """Columns that hold a run's id or time, and so are no part of a row's identity."""
+    declared: Schema = field(default_factory=dict)
+    """The model's fields."""
+    reads_date: bool = False
+
+
+class Step:
+    """One use of a pattern. In its query, `source` is the rows so far and each input or link has its name."""
+
+    def __init__(self, chain: Chain, setting: Setting, place: Place) -> None:
+        self.columns = chain.columns
+        self.rejected = chain.rejected
+        self.setting = setting
+        self.place = place
+        self.rejections: list[Rejection] = []
+        self.guards: list[Node] = []
+        self.extra_tables: dict[str, str] = {}
+        self._chain = chain
+        self._binder = chain.graph.binder
+
+    def error(self, cause: str, fix: str, near: str | None = None) -> WeirError:
+        """An error at this step's line, or at the line in it that holds the text `near`."""
+        return (self.place.near(near) if near else self.place).error(cause, fix)
+
+    def columns_of(self, table: str) -> Schema:
+        if table == SOURCE:
+            return self.columns
+        scope = self._chain.scope()
+        if (name := find_name(table, scope)) is None:
+            raise self.error(f"Unknown input or link '{table}'.", did_you_mean(table, scope), table)
+        return self._chain.graph.columns(scope[name])
+
+    def name(self, name: str, of: str = SOURCE) -> str:
+        """A column's name as the table spells it. An unknown one is an error."""
+        if (found := find_name(name, self.columns_of(of))) is None:
+            raise unknown_column(name, self.columns_of(of), self.place, "" if of == SOURCE else f" in '{of}'")
+        return found
+
+    def names(self, names: Iterable[str], of: str = SOURCE) -> list[str]:
+        return list(dict.fromkeys(self.name(name, of) for name in names))
+
+    def column(self, name: str, of: str = SOURCE) -> Node:
+        return column(self.name(name, of))
+
+    def type(self, name: str, of: str = SOURCE) -> str:
+        return self.columns_of(of)[self.name(name, of)]
+
+    def type_named(self, name: str) -> str:
+        """DuckDB's spelling of a type that a user wrote."""
+        return self._binder.type_named(name, self.place)
+
+    def type_of(self, node: Node) -> str:
+        return self.columns_from(select({"value": node}))["value"]
+
+    def columns_from(self, query: exp.Query) -> Schema:
+        return self._chain.graph.bind(query, self._chain.scope() | self.extra_tables, self.place)
+
+    def expression(self, text: str) -> Node:
+        """One SQL expression that a user wrote."""
+        return parse_expression(text, self.place.near(text))
+
+    def condition(self, text: str) -> Node:
+        node = self.expression(text)
+        if (type_ := self.type_of(node)) != "BOOLEAN":
+            raise self.error(f"A condition is true or false, and this is {type_}.", "Add a comparison.", text)
+        return node
+
+    def query(self, text: str) -> exp.Query:
+        """One SQL query that a user wrote."""
+        return parse_query(text, self.place.near(text))
+
+    def literal(self, value: object, like: str) -> Node:
+        """A value from the spec, to compare or mix with a column of the type `like`."""
+        if value is None:
+            return types.null(like)
+        text = literal(str(value).lower() if isinstance(value, bool) else str(value))
+        if like == types.TEXT:
+            return text
+        wanted = "DOUBLE" if types.is_numeric(like) else like
+        if self._binder.is_null(converted := types.convert(text, types.TEXT, wanted)):
+            raise self.error(f"'{value}' is not a value of the type {like}.", "Correct it.", str(value))
+        if types.is_numeric(like):
+            return literal(int(str(value)) if str(value).removeprefix("-").isdigit() else float(str(value)))
+        plain = types.cast(text, like)
+        same = not self._binder.failure(plain) and self._binder.is_null(
+            sql("nullif($a, $b)", a=plain, b=converted)
+        )
+        return plain if same else converted
+
+    def require_constant(self, constant: Node, near: str, fix: str) -> None:
+        """Try a constant now, so that a broken regular expression or path fails before any data is read."""
+        if problem := self._binder.failure(constant):
+            raise self.error(f"'{near}' is not valid: {problem}", fix, near)
+
+    def converted(self, name: str, type_: str, *, rounding: bool = False) -> Node:
+        """A column as another type. A row whose value is not of that type is rejected."""
+        name = self.name(name)
+        return self.convert(column(name), self.columns[name], type_, name, rounding=rounding)
+
+    def convert(self, node: Node, source: str, target: str, field: str, *, rounding: bool = False) -> Node:
+        """As `converted`, for any expression. The rule is named `<field>_type`."""
+        result = types.convert(node, source, target, rounding=rounding)
+        if types.can_fail(source, target):
+            raw = sql(
+                "case when $new is null then $old end",
+                new=result,
+                old=types.convert(node, source, types.TEXT),
+            )
+            about = f"{field} is of the type {target}."
+            self.rejections.append(Rejection(f"{field}_type", raw, about, field=field, harmless=True))
+        return result
+
+    def today(self) -> Node:
+        """The run's date, in UTC."""
+        self.setting.reads_date = True
+        return types.cast(run_value(RUN_STARTED_AT), "DATE")
+
+    def with_columns(self, changes: dict[str, Node], *, qualify: bool = False) -> exp.Select:
+        """The rows so far, with these columns replaced in place or added. `qualify` it to join to it."""
+        columns: dict[str, Node] = {name: column(name, SOURCE if qualify else None) for name in self.columns}
+        for name, node in changes.items():
+            typed = types.null(types.TEXT) if isinstance(node, exp.Null) else node
+            columns[find_name(name, columns) or name] = typed
+        return select(columns)
+
+    def reject(self, rule: str, unless: Node, description: str, severity: Severity = "error") -> None:
+        """Quarantine each row of `source` for which `unless` is not true. With `warn`, report and keep it."""
+        self.rejections.append(
+            Rejection(rule, sql("not coalesce($x, false)", x=unless), description, severity)
+        )
+
+    def reject_nulls(self, names: Sequence[str], rule: str) -> None:
+        """Quarantine rows with a NULL in these columns. Where the spec has a rule for that, it is named."""
+        covered = all(name.lower() in self.setting.required for name in names)
+        for name in names:
+            named = self.setting.required[name.lower()] if covered else rule
+            blank = sql("$x is null", x=self.column(name))
+            self.rejections.append(Rejection(named, blank, f"{name} is not NULL.", harmless=True))
+
+    def guard(self, problems: exp.Query) -> None:
+        """Stop the run if this query gives a row. Its one column, `message`, says what is wrong."""
+        verdict = sql("case when count(*) = 0 then true else error(min(message)) end")
+        self.guards.append(sql("$ok = true", ok=select({"ok": verdict}, problems).subquery()))
+
+    def guard_unique(
+        self, rows: exp.Query, keys: Sequence[str], what: str, fix: str, *, nulls_count: bool = False
+    ) -> None:
+        """Stop the run, naming the key, if two of `rows` have the same one."""
+        message = sql("$start || $key || $end", start=f"{what} ", key=describe_values(keys), end=f". {fix}")
+        present = all_of(sql("$x is not null", x=column(key)) for key in keys if not nulls_count)
+        repeated = select({"message": message}, rows).where(present).group_by(*map(column, keys))
+        self.guard(repeated.having(sql("count(*) > 1")))
+
+    def previous(self, columns: Schema) -> str:
+        """For a history pattern: the name of a table with the target as it was. At first it is empty."""
+        self.extra_tables[PREVIOUS] = self._chain.graph.give(PREVIOUS, columns)
+        return PREVIOUS
+
+    def reuse(self, id_: str, /, **params: Any) -> Any:
+        """What another pattern builds here from these parameters."""
+        other = self.setting.catalog.get(id_, place=self.place)
+        return other.build(self, validate(other.params, params, self.place))
+
+    def python(
+        self,
+        file: str | Path,
+        columns: Schema,
+        params: dict[str, Any],
+        *,
+        inputs: Iterable[str] = (SOURCE,),
+        function: str = "run",
+        timeout_seconds: float | None = None,
+    ) -> PythonCall:
+        """For a Python pattern: `function` in `file` reads these tables and writes one with `columns`."""
+        path = (self.setting.folder / file).resolve()
+        if not path.is_file():
+            raise self.error(f"There is no file {file}.", "Give a path relative to the spec.", str(file))
+        steps = {alias: alias for alias in inputs if self.columns_of(alias)}
+        version = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        return PythonCall("", str(path), function, version, params, steps, columns, timeout_seconds)

@@ -1,0 +1,1 @@
+"""The spec format: a superset of the Open Lakehouse Contract."""
