@@ -49,6 +49,7 @@ class _Compilation:
         self.setting = Setting(
             transform.catalog,
             transform.folder,
+            transform.spec.creates_table,
             required={
                 r.not_null.lower(): r.name for r in self.requirements if r.not_null and r.severity == "error"
             },

@@ -39,6 +39,7 @@ class Setting:
     catalog: Catalog
     folder: Path
     """The spec's folder, which paths in it are relative to."""
+    creates_table: bool = True
     new_rows_only: bool = False
     """The input is read by delta, so no row comes twice."""
     required: dict[str, str] = field(default_factory=dict)
