@@ -100,6 +100,11 @@ def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> 
     if want == "integer" and (have == "text" or (have == "number" and not rounding)):
         number = _try_cast(node, "DOUBLE") if have == "text" else node
         return sql("case when $number % 1 = 0 then $tried end", number=number, tried=tried)
+    if want == "list":  # SQL would turn only the offending items into NULL
+        items = node if have == "list" else _try_cast(node, "VARCHAR[]")
+        return sql(
+            "case when list_count($tried) = list_count($items) then $tried end", tried=tried, items=items
+        )
     if have == "text" and target in ("DOUBLE", "FLOAT"):
         return sql("case when isfinite($tried) then $tried end", tried=tried)
     return tried

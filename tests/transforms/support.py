@@ -1,0 +1,82 @@
+"""Running specs on rows, and reading OLC's conformance cases."""
+
+import json
+import textwrap
+from pathlib import Path
+
+import duckdb
+import pytest
+import yaml
+
+from orchestration.errors import WeirError
+from orchestration.transforms.library.catalog import Catalog
+from orchestration.transforms.library.examples import row_differences, run_on_rows
+from orchestration.transforms.spec.document import parse_yaml
+from orchestration.transforms.spec.load import from_document
+from orchestration.values import jsonable
+
+REPOSITORY = Path(__file__).parents[2]
+CASES = REPOSITORY.parent / "shared" / "contracts" / "cases"
+CATALOG = Catalog()
+needs_cases = pytest.mark.skipif(
+    not CASES.is_dir(), reason="OLC's conformance cases are not beside the project"
+)
+
+
+def transform_of(spec, folder=Path()):
+    """`spec` is YAML text, whose first line with anything on it is line 1, or what that parses to."""
+    text = (
+        textwrap.dedent(spec).lstrip("\n") if isinstance(spec, str) else json.dumps(spec, ensure_ascii=False)
+    )
+    return from_document(*parse_yaml(text, "spec.yaml"), folder / "spec.yaml", CATALOG)
+
+
+def run(spec, *batches, types=None, **links):
+    transform = transform_of(spec)
+    return run_on_rows(transform, [{transform.main: rows, **links} for rows in batches], types)
+
+
+def steps(ops, rows, types=None, **links):
+    """The outcome of a spec that has these steps and nothing else."""
+    spec = {"transformations": ops, "links": [{"name": name, "table": name} for name in links]}
+    return run(spec, rows, types=types, **links)
+
+
+def refusal(spec, rows=({"id": 1, "amount": 2.5, "name": "a"},), **links):
+    with pytest.raises(WeirError) as raised:
+        run(spec, list(rows), **links)
+    return raised.value
+
+
+def values(rows, *names):
+    picked = [row[names[0]] if len(names) == 1 else tuple(row[name] for name in names) for row in rows]
+    return sorted(picked, key=repr)
+
+
+def read_parquet(path):
+    with duckdb.connect() as connection:
+        relation = connection.read_parquet(str(path))
+        return [jsonable(dict(zip(relation.columns, row, strict=True))) for row in relation.fetchall()]
+
+
+class Case:
+    def __init__(self, name):
+        self.folder = CASES / name
+        self.contract = self.folder / "contract.olc.yaml"
+        self.about = yaml.safe_load((self.folder / "case.yaml").read_text())
+        self.assertions = self.about.get("assertions", {})
+        self.expected = self.about.get("expected", {})
+        self.fields = [
+            field["name"] for field in yaml.safe_load(self.contract.read_text())["model"]["fields"]
+        ]
+        settings = self.about.get("materialization", {})
+        self.seeds = [self.folder / settings["seed"]] if "seed" in settings else []
+        self.input = self.folder / self.about["input"]
+
+    def differences(self, table, rows):
+        lines = (self.folder / self.expected[table]).read_text().splitlines()
+        expected = [json.loads(line) for line in lines if line.strip()]
+        found, wanted = (
+            [{name: row.get(name) for name in self.fields} for row in side] for side in (rows, expected)
+        )
+        return row_differences(found, wanted, 1e-6)
