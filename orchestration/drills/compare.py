@@ -1,0 +1,76 @@
+"""A faulty candidate against the sound one: which failures are new, and which values differ."""
+
+import re
+from dataclasses import replace
+
+from orchestration.checks import CheckResult
+from orchestration.landing.spec import BOOKKEEPING
+from orchestration.landing.types import family
+from orchestration.periods import WHOLE
+from orchestration.project.model import Node, Project
+from orchestration.runs.candidate import Candidate
+from orchestration.sql import ident
+
+_CLOCK = re.compile(r"(?i)\bnow\s*\(|current_timestamp|localtimestamp|run_started_at")
+
+
+def new_failures(
+    sound: list[CheckResult], faulty: list[CheckResult], period: str | None
+) -> list[CheckResult]:
+    """Each check with only the failures that the fault caused.
+
+    A period that fails on sound data too does not count, unless it is the drilled one and fails in more rows.
+    Weir's own checks on rules are left out: they say that code changed, not that a value is wrong.
+    """
+    before = {(check.model, check.name, f.period): f.rows for check in sound for f in check.failures}
+    found = []
+    for check in (check for check in faulty if check.kind != "rule"):
+        failures = [
+            replace(failure, waiver=None)
+            for failure in check.failures
+            if (rows := before.get((check.model, check.name, failure.period))) is None
+            or (failure.period in (period, WHOLE) and failure.rows > rows)
+        ]
+        if failures:
+            found.append(replace(check, failures=failures))
+    return found
+
+
+def serving_models(project: Project, models: list[Node]) -> list[Node]:
+    """Those marked `serving`; or else those that an exposure reads; or else those that no model reads."""
+    exposed = {name for exposure in project.exposures for name in exposure.parents}
+    return (
+        [node for node in models if node.settings.get("serving")]
+        or [node for node in models if node.name in exposed]
+        or [node for node in models if not project.children[node.name]]
+    )
+
+
+def output_models(project: Project, models: list[Node]) -> list[Node]:
+    """The models that are there to be read, and not only as steps."""
+    shown = {node.name for node in serving_models(project, models)}
+    shown |= {name for exposure in project.exposures for name in exposure.parents}
+    return [node for node in models if node.name in shown or not project.children[node.name]]
+
+
+def values_differ(sound: Candidate, faulty: Candidate, node: Node) -> bool:
+    """A new type, a row's file, the time of the build and noise in a float's last digits do not count."""
+    before, after = sound.ledger.tables[node.name], faulty.ledger.tables[node.name]
+    if before.checksum == after.checksum:
+        return False
+    is_stamped = any(_CLOCK.search(model.raw_code) for model in sound.project.models)
+    stamps = {name for name, kind in before.columns if is_stamped and kind.startswith("TIMESTAMP")}
+    names = [
+        name for name, _ in before.columns if name not in BOOKKEEPING and name not in stamps - {node.period}
+    ]
+    if before.rows != after.rows or any(after.type_of(name) is None for name in names):
+        return True
+    texts = [
+        f"printf('%.11g', try_cast({ident(name)} as double))"
+        if {before.type_of(name), after.type_of(name)} & {"FLOAT", "DOUBLE"}
+        and family(before.type_of(name) or "") == "number"
+        else f"cast({ident(name)} as varchar)"
+        for name in names
+    ]
+    query = f"select sum(md5_number_lower(cast([{', '.join(texts)}] as varchar))) from {node.relation}"
+    return sound.database.fetch(query) != faulty.database.fetch(query)

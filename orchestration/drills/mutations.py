@@ -1,0 +1,94 @@
+"""The faults in a rule. Each wraps a model's SQL in a query that spoils one column."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestration.drills.catalog import SCALE_FACTOR, NotApplicable
+from orchestration.drills.results import DrillRequest
+from orchestration.drills.roles import Profile
+from orchestration.drills.target import Target, column_of, downstream
+from orchestration.errors import UsageError
+from orchestration.landing.types import family
+from orchestration.project.model import Node
+from orchestration.runs.candidate import Candidate
+from orchestration.sql import ident, literal
+from orchestration.warehouse.slices import PeriodColumn
+
+
+@dataclass(frozen=True)
+class Mutation:
+    model: Node
+    column: str
+    expression: str
+    description: str
+
+    def around(self, sql: str) -> str:
+        return f"{self._opening}\n{sql}\n) as weir_sound"
+
+    @property
+    def raw_code(self) -> str:
+        """As Jinja, in which a column's name stays text."""
+        opening = self._opening.replace("{", "{{ '{' }}")
+        return f"{opening}\n{self.model.raw_code}\n) as weir_sound"
+
+    @property
+    def _opening(self) -> str:
+        return f"select * replace ({self.expression} as {ident(self.column)}) from ("
+
+
+def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Node]:
+    """The model named; or else those that read the source, the most checked first."""
+    project, below = sound.project, downstream(sound.project, target.node.name)
+    usable = [
+        n for n in below if n.kind == "model" and n.language == "sql" and sound.ledger.tables[n.name].rows
+    ]
+    if request.model:
+        if (node := project.node(request.model)) not in usable:
+            raise UsageError(
+                f"{node.name} is not a SQL model with rows that reads {target.node.name}.",
+                place="--model",
+                fix=f"Choose from: {', '.join(node.name for node in usable) or 'none'}.",
+            )
+        return [node]
+    checked = [check.model for check in project.checks]
+    return sorted(usable, key=lambda node: (not node.period, -checked.count(node.name)))
+
+
+def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> Mutation:
+    for node in _models(sound, target, request):
+        table = sound.ledger.tables[node.name]
+        dates = (PeriodColumn(name, kind, "month") for name, kind in table.columns if family(kind) == "date")
+        if column := PeriodColumn.of(table) or next(dates, None):
+            name, step = ident(column.name), f"interval 1 {column.grain}"
+            if family(column.type) == "date":
+                expression = f"cast({name} - {step} as {column.type})"
+            else:
+                form = "%Y-%m" if column.grain == "month" else "%Y-%m-%d"
+                day = f"cast(left(cast({name} as varchar) || '-01', 10) as date)"
+                expression = f"strftime({day} - {step}, {literal(form)})"
+            return Mutation(
+                node, column.name, expression, f"{node.name}.{column.name} is one {column.grain} early"
+            )
+    raise NotApplicable("No SQL model has a period or a date to shift.", fix="Name another source or model.")
+
+
+def scaled_measure(sound: Candidate, target: Target, request: DrillRequest) -> Mutation:
+    for node in _models(sound, target, request):
+        table = sound.ledger.tables[node.name]
+        if request.model_measure:
+            name = column_of(table, request.model_measure, "--model-measure")
+        else:
+            profile = Profile(sound.database, node.relation, table.columns)
+            name = profile.measure({n for n in profile.types if not profile.is_measure(n)}) or ""
+        if family(kind := table.type_of(name) or "") == "number":
+            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind})"
+            return Mutation(node, name, expression, f"{node.name}.{name} is multiplied by {SCALE_FACTOR}")
+    raise NotApplicable(
+        "No SQL model has a measure to scale.", fix="Name one with --model and --model-measure."
+    )
+
+
+MUTATIONS: dict[str, Callable[[Candidate, Target, DrillRequest], Mutation]] = {
+    "shifted_period": shifted_period,
+    "scaled_measure": scaled_measure,
+}

@@ -1,0 +1,134 @@
+"""Run drills: build the sound data once, then each fault in a copy that is thrown away."""
+
+from collections.abc import Callable
+
+from orchestration.drills import advice
+from orchestration.drills.catalog import NotApplicable, chosen_drills
+from orchestration.drills.compare import new_failures, output_models, serving_models, values_differ
+from orchestration.drills.delivery import deliver
+from orchestration.drills.injectors import INJECTORS
+from orchestration.drills.mutations import MUTATIONS
+from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
+from orchestration.drills.target import Target, aim, choose_source, downstream
+from orchestration.errors import WeirError
+from orchestration.project import graph
+from orchestration.project.model import Node
+from orchestration.runs.candidate import Candidate
+from orchestration.runs.features import FEATURES
+from orchestration.runs.request import Host
+from orchestration.runs.scope import Scope
+from orchestration.runs.session import Session
+from orchestration.warehouse.generations import Warehouse
+from orchestration.workspace import Workspace
+
+
+def run_drills(
+    workspace: Workspace,
+    request: DrillRequest,
+    progress: Callable[[str], None] = lambda _: None,
+    host: Host | None = None,
+) -> DrillRun:
+    """Drill today's files and code. It takes no lock, and changes neither landing nor the warehouse."""
+    names = chosen_drills(request.names)
+    if Warehouse(workspace).published():
+        session = Session.as_published(workspace, host, "drill")
+    else:
+        session = Session(workspace, host=host, run_id="drill")
+    project, source = session.project, choose_source(session, request)
+    below = downstream(project, source.name)
+    selected = graph.reach(project.parents, [source.name, *(node.name for node in below)])
+    # A check that also reads some other table needs that table built.
+    selected = graph.reach(
+        project.parents,
+        selected.union(*(c.parents for c in project.checks if selected.intersection(c.parents))),
+    )
+    # These would keep their published rows whatever the fault, or differ by their run's id alone.
+    afresh = [
+        node.name for node in below if node.materialized == "incremental" or "WEIR_RUN" in node.raw_code
+    ]
+
+    with Candidate.open(session, Scope(selected, forced=dict.fromkeys(afresh))) as sound:
+        progress("Building the sound data")
+        sound.full_refresh = True
+        sound.land()
+        target = aim(sound, source, request)
+        sound.build()
+        sound.check()
+        _mask_group(sound, target)
+        drills = []
+        for name in names:
+            progress(f"Drilling {name}")
+            drill = Drill(
+                name, target.name, None, ran_at=sound.ledger.created_at, project_version=project.version
+            )
+            try:
+                _drill(drill, sound, target, request)
+            except NotApplicable as error:
+                if request.names:
+                    raise
+                drill.skipped = error.cause
+            drills.append(drill)
+    save_drills(workspace, drills)
+    return DrillRun(target.name, target.period, target.chosen, drills)
+
+
+def _mask_group(sound: Candidate, target: Target) -> None:
+    hidden = {name.lower() for f in FEATURES for name in f.hidden_columns(sound.ledger, target.node.name)}
+    if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
+        target.chosen["group_value"]["value"] = "(hidden)"
+
+
+def _drill(drill: Drill, sound: Candidate, target: Target, request: DrillRequest) -> None:
+    if drill.name in INJECTORS:
+        fault = INJECTORS[drill.name](target)
+        drill.period, drill.fault = target.period, fault.description
+
+        def inject(faulty: Candidate) -> None:
+            drill.rows_affected = deliver(faulty, target, fault)
+
+        _observe(drill, sound, target.node, inject)
+        drill.advice = advice.for_data_fault(drill.name, sound, target) if drill.blind_spot else None
+    else:
+        mutation = MUTATIONS[drill.name](sound, target, request)
+        model = mutation.model
+        drill.fault, drill.rows_affected = mutation.description, sound.ledger.tables[model.name].rows
+        _observe(drill, sound, model, lambda faulty: faulty.override(model.name, mutation.raw_code))
+        drill.advice = advice.for_rule_fault(drill.name, sound, mutation) if drill.blind_spot else None
+
+
+def _observe(drill: Drill, sound: Candidate, start: Node, inject: Callable[[Candidate], None]) -> None:
+    """Take the fault through a run's own steps, and fill in what came of it."""
+    project = sound.project
+    models = [*([] if start.is_source else [start]), *downstream(project, start.name)]
+    afresh = [node.name for node in models if node.materialized == "incremental"]
+    with sound.fork(Scope(sound.scope.selected, forced=dict.fromkeys(afresh))) as faulty:
+        faulty.full_refresh = True
+        inject(faulty)
+        stopped_at = None
+        try:
+            faulty.land()
+            faulty.build()
+        except WeirError as error:
+            drill.build_error = error.cause
+            stopped_at = next((node.name for node in models if node.path == error.place), start.name)
+        found = new_failures(sound.ledger.checks, [] if stopped_at else faulty.check(), drill.period)
+        if not stopped_at:
+            changed = [node for node in output_models(project, models) if values_differ(sound, faulty, node)]
+            drill.changed_outputs = [node.name for node in changed]
+            drill.serving_changed = any(node in changed for node in serving_models(project, models))
+            drill.rows = {node.name: faulty.ledger.tables[node.name].rows for node in (start, *models)}
+
+    place = {
+        name: number for number, name in enumerate([n.name for n in (*project.sources, *project.models)])
+    }
+    found.sort(key=lambda check: place.get(check.model, len(place)))
+    for check in found:
+        names = {"input": drill.input_checks, "unit": drill.unit_tests}.get(check.kind, drill.output_checks)
+        names += [] if check.name in names else [check.name]
+        severity = "error" if check.blocking else "warn"
+        about = {"check": check.name, "model": check.model, "kind": check.kind, "severity": severity}
+        drill.findings.append(about | {"periods": check.periods, "rows": check.rows})
+    drill.first_caught_at = found[0].model if found else stopped_at
+    drill.caught = drill.first_caught_at is not None
+    drill.blocked = bool(stopped_at) or any(check.blocking for check in found)
+    drill.blind_spot = bool(drill.changed_outputs) and not drill.caught

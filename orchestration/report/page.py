@@ -1,0 +1,89 @@
+"""Assemble the page. The template escapes every value, and the page's policy lets it load nothing."""
+
+import base64
+import hashlib
+import importlib
+import importlib.util
+from collections import Counter
+from pathlib import Path
+
+import jinja2
+
+from orchestration.errors import UsageError, WeirError
+from orchestration.project.model import Project
+from orchestration.report import sections
+from orchestration.report.graph import lay_out
+from orchestration.report.grid import check_state
+from orchestration.report.sections import Section
+from orchestration.runs.features import FEATURES
+from orchestration.runs.session import Session
+from orchestration.storage import write_atomically
+from orchestration.warehouse.generations import Warehouse
+from orchestration.workspace import Workspace
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
+
+
+def write_report(workspace: Workspace, path: Path) -> list[str]:
+    """Write the page, and give the ids of its sections."""
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise UsageError("The report is an HTML file.", place=path, fix="Give a name such as report.html.")
+    warehouse = Warehouse(workspace)
+    refused = warehouse.blocked()
+    ledger = (warehouse.published() or refused or warehouse.require_published()).ledger
+    session = Session(workspace, ledger.variables, ledger.target or None)
+    project, problem = _project(session)
+
+    found = [sections.blocked(refused, project)] if refused else []
+    if session.published:
+        found += [sections.graph(ledger), sections.checks(ledger)]
+        found.append(sections.checked_measures(session.published, project))
+    found += [sections.drills(session, project), *_from_features(session), sections.generations(session)]
+    page = render(
+        found,
+        name=project.name if project else workspace.root.name,
+        ledger=session.ledger,
+        counts=Counter(map(check_state, session.ledger.checks)),
+        is_blocked=refused is not None,
+        problem=problem,
+        written_at=session.started_at.isoformat(timespec="seconds"),
+    )
+    write_atomically(path, page)
+    return [section["id"] for section in found]
+
+
+def _project(session: Session) -> tuple[Project | None, str | None]:
+    """What is published can be reported on even while the project's files are broken."""
+    try:
+        return session.project, None
+    except WeirError as error:
+        return None, error.cause
+
+
+def _from_features(session: Session) -> list[Section]:
+    modules = [f"{type(feature).__module__.rpartition('.')[0]}.report" for feature in FEATURES]
+    return [
+        section
+        for module in modules
+        if importlib.util.find_spec(module)
+        for section in importlib.import_module(module).sections(session)
+    ]
+
+
+def render(found: list[Section], **context: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    scripts = [section["script"] for section in found if section.get("script")]
+    hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
+    allowed = " ".join(f"'sha256-{value}'" for value in hashes) or "'none'"
+    environment.globals["lay_out"] = lay_out
+    return environment.get_template("page.html").render(
+        sections=found,
+        scripts=scripts,
+        policy=f"{_POLICY}; script-src {allowed}",
+        **context,
+    )
