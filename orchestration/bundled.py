@@ -1,4 +1,4 @@
-"""Folders that ship with weir: inside the package in a wheel, beside it in a checkout."""
+"""What ships with weir: inside the package in a wheel, beside it in a checkout."""
 
 from pathlib import Path
 
@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def bundled(name: str) -> Path:
-    """The shipped `dbt_project` or `patterns` folder."""
+    """The shipped `dbt_project`, `patterns`, `workspace.yaml` or `dagster.yaml`."""
     packaged = _PACKAGE / "_bundled" / name
-    return packaged if packaged.is_dir() else _PACKAGE.parent / name
+    return packaged if packaged.exists() else _PACKAGE.parent / name

@@ -53,6 +53,9 @@ class CheckResult:
     """Why the check could not tell. Such a check has not passed."""
     rows_table: str | None = None
     """The table that holds every failing row."""
+    waivable: bool = True
+    by_period: bool = False
+    """As its `CheckSpec` says: whether Dagster shows it for each partition."""
     version: str = ""
     """A hash of the check's definition and of the data that it read, to tell when it is due again."""
 

@@ -14,6 +14,9 @@ class WeirError(Exception):
         self.place = None if place is None else str(place)
         self.fix = fix
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.cause,), self.__dict__
+
     def __str__(self) -> str:
         lines = [self.cause]
         if self.place:
@@ -21,6 +24,10 @@ class WeirError(Exception):
         if self.fix:
             lines.append(f"  fix: {self.fix}")
         return "\n".join(lines)
+
+
+class UsageError(WeirError):
+    """A command's arguments are wrong, so it did not start."""
 
 
 class BuildError(WeirError):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Literal
 
-from orchestration.errors import WeirError
+from orchestration.errors import UsageError
 
 Grain = Literal["month", "day"]
 
@@ -92,12 +92,12 @@ def parse(text: str) -> list[tuple[str, str]]:
     for part in text.split(","):
         ends = [end.strip() for end in part.split("..")]
         if len(ends) > 2 or not all(map(is_period, ends)):
-            raise WeirError(
+            raise UsageError(
                 f"'{part.strip()}' is not a period or a range of periods.",
                 fix="Write a month as 2026-07, a day as 2026-07-14 and a range as 2026-01..2026-06.",
             )
         first, last = ends[0], ends[-1]
         if first_day(first) > last_day(last):
-            raise WeirError(f"The range {first}..{last} is reversed.", fix=f"Write {last}..{first}.")
+            raise UsageError(f"The range {first}..{last} is reversed.", fix=f"Write {last}..{first}.")
         found.append((first, last))
     return found

@@ -1,11 +1,13 @@
 """Printing. Results go to standard output and progress to standard error; data is never markup."""
 
+import contextlib
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from typing import Any
 
 from orchestration.values import jsonable
 
@@ -44,3 +46,28 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
 
 def progress(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def progress_display(*, quiet: bool = False) -> Iterator[Callable[[str], None]]:
+    """On a terminal, one line that shows the latest message and the time taken. Elsewhere, a line for each."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield (lambda _: None) if quiet else progress
+        return
+    with contextlib.ExitStack() as stack:
+        shown: list[Any] = []
+
+        def show(message: str) -> None:
+            # rich is slow to import, so a command that has nothing to report never does.
+            if not shown:
+                from rich.console import Console
+                from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+                columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+                display = Progress(
+                    *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+                )
+                shown.extend([stack.enter_context(display), display.add_task("", total=None)])
+            shown[0].update(shown[1], description=plain(message))
+
+        yield show

@@ -1,0 +1,7 @@
+weir:
+  target: dev
+  outputs:
+    dev:
+      # There is no `path`: weir points dbt at a private candidate.
+      type: duckdb
+      threads: 1

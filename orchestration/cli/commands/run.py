@@ -1,0 +1,113 @@
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestration import periods
+from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables
+from orchestration.cli.output import print_json, progress_display
+from orchestration.cli.summary import print_models, print_result, result_json
+
+if TYPE_CHECKING:
+    from orchestration.runs.request import Request
+
+app = typer.Typer()
+
+Full = Annotated[bool, typer.Option("--full", help="Land and rebuild what is selected, stale or not.")]
+FullRefresh = Annotated[
+    bool, typer.Option("--full-refresh", help="As --full, and incremental models start again from nothing.")
+]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CHECK", help="Let this check's present failure through. May be MODEL.CHECK, and repeated."
+    ),
+]
+Reason = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Why, for the ledger. Needed with --accept.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what may be built, and build nothing.")]
+
+
+@app.command(epilog="Example: weir run --select tag:meters --period 2026-07")
+def run(
+    context: typer.Context,
+    select: Select = None,
+    period: Annotated[
+        str | None, typer.Option(metavar="P[..Q]", help="Only these periods; others stay as published.")
+    ] = None,
+    full: Full = False,
+    full_refresh: FullRefresh = False,
+    variables: Vars = None,
+    accept: Accept = None,
+    reason: Reason = None,
+    target: Target = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Build what is stale, check it, and publish it."""
+    from orchestration.runs.request import Request
+
+    request = Request(
+        select=select,
+        periods=None if period is None else periods.parse(period),
+        force=full,
+        full_refresh=full_refresh,
+        variables=parse_variables(variables),
+        target=target,
+        accept=accept or [],
+        reason=reason,
+    )
+    (_plan if dry_run else execute)(context, request, as_json)
+
+
+@app.command(epilog="Example: weir backfill 2026-01..2026-06 --dry-run")
+def backfill(
+    context: typer.Context,
+    period: Annotated[str, typer.Argument(metavar="P..Q", help="The periods to rebuild.")],
+    select: Select = None,
+    full: Annotated[bool, typer.Option("--full", hidden=True)] = False,
+    variables: Vars = None,
+    accept: Accept = None,
+    reason: Reason = None,
+    target: Target = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Rebuild periods, and what depends on them, in one run."""
+    run(context, select, period, True, False, variables, accept, reason, target, dry_run, as_json)
+
+
+def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
+    """Do a run, print its result, and exit with its status."""
+    from orchestration.defs.remote import RemoteHost
+    from orchestration.runs.run import run
+
+    workspace = open_workspace(context)
+    with progress_display() as progress, RemoteHost(workspace, progress) as host:
+        result = run(workspace, request, host)
+    if result.error:
+        print(f"error: {result.error}", file=sys.stderr)
+    if as_json:
+        print_json(result_json(result))
+    elif not result.error:
+        print_result(result)
+    raise typer.Exit(result.exit_status)
+
+
+def _plan(context: typer.Context, request: "Request", as_json: bool) -> None:
+    from orchestration.runs.forecast import forecast
+    from orchestration.runs.request import Host, Result
+    from orchestration.runs.session import Session
+
+    with progress_display() as progress:
+        session = Session(open_workspace(context), request.variables, request.target, Host(progress))
+        plan = forecast(session, request)
+    if as_json:
+        result = Result("unchanged", request.run_id, session.ledger.generation or None, built=plan)
+        print_json(result_json(result) | {"dry_run": True})
+    elif plan:
+        print_models("would build", plan)
+        print("\nNothing was built. A reader whose parents come out unchanged may be skipped.")
+    else:
+        print("Nothing is stale.")

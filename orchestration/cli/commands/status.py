@@ -1,0 +1,97 @@
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables
+from orchestration.cli.output import plain, print_json, print_table, progress_display
+from orchestration.cli.summary import check_json, describe_periods, print_models
+
+if TYPE_CHECKING:
+    from orchestration.runs.status import Status
+
+app = typer.Typer()
+
+_SHOWN_FILES = 10
+
+
+@app.command(epilog="Example: weir status --json")
+def status(
+    context: typer.Context,
+    select: Select = None,
+    variables: Vars = None,
+    target: Target = None,
+    as_json: Json = False,
+) -> None:
+    """Show what is published, stale, blocked or under mixed rules."""
+    from orchestration.runs.request import Host
+    from orchestration.runs.session import Session
+    from orchestration.runs.status import status
+
+    with progress_display() as progress:
+        found = status(
+            Session(open_workspace(context), parse_variables(variables), target, Host(progress)), select
+        )
+    if not as_json:
+        _print(found)
+        return
+    ledger = found.ledger
+    print_json(
+        {
+            "generation": ledger.generation or None,
+            "stale": found.stale,
+            "mixed_rules": list(ledger.mixed_rules),
+            "rules": ledger.mixed_rules,
+            "run_id": ledger.run_id or None,
+            "published_at": ledger.created_at or None,
+            "variables": ledger.variables,
+            "changed_files": found.changed_files,
+            "blocked": [check_json(check) for check in found.blocked],
+            "waivers": [asdict(waiver) for waiver in ledger.waivers],
+            "standing_rollback": found.rollback,
+        }
+        | found.feature_keys
+    )
+
+
+def _print(found: "Status") -> None:
+    ledger = found.ledger
+    if ledger.generation:
+        given = f", with --vars '{json.dumps(ledger.variables)}'" if ledger.variables else ""
+        print(
+            f"Generation {ledger.generation} is published: run {ledger.run_id[:8]} at {ledger.created_at}{given}."
+        )
+    else:
+        print("Nothing is published yet.")
+    for check in ledger.checks:
+        if not check.passed:
+            state = "Waived" if check.waived else "Unknown" if check.unknown else "Warning"
+            print(f"{state}: {check.name} on {check.model} {describe_periods(check.periods)}".strip())
+    for check in found.blocked:
+        print(
+            f"Blocked the last candidate: {check.name} on {check.model} {describe_periods(check.periods)}".strip()
+        )
+    if found.rollback:
+        print(f"The sensor and the schedule are waiting: {plain(found.rollback)}.")
+    for line in found.feature_lines:
+        print(line)
+    if ledger.mixed_rules:
+        print()
+        rules = [
+            (name, rule, describe_periods(held))
+            for name, by_rule in ledger.mixed_rules.items()
+            for rule, held in by_rule.items()
+        ]
+        print_table(["under mixed rules", "rule version", "periods"], rules)
+    if found.changed_files and ledger.generation:
+        more = len(found.changed_files) - _SHOWN_FILES
+        print(
+            f"\nNot landed: {plain(', '.join(found.changed_files[:_SHOWN_FILES]))}{f' and {more} more' * (more > 0)}"
+        )
+    if found.stale:
+        print()
+        print_models("stale", found.stale)
+        print("\nNext: weir run")
+    else:
+        print("Nothing is stale.")

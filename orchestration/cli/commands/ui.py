@@ -1,0 +1,19 @@
+from typing import Annotated
+
+import typer
+
+from orchestration.cli.options import open_workspace
+from orchestration.cli.output import progress
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: weir ui --port 3001")
+def ui(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="On 127.0.0.1.")] = 3000,
+) -> None:
+    """Start Dagster's UI and daemon, with the CLI's run history."""
+    from orchestration.defs.ui import serve
+
+    raise typer.Exit(serve(open_workspace(context), port, progress))

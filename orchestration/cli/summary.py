@@ -1,0 +1,151 @@
+"""A run's result and its checks, as text and as JSON."""
+
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from orchestration import periods
+from orchestration.cli.output import plain, print_table, styled
+
+if TYPE_CHECKING:
+    from orchestration.checks import CheckResult
+    from orchestration.runs.request import Result
+
+_SHOWN_ROWS = 3
+_SHOWN_MODELS = 40
+_SHOWN_RANGES = 8
+
+
+def check_json(check: "CheckResult") -> dict[str, Any]:
+    return {
+        "name": check.name,
+        "model": check.model,
+        "severity": check.severity,
+        "passed": check.passed,
+        "periods": check.periods,
+        "kind": check.kind,
+        "rows": check.rows,
+        "observed": check.observed,
+        "threshold": check.threshold,
+        "blocking": bool(check.blocking),
+        "waived": check.waived,
+        "unknown": check.unknown,
+        "rows_table": None if check.passed else check.rows_table,
+        "failures": check.failures,
+    }
+
+
+def result_json(result: "Result") -> dict[str, Any]:
+    error = result.error
+    return {
+        "outcome": result.outcome,
+        "run_id": result.run_id,
+        "generation": result.generation,
+        "built": result.built,
+        "skipped": result.skipped,
+        "landed": result.landed,
+        "checks": [check_json(check) for check in result.checks],
+        "notices": result.notices,
+        "next": result.advice,
+        "error": error and {"cause": error.cause, "place": error.place, "fix": error.fix},
+    }
+
+
+def describe_periods(found: list[str]) -> str:
+    """Ranges, cut short where there are many."""
+    ranges = periods.describe(found).split(", ")
+    more = f" and {len(ranges) - _SHOWN_RANGES} more" if len(ranges) > _SHOWN_RANGES else ""
+    return ", ".join(ranges[:_SHOWN_RANGES]) + more
+
+
+def print_models(heading: str, models: dict[str, list[str]]) -> None:
+    print_table(
+        [heading, "periods"], [(name, describe_periods(found) or "all") for name, found in models.items()]
+    )
+
+
+def print_result(result: "Result") -> None:
+    if result.built and result.ledger:
+        rows = [
+            (
+                name,
+                describe_periods(built) or "all",
+                result.ledger.tables[name].rows,
+                _unchanged(result, name),
+            )
+            for name, built in list(result.built.items())[:_SHOWN_MODELS]
+        ]
+        print_table(["built", "periods", "rows", ""], rows)
+        if len(result.built) > _SHOWN_MODELS:
+            print(f"and {len(result.built) - _SHOWN_MODELS} more, which --json lists")
+        print()
+    if result.built or result.outcome != "unchanged":
+        print_checks(result.checks)
+    print_notices(result.notices)
+    print(_verdict(result))
+    for line in result.advice:
+        print(f"  {line}")
+    if result.outcome == "published" and result.ledger:
+        names = [name for name in result.built if result.ledger.tables[name].stored]
+        read = {parent for table in result.ledger.tables.values() for parent in table.parents}
+        if table := next((result.ledger.tables[name] for name in reversed(names) if name not in read), None):
+            name = table.identifier if table.schema == "main" else f"{table.schema}.{table.identifier}"
+            print(f"  Read it: weir query {shlex.quote(f'select * from {name} limit 10')}")
+
+
+def print_notices(notices: list[str]) -> None:
+    for notice in notices:
+        print(f"{styled('note:', 'yellow')} {plain(notice)}")
+
+
+def _unchanged(result: "Result", name: str) -> str:
+    if name not in result.skipped:
+        return ""
+    equal = result.skipped[name]
+    return "unchanged" if equal == result.built[name] else f"unchanged: {describe_periods(equal)}"
+
+
+def _verdict(result: "Result") -> str:
+    if result.outcome == "published":
+        return styled(f"Published generation {result.generation}.", "green")
+    if result.outcome == "unchanged":
+        return f"{'Nothing changed' if result.built else 'Nothing is stale'}. Generation {result.generation} stands."
+    standing = f"generation {result.generation} stands" if result.generation else "there is no generation yet"
+    return styled(f"Blocked. Nothing was published, and {standing}.", "red")
+
+
+def print_checks(checks: list["CheckResult"]) -> None:
+    failed = sorted((check for check in checks if not check.passed), key=lambda check: not check.blocking)
+    for check in failed:
+        _print_failed(check)
+    print(
+        f"{len(checks) - len(failed)} of {len(checks)} checks passed." if checks else "There are no checks."
+    )
+
+
+def _print_failed(check: "CheckResult") -> None:
+    label = "FAIL" if check.blocking else "WAIVED" if check.waived else "UNKNOWN" if check.unknown else "WARN"
+    facts = [
+        describe_periods(check.periods),
+        f"{check.rows:,} row{'s' * (check.rows != 1)}" if check.rows else "",
+    ]
+    where = ", ".join(filter(None, facts))
+    print(
+        f"{styled(label, 'red' if check.blocking else 'yellow')} {check.name} on {check.model}{where and ': '}{where}"
+    )
+    if check.observed and check.threshold and not check.unknown:
+        print(f"  observed {plain(check.observed)}; threshold: {plain(check.threshold)}")
+    failures = check.blocking or check.failures
+    details = dict.fromkeys(filter(None, [check.unknown, *(failure.detail for failure in failures)]))
+    for detail in list(details)[:_SHOWN_ROWS]:
+        print("\n".join(f"  {plain(line)}" for line in detail.splitlines()))
+    for reason in dict.fromkeys(failure.waiver for failure in failures if failure.waiver):
+        print(f"  waived: {plain(reason)}")
+    # The first row of each period, then the second of each, and so on.
+    ranked = sorted(((i, row) for f in failures for i, row in enumerate(f.sample)), key=lambda pair: pair[0])
+    if rows := [row for _, row in ranked[:_SHOWN_ROWS]]:
+        names = [name for name in rows[0] if name != "weir_observed" or check.observed is None]
+        print_table(
+            [name.removeprefix("weir_") for name in names],
+            [[row.get(n) for n in names] for row in rows],
+            "    ",
+        )

@@ -1,0 +1,1 @@
+"""Assets, checks, jobs, the schedule and the sensor. The only package that imports Dagster."""

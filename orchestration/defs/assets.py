@@ -1,0 +1,65 @@
+"""Every table as an asset of one op, so that any selection of them is one candidate and one gate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from orchestration.defs.config import RunSettings
+from orchestration.defs.events import Asked
+from orchestration.defs.host import check_in_op, run_in_op
+from orchestration.defs.specs import Specs
+from orchestration.runs.session import Session
+
+
+def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    """Sources other than landing's are external assets."""
+    workspace, nodes = session.workspace, session.project.nodes
+    ours = {name: spec for name, spec in specs.assets.items() if nodes[name].origin in (None, "landing")}
+    names = {spec.key: name for name, spec in ours.items()}
+
+    # `multi_asset` allows one partition mapping for each parent, though its readers may look back
+    # differently, so the mappings are put in afterwards.
+    unmapped = [spec.replace_attributes(deps=[dep.asset_key for dep in spec.deps]) for spec in ours.values()]
+
+    @dg.multi_asset(
+        name="weir",
+        specs=unmapped,
+        check_specs=[check for check in specs.checks if check.asset_key in names],
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def tables(context: dg.AssetExecutionContext, config: RunSettings) -> Iterator[Any]:
+        op_context = context.op_execution_context
+        if not context.selected_asset_keys:
+            yield from check_in_op(op_context, workspace)
+            return
+        request = config.request(workspace)
+        request.models, request.force = [names[key] for key in context.selected_asset_keys], True
+        is_partitioned = context.has_partition_key or context.has_partition_key_range
+        keys = (
+            list(context.partition_keys)
+            if is_partitioned and any(nodes[n].period for n in request.models)
+            else []
+        )
+        if keys:
+            request.periods, request.lenient_periods = [(min(keys), max(keys))], True
+        yield from run_in_op(op_context, workspace, request, Asked(set(request.models), keys))
+
+    mapped = tables.map_asset_specs(lambda spec: spec.replace_attributes(deps=ours[names[spec.key]].deps))
+    external = [spec for name, spec in specs.assets.items() if name not in ours]
+    return [mapped, *external, *_checks_on_external(session, specs, set(names))]
+
+
+def _checks_on_external(session: Session, specs: Specs, ours: set[dg.AssetKey]) -> list[dg.AssetsDefinition]:
+    checks = [check for check in specs.checks if check.asset_key not in ours]
+    if not checks:
+        return []
+
+    @dg.multi_asset_check(name="weir_source_checks", specs=checks, can_subset=True)
+    def source_checks(context: dg.AssetCheckExecutionContext) -> Iterator[Any]:
+        # In a run that builds, the gate has evaluated these already.
+        if not context.run.asset_selection and context.run.asset_check_selection:
+            yield from check_in_op(context.op_execution_context, session.workspace)
+
+    return [source_checks]

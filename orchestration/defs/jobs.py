@@ -1,0 +1,52 @@
+"""The jobs: build what is stale, rebuild a range of periods, and evaluate the checks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from orchestration.defs.config import RunSettings
+from orchestration.defs.host import check_in_op, run_in_op
+from orchestration.defs.specs import Specs
+from orchestration.runs.session import Session
+from orchestration.workspace import Workspace
+
+
+def run_job(workspace: Workspace) -> dg.JobDefinition:
+    @dg.op(out={})
+    def build_what_is_stale(context: dg.OpExecutionContext, config: RunSettings) -> Iterator[Any]:
+        yield from run_in_op(context, workspace, config.request(workspace))
+
+    @dg.job(description="Build what is stale, check it, and publish all or nothing, as `weir run` does.")
+    def weir_run() -> None:
+        build_what_is_stale()
+
+    return weir_run
+
+
+def checks_job(workspace: Workspace) -> dg.JobDefinition:
+    """A plain op job, since Dagster cannot run partitioned checks without a partition."""
+
+    @dg.op(out={})
+    def evaluate_checks(context: dg.OpExecutionContext) -> Iterator[Any]:
+        yield from check_in_op(context, workspace)
+
+    @dg.job(description="Evaluate every check on the published generation, and build nothing.")
+    def asset_checks() -> None:
+        evaluate_checks()
+
+    return asset_checks
+
+
+def backfill_jobs(session: Session, specs: Specs) -> list[Any]:
+    """`backfill`; and `backfill_daily` too if there are both grains, as a job has one set of partitions."""
+    nodes = [node for node in session.project.nodes.values() if node.origin in (None, "landing")]
+    grains = sorted({node.grain for node in nodes if node.period}, reverse=True)
+    return [
+        dg.define_asset_job(
+            name,
+            [specs.assets[node.name].key for node in nodes if not node.period or node.grain == grain],
+            description="Rebuild a range of periods, and what depends on them, in one run.",
+        )
+        for name, grain in zip(("backfill", "backfill_daily"), grains, strict=False)
+    ]

@@ -1,0 +1,92 @@
+"""The project's tables and checks as Dagster specs."""
+
+import json
+import textwrap
+from typing import Any
+
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator
+
+from orchestration.defs.partitions import partitions
+from orchestration.project.model import Node
+from orchestration.runs.session import Session
+
+
+class Specs:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._nodes = session.project.nodes
+        self._entries = json.loads((session.loader.folder / "entries.json").read_bytes())
+        self._translator = DagsterDbtTranslator()
+        self.partitions = partitions(session)
+        self.assets = {name: self._asset(node) for name, node in self._nodes.items()}
+
+    @property
+    def checks(self) -> list[dg.AssetCheckSpec]:
+        return [
+            dg.AssetCheckSpec(
+                check.name,
+                asset=self.assets[check.model].key,
+                description=check.description or None,
+                partitions_def=self.assets[check.model].partitions_def if check.by_period else None,
+            )
+            for check in self._session.check_specs
+        ]
+
+    def _asset(self, node: Node) -> dg.AssetSpec:
+        code = (
+            f"#### Raw {node.language.upper()}\n\n{textwrap.indent(node.raw_code, '    ')}"
+            if node.raw_code
+            else ""
+        )
+        return dg.AssetSpec(
+            dg.AssetKey(node.asset_key),
+            deps=[self._dependency(node, self._nodes[name]) for name in node.parents],
+            description="\n\n".join(filter(None, [node.description, code])) or None,
+            metadata=self._metadata(node),
+            code_version=node.rule or None,
+            partitions_def=self.partitions[node.grain] if node.period else None,
+            kinds={self._session.project.profile.engine, "file" if node.is_source else "dbt"},
+            skippable=True,
+            **self._from_dagster_dbt(node),
+        )
+
+    def _dependency(self, node: Node, parent: Node) -> dg.AssetDep:
+        looks_back = dg.TimeWindowPartitionMapping(
+            start_offset=-node.lookback, allow_nonexistent_upstream_partitions=True
+        )
+        mapping = looks_back if node.lookback and parent.period else None
+        return dg.AssetDep(dg.AssetKey(parent.asset_key), partition_mapping=mapping)
+
+    def _from_dagster_dbt(self, node: Node) -> dict[str, Any]:
+        """The group, owners and tags that dagster-dbt would give it. With no group, its folder is one."""
+        folder = node.name.split(".")[0] if node.is_source else node.path.split("/")[-2]
+        default_group = "".join(c if c.isascii() and c.isalnum() else "_" for c in folder)
+        entry = self._entries["nodes"].get(node.unique_id)
+        if entry is None:
+            return {"group_name": default_group}
+        entry = entry | {"group": self._entries["groups"].get(entry.get("group"))}
+        return {
+            "group_name": self._translator.get_group_name(entry) or default_group,
+            "owners": self._translator.get_owners(entry),
+            "tags": self._translator.get_tags(entry),
+        }
+
+    def _metadata(self, node: Node) -> dict[str, Any]:
+        table = self._session.ledger.tables.get(node.name)
+        types = dict(table.columns if table else [])
+        columns = [
+            dg.TableColumn(
+                name, types.get(name) or declared.get("data_type") or "?", declared.get("description")
+            )
+            for name, declared in ({name: {} for name in types} | node.columns).items()
+        ]
+        metadata = {
+            "dagster/table_name": f"{self._session.project.profile.catalog}.{node.schema}.{node.identifier}",
+            "dagster/column_schema": dg.TableSchema(columns) if columns else None,
+            "file": node.path,
+            "materialized": node.materialized,
+            "period_column": node.period,
+            "lookback": node.lookback,
+        }
+        return {key: value for key, value in metadata.items() if value}

@@ -1,0 +1,1 @@
+"""The dbt project: what is in it, and running it. The only package that imports dbt."""

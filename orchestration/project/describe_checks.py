@@ -1,0 +1,138 @@
+"""A manifest's tests and unit tests as `Check`s."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from orchestration.project.logic import Logic
+from orchestration.project.model import Check, Node
+from orchestration.project.rules import config_logic
+from orchestration.project.runner import Dbt
+from orchestration.project.settings import merged_meta
+from orchestration.storage import digest
+
+_TESTED_SOURCE = re.compile(r"source\('([^']+)', '([^']+)'\)")
+_COLUMN_ARGUMENTS = ("column_name", "columns", "group_column", "period_column")
+_PER_ROW_TESTS = ("no_negative", "ceiling", "not_null")
+
+EXPECTATIONS: dict[str, Callable[[dict[str, Any]], str]] = {
+    "key_unique": lambda given: "1 row for each key",
+    "no_negative": lambda given: "at least 0",
+    "ceiling": lambda given: f"at most {given.get('max_value')}",
+    "row_ratio": lambda given: f"within {_percent(given.get('tolerance', 0.02))} of the expected rows",
+    "cell_completeness": lambda given: "no missing cell",
+    "volatility": lambda given: f"within {_percent(given.get('tolerance', 0.3))} of the median",
+}
+"""Each expectation's threshold in words, from its arguments."""
+
+
+def _percent(share: Any) -> str:
+    return f"{share * 100:g}%" if isinstance(share, int | float) else str(share)
+
+
+def describe_checks(
+    dbt: Dbt, nodes: dict[str, Node], parents_of: Callable[[Any], list[str]], logic: Logic
+) -> list[Check]:
+    by_id = {node.unique_id: node for node in nodes.values()}
+    position = {name: index for index, name in enumerate(nodes)}
+    checks = []
+    tests = [entry for entry in dbt.manifest.nodes.values() if entry.resource_type == "test"]
+    for test in [*tests, *dbt.manifest.unit_tests.values()]:
+        parents = parents_of(test)
+        # A test that reads no table still gates the run, so it is shown on the last model.
+        model = _tested(test, by_id, nodes) or nodes[max(parents or nodes, key=position.__getitem__)]
+        describe = _unit_test if test.resource_type == "unit_test" else _data_test
+        check = describe(test, model, parents, logic)
+        check.path = dbt.shadow.original(test.original_file_path)
+        checks.append(check)
+    _make_names_distinct(checks)
+    return sorted(checks, key=lambda check: (position[check.model], check.name))
+
+
+def _tested(test: Any, by_id: dict[str, Node], nodes: dict[str, Node]) -> Node | None:
+    attached = getattr(test, "attached_node", None) or getattr(test, "tested_node_unique_id", None)
+    if attached in by_id:
+        return by_id[attached]
+    metadata = getattr(test, "test_metadata", None)
+    source = _TESTED_SOURCE.search(str(metadata.kwargs.get("model"))) if metadata else None
+    named = ((test.config.meta.get("dagster") or {}).get("ref") or {}).get("name")
+    return nodes.get(".".join(source.groups()) if source else named or "")
+
+
+def _unit_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Check:
+    definition = [part and part.to_dict() for part in (*test.given, test.expect, test.overrides)]
+    tested = logic.template_of_id(test.depends_on.nodes[0]).version
+    return Check(
+        name=test.name,
+        unique_id=test.unique_id,
+        model=model.name,
+        parents=sorted({*parents, *model.parents}),
+        kind="unit",
+        severity="error",
+        rule=digest(definition, tested, model.rule),
+        path="",
+        description=test.description,
+    )
+
+
+def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Check:
+    metadata = getattr(test, "test_metadata", None)
+    generic = metadata.name if metadata and not metadata.namespace else None
+    arguments = json.loads(json.dumps(metadata.kwargs, default=str)) if metadata else {}
+    called = json.dumps(arguments, sort_keys=True).replace('\\"', '"')
+    arguments.pop("model", None)
+    config = config_logic(test.config.to_dict())
+    template = logic.template_of(test, f"{{{{ {called} {json.dumps(config, default=str)} }}}}")
+    expectation = generic in EXPECTATIONS and logic.is_weirs(f"test_{generic}")
+    columns = [
+        str(column).strip('"')
+        for key in _COLUMN_ARGUMENTS
+        for column in (arguments[key] if isinstance(arguments.get(key), list) else [arguments.get(key)])
+        if column
+    ]
+    whole_table = (test.config.limit, test.config.fail_calc, test.config.warn_if, test.config.error_if)
+    per_period = generic in _PER_ROW_TESTS or (generic == "key_unique" and model.period in columns)
+    has_own_name = not test.name.removeprefix("source_").startswith(
+        f"{generic}_{model.name.replace('.', '_')}"
+    )
+    return Check(
+        name=generic if generic and expectation and not has_own_name else test.name,
+        unique_id=test.unique_id,
+        model=model.name,
+        parents=parents,
+        kind="input" if model.is_source else "output",
+        severity="warn" if str(test.config.severity).lower() == "warn" else "error",
+        rule=digest(template.version, model.period, model.grain),
+        path="",
+        description=test.description,
+        test=generic,
+        arguments=arguments,
+        columns=columns,
+        threshold=EXPECTATIONS[generic](arguments)
+        if generic and expectation
+        else f"fails if {whole_table[3]}",
+        period_column=arguments.get("period_column") or model.period,
+        grain=arguments.get("grain") or model.grain,
+        expectation=expectation,
+        period_local=bool(
+            per_period
+            and (expectation or generic == "not_null")
+            and model.period
+            and parents == [model.name]
+            and not test.config.store_failures
+            and whole_table == (None, "count(*)", "!= 0", "!= 0")
+        ),
+        meta=json.loads(json.dumps(merged_meta(test.meta, test.config.meta), default=str)),
+        raw_code=test.raw_code,
+    )
+
+
+def _make_names_distinct(checks: list[Check]) -> None:
+    """Dagster needs names of word characters, distinct on each model."""
+    for suffix in (lambda check: "_".join(check.columns), lambda check: digest(check.unique_id)[:6]):
+        counts = Counter((check.model, check.name) for check in checks)
+        for check in checks:
+            name = f"{check.name}_{suffix(check)}" if counts[check.model, check.name] > 1 else check.name
+            check.name = re.sub(r"[^A-Za-z0-9_]", "_", name)

@@ -1,0 +1,67 @@
+"""Refusals of a graph that would build in the wrong order."""
+
+from collections.abc import Mapping
+
+from orchestration.errors import WeirError
+from orchestration.project import graph
+from orchestration.project.model import Node
+from orchestration.project.reads import TableRead
+
+
+def in_build_order(nodes: Mapping[str, Node]) -> dict[str, Node]:
+    """The nodes, parents first. A cycle is refused."""
+    parents = {name: node.parents for name, node in nodes.items()}
+    ordered, cycle = graph.order(parents)
+    if not cycle:
+        return {name: nodes[name] for name in ordered}
+    stuck = sorted(set(nodes) - set(ordered))
+    upstream = graph.reach(parents, stuck)
+    before = [name for name in ordered if name in upstream and not nodes[name].is_source]
+    raise WeirError(
+        f"The models form a cycle: {' -> '.join(cycle)}.\n"
+        f"  {len(before)} ordered before it: {', '.join(before) or 'none'}\n"
+        f"  {len(stuck)} cannot be ordered: {', '.join(stuck)}",
+        place=", ".join(nodes[name].path for name in cycle[:-1]),
+        fix="Remove one ref() on that path.",
+    )
+
+
+class TableNames:
+    """Finds the node that a table name in SQL means."""
+
+    def __init__(self, nodes: Mapping[str, Node], catalog: str) -> None:
+        self._nodes = nodes
+        self._catalog = catalog.lower()
+        self._by_table: dict[str, dict[str, Node]] = {}
+        for node in nodes.values():
+            if node.has_table:
+                self._by_table.setdefault(node.identifier.lower(), {})[node.schema.lower()] = node
+
+    def schema_of(self, read: TableRead) -> str | None:
+        """The schema that it names in the warehouse, or None if it is in another catalog."""
+        if read.catalog:
+            return read.schema if read.catalog.lower() == self._catalog else None
+        known = self._by_table.get(read.name.lower(), {})
+        if read.schema and (read.schema.lower() in known or read.schema.lower() != self._catalog):
+            return read.schema
+        return "main" if "main" in known or not known else next(iter(known))
+
+    def find(self, read: TableRead) -> Node | None:
+        schema = self.schema_of(read)
+        return None if schema is None else self._by_table.get(read.name.lower(), {}).get(schema.lower())
+
+    def refuse_hidden_read(self, reader: Node, read: TableRead) -> None:
+        """Refuse a read of another node's table for which the graph has no edge."""
+        parent = self.find(read)
+        if parent is None or parent.name == reader.name or parent.name in reader.parents:
+            return
+        children = graph.invert({name: node.parents for name, node in self._nodes.items()})
+        affected = sorted(graph.reach(children, [reader.name]))
+        names = ", ".join(repr(part) for part in parent.name.split(".", 1))
+        call = f"source({names})" if parent.is_source else f"ref({parent.name!r})"
+        raise WeirError(
+            f"{reader.name} reads {parent.name} by name, so the edge {parent.name} -> {reader.name} is missing "
+            f"and it could be built from old rows.\n  affected: {', '.join(affected)}",
+            place=reader.path,
+            fix=f"Write {{{{ {call} }}}} in place of the table's name.",
+        )

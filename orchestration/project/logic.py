@@ -1,0 +1,137 @@
+"""Gives each model its compiled SQL and rule version, compiling only what has changed."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from orchestration.project import rules
+from orchestration.project.model import Node
+from orchestration.project.profile import read_yaml
+from orchestration.project.runner import Dbt
+from orchestration.storage import digest, read_cache, write_cache
+
+_CACHE_VERSION = 1
+
+
+class Logic:
+    def __init__(self, dbt: Dbt) -> None:
+        self._dbt = dbt
+        self._macros = rules.Macros(dbt.manifest.macros.values(), {"dbt", f"dbt_{dbt.profile.engine}"})
+        self._variables = self._all_variables()
+        nodes = dbt.manifest.nodes.values()
+        hooks = sorted(node.raw_code for node in nodes if "on-run-start" in node.tags)
+        # A start hook can define what a model calls, and a setting can change what any query returns.
+        self._surroundings = digest(self.template(*hooks).version, dbt.target.logic())
+
+    def template(self, *texts: str) -> rules.Template:
+        called = self._macros.called_by("\n".join(texts))
+        return rules.Template([*texts, *called], self._variables)
+
+    def template_of(self, entry: Any, *also: str) -> rules.Template:
+        """A node's template, with those of the ephemeral models that it takes in."""
+        texts, pending, seen = list(also), [entry], set()
+        while pending:
+            current = pending.pop()
+            texts.append(current.raw_code)
+            for unique_id in getattr(current.depends_on, "nodes", []):
+                parent = self._dbt.manifest.nodes.get(unique_id)
+                if parent is not None and parent.is_ephemeral_model and unique_id not in seen:
+                    seen.add(unique_id)
+                    pending.append(parent)
+        return self.template(*texts)
+
+    def template_of_id(self, unique_id: str) -> rules.Template:
+        return self.template_of(self._dbt.node(unique_id))
+
+    def is_weirs(self, macro: str) -> bool:
+        """Whether a macro of this name is the one that weir ships, and not the project's own."""
+        found = self._dbt.manifest.macros.get(f"macro.{self._dbt.manifest.metadata.project_name}.{macro}")
+        return found is not None and Path(found.original_file_path).parent.name in ("weir", "weir_macros")
+
+    def add_rules(self, models: list[Node], nodes: dict[str, Node]) -> None:
+        templates = {
+            node.name: self.template_of(self._dbt.node(node.unique_id))
+            for node in models
+            if node.language == "sql" and node.kind != "seed"
+        }
+        self._compile([n for n in models if n.name in templates and n.kind != "function"], templates, nodes)
+        for node in models:
+            entry = self._dbt.node(node.unique_id)
+            config = rules.config_logic(entry.config.to_dict())
+            node.config = json.loads(json.dumps(config, default=str))
+            template = templates.get(node.name)
+            if node.kind == "seed":
+                code: object = self._seed_hash(entry)
+            elif template is None:
+                # A Python model can read its meta with dbt.config.
+                code = [
+                    rules.python_logic(node.raw_code),
+                    {k: v for k, v in node.meta.items() if k in node.raw_code},
+                ]
+            elif node.sql is None or template.varies:
+                code = [template.version, [nodes[parent].relation for parent in node.parents]]
+                if template.reads_clock and "refresh" not in node.settings:
+                    node.refresh = "daily"
+            else:
+                code = rules.sql_logic(node.sql, self._dbt.profile.engine)
+            hooks = self.template(json.dumps(config, default=str).replace('\\"', '"')).version
+            contract = {name: column["data_type"] for name, column in node.columns.items()}
+            enforced = contract if entry.config.contract.enforced else None
+            period = [node.period, node.grain, node.lookback] if node.period else None
+            node.rule = digest(code, hooks, enforced, period, self._surroundings)
+
+    def _compile(
+        self, models: list[Node], templates: dict[str, rules.Template], nodes: dict[str, Node]
+    ) -> None:
+        path = self._dbt.folder / "compiled.json"
+        manifest = self._dbt.manifest
+        macros = sorted(
+            (m.unique_id, m.macro_sql) for m in manifest.macros.values() if m.package_name != "dbt"
+        )
+        sources = sorted((s.unique_id, s.relation_name) for s in manifest.sources.values())
+        everything = [
+            _CACHE_VERSION,
+            digest(macros, sources, self._dbt.target.for_candidates(), self._variables),
+        ]
+        known = read_cache(path, everything) or {}
+        keys = {
+            node.unique_id: digest(
+                templates[node.name].exact_version,
+                self._dbt.node(node.unique_id).config.to_dict(),
+                [node.relation, node.columns, [nodes[parent].relation for parent in node.parents]],
+            )
+            for node in models
+            if not templates[node.name].introspects
+        }
+        missing = [unique_id for unique_id, key in keys.items() if key not in known]
+        if missing:
+            known |= {keys[id_]: sql for id_, sql in self._dbt.compile(missing).items() if id_ in keys}
+            write_cache(path, everything, {key: known[key] for key in keys.values()})
+        for node in models:
+            node.sql = known[keys[node.unique_id]] if node.unique_id in keys else None
+
+    def _seed_hash(self, seed: Any) -> str:
+        """dbt's own checksum of a large seed is only of its path."""
+        with Path(seed.root_path, seed.original_file_path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _all_variables(self) -> dict[str, Any]:
+        """Every variable, with those scoped to a package as `package/name`."""
+        packages = {macro.package_name for macro in self._dbt.manifest.macros.values()}
+        packages |= {node.package_name for node in self._dbt.manifest.nodes.values()}
+        found: dict[str, Any] = {}
+        for path in sorted(self._dbt.shadow.packages_dir.glob("*/dbt_project.yml")):
+            declared = read_yaml(path, self._dbt.workspace).get("vars") or {}
+            found |= _scoped(declared, packages, f"{path.parent.name}/")
+        return found | _scoped(self._dbt.shadow.config.get("vars") or {}, packages, "") | self._dbt.variables
+
+
+def _scoped(variables: dict[str, Any], packages: set[str], prefix: str) -> dict[str, Any]:
+    flat = {}
+    for name, value in variables.items():
+        if name in packages and isinstance(value, dict):
+            flat |= {f"{prefix}{name}/{inner}": item for inner, item in value.items()}
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat

@@ -1,0 +1,5 @@
+{#- Stands in for a model's materialization when its inputs turn out not to have changed. -#}
+{% materialization weir_skip, default, supported_languages=['sql', 'python'] %}
+  {% call noop_statement('main', 'SKIP') %}{% endcall %}
+  {{ return({'relations': []}) }}
+{% endmaterialization %}

@@ -1,0 +1,34 @@
+"""dbt's error texts, as one message with a place and a fix."""
+
+import re
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.project.shadow import Shadow
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_HEADING = re.compile(r"^\s*(?:Runtime|Compilation|Database|Parsing) Error(?: in .*)?$")
+_FILE = re.compile(r"\(([^()]+\.(?:sql|py|ya?ml|csv))\)|Error reading \w+: (\S+\.ya?ml)| from (\S+\.ya?ml)")
+_MISSING = re.compile(r"depends on a (node|source) named '([^']+)'")
+
+
+def clean(text: str) -> str:
+    """An error's own words, without dbt's headings and colours."""
+    lines = [line.rstrip() for line in _COLOUR.sub("", text).splitlines() if not _HEADING.match(line)]
+    lines = [line for line in lines if line.strip()]
+    margin = min((len(line) - len(line.lstrip()) for line in lines), default=0)
+    return "\n  ".join(line[margin:] for line in lines)
+
+
+def project_error(text: str, shadow: Shadow, names: list[str]) -> WeirError:
+    """A project that dbt could not read. `names` are the models that a missing ref() might have meant."""
+    found = _FILE.search(text)
+    place = shadow.original(next(filter(None, found.groups()))) if found else None
+    missing = _MISSING.search(text)
+    if missing and "not found" in text:
+        kind, name = missing.groups()
+        if kind == "node":
+            return WeirError(f"ref('{name}') names no model.", place=place, fix=did_you_mean(name, names))
+        fix = "Declare it under `sources:` in a YAML file beside the models, or correct the name."
+        return WeirError(f"The source '{name}' is not declared.", place=place, fix=fix)
+    cause = clean(text.replace(f"{shadow.folder}/", ""))
+    return WeirError(f"dbt cannot read the project: {cause}", place=place, fix="Correct it and run again.")

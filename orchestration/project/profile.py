@@ -1,0 +1,154 @@
+"""The user's dbt profile, and the copy of it that points dbt at a candidate."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.project.model import Profile
+from orchestration.workspace import Workspace
+
+PATH_VARIABLE = "WEIR_DATABASE_PATH"
+DEFAULT_CATALOG = "warehouse"
+RESOURCE_SETTINGS = {"memory_limit", "max_memory", "threads", "temp_directory", "max_temp_directory_size"}
+"""DuckDB settings that cannot change a result."""
+
+
+def profile_locations(workspace: Workspace) -> list[Path]:
+    """Where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
+    chosen = os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
+    folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
+    return [folder / "profiles.yml" for folder in folders]
+
+
+def read_yaml(path: Path, workspace: Workspace) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise WeirError(
+            f"This is not valid YAML: {getattr(error, 'problem', None) or error}.",
+            place=workspace.shown(path) + (f", line {mark.line + 1}" if mark else ""),
+            fix="Correct it there. Indent with spaces, and quote a value that starts with {{.",
+        ) from None
+    if not isinstance(content, dict):
+        raise WeirError(
+            "This file holds no settings.", place=workspace.shown(path), fix="See dbt's reference."
+        )
+    return content
+
+
+def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
+    """A setting with its `env_var()` and `var()` calls worked out, as dbt would."""
+    if isinstance(value, dict):
+        return {key: render(item, variables, place) for key, item in value.items()}
+    if isinstance(value, list):
+        return [render(item, variables, place) for item in value]
+    if not isinstance(value, str) or "{" not in value:
+        return value
+    from jinja2 import TemplateError
+    from jinja2.sandbox import SandboxedEnvironment
+
+    def look_up(where: Mapping[str, Any], name: str, default: Any, fix: str) -> Any:
+        if name not in where and default is None:
+            raise WeirError(f"'{name}' is needed, and is not set.", place=place, fix=fix)
+        return where.get(name, default)
+
+    environment = SandboxedEnvironment()
+    typed = ("as_number", "as_bool", "as_native")
+    environment.filters.update(dict.fromkeys((*typed, "as_text"), str))
+    try:
+        text = environment.from_string(value).render(
+            env_var=lambda name, default=None: look_up(os.environ, name, default, f"export {name}=..."),
+            var=lambda name, default=None: look_up(variables, name, default, "Give it with --vars."),
+        )
+    except TemplateError as error:
+        raise WeirError(f"A setting's Jinja fails: {error}.", place=place, fix="Correct it there.") from None
+    return yaml.safe_load(text) if any(name in value for name in typed) else text
+
+
+class Target:
+    """One target of the project's profile. A project with no profile gets a plain DuckDB one."""
+
+    def __init__(self, workspace: Workspace, name: str | None, variables: Mapping[str, Any]) -> None:
+        self._variables = variables
+        self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
+        project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
+        self.profile_name = self._rendered(os.environ.get("DBT_PROFILE") or project.get("profile") or "weir")
+        profile: Any = {"target": "dev", "outputs": {"dev": {"type": "duckdb"}}}
+        for path in filter(Path.is_file, profile_locations(workspace)):
+            profiles = read_yaml(path, workspace)
+            if self.profile_name in profiles:
+                profile, self.place = profiles[self.profile_name], workspace.shown(path)
+                break
+            if path.is_relative_to(workspace.root):
+                raise WeirError(
+                    f"There is no profile '{self.profile_name}', which dbt_project.yml names.",
+                    place=workspace.shown(path),
+                    fix=did_you_mean(self.profile_name, map(str, profiles)),
+                )
+        outputs = profile.get("outputs") if isinstance(profile, dict) else None
+        if not isinstance(outputs, dict):
+            raise WeirError(
+                "The profile has no outputs.", place=self.place, fix="Add one with `type: duckdb`."
+            )
+        self.name = name or os.environ.get("DBT_TARGET") or self._rendered(profile.get("target", "default"))
+        if not isinstance(outputs.get(self.name), dict):
+            raise WeirError(
+                f"There is no target '{self.name}'.", place=self.place, fix=did_you_mean(self.name, outputs)
+            )
+        self._output: dict[str, Any] = outputs[self.name]
+        self.engine = self.get("type")
+        if self.engine != "duckdb":
+            raise WeirError(
+                f"The target '{self.name}' is of type '{self.engine}', and weir publishes to DuckDB.",
+                place=self.place,
+                fix="Name a target with `type: duckdb` in --target.",
+            )
+
+    def _rendered(self, value: Any) -> Any:
+        return render(value, self._variables, self.place)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._rendered(self._output.get(key)) or default
+
+    def describe(self) -> Profile:
+        path = str(self.get("path", ":memory:"))
+        in_memory = path.startswith(":memory:")
+        if not in_memory and ":" in path.split("/")[0]:
+            raise WeirError(
+                f"The target '{self.name}' is a remote database, of which weir cannot make a private candidate.",
+                place=self.place,
+                fix="Give `path` a local file, and list the remote database under `attach`.",
+            )
+        attached = {
+            entry.get("alias") or Path(entry["path"]).stem: entry["path"]
+            for entry in self.get("attach", [])
+            if ":" not in entry["path"] and "=" not in entry["path"]
+        }
+        catalog = DEFAULT_CATALOG if in_memory else Path(path).stem
+        return Profile(self.name, self.engine, catalog, None if in_memory else path, attached)
+
+    def logic(self) -> dict[str, Any]:
+        """The settings that can change what a query returns."""
+        settings = self.get("config_options", {}) | self.get("settings", {})
+        return {key: value for key, value in settings.items() if key.lower() not in RESOURCE_SETTINGS}
+
+    def for_candidates(self) -> str:
+        """profiles.yml for the shadow project. Calls of `env_var()` stay as they are, so no secret is copied."""
+        output = {key: value for key, value in self._output.items() if key != "database"}
+        output |= {"path": f"{{{{ env_var('{PATH_VARIABLE}') }}}}", "keep_open": True}
+        if output.get("attach"):
+            output["attach"] = [_read_only(entry) for entry in output["attach"]]
+        return yaml.safe_dump({self.profile_name: {"target": self.name, "outputs": {self.name: output}}})
+
+
+def _read_only(attachment: dict[str, Any]) -> dict[str, Any]:
+    """A candidate may be thrown away, so it must not have written anywhere else."""
+    if str(attachment.get("path")).startswith(":memory:"):
+        return attachment
+    options = {k: v for k, v in (attachment.get("options") or {}).items() if k != "read_only"}
+    return attachment | {"read_only": True, "options": options or None}

@@ -1,0 +1,126 @@
+"""Rule versions: hashes of logic that ignore comments and formatting."""
+
+import ast
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlglot.tokens import TokenType
+
+from orchestration.project.reads import tokenize
+from orchestration.storage import digest
+
+_JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
+_WORD = re.compile(r"'(?:[^']|'')*'|\"[^\"]*\"|--(?![^\n]*\{[{%])[^\n]*|/\*.*?\*/|\w+|\S", re.DOTALL)
+_VAR = re.compile(r"\bvar\s*\(\s*(?:['\"]([^'\"]+)['\"]\s*[,)])?")
+ENV_VAR = re.compile(r"\benv_var\s*\(\s*['\"]+(?!WEIR_RUN_)([^'\"]+)['\"]")
+_INTROSPECTS = re.compile(
+    r"\b(?:run_query|load_result|load_relation|load_cached_relation)\s*\(|\bcall\s+statement\b"
+    r"|\badapter\.(?:get_\w+|execute|list_\w+|check_\w+)\s*\("
+)
+_CLOCK = re.compile(r"\brun_started_at\b|\bmodules\.datetime\.\w+\.(?:now|today|utcnow)\b")
+_PER_RUN = re.compile(r"\b(?:invocation_id|thread_id|graph\.\w+|selected_resources|invocation_args_dict)\b")
+_NOT_LOGIC = {"tags", "meta", "docs", "group", "access", "enabled", "full_refresh", "freshness"}
+
+
+def sql_logic(sql: str, dialect: str = "duckdb") -> list[str]:
+    """The tokens of a query. Case counts only in strings, quoted names and aliases."""
+    tokens = tokenize(sql, dialect)
+    if tokens is None:
+        return sql.split()
+    words, previous = [], None
+    for token in tokens:
+        written = sql[token.start : token.end + 1]
+        is_alias = previous == TokenType.ALIAS and token.token_type == TokenType.VAR
+        keeps_case = is_alias or any(quote in written for quote in "'\"$")
+        words.append(written if keeps_case else token.text.lower())
+        previous = token.token_type
+    return words
+
+
+def template_logic(text: str) -> list[str]:
+    """The words of a Jinja template, less its comments."""
+    words = _WORD.findall(_JINJA_COMMENT.sub(" ", text))
+    return [word for word in words if not word.startswith(("--", "/*")) or "{" in word]
+
+
+def python_logic(code: str) -> str:
+    """A Python model's syntax tree, less its docstrings."""
+    tree = ast.parse(code)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+            node.body = node.body[1:] or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def config_logic(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a node that can change its table."""
+    return {
+        key: value for key, value in config.items() if key not in _NOT_LOGIC and value not in (None, [], {})
+    }
+
+
+class Template:
+    """A node's Jinja, with every macro of the project and its packages that it can call."""
+
+    def __init__(self, texts: Iterable[str], variables: Mapping[str, Any]) -> None:
+        self._texts = list(texts)
+        self._text = _JINJA_COMMENT.sub(" ", "\n".join(self._texts))
+        self._variables = variables
+
+    @property
+    def introspects(self) -> bool:
+        """It asks the database, so it compiles only once its parents are built."""
+        return bool(_INTROSPECTS.search(self._text))
+
+    @property
+    def reads_clock(self) -> bool:
+        return bool(_CLOCK.search(self._text))
+
+    @property
+    def varies(self) -> bool:
+        """One compilation does not show all of its logic."""
+        incremental = "is_incremental" in self._text
+        return incremental or self.introspects or self.reads_clock or bool(_PER_RUN.search(self._text))
+
+    @property
+    def version(self) -> str:
+        """A hash of its text, and of the variables that the text names."""
+        named = set(_VAR.findall(self._text))
+        # A variable whose name is computed could be any of them.
+        variables = {k: v for k, v in self._variables.items() if "" in named or k.split("/")[-1] in named}
+        environment = {name: os.environ.get(name) for name in ENV_VAR.findall(self._text)}
+        return digest([template_logic(text) for text in self._texts], variables, environment)
+
+    @property
+    def exact_version(self) -> str:
+        """As `version`, with comments and formatting counted."""
+        return digest(self._texts, self.version)
+
+
+class Macros:
+    """The macros of a manifest that are not dbt's own."""
+
+    def __init__(self, macros: Iterable[Any], internal: set[str]) -> None:
+        self._by_name: dict[str, list[Any]] = {}
+        for macro in sorted(macros, key=lambda macro: macro.unique_id):
+            if macro.package_name not in internal:
+                # `duckdb__x` and `default__x` answer a dispatch of `x`; `test_x` is the generic test `x`.
+                for name in {macro.name, macro.name.split("__", 1)[-1], macro.name.removeprefix("test_")}:
+                    self._by_name.setdefault(name, []).append(macro)
+
+    def called_by(self, text: str) -> list[str]:
+        """The text of each macro that `text` may call, directly or not. It errs towards too many."""
+        found: dict[str, str] = {}
+        pending = [text]
+        while pending:
+            jinja = " ".join(
+                re.findall(r"\{[{%].*?[%}]\}", _JINJA_COMMENT.sub(" ", pending.pop()), re.DOTALL)
+            )
+            for word in set(re.findall(r"(\w+)\s*\(", jinja)):
+                for macro in self._by_name.get(word, []):
+                    if macro.unique_id not in found:
+                        found[macro.unique_id] = macro.macro_sql
+                        pending.append(macro.macro_sql)
+        return [found[key] for key in sorted(found)]

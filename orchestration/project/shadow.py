@@ -1,0 +1,119 @@
+"""The shadow project: links to the user's dbt project, plus weir's macros and hydrated transforms.
+
+dbt runs there, so that a project needs nothing copied into it and gets nothing written into it.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from orchestration.bundled import bundled
+from orchestration.project.profile import Target, read_yaml, render
+from orchestration.storage import write_atomically
+from orchestration.workspace import Workspace
+
+_PATH_DEFAULTS = {
+    "model-paths": "models",
+    "seed-paths": "seeds",
+    "test-paths": "tests",
+    "analysis-paths": "analyses",
+    "macro-paths": "macros",
+    "snapshot-paths": "snapshots",
+    "function-paths": "functions",
+    "docs-paths": None,
+}
+ROOT_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
+_DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|macro\s+(?:test_)?(\w+))")
+
+
+class Shadow:
+    def __init__(self, workspace: Workspace, variables: dict[str, Any]) -> None:
+        self._workspace = workspace
+        self._variables = variables
+        self.folder = workspace.cache_dir / "dbt"
+        self.config = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
+        self.packages_dir = self._resolve(self.config.get("packages-install-path") or "dbt_packages")
+        self._links: dict[str, Path] = {}
+        self._paths = {key: self._link_paths(key, default) for key, default in _PATH_DEFAULTS.items()}
+        transforms = workspace.state_dir / "transforms"
+        for key, kind in (("model-paths", "models"), ("macro-paths", "macros"), ("test-paths", "tests")):
+            self._links[f"weir_transform_{kind}"] = transforms / kind
+            self._paths[key].append(f"weir_transform_{kind}")
+
+    @property
+    def watched(self) -> list[Path]:
+        """The files and folders that the project is read from, packages apart."""
+        files = [self._workspace.project_dir / name for name in ("dbt_project.yml", *ROOT_FILES)]
+        return [*files, *self._links.values()]
+
+    def original(self, path: str) -> str:
+        """A path in the shadow project, as the user knows it."""
+        for name, target in self._links.items():
+            if path == name or path.startswith(name + "/"):
+                return self._workspace.shown(target / path[len(name) :].lstrip("/"))
+        return path
+
+    def write(self, target: Target) -> None:
+        links = self._links | {name: self._workspace.project_dir / name for name in ROOT_FILES}
+        _make_links(self.folder, links | {"dbt_packages": self.packages_dir})
+        _make_links(self.folder / "weir_macros", self._weir_macros())
+        config = self.config | {key: paths for key, paths in self._paths.items() if paths}
+        config["macro-paths"] = [*config["macro-paths"], "weir_macros"]
+        config |= {"profile": target.profile_name, "packages-install-path": "dbt_packages"}
+        for key in ("target-path", "log-path"):
+            config.pop(key, None)
+        write_atomically(self.folder / "dbt_project.yml", yaml.safe_dump(config, sort_keys=False))
+
+    def _resolve(self, path: str) -> Path:
+        rendered = render(path, self._variables, "dbt_project.yml")
+        return Path(os.path.normpath(self._workspace.project_dir / rendered))
+
+    def _link_paths(self, key: str, default: str | None) -> list[str]:
+        names = []
+        for path in map(self._resolve, self.config.get(key) or filter(None, [default])):
+            # A folder keeps its name where it can, so that `path:` selectors and dbt's messages hold.
+            relative = os.path.relpath(path, self._workspace.project_dir)
+            name = relative if relative[0] != "." else f"outside_{len(self._links)}"
+            if not any(name.startswith(linked + "/") for linked in self._links):
+                self._links = {k: v for k, v in self._links.items() if not k.startswith(name + "/")}
+                self._links[name] = path
+            names.append(name)
+        return names
+
+    def _weir_macros(self) -> dict[str, Path]:
+        """weir's macro files, less those whose names the project has taken."""
+        folders = [self.folder / name for name in self._paths["macro-paths"]]
+        folders += [self.folder / name / "generic" for name in self._paths["test-paths"]]
+        taken = {
+            test or macro
+            for folder in folders
+            for path in folder.rglob("*.sql")
+            for test, macro in _DEFINED.findall(path.read_text(encoding="utf-8", errors="replace"))
+        }
+        shipped = [bundled("dbt_project") / "macros" / "weir", Path(__file__).parent / "macros"]
+        return {
+            path.name: path for folder in shipped for path in folder.glob("*.sql") if path.stem not in taken
+        }
+
+
+def _make_links(folder: Path, links: dict[str, Path]) -> None:
+    """Leave in `folder` exactly these links, less any whose target is missing. Links that are right stay."""
+    folder.mkdir(parents=True, exist_ok=True)
+    wanted = {name: target for name, target in links.items() if target.exists()}
+    for entry in folder.iterdir():
+        if entry.is_symlink() and entry.name not in wanted:
+            entry.unlink()
+    for name, target in wanted.items():
+        link = folder / name
+        if link.is_symlink() and link.readlink() == target:
+            continue
+        if link.is_dir() and not link.is_symlink():
+            # A copy of the workspace that followed links left a real folder here.
+            shutil.rmtree(link)
+        link.unlink(missing_ok=True)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)

@@ -1,0 +1,1 @@
+"""One run, in plain Python: plan, land, build, check, gate, publish."""

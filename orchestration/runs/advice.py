@@ -1,0 +1,72 @@
+"""What to do after a blocked run, as commands that can be pasted."""
+
+import json
+import shlex
+from typing import TYPE_CHECKING
+
+from orchestration import periods
+from orchestration.checks import CheckResult
+from orchestration.runs.gate import SINGLE_RULE
+from orchestration.runs.request import Request
+from orchestration.runs.scope import Scope
+
+if TYPE_CHECKING:
+    from orchestration.runs.candidate import Candidate
+
+
+def after_block(candidate: "Candidate", request: Request, blocking: list[CheckResult]) -> list[str]:
+    """Each is a label, a colon and a command."""
+    shared = _flags({"--select": request.select, "--target": request.target})
+    shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
+    advice = []
+    if rows := next((check.rows_table for check in blocking if check.rows_table), None):
+        advice.append(_command("See the failing rows", "query", "--candidate", f"select * from {rows}"))
+    if candidate.base.generation:
+        advice.append(_command("See what would have changed", "diff", "--candidate"))
+    if any(check.name == SINGLE_RULE for check in blocking):
+        advice.append(_command("Put every period under the new rule", "run", *shared))
+    else:
+        advice.append(_command("Correct the files or the models, then", "run", *shared))
+        if unaffected := _unaffected(candidate, blocking):
+            chosen = periods.describe(unaffected, ",")
+            advice.append(_command("Publish the unaffected periods now", "run", "--period", chosen, *shared))
+    if all(check.waivable for check in blocking):
+        asked = ",".join(a if a == b else f"{a}..{b}" for a, b in request.periods or [])
+        again = ["backfill", asked] if asked and request.force else ["run", *_flags({"--period": asked})]
+        names = sorted({check.name for check in blocking} | set(request.accept))
+        accepts = [word for name in names for word in ("--accept", name)]
+        advice.append(_command("If the data is right as it is", *again, *shared, *accepts, "--reason", "WHY"))
+    return advice
+
+
+def _flags(values: dict[str, str | None]) -> list[str]:
+    return [word for flag, value in values.items() if value for word in (flag, value)]
+
+
+def _command(label: str, *words: str) -> str:
+    return f"{label}: weir {shlex.join(words)}"
+
+
+def _unaffected(candidate: "Candidate", blocking: list[CheckResult]) -> set[str]:
+    """The changed periods that neither fail nor need a changed period that does."""
+    project, changes = candidate.project, candidate.planner.changes
+    failing = {failure.period for check in blocking for failure in check.blocking}
+    if not all(map(periods.is_period, failing)):
+        return set()
+    changed = {name: found - changes.equal[name] for name, found in changes.built.items()}
+    delivered = {
+        name: changed[name]
+        for name in changed
+        if project.nodes[name].is_source and project.nodes[name].period
+    }
+    published = {period for table in candidate.base.tables.values() for period in table.periods}
+    # Holding back a period that was never published would leave a gap before any later one.
+    gap = min((periods.first_day(period) for period in failing - published), default=None)
+    bad = {name: periods.regrain(failing, project.nodes[name].grain) for name in delivered}
+    unaffected = set()
+    for period in filter(periods.is_period, set().union(*delivered.values())):
+        needs = Scope.of(project, Request(periods=[(period, period)]), candidate.scope.selected).periods or {}
+        is_clear = not any(needs[name] & bad[name] & (delivered[name] | {period}) for name in delivered)
+        if is_clear and (gap is None or periods.last_day(period) < gap):
+            unaffected.add(period)
+    return unaffected

@@ -1,0 +1,161 @@
+"""A candidate: a private copy of a generation, in which a run, a drill or a check does its work."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestration import periods
+from orchestration.checks import CheckResult
+from orchestration.errors import BuildError, did_you_mean
+from orchestration.project.model import Node, Project
+from orchestration.runs import sources
+from orchestration.runs.land import land
+from orchestration.runs.plan import Planner, Work
+from orchestration.runs.scope import Scope
+from orchestration.runs.session import Session
+from orchestration.storage import digest
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.ledger import Ledger, Measure, Table
+from orchestration.warehouse.slices import PeriodColumn, measure
+
+if TYPE_CHECKING:
+    from orchestration.project.runner import RunContext
+
+
+class Candidate:
+    """The steps are `land`, `build` and `check`. Nothing here publishes."""
+
+    def __init__(self, session: Session, path: Path, base: Ledger, scope: Scope, project: Project) -> None:
+        self.session = session
+        self.path = path
+        self.base = base
+        self.scope = scope
+        self.project = project
+        self.ledger = replace(
+            base.copy(),
+            generation=session.warehouse.next_number(),
+            previous=base.generation,
+            run_id=session.run_id,
+            created_at=session.started_at.isoformat(timespec="seconds"),
+            catalog=project.profile.catalog,
+            target=session.target or "",
+            variables=session.variables,
+        )
+        self.planner = Planner(project, base, self.ledger, scope, session.outside_version)
+        self.full_refresh = False
+        self.notices: list[str] = []
+        self.compiled: dict[str, str] = {}
+        """The SQL of each model that was built here, for all its periods."""
+        self.check_sql: dict[str, str] = {}
+        """The SQL of each dbt test that was evaluated here, by unique id."""
+        self.raw_code: dict[str, str] = {}
+        """Code that stands in for a model's own, by unique id."""
+        self.touched: dict[str, set[str] | None] = {}
+        """For each source that was landed here, the periods that may have changed; None for all."""
+        self.held: dict[str, set[str]] = {}
+        """The periods that were left out of files that were landed only in part."""
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, session: Session, scope: Scope | None = None) -> Iterator["Candidate"]:
+        """A copy of the published generation, or an empty one. It needs no lock."""
+        project, published = session.project, session.published
+        with session.warehouse.candidate(project.profile.catalog, published and published.path) as path:
+            candidate = cls(session, path, session.ledger, scope or Scope.everything(project), project)
+            with contextlib.closing(candidate):
+                yield candidate
+
+    @contextlib.contextmanager
+    def fork(self, scope: Scope | None = None) -> Iterator["Candidate"]:
+        """A copy of this candidate as it is now."""
+        self.close()
+        with self.session.warehouse.candidate(self.ledger.catalog, self.path) as path:
+            scope = scope or Scope(self.scope.selected)
+            fork = Candidate(self.session, path, self.ledger, scope, self.project)
+            with contextlib.closing(fork):
+                yield fork
+
+    @cached_property
+    def database(self) -> Database:
+        from orchestration.project.profile import Target
+
+        target = Target(self.session.workspace, self.session.target, self.session.variables)
+        return Database(
+            self.path, read_only=False, options=target.get("config_options"), settings=target.get("settings")
+        )
+
+    @property
+    def run_context(self) -> "RunContext":
+        from orchestration.project.runner import RunContext
+
+        return RunContext(self.session.run_id, self.session.started_at.isoformat())
+
+    def close(self) -> None:
+        """Release the file. Using `database` again reopens it."""
+        self.session.loader.release()
+        if database := self.__dict__.pop("database", None):
+            database.close()
+
+    def land(self) -> None:
+        stale = sources.stale_sources(self.session, self.ledger, self.scope.selected)
+        stale += [
+            n for n in self.project.sources if self.scope.forced.get(n.name, ()) is None and n not in stale
+        ]
+        sources.copy_stored(self, [node for node in stale if node.origin == "stored"])
+        for node in stale:
+            if node.origin == "landing":
+                land(self, node)
+            elif node.origin == "external":
+                sources.track_outside(self, node)
+
+    def build(self) -> None:
+        from orchestration.runs.build import build_models
+
+        build_models(self)
+
+    def check(self, *, everything: bool = False) -> list[CheckResult]:
+        """Evaluate the checks whose inputs have changed, or all of them, and enter them in the ledger."""
+        from orchestration.runs.evaluate import evaluate
+
+        self.ledger.checks = evaluate(self, everything=everything)
+        return self.ledger.checks
+
+    def override(self, model: str, raw_code: str) -> None:
+        """Build a model, and run its unit tests, from other code than the project's."""
+        node = self.project.nodes[model]
+        changed = replace(node, raw_code=raw_code, rule=digest(node.rule, raw_code))
+        self.project = self.planner.project = replace(
+            self.project, nodes=self.project.nodes | {model: changed}
+        )
+        self.raw_code[node.unique_id] = raw_code
+
+    def measure(self, node: Node, work: Work) -> Table:
+        """Enter in the ledger what the node's table now holds, so that its readers are stale if it changed."""
+        if not node.has_table:
+            return self.planner.record(node, work, [], {periods.WHOLE: Measure(1, node.rule)})
+        columns = self.database.columns(node.relation)
+        column = PeriodColumn.find(columns, node.period, node.grain)
+        if node.period and column is None:
+            raise BuildError(
+                f"{node.name} has no column '{node.period}', which its meta.weir.period names.",
+                place=node.path,
+                fix=did_you_mean(node.period, [name for name, _ in columns]),
+            )
+        table = self.planner.table_of(node)
+        if table and table.columns != columns:
+            work.whole = True
+        measured = measure(
+            self.database, node.relation, columns, column, None if work.whole else work.periods
+        )
+        for period in measured if column else ():
+            is_valid = periods.is_period(period) and periods.grain_of(period) == node.grain
+            if not is_valid and period != periods.UNDATED:
+                raise BuildError(
+                    f"The period column '{node.period}' of {node.name} holds '{period}', which is no {node.grain}.",
+                    place=node.path,
+                    fix="Make it a date, a timestamp, or text such as 2026-07 (2026-07-14 with `grain: day`).",
+                )
+        return self.planner.record(node, work, columns, measured)

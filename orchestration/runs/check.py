@@ -1,0 +1,30 @@
+"""Evaluates every check on the published generation, and builds nothing."""
+
+from orchestration.runs import gate
+from orchestration.runs.candidate import Candidate
+from orchestration.runs.request import Host, Outcome, Request, Result
+from orchestration.runs.session import Session
+from orchestration.workspace import Workspace
+
+
+def check_published(workspace: Workspace, request: Request, host: Host) -> Result:
+    """The checks are today's, and the data and waivers the generation's. `blocked` means an error check fails.
+
+    They run on a throwaway copy, since a dbt test stores its failing rows.
+    """
+    session = Session.as_published(workspace, host, request.run_id)
+    session.warehouse.require_published()
+    host.expect_work()
+    with Candidate.open(session) as candidate:
+        host.begin(request)
+        checks = candidate.check(everything=True)
+        gate.apply_waivers(candidate.ledger, request)
+    outcome: Outcome = "blocked" if any(check.blocking for check in checks) else "unchanged"
+    ledger = session.ledger
+    result = Result(
+        outcome, request.run_id, ledger.generation, checks=checks, ledger=ledger, checks_only=True
+    )
+    if unbuilt := sorted({check.model for check in session.project.checks} - session.ledger.tables.keys()):
+        result.notices.append(f"Not published, and so not checked: {', '.join(unbuilt)}.")
+    host.finish(result)
+    return result

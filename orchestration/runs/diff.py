@@ -1,0 +1,136 @@
+"""What differs between two generations, and whether data or a rule is the cause."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orchestration.errors import WeirError
+from orchestration.periods import WHOLE
+from orchestration.project import graph
+from orchestration.runs.features import FEATURES
+from orchestration.runs.row_diff import RowChanges, compare_rows
+from orchestration.warehouse.database import Database, DatabaseError
+from orchestration.warehouse.generations import Generation
+from orchestration.warehouse.ledger import Ledger, Table
+from orchestration.warehouse.slices import PeriodColumn
+
+
+@dataclass
+class TableDiff:
+    model: str
+    change: str
+    """`added`, `removed` or `changed`."""
+    cause: str = "data"
+    """`data`, `rule` or `data and rule`."""
+    rules: list[str] = field(default_factory=list)
+    """The models, this one or upstream, whose changed rule it follows from."""
+    sources: list[str] = field(default_factory=list)
+    schema: list[dict[str, Any]] = field(default_factory=list)
+    key: list[str] | None = None
+    """The columns by which rows were paired, to tell a changed row from one removed and one added."""
+    periods: list[RowChanges] = field(default_factory=list)
+    values: list[dict[str, Any]] = field(default_factory=list)
+
+
+def diff(old: Generation, new: Generation, limit: int) -> list[TableDiff]:
+    """A table's differing rows are given if there are at most `limit` of them."""
+    before, after = old.ledger, new.ledger
+    tables = before.tables | after.tables
+    parents = graph.restrict({name: table.parents for name, table in tables.items()}, tables)
+    found: dict[str, TableDiff] = {}
+    # A model and its parent may have changed places between the two, which is a cycle here.
+    for name in dict.fromkeys([*graph.order(parents)[0], *tables]):
+        was, now = before.tables.get(name), after.tables.get(name)
+        if was and now and was.checksum == now.checksum and was.rules.keys() == now.rules.keys():
+            continue
+        found[name] = entry = TableDiff(name, "changed" if was and now else "added" if now else "removed")
+        moved = [found[p] for p in parents[name] if p in found and _differs(before, after, p)]
+        _find_cause(entry, tables[name], _rule_changed(was, now), moved)
+        entry.schema = _schema_changes(was, now) if was and now else []
+    stored = [entry for entry in found.values() if tables[entry.model].stored]
+    _compare(old, new, stored, limit)
+    return stored
+
+
+def _differs(before: Ledger, after: Ledger, name: str) -> bool:
+    return (
+        len({ledger.tables[name].checksum if name in ledger.tables else None for ledger in (before, after)})
+        > 1
+    )
+
+
+def _rule_changed(was: Table | None, now: Table | None) -> bool:
+    if was is None or now is None:
+        return True
+    shared = was.slices.keys() & now.slices.keys()
+    return any(was.slices[p].rule != now.slices[p].rule for p in shared) or not (
+        was.rules.keys() & now.rules.keys() or not was.rules or not now.rules
+    )
+
+
+def _find_cause(entry: TableDiff, table: Table, rule_changed: bool, parents: list[TableDiff]) -> None:
+    if table.kind in ("source", "seed"):
+        entry.sources = [entry.model]
+        return
+    entry.rules = sorted(
+        {name for parent in parents for name in parent.rules} | ({entry.model} if rule_changed else set())
+    )
+    entry.sources = sorted({name for parent in parents for name in parent.sources})
+    entry.cause = "data" if not entry.rules else "data and rule" if entry.sources else "rule"
+
+
+def _schema_changes(was: Table, now: Table) -> list[dict[str, Any]]:
+    old, new = dict(was.columns), dict(now.columns)
+    return [
+        {"column": name, "before": old.get(name), "after": new.get(name)}
+        for name in old | new
+        if old.get(name) != new.get(name)
+    ]
+
+
+def _changed_periods(was: Table, now: Table) -> set[str] | None:
+    """None if the two are not divided alike."""
+    if not was.period or (was.period, was.grain) != (now.period, now.grain):
+        return None
+    checksums = [{p: part.checksum for p, part in table.slices.items() if part.rows} for table in (was, now)]
+    return {period for period, _ in checksums[0].items() ^ checksums[1].items()}
+
+
+def _compare(old: Generation, new: Generation, entries: list[TableDiff], limit: int) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Database(Path(folder) / "weir_diff.duckdb", read_only=False) as scratch,
+    ):
+        for entry in entries:
+            was, now = old.ledger.tables.get(entry.model), new.ledger.tables.get(entry.model)
+            if was is None or now is None or not (was.stored and now.stored):
+                entry.periods = [
+                    RowChanges(WHOLE, added=now.rows if now else 0, removed=was.rows if was else 0)
+                ]
+            elif was.checksum != now.checksum:
+                changed = _changed_periods(was, now)
+                for name, generation, table in (("before", old, was), ("after", new, now)):
+                    _extract(scratch, name, generation, table, changed)
+                hidden = {
+                    c
+                    for f in FEATURES
+                    for side in (old, new)
+                    for c in f.hidden_columns(side.ledger, entry.model)
+                }
+                period = None if changed is None else PeriodColumn.of(now)
+                entry.key, entry.periods, entry.values = compare_rows(scratch, period, hidden, limit)
+
+
+def _extract(
+    scratch: Database, name: str, generation: Generation, table: Table, changed: set[str] | None
+) -> None:
+    """One side at a time, since the views of both need to be attached under the same name."""
+    column = PeriodColumn.of(table)
+    where = column.within(changed) if column and changed is not None else "true"
+    try:
+        with scratch.attached(generation.path, generation.ledger.catalog) as catalog:
+            scratch.create("main", name, f"select * from {catalog}.{table.relation} where {where}")
+    except DatabaseError as error:
+        fix = "Close any program that has it open for writing."
+        raise WeirError(f"A generation cannot be read: {error}", place=generation.path, fix=fix) from None

@@ -1,0 +1,116 @@
+"""A dbt test's outcome and stored rows, as a `CheckResult`."""
+
+import re
+from typing import TYPE_CHECKING
+
+from orchestration import periods
+from orchestration.checks import SAMPLE_ROWS, CheckResult, Failure
+from orchestration.periods import UNDATED, WHOLE
+from orchestration.project.model import Check
+from orchestration.sql import ident
+from orchestration.storage import digest
+from orchestration.values import jsonable
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.slices import PeriodColumn, measure
+
+if TYPE_CHECKING:
+    from orchestration.project.runner import Outcome
+    from orchestration.runs.candidate import Candidate
+
+SCHEMA = "weir_failures"
+OBSERVED = "weir_observed"
+PERIOD = "weir_period"
+_DERIVED = (OBSERVED, "weir_expected")
+"""Columns that move with other periods' data, and so are no part of what a waiver covers."""
+_SAMPLED_ROWS_IN_ALL = 250
+
+
+def table_name(check: Check) -> str:
+    name = re.sub(r"[^a-z0-9_]", "_", f"{check.model}__{check.name}".lower())
+    return name if len(name) <= 100 else f"{name[:90]}_{digest(name)[:8]}"
+
+
+def discard(database: Database, check: Check) -> None:
+    database.execute(f"drop table if exists {ident(SCHEMA, table_name(check))}")
+
+
+def read(
+    candidate: "Candidate",
+    check: Check,
+    version: str,
+    outcome: "Outcome | None",
+    stored_at: tuple[str, str] | None,
+) -> CheckResult:
+    result = CheckResult(
+        check.name, check.model, check.severity, check.kind, threshold=check.threshold, version=version
+    )
+    table = candidate.ledger.tables[check.model]
+    if outcome is None or outcome.status not in ("pass", "warn", "fail"):
+        result.unknown = (
+            f"it could not be evaluated ({check.path}): {outcome.message if outcome else 'dbt skipped it'}"
+        )
+        result.severity = "error"
+        result.failures = [Failure(WHOLE, 0, version, result.unknown)]
+    elif outcome.status == "pass":
+        result.observed = (
+            "the expected rows"
+            if check.kind == "unit"
+            else f"{outcome.failures} failing of {table.rows:,} rows"
+        )
+    elif stored_at is None:
+        result.failures = [Failure(WHOLE, outcome.failures, version, outcome.message)]
+    else:
+        result.severity = "warn" if outcome.status == "warn" else "error"
+        result.rows_table = ".".join(stored_at) if stored_at[0] == SCHEMA else ident(*stored_at)
+        result.failures = _failures(candidate, check, ident(*stored_at), result)
+        result.failures = result.failures or [Failure(WHOLE, outcome.failures, version, outcome.message)]
+    if result.rows_table is None and stored_at is not None:
+        discard(candidate.database, check)
+    return result
+
+
+def _failures(candidate: "Candidate", check: Check, relation: str, result: CheckResult) -> list[Failure]:
+    database, table = candidate.database, candidate.ledger.tables[check.model]
+    columns = database.columns(relation)
+    evidence = [column for column in columns if column[0] not in _DERIVED] or columns
+    column = PeriodColumn.find(columns, PERIOD, check.grain) or PeriodColumn.find(
+        columns, check.period_column, check.grain
+    )
+    found = measure(database, relation, evidence, column)
+    if not all(period == UNDATED or periods.is_period(period) for period in found):
+        column, found = None, measure(database, relation, evidence)
+    failures = {
+        period: Failure(
+            period, part.rows, digest(check.rule, part.checksum, _data_version(table.slices, period))
+        )
+        for period, part in sorted(found.items())
+        if part.rows
+    }
+    key = column.key() if column else f"'{WHOLE}'"
+    has_observed = any(name == OBSERVED for name, _ in columns)
+    result.observed = f"{sum(failure.rows for failure in failures.values()):,} failing rows"
+    if has_observed and failures:
+        spans = database.fetch(f"select {key}, min({OBSERVED}), max({OBSERVED}) from {relation} group by 1")
+        for period, least, most in spans:
+            failures[period].observed = _span(check, least, most)
+        result.observed = _span(check, min(span[1] for span in spans), max(span[2] for span in spans))
+    worst_first = f"order by abs({OBSERVED}) desc" if has_observed and check.expectation else ""
+    ranked = f"select {key} as weir_key, row_number() over (partition by {key} {worst_first}) as weir_rank, * from {relation}"
+    sample = f"select * from ({ranked}) where weir_rank <= {SAMPLE_ROWS} order by weir_rank, weir_key"
+    for row in database.records(f"{sample} limit {_SAMPLED_ROWS_IN_ALL}"):
+        shown = {name: value for name, value in row.items() if name not in ("weir_key", "weir_rank")}
+        failures[row["weir_key"]].sample.append(jsonable(shown))
+    return list(failures.values())
+
+
+def _data_version(slices: dict, period: str) -> str | None:
+    """A waiver for a period ends when that period's data changes, even if the same rows fail."""
+    return slices[period].checksum if period != WHOLE and period in slices else None
+
+
+def _span(check: Check, least: object, most: object) -> str:
+    is_share = check.expectation and check.test in ("row_ratio", "volatility")
+    ends = [
+        f"{value:+.1%}" if is_share and value is not None else str(jsonable(value)) for value in (least, most)
+    ]
+    return ends[0] if ends[0] == ends[1] else " to ".join(ends)

@@ -1,0 +1,96 @@
+"""The gate: weir's own check on rule versions, waivers, and the decision."""
+
+import contextlib
+import getpass
+from collections.abc import Iterable
+
+from orchestration import periods
+from orchestration.checks import CheckResult, CheckSpec, Failure
+from orchestration.errors import UsageError, did_you_mean
+from orchestration.project.model import Node, Project
+from orchestration.runs.request import Request
+from orchestration.storage import digest
+from orchestration.warehouse.ledger import Ledger, Table, Waiver
+
+SINGLE_RULE = "single_rule_version"
+
+
+def _can_mix_rules(node: Node) -> bool:
+    return node.materialized == "incremental" or bool(node.period and node.materialized == "table")
+
+
+def rule_check_specs(project: Project) -> list[CheckSpec]:
+    description = "All of the table was built under one rule version."
+    return [CheckSpec(SINGLE_RULE, node.name, description) for node in project.models if _can_mix_rules(node)]
+
+
+def rule_checks(project: Project, ledger: Ledger) -> list[CheckResult]:
+    built = (node for node in project.models if _can_mix_rules(node) and node.name in ledger.tables)
+    return [_single_rule(node, ledger.tables[node.name]) for node in built]
+
+
+def _single_rule(node: Node, table: Table) -> CheckResult:
+    rules = table.rules
+    result = CheckResult(SINGLE_RULE, node.name, "error", "rule", threshold="1 rule version")
+    result.observed = "; ".join(f"{rule} {periods.describe(held)}".strip() for rule, held in rules.items())
+    if len(rules) > 1:
+        newest = max(
+            (part for part in table.slices.values() if part.rows), key=lambda part: part.generation
+        ).rule
+        result.failures = [
+            Failure(period, table.slices[period].rows, digest(rule, sorted(rules)), "under an earlier rule")
+            for rule, held in rules.items()
+            if rule != newest
+            for period in held
+        ]
+    elif node.materialized == "incremental" and rules and table.first_rule not in rules:
+        result.severity = "warn"
+        detail = "its older rows were built under an earlier rule; `weir run --full-refresh` rebuilds them"
+        result.failures = [Failure(periods.WHOLE, 0, digest(table.first_rule, sorted(rules)), detail)]
+    return result
+
+
+def check_acceptances(request: Request, specs: Iterable[CheckSpec]) -> None:
+    """Refuse a waiver with no reason, or for no check, before anything is built."""
+    if bool(request.accept) != bool((request.reason or "").strip()):
+        raise UsageError(
+            "--accept and --reason go together: the ledger records why a failure was let through.",
+            fix='Write, for example, --accept no_negative --reason "meters were swapped".',
+        )
+    known = {name for spec in specs for name in (spec.name, f"{spec.model}.{spec.name}")}
+    for name in request.accept:
+        if name not in known:
+            raise UsageError(f"There is no check '{name}'.", place="--accept", fix=did_you_mean(name, known))
+
+
+def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
+    """Mark the failures that a waiver covers, keep only the waivers in use, and say which were not needed."""
+    standing = {(w.model, w.check, w.period, w.fingerprint): w for w in ledger.waivers}
+    unused = set(request.accept)
+    ledger.waivers = []
+    for check in ledger.checks:
+        for failure in check.failures:
+            failure.waiver = None
+        names = {check.name, f"{check.model}.{check.name}"} & set(request.accept)
+        for failure in check.blocking if check.waivable else ():
+            waiver = standing.get((check.model, check.name, failure.period, failure.fingerprint))
+            if names and waiver is None:
+                about = (request.reason or "", request.run_id, ledger.created_at, _user())
+                waiver = Waiver(check.name, check.model, failure.period, failure.fingerprint, *about)
+            if waiver:
+                failure.waiver = waiver.reason
+                ledger.waivers.append(waiver)
+                unused -= names
+    unwaivable = {n for c in ledger.checks if not c.waivable for n in (c.name, f"{c.model}.{c.name}")}
+    return [
+        f"{name} cannot be waived."
+        if name in unwaivable
+        else f"{name} did not block, so no waiver was recorded."
+        for name in sorted(unused)
+    ]
+
+
+def _user() -> str:
+    with contextlib.suppress(OSError, KeyError):
+        return getpass.getuser()
+    return "unknown"

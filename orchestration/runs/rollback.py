@@ -1,0 +1,78 @@
+"""Goes back to an earlier generation, by moving the link."""
+
+from typing import Any
+
+from orchestration.errors import UsageError, WeirError
+from orchestration.runs.request import Host, Request, Result
+from orchestration.runs.session import Session
+from orchestration.warehouse.generations import Generation
+from orchestration.warehouse.journal import Entry
+from orchestration.warehouse.ledger import Ledger
+from orchestration.workspace import Workspace
+
+
+def roll_back(workspace: Workspace, number: int | None, request: Request, host: Host) -> Result:
+    """With no number, to the generation that the published one was built on. It works on a broken project too."""
+    session = Session(workspace, host=host, run_id=request.run_id)
+    warehouse = session.warehouse
+    with warehouse.writing(lambda: host.progress("Waiting for another run")):
+        current = warehouse.require_published()
+        if number is None and not current.ledger.previous:
+            raise UsageError(
+                f"Generation {current.ledger.generation} is the first, so there is none to go back to.",
+                fix="`weir history` lists the generations.",
+            )
+        wanted = warehouse.generation(current.ledger.previous if number is None else number)
+        result = Result("unchanged", request.run_id, wanted.ledger.generation, checks=wanted.ledger.checks)
+        result.ledger = wanted.ledger
+        if wanted.folder != current.folder:
+            host.begin(request)
+            entry = Entry(
+                "rolled_back", request.run_id, result.generation, undone=_undone(current, wanted.ledger)
+            )
+            # The entry comes first: a crash in between must not leave the sensor free to undo the rollback.
+            warehouse.journal.append(entry)
+            warehouse.point_at(wanted)
+            warehouse.forget_blocked()
+            result.outcome, result.rolled_back = "published", True
+        host.finish(result)
+    return result
+
+
+def _undone(abandoned: Generation, restored: Ledger) -> dict[str, Any]:
+    """The files and rules that only the abandoned generation had."""
+    try:
+        ledger = abandoned.ledger
+    except WeirError:
+        return {}
+    files = [
+        [source, name, hash_]
+        for source, records in ledger.files.items()
+        for name in records.keys() | restored.files.get(source, {}).keys()
+        if (hash_ := records.get(name, {}).get("hash"))
+        != restored.files.get(source, {}).get(name, {}).get("hash")
+    ]
+    rules = [
+        [name, rule]
+        for name, table in ledger.tables.items()
+        for rule in table.rules
+        if name in restored.tables and rule not in restored.tables[name].rules
+    ]
+    return {"files": files, "rules": rules}
+
+
+def standing_rollback(session: Session) -> str | None:
+    """Why an unattended run must wait: it would publish again what a person has rolled back."""
+    entries = session.warehouse.journal.entries()
+    since = next((i for i in range(len(entries), 0, -1) if entries[i - 1].outcome == "published"), 0)
+    nodes = session.project.nodes
+    for entry in (entry for entry in entries[since:] if entry.outcome == "rolled_back"):
+        for source, name, hash_ in entry.undone.get("files", []):
+            published = session.ledger.files.get(source, {}).get(name, {}).get("hash")
+            if source in nodes and session.landing_files(nodes[source]).get(name) == hash_ != published:
+                return f"{name} of {source} was rolled back, and is still as it was"
+        for name, rule in entry.undone.get("rules", []):
+            table = session.ledger.tables.get(name)
+            if name in nodes and nodes[name].rule == rule and not (table and rule in table.rules):
+                return f"the rule of {name} was rolled back, and is still in the project"
+    return None

@@ -1,0 +1,141 @@
+"""A workspace as one command sees it: its project, its files and its warehouse, each read once."""
+
+import glob
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from orchestration.checks import CheckSpec
+from orchestration.landing.checks import input_check_specs
+from orchestration.landing.files import scan
+from orchestration.landing.spec import TableSpec
+from orchestration.project.load import ProjectLoader
+from orchestration.project.model import Node, Project
+from orchestration.runs.features import FEATURES
+from orchestration.runs.gate import rule_check_specs
+from orchestration.runs.request import Host
+from orchestration.storage import digest
+from orchestration.warehouse.generations import Generation, Warehouse
+from orchestration.warehouse.ledger import Ledger
+from orchestration.workspace import Workspace
+
+
+class Session:
+    def __init__(
+        self,
+        workspace: Workspace,
+        variables: dict[str, Any] | None = None,
+        target: str | None = None,
+        host: Host | None = None,
+        run_id: str = "none",
+    ) -> None:
+        self.workspace = workspace
+        self.variables = variables or {}
+        self.target = target
+        self.host = host or Host()
+        self.run_id = run_id
+        self.started_at = datetime.now(UTC)
+        self.warehouse = Warehouse(workspace)
+        self._files: dict[str, dict[str, str]] = {}
+
+    @classmethod
+    def as_published(cls, workspace: Workspace, host: Host | None = None, run_id: str = "none") -> "Session":
+        """With the variables and target that built the published generation, if there is one."""
+        published = Warehouse(workspace).published()
+        ledger = published.ledger if published else Ledger()
+        return cls(workspace, ledger.variables, ledger.target or None, host, run_id)
+
+    def new_loader(self) -> ProjectLoader:
+        """A fresh reading of the project's files, without any feature's `prepare`."""
+        return ProjectLoader(self.workspace, self.variables, self.target, self._before_dbt)
+
+    def _before_dbt(self) -> None:
+        self.host.expect_work()
+        self.host.progress("Reading the dbt project")
+
+    @cached_property
+    def loader(self) -> ProjectLoader:
+        for feature in FEATURES:
+            feature.prepare(self)
+        return self.new_loader()
+
+    @property
+    def project(self) -> Project:
+        return self.loader.project
+
+    @cached_property
+    def published(self) -> Generation | None:
+        return self.warehouse.published()
+
+    @property
+    def ledger(self) -> Ledger:
+        """The published generation's, or an empty one."""
+        return self.published.ledger if self.published else Ledger()
+
+    @cached_property
+    def features_version(self) -> str:
+        return digest(self.project.version, [feature.version(self) for feature in FEATURES])
+
+    @property
+    def landing_tables(self) -> list[Node]:
+        return [node for node in self.project.sources if node.origin == "landing"]
+
+    def landing_spec(self, node: Node) -> TableSpec:
+        columns = {name: column["data_type"] for name, column in node.columns.items()}
+        settings = node.settings | ({"freshness": node.freshness} if node.freshness else {})
+        return TableSpec.from_source(node.name.split(".", 1)[1], columns, settings, node.path)
+
+    def landing_folder(self, node: Node) -> Path:
+        return self.workspace.landing_dir / node.name.split(".", 1)[1]
+
+    def landing_files(self, node: Node) -> dict[str, str]:
+        """Content hashes by file name."""
+        if node.name not in self._files:
+            cache = self.workspace.cache_dir / "landing" / f"{digest(node.name)}.json"
+            self._files[node.name] = scan(self.landing_folder(node), cache)
+        return self._files[node.name]
+
+    @property
+    def landing_version(self) -> str:
+        return digest({node.name: self.landing_files(node) for node in self.landing_tables})
+
+    @property
+    def profile_database(self) -> Path | None:
+        """The profile's own DuckDB file, if it has one."""
+        named = self.project.profile.database_file
+        path = self.workspace.project_dir / Path(named).expanduser() if named else None
+        is_ours = path is not None and path.resolve().is_relative_to(self.workspace.state_dir)
+        return path if path and path.is_file() and not is_ours else None
+
+    def outside_version(self, node: Node) -> str:
+        """A hash of what a node reads besides its parents and landing: files, the clock, the unknown."""
+        if node.refresh == "always":
+            return self.started_at.isoformat()
+        paths = [self.workspace.project_dir / Path(pattern).expanduser() for pattern in node.files]
+        found = [Path(name) for path in paths for name in sorted(self._matches(path))]
+        if node.origin == "stored" and self.profile_database:
+            found.append(self.profile_database)
+        found += [log for path in found if (log := path.with_name(path.name + ".wal")).exists()]
+        marks = [(self.workspace.shown(path), path.stat().st_size, path.stat().st_mtime_ns) for path in found]
+        day = self.started_at.astimezone().date() if node.refresh == "daily" else None
+        return digest(marks, day) if marks or day else ""
+
+    def _matches(self, pattern: Path) -> list[str]:
+        root = self.workspace.project_dir
+        relative = str(pattern.relative_to(root) if pattern.is_relative_to(root) else pattern)
+        relative += "/**" if pattern.is_dir() else ""
+        names = glob.glob(relative, root_dir=root, recursive=True)  # noqa: PTH207
+        return [str(root / name) for name in names if (root / name).is_file()]
+
+    @cached_property
+    def check_specs(self) -> list[CheckSpec]:
+        """Every check that a run can report."""
+        nodes = self.project.nodes
+        tests = [
+            CheckSpec(c.name, c.model, c.description, c.kind != "unit" and bool(nodes[c.model].period))
+            for c in self.project.checks
+        ]
+        inputs = [spec for node in self.landing_tables for spec in input_check_specs(self.landing_spec(node))]
+        others = [spec for feature in FEATURES for spec in feature.check_specs(self)]
+        return [*inputs, *tests, *rule_check_specs(self.project), *others]

@@ -1,0 +1,1 @@
+"""The sample workspace that `weir init` makes. Nothing else in weir knows its tables."""

@@ -1,0 +1,54 @@
+"""One line for each run or rollback, so that `history` needs no Dagster. Logs stay in Dagster."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from orchestration.storage import require_format
+
+FORMAT = 1
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass
+class Entry:
+    outcome: str
+    """`published`, `unchanged`, `blocked`, `failed` or `rolled_back`."""
+    run_id: str
+    generation: int | None
+    """The one that was published afterwards."""
+    at: str = field(default_factory=now)
+    built: dict[str, list[str]] = field(default_factory=dict)
+    failed_checks: list[dict[str, Any]] = field(default_factory=list)
+    waivers: list[dict[str, Any]] = field(default_factory=list)
+    error: str | None = None
+    undone: dict[str, Any] = field(default_factory=dict)
+    """For a rollback: the files and rules that it set aside."""
+    format: int = FORMAT
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def append(self, entry: Entry) -> None:
+        """Each entry starts a line of its own, so one that a crash cut short spoils no other."""
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps(asdict(entry), default=str))
+
+    def entries(self) -> list[Entry]:
+        """Oldest first."""
+        found = []
+        for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
+            try:
+                stored = json.loads(line)
+            except ValueError:
+                continue
+            require_format(stored["format"], FORMAT, self._path)
+            found.append(Entry(**stored))
+        return found

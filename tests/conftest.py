@@ -1,0 +1,70 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from orchestration.locks import locked
+from orchestration.sample.init import init_workspace
+from tests.support import Space
+
+settings.register_profile("weir", derandomize=True, deadline=None, database=None)
+settings.load_profile("weir")
+
+for _name in ("DAGSTER_HOME", "DBT_PROFILES_DIR", "DBT_TARGET", "WEIR_WORKSPACE"):
+    os.environ.pop(_name, None)
+
+
+@pytest.fixture(scope="session")
+def build_once(tmp_path_factory):
+    """`build_once(name, build)` gives a workspace that `build(folder)` made once for all workers. Only read it."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def once(name, build):
+        with locked(base / f"{name}.lock"):
+            if not (base / f"{name}.done").exists():
+                shutil.rmtree(base / name, ignore_errors=True)
+                build(base / name)
+                (base / f"{name}.done").touch()
+        return Space(base / name)
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def published_sample(build_once):
+    """The whole sample, published by the real command. Only read it."""
+
+    def build(folder):
+        init_workspace(folder)
+        Space(folder).weir("run")
+
+    return build_once("sample", build)
+
+
+@pytest.fixture
+def sample(published_sample, tmp_path):
+    """A copy of the published sample, to change."""
+    return published_sample.copy(tmp_path / "sample")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Chromium from the PATH, or the one that `WEIR_BROWSER` names."""
+    names = (os.environ.get("WEIR_BROWSER"), "chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, (shutil.which(name) for name in names if name)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-quic",
+        "--disable-sync",
+    ]
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=offline)
+        yield chromium
+        chromium.close()
