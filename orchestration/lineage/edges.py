@@ -1,7 +1,8 @@
 """Edges, typed as OpenLineage types them, and the lineage of one query."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 IDENTITY = "IDENTITY"
 TRANSFORMATION = "TRANSFORMATION"
@@ -55,3 +56,39 @@ class Traced:
     @classmethod
     def opaque(cls, outputs: list[str], reason: str) -> "Traced":
         return cls(unknown=dict.fromkeys(outputs or [UNNAMED], reason), rows_unknown=reason)
+
+    def merged(self, other: "Traced") -> "Traced":
+        """The lineage of a table that both queries have written to. What either can't tell is unknown."""
+        unknown = other.unknown | self.unknown
+        fields = {
+            name: sorted({*self.fields.get(name, ()), *other.fields.get(name, ())})
+            for name in self.fields | other.fields
+            if name not in unknown
+        }
+        return Traced(
+            fields, sorted({*self.rows, *other.rows}), unknown, self.rows_unknown or other.rows_unknown
+        )
+
+    def inputs(self) -> Iterator[tuple[str, Edge]]:
+        """Every edge, with the column that it leads to, or `ROWS`."""
+        for name, edges in (*self.fields.items(), (ROWS, self.rows)):
+            for edge in edges:
+                yield name, edge
+
+    def to_json(self) -> dict[str, Any]:
+        def stored(edges: list[Edge]) -> list[list[Any]]:
+            return [list(edge if edge.masking else edge[:3]) for edge in edges]
+
+        return {
+            "fields": {name: stored(edges) for name, edges in self.fields.items()},
+            "rows": stored(self.rows),
+            "unknown": self.unknown,
+            "rows_unknown": self.rows_unknown,
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Traced":
+        fields = {name: [Edge(*edge) for edge in edges] for name, edges in stored["fields"].items()}
+        return cls(
+            fields, [Edge(*edge) for edge in stored["rows"]], stored["unknown"], stored["rows_unknown"]
+        )

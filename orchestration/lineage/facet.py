@@ -16,13 +16,13 @@ def facet(kind: str, version: str, **content: Any) -> dict[str, Any]:
     return {"_producer": PRODUCER, "_schemaURL": url, **content}
 
 
-def column_lineage_facet(traced: Traced, locate: Locate, description: str = "") -> dict[str, Any]:
-    fields = {name: {"inputFields": _inputs(e, locate, description)} for name, e in traced.fields.items()}
-    dataset = _inputs(traced.rows, locate, description)
+def column_lineage_facet(traced: Traced, locate: Locate) -> dict[str, Any]:
+    fields = {name: {"inputFields": _inputs(e, locate)} for name, e in traced.fields.items()}
+    dataset = _inputs(traced.rows, locate)
     return facet("ColumnLineageDatasetFacet", "1-2-0", fields=fields, dataset=dataset)
 
 
-def _inputs(edges: Iterable[Edge], locate: Locate, description: str) -> list[dict[str, Any]]:
+def _inputs(edges: Iterable[Edge], locate: Locate) -> list[dict[str, Any]]:
     inputs: dict[tuple[str, str], dict[str, Any]] = {}
     for table, column, subtype, masking in edges:
         if column == ROWS:
@@ -37,6 +37,6 @@ def _inputs(edges: Iterable[Edge], locate: Locate, description: str) -> list[dic
             }
         kind = "DIRECT" if subtype in DIRECT else "INDIRECT"
         inputs[table, column]["transformations"].append(
-            {"type": kind, "subtype": subtype, "description": description, "masking": masking}
+            {"type": kind, "subtype": subtype, "description": "", "masking": masking}
         )
     return list(inputs.values())

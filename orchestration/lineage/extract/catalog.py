@@ -1,14 +1,17 @@
 """The tables and macros that a query may name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from orchestration.lineage.edges import IDENTITY, ROWS, TRANSFORMATION, Edge
 from orchestration.lineage.extract import engine
 from orchestration.lineage.extract.flow import Column, Opaque, Relation, Value
+from orchestration.sql import literal
 
 Path = tuple[str, ...]
+
+_DEFAULT_SCHEMA = "main"
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,15 @@ def macros_from(rows: Iterable[tuple[Any, ...]]) -> list[Macro]:
 
 
 class Catalog:
-    def __init__(self, tables: Iterable[Table], macros: Iterable[Macro] = (), schema: str = "main") -> None:
-        self._default_schema = schema.lower()
+    """`read_file` gives the table in a file, from its path and the SQL that reads it."""
+
+    def __init__(
+        self,
+        tables: Iterable[Table],
+        macros: Iterable[Macro] = (),
+        read_file: Callable[[str, str], Table | None] = lambda path, reader: None,
+    ) -> None:
+        self.read_file = read_file
         self._tables: dict[str, list[Table]] = {}
         for table in tables:
             self._tables.setdefault(table.path[-1].lower(), []).append(table)
@@ -65,11 +75,18 @@ class Catalog:
         named = self._tables.get(wanted[-1], [])
         found = [table for table in named if _agree(table.path, wanted)]
         if not found and len(wanted) == 2:  # database.table
-            found = [t for t in named if _agree(t.path, (wanted[0], self._default_schema, wanted[1]))]
+            found = [t for t in named if _agree(t.path, (wanted[0], _DEFAULT_SCHEMA, wanted[1]))]
         if len(found) > 1:
-            full = wanted if len(wanted) > 1 else (self._default_schema, *wanted)
+            full = wanted if len(wanted) > 1 else (_DEFAULT_SCHEMA, *wanted)
             agreeing = [table for table in found if _agree(table.path, full)]
             found = [table for table in agreeing if len(table.path) >= len(full)] or agreeing or found
+        if (
+            not found
+            and len(path) == 1
+            and "." in path[0]
+            and (file := self.read_file(path[0], literal(path[0])))
+        ):
+            return file
         if len(found) != 1:
             problem = "could be one of several tables" if found else "is not a table whose columns are known"
             raise Opaque(f"The SQL reads {'.'.join(path)}, which {problem}.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from orchestration.lineage.edges import JOIN, TRANSFORMATION
 from orchestration.lineage.extract import engine, expressions, functions, pivots
+from orchestration.lineage.extract.catalog import Table
 from orchestration.lineage.extract.flow import (
     Column,
     Node,
@@ -32,6 +33,10 @@ _KEYS = {
 _JOIN_TYPES = ("INNER", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
 _JOIN_FORMS = ("REGULAR", "CROSS", "NATURAL", "ASOF", "POSITIONAL")
 _JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
+_FILE_READERS = frozenset(
+    {"read_csv", "read_csv_auto", "read_parquet", "parquet_scan"}
+    | {"read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"}
+)
 _GENERATORS = {
     "unnest": ("unnest",),
     "range": ("range",),
@@ -97,6 +102,8 @@ def _table_function(node: Node, context: Context) -> Source:
         value = values[0].item() if name == "unnest" else combine(values, TRANSFORMATION)
         inputs = combine(values, JOIN)
         relation = Relation([Column(column, value) for column in _GENERATORS[name]], inputs)
+    elif name in _FILE_READERS and (file := _file(call, context)):
+        return _bound(node, file.relation(), name)
     else:
         raise Opaque(f"The SQL reads from {name}(), whose inputs are not known.")
 
@@ -113,6 +120,12 @@ def _table_function(node: Node, context: Context) -> Source:
     if renames:
         source.bindings[0].by_name.setdefault(name, columns[0])
     return source
+
+
+def _file(call: Node, context: Context) -> Table | None:
+    given = functions.arguments(call)
+    path = functions.constant(given[0]) if given else None
+    return context.catalog.read_file(path, engine.render(call)) if path else None
 
 
 def _join(node: Node, context: Context) -> Source:

@@ -1,0 +1,111 @@
+"""Lineage's part in a run: the candidate's graph, its classifications, and the checks on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestration.checks import CheckResult, CheckSpec
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.lineage import gate
+from orchestration.lineage.build import GraphBuilder
+from orchestration.lineage.classification import PUBLIC, classify
+from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.release import checked_release, decisions, masking_reviews
+from orchestration.lineage.settings import TableSettings, read_governance, table_settings
+from orchestration.lineage.small_groups import check_small_groups
+from orchestration.lineage.tracer import Tracer
+from orchestration.project.model import Project
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.ledger import Ledger
+from orchestration.workspace import Workspace
+
+
+@dataclass
+class Assessment:
+    graph: Graph
+    """Its document is what the ledger stores."""
+    checks: list[CheckResult]
+
+
+class Assessor:
+    """Making one reads and validates every setting, so that a mistake is found before anything is built."""
+
+    def __init__(self, workspace: Workspace, project: Project) -> None:
+        self._workspace, self._project = workspace, project
+        self._governance = read_governance(workspace)
+        self._settings = {name: table_settings(node) for name, node in project.nodes.items()}
+        self._placement = gate.Placement(project, self._settings, self._governance)
+
+    def specs(self) -> list[CheckSpec]:
+        return self._placement.specs()
+
+    def assess(self, ledger: Ledger, database: Database, executed: Mapping[str, str]) -> Assessment:
+        previous = Graph(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
+        tracer = Tracer(self._project, ledger, database, self._workspace.project_dir)
+        graph = GraphBuilder(self._project, ledger, tracer, executed, previous).build(self._settings)
+        for name, own in self._settings.items():
+            self._require_classified_columns(graph, name, own)
+        unknown = {
+            need.model: need for need in classify(graph, self._settings, self._governance.reviews, previous)
+        }
+        graph.document |= {
+            "reviews": [need.to_json() for need in unknown.values()],
+            "releases": {},
+            "decisions": [],
+        }
+        graph.document["audiences"] = {
+            name: a.clearance for name, a in self._governance.policy.audiences.items()
+        }
+        checks = []
+        for name in dict.fromkeys([*self._placement.after_restricted, *unknown]):
+            if name in graph:
+                lacking = name in unknown and unknown[name].review is None
+                problems = [gate.unknown_problem(unknown[name])] if lacking else []
+                checks.append(gate.result(gate.UNKNOWN_REVIEWED, name, problems))
+        for name in self._placement.released:
+            if name in graph:
+                checks += self._release(graph, name, ledger.tables[name].relation, database)
+        return Assessment(graph, checks + self._graph_checks(graph))
+
+    def _graph_checks(self, graph: Graph) -> list[CheckResult]:
+        """The fixtures and the coverage. A fixture waits until every table that it names has been built."""
+        checks = []
+        waiting = graph.document["waiting_fixtures"] = []
+        for name, fixture in self._governance.fixtures.items():
+            if all(table in graph for table in self._placement.tables_of(fixture)):
+                checks.append(
+                    gate.fixture_result(graph, name, self._placement.fixture_model(fixture), fixture)
+                )
+            else:
+                waiting.append(name)
+        if (minimum := self._governance.policy.min_coverage) is not None:
+            checks.append(gate.coverage_result(graph, self._placement.overall, minimum))
+        return checks
+
+    def _release(self, graph: Graph, name: str, relation: str, database: Database) -> list[CheckResult]:
+        place = self._project.nodes[name].path
+        release = checked_release(self._placement.released[name], graph.table(name), self._governance, place)
+        reviews = masking_reviews(graph, name, release, self._governance)
+        document = graph.document
+        document["releases"][name] = stored = release.model_dump()
+        document["reviews"] += [need.to_json() for need in reviews.values()]
+        document["decisions"] += [
+            d.to_json() for d in decisions(graph, name, release, reviews, self._governance)
+        ]
+        checks = [gate.result(gate.RESTRICTED_RELEASE, name, gate.release_problems(release, reviews))]
+        if release.small_groups:
+            checks.append(check_small_groups(database, name, relation, stored["small_groups"]))
+        return checks
+
+    def _require_classified_columns(self, graph: Graph, name: str, own: TableSettings) -> None:
+        """A classification of a column that is not there would protect nothing, in silence."""
+        if name not in graph or graph.table(name).rule not in ("", self._project.nodes[name].rule):
+            return
+        columns = graph.table(name).columns
+        present = {column.lower() for column in columns}
+        for column, level in own.columns.items():
+            if level != PUBLIC and column.lower() not in present:
+                raise WeirError(
+                    f"{name}.{column} is classified as {level}, but the table has no such column.",
+                    place=self._project.nodes[name].path,
+                    fix=f"Correct the column's name, or remove its entry. {did_you_mean(column, columns)}",
+                )

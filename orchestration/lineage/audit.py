@@ -1,0 +1,111 @@
+"""The audit trail of a generation, as one JSON document."""
+
+from typing import Any
+
+from orchestration.checks import CheckResult
+from orchestration.lineage import gate, small_groups
+from orchestration.lineage.coverage import coverage
+from orchestration.lineage.edges import DIRECT
+from orchestration.lineage.graph import Graph
+from orchestration.lineage.impact import downstream, upstream
+from orchestration.lineage.settings import Fixture, Governance, read_governance
+from orchestration.lineage.stored import graph_of, provenance
+from orchestration.warehouse.generations import Warehouse
+from orchestration.warehouse.journal import Entry
+from orchestration.warehouse.ledger import Ledger
+from orchestration.workspace import Workspace
+
+_DECIDED_IN_THE_RUN = (gate.UNKNOWN_REVIEWED, gate.RESTRICTED_RELEASE, small_groups.CHECK)
+
+
+def audit_trail(workspace: Workspace, ledger: Ledger, min_coverage: float | None = None) -> dict[str, Any]:
+    """Under `gate`, the fixtures and the coverage are judged by the project's files as they are now."""
+    graph, governance = graph_of(ledger), read_governance(workspace)
+    minimum = governance.policy.min_coverage if min_coverage is None else min_coverage
+    judged, covered = _gate(graph, ledger, governance, minimum), coverage(graph)
+    return {
+        "passed": not any(check.blocking for check in judged),
+        "generation": ledger.generation,
+        "run_id": ledger.run_id,
+        "coverage": covered.to_json() | {"minimum": minimum, "summary": str(covered)},
+        "unknown": covered.unknown,
+        "tables": [
+            {
+                "name": graph.short_name(table.name),
+                "source": table.is_source,
+                "owner": table.owner,
+                "rule_version": table.rule or None,
+                "reads": sorted(graph.short_name(name) for name in table.inputs),
+                "columns": {name: table.classes.get(name, "public") for name in table.columns},
+            }
+            for table in graph
+        ],
+        "edges": _edges(graph),
+        "impact": _reviewed_impact(graph, ledger, list(governance.fixtures.values())),
+        "gate": [_check(check) for check in judged],
+        "checks": [_check(check) for check in ledger.checks],
+        "reviews": graph.document["reviews"],
+        "access": graph.document["decisions"],
+        "runs": [_run(entry, ledger) for entry in Warehouse(workspace).journal.entries()],
+    }
+
+
+def _gate(graph: Graph, ledger: Ledger, governance: Governance, minimum: float | None) -> list[CheckResult]:
+    placed = {check.name: check.model for check in ledger.checks if check.kind == "rule"}
+    last = next(reversed(graph.document["tables"]), "")
+    judged = [
+        gate.fixture_result(graph, name, placed.get(name, last), fixture)
+        for name, fixture in governance.fixtures.items()
+        if name not in graph.document["waiting_fixtures"]
+    ]
+    if minimum is not None:
+        judged.append(gate.coverage_result(graph, placed.get(gate.COVERAGE, last), minimum))
+    return judged + [
+        check for check in ledger.checks if check.kind == "rule" and check.name in _DECIDED_IN_THE_RUN
+    ]
+
+
+def _edges(graph: Graph) -> list[dict[str, Any]]:
+    return [
+        {
+            "input": graph.label((edge.table, edge.column)),
+            "output": graph.label((table.name, name)),
+            "type": "DIRECT" if edge.subtype in DIRECT else "INDIRECT",
+            "subtype": edge.subtype or "ROWS",
+            "masking": edge.masking,
+            "declared": table.is_declared(name),
+        }
+        for table in graph
+        for name, edge in table.traced.inputs()
+    ]
+
+
+def _reviewed_impact(graph: Graph, ledger: Ledger, fixtures: list[Fixture]) -> list[dict[str, Any]]:
+    """Forward from each field that has a fixture, and backward from each column that is released."""
+    starts = dict.fromkeys(filter(None, (graph.find_field(fixture.field) for fixture in fixtures)))
+    answers = [downstream(graph, start) for start in starts]
+    for model in graph.document["releases"]:
+        for column in graph.table(model).columns:
+            answer = upstream(graph, (model, column))
+            answer["made_by"] = provenance(ledger, graph, answer.pop("tables"))
+            answers.append(answer)
+    return sorted(answers, key=lambda answer: (answer["direction"], answer["field"]))
+
+
+def _check(check: CheckResult) -> dict[str, Any]:
+    detail = check.failures[0].detail if check.failures else check.unknown
+    about = {"name": check.name, "model": check.model, "severity": check.severity, "passed": check.passed}
+    return about | {"blocking": bool(check.blocking), "detail": detail or check.observed}
+
+
+def _run(entry: Entry, ledger: Ledger) -> dict[str, Any]:
+    return {
+        "run_id": entry.run_id,
+        "at": entry.at,
+        "outcome": entry.outcome,
+        "generation": entry.generation if entry.outcome in ("published", "rolled_back") else None,
+        "current": entry.outcome == "published" and entry.run_id == ledger.run_id,
+        "blocked_by": [
+            f"{check['model']}.{check['name']}" for check in entry.failed_checks if check.get("blocking")
+        ],
+    }

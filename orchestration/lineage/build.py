@@ -1,0 +1,137 @@
+"""The field graph of a candidate. A table is extracted again only when its rule or its inputs change."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, reduce
+
+from orchestration.lineage import queries
+from orchestration.lineage.declared import declared_edges
+from orchestration.lineage.edges import Traced
+from orchestration.lineage.graph import CheckLineage, Graph, TableLineage
+from orchestration.lineage.settings import TableSettings
+from orchestration.lineage.tracer import EXTRACTOR, Tracer
+from orchestration.project.model import Check, Node, Project
+from orchestration.storage import digest
+from orchestration.warehouse.ledger import Ledger, Table
+
+
+class GraphBuilder:
+    """`executed` has the SQL, if any, of each model and check that this run executed, by unique id."""
+
+    def __init__(
+        self,
+        project: Project,
+        ledger: Ledger,
+        tracer: Tracer,
+        executed: Mapping[str, str],
+        previous: Graph | None,
+    ) -> None:
+        self._project, self._ledger, self._tracer = project, ledger, tracer
+        self._executed = executed
+        self._previous = previous or Graph.of([])
+
+    def build(self, settings: Mapping[str, TableSettings]) -> Graph:
+        tables: dict[str, TableLineage] = {}
+        for node in self._project.nodes.values():
+            if not self._columns(node.name):
+                continue
+            table = tables[node.name] = self._table(node)
+            if (given := settings[node.name].lineage) and table.extracted.unknown:
+                parents = [tables[name] for name in node.parents if name in tables]
+                table.declared = declared_edges(given, table, parents, node.path)
+        checks = [self._check(check) for check in self._project.checks if check.model in tables]
+        named = {(check.model, check.name) for check in checks}
+        checks += [
+            CheckLineage(result.name, result.model, [result.model])
+            for result in self._ledger.checks
+            if result.kind == "input" and (result.model, result.name) not in named
+        ]
+        consumers = [
+            {"name": e.name, "type": e.type, "owner": e.owner, "url": e.url, "reads": e.parents}
+            for e in self._project.exposures
+        ]
+        outside = sorted({name for table in tables.values() for name in table.inputs} - tables.keys())
+        others = [
+            TableLineage(name, self._columns(name) or self._earlier_columns(name), True) for name in outside
+        ]
+        return Graph.of([*(table for table in others if table.columns), *tables.values()], checks, consumers)
+
+    def _columns(self, name: str) -> dict[str, str]:
+        return dict(self._tracer.columns(name))
+
+    def _earlier_columns(self, name: str) -> dict[str, str]:
+        """Of a file that only a table traced in an earlier run reads."""
+        return {} if name in self._project.nodes or "/" not in name else self._previous.table(name).columns
+
+    def _key(self, rule: str, tables: list[str]) -> str:
+        return digest(
+            EXTRACTOR, rule, [list(self._columns(t).items()) for t in tables], self._tracer.macros_version
+        )
+
+    def _table(self, node: Node) -> TableLineage:
+        table = TableLineage(node.name, self._columns(node.name), owner=node.owner)
+        if node.is_source or node.kind == "seed":
+            return replace(table, is_source=True)
+        stored = self._ledger.tables[node.name]
+        before = self._previous.table(node.name)
+        was_built = node.unique_id in self._executed
+        key = self._key(node.rule, [node.name, *node.parents])
+        if (
+            before.key
+            and not was_built
+            and not (before.key != key and self._is_retraceable(node, stored, before))
+        ):
+            table = replace(before, owner=node.owner, declared=Traced(), classes={})
+        else:
+            code = node.rule if node.language == "sql" else digest(node.raw_code.split())
+            extracted = self._extract(
+                node, list(table.columns), before.extracted if before.key == key else None
+            )
+            table = replace(
+                table, extracted=extracted, reads=node.parents, rule=node.rule, code=code, key=key
+            )
+        table.earlier = self._earlier(stored, table.rule, before)
+        return table
+
+    def _is_retraceable(self, node: Node, stored: Table, before: TableLineage) -> bool:
+        """Whether the project's SQL still describes a table that this run did not build."""
+        same_inputs = all(self._columns(name) == self._previous.table(name).columns for name in before.reads)
+        is_current = all(part.rule == node.rule for part in stored.slices.values())
+        return node.sql is not None and not node.keeps_history and is_current and same_inputs
+
+    def _extract(self, node: Node, outputs: list[str], cached: Traced | None) -> Traced:
+        if reason := queries.why_opaque(node):
+            return Traced.opaque(outputs, reason)
+        # One compilation does not show every branch of an incremental or introspecting model.
+        varies = node.sql is None or node.keeps_history
+        if cached and not varies:
+            return cached
+        texts = dict.fromkeys(filter(None, [node.sql, varies and self._executed.get(node.unique_id)]))
+        found = [self._tracer.trace(queries.as_materialized(node, str(sql)), outputs) for sql in texts]
+        if not found and not cached:
+            return Traced.opaque(outputs, "Its SQL is compiled only when it is built. Run `weir run --full`.")
+        return reduce(Traced.merged, [*found, *([cached] if cached else [])])
+
+    def _earlier(self, stored: Table, rule: str, before: TableLineage) -> dict[str, Traced]:
+        known = before.earlier | ({before.rule: before.extracted} if before.key else {})
+        holds_old_rows = stored.keeps_history and stored.first_rule != rule
+        in_use = stored.rules
+        return {
+            old: traced for old, traced in known.items() if old != rule and (holds_old_rows or old in in_use)
+        }
+
+    @cached_property
+    def _previous_checks(self) -> dict[tuple[str, str], CheckLineage]:
+        return {(check.model, check.name): check for check in self._previous.checks()}
+
+    def _check(self, check: Check) -> CheckLineage:
+        if check.kind == "unit":
+            return CheckLineage(check.name, check.model, [check.model])
+        key = self._key(check.rule, check.parents)
+        before = self._previous_checks.get((check.model, check.name))
+        if before and before.key == key and before.traced:
+            return before
+        sql = self._executed.get(check.unique_id)
+        return CheckLineage(
+            check.name, check.model, check.parents, self._tracer.trace(sql) if sql else None, key
+        )

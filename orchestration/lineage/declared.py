@@ -1,0 +1,46 @@
+"""Edges that an owner declares for outputs that can't be extracted."""
+
+from collections.abc import Mapping
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
+from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.lineage.settings import Declared
+
+
+def declared_edges(given: Declared, table: TableLineage, parents: list[TableLineage], place: str) -> Traced:
+    """Raises a WeirError for a declaration that names what the model does not have or read."""
+    inputs = Graph.of(parents)
+
+    def refuse(cause: str, fix: str | None) -> WeirError:
+        return WeirError(f"meta.weir.lineage of {table.name}: {cause}", place=place, fix=fix)
+
+    def edges(listed: Mapping[str, list[str]]) -> list[Edge]:
+        found = set()
+        for name, subtypes in listed.items():
+            try:
+                field = inputs.field(name)
+            except WeirError as error:
+                raise refuse(f"'{name}' is not a column of a table that it reads.", error.fix) from None
+            if not subtypes:
+                raise refuse(f"'{name}' has no subtype.", "Give one, such as IDENTITY or FILTER.")
+            found |= {Edge(*field, subtype) for subtype in subtypes}
+        return sorted(found)
+
+    if not table.owner:
+        raise refuse("only an owner can declare edges.", "Add `owner: <team>` under meta.weir.")
+    if given.rows is None and table.extracted.rows_unknown:
+        raise refuse(
+            "it does not say what decides the rows.", "Add `rows:` with those inputs, or `rows: {}`."
+        )
+    rows = edges(given.rows or {})
+    if direct := [edge for edge in rows if edge.subtype in DIRECT]:
+        raise refuse(
+            f"{direct[0].subtype} is not a way to decide rows.", "Use FILTER, JOIN, GROUP_BY or SORT."
+        )
+    names = {name.lower(): name for name in table.columns}
+    for name in given.columns:
+        if name.lower() not in names:
+            raise refuse(f"the model has no column '{name}'.", did_you_mean(name, table.columns))
+    fields = {names[name.lower()]: edges(listed) for name, listed in given.columns.items()}
+    return Traced(fields, sorted([*rows, *(Edge(parent.name, ROWS, ROWS) for parent in parents)]))

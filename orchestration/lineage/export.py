@@ -1,0 +1,131 @@
+"""Writing what one audience may see of a generation, and nothing else."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.lineage.edges import ROWS
+from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.small_groups import is_small
+from orchestration.lineage.stored import graph_of
+from orchestration.lineage.traversal import Search, subtypes
+from orchestration.sql import ident, literal
+from orchestration.storage import require_format
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.generations import Generation
+
+MANIFEST = "manifest.json"
+FORMAT = 1
+
+
+def export(generation: Generation, audience: str, out: Path, file_format: str) -> dict[str, Any]:
+    """Write a folder with a file for each released model, whole or not at all. Returns its manifest."""
+    ledger = generation.ledger
+    graph = graph_of(ledger)
+    visible = _visible(graph, audience)
+    out = out.expanduser().resolve()
+    _require_replaceable(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch,
+        generation.read() as database,
+    ):
+        staged = Path(scratch, "new")
+        staged.mkdir()
+        models = {}
+        for model, columns in visible.items():
+            file = staged / f"{model}.{file_format}"
+            written = _write(database, graph, model, ledger.tables[model].relation, columns, file)
+            described = {column: _describe(graph, (model, column), audience, visible) for column in columns}
+            models[model] = {"file": file.name, **written, "columns": described}
+        manifest = {
+            "weir_export": FORMAT,
+            "audience": audience,
+            "generation": ledger.generation,
+            "models": models,
+        }
+        (staged / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        if out.exists():
+            shutil.move(out, Path(scratch, "old"))
+        staged.rename(out)
+    return manifest
+
+
+def _visible(graph: Graph, audience: str) -> dict[str, list[str]]:
+    known = graph.document["audiences"]
+    if audience not in known:
+        hint = (
+            did_you_mean(audience, known) if known else "List it in lineage/policy.yml, then run `weir run`."
+        )
+        raise WeirError(f"The published generation has no audience '{audience}'.", fix=hint)
+    visible: dict[str, list[str]] = {}
+    for decision in graph.document["decisions"]:
+        if decision["audience"] == audience and decision["allowed"]:
+            visible.setdefault(decision["model"], []).append(decision["column"])
+    if not visible:
+        fix = "Name it under a model's meta.weir.release.audiences, then run `weir run`."
+        raise WeirError(f"Nothing is released to '{audience}'.", fix=fix)
+    return visible
+
+
+def _require_replaceable(out: Path) -> None:
+    """An earlier export is replaced whole, so that nothing withdrawn since stays in it."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    try:
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        require_format(manifest["weir_export"], FORMAT, out)
+        own = {MANIFEST, *(model["file"] for model in manifest["models"].values())}
+    except (OSError, ValueError, KeyError, TypeError):
+        own = set()
+    if not out.is_dir() or any(path.name not in own for path in out.iterdir()):
+        fix = "Name a new folder, an empty one, or one that holds only an earlier export."
+        raise WeirError("Something that is not an export is already there.", place=out, fix=fix)
+
+
+def _write(
+    database: Database, graph: Graph, model: str, relation: str, columns: list[str], file: Path
+) -> dict[str, int]:
+    rule = graph.document["releases"][model]["small_groups"]
+    small = is_small(rule) if rule else "false"
+    keys = rule["keys"] if rule else columns
+    types = graph.table(model).columns
+    cells = []
+    for column in columns:
+        cell = ident(column)
+        if file.suffix == ".csv" and types[column].startswith(("VARCHAR", "ENUM", "JSON")):
+            # A spreadsheet would run text that starts like a formula.
+            cell = rf"regexp_replace({cell}::varchar, '^([=+\-@\t\r])', '''\1')"
+        cells.append(
+            f"{cell if column in keys else f'case when not ({small}) then {cell} end'} as {ident(column)}"
+        )
+    kept = "true" if set(keys) & set(columns) else f"not ({small})"
+    # Sorted by what is shown, since the stored order could follow a column that is withheld.
+    query = f"from (select {', '.join(cells)} from {relation} where {kept}) order by all"
+    [(rows,)] = database.fetch(f"copy ({query}) to {literal(file)} (format {file.suffix[1:]})")
+    [(suppressed,)] = database.fetch(f"select count(*) from {relation} where {small}")
+    return {"rows": rows, "suppressed_rows": suppressed}
+
+
+def _describe(graph: Graph, field: Field, audience: str, visible: dict[str, list[str]]) -> dict[str, Any]:
+    """Its type and its inputs. No path enters or passes through a field above the audience's clearance."""
+    cleared = {"public", graph.document["audiences"][audience]}
+
+    def may_be_named(table: str, column: str) -> bool:
+        if table in graph.document["releases"] and column != ROWS and column not in visible.get(table, ()):
+            return False
+        return graph.table(table).classes.get(column, "public") in cleared
+
+    def step(current: Field) -> list[tuple[Field, str]]:
+        rows = [((field[0], ROWS), ROWS)] if current == field else []
+        return [
+            (source, subtype) for source, subtype in graph.backward(current) if may_be_named(*source)
+        ] + rows
+
+    search = Search(step)
+    reached = search.start([field])[1:]
+    inputs = [{"field": graph.label(f), "via": subtypes(search.via[f])} for f in reached if f[1] != ROWS]
+    return {"type": graph.table(field[0]).columns[field[1]], "inputs": inputs}

@@ -1,0 +1,24 @@
+"""The `lineage` folder of a dbt project: its policy, impact fixtures and reviews."""
+
+from pathlib import Path
+
+from orchestration.project.fingerprint import files_in
+from orchestration.storage import digest
+from orchestration.workspace import Workspace
+
+POLICY = "policy"
+FIXTURES = "fixtures"
+REVIEWS = "reviews"
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.project_dir / "lineage"
+
+
+def files(workspace: Workspace) -> list[Path]:
+    return [path for _, path in files_in(folder(workspace)) if path.suffix.lower() in (".yml", ".yaml")]
+
+
+def version(workspace: Workspace) -> str:
+    """Changes with any edit there."""
+    return digest([(workspace.shown(path), path.read_bytes().hex()) for path in files(workspace)])

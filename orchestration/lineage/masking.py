@@ -1,0 +1,88 @@
+"""Keeps restricted values out of what weir shows: samples of failing rows, diffs and reports."""
+
+import re
+from collections.abc import Iterable
+
+from orchestration.checks import CheckResult
+from orchestration.lineage.edges import ROWS, Edge
+from orchestration.lineage.graph import CheckLineage, Graph
+
+MASK = "<restricted>"
+
+# What these input checks say is about files and columns, never about a value.
+_NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
+_OBSERVED = "weir_observed"
+_QUOTED = re.compile(r"'.*'|(?<=string )\".*\"|(?<=: )\".*\"", re.DOTALL)
+
+
+def restricted_columns(graph: Graph, table: str) -> set[str]:
+    return {column for column, level in graph.table(table).classes.items() if level == "restricted"}
+
+
+def mask_results(graph: Graph, results: Iterable[CheckResult]) -> None:
+    """In place. A unit test's rows are written in the project, and are no one's data."""
+    failing = [r for r in results if r.failures and r.kind != "unit" and r.name not in _NO_VALUES]
+    checks = {(check.model, check.name): check for check in graph.checks()} if failing else {}
+    for result in failing:
+        check = checks.get((result.model, result.name)) or CheckLineage(
+            result.name, result.model, [result.model]
+        )
+        if any(restricted_columns(graph, table) for table in {*check.reads, check.model}):
+            _Masker(graph, check).mask(result)
+
+
+class _Masker:
+    """Where a check reads a table with a restricted column, only values known to be safe are shown."""
+
+    def __init__(self, graph: Graph, check: CheckLineage) -> None:
+        self._graph, self._check = graph, check
+        traced = check.traced
+        if traced and not traced.rows_unknown:
+            self._safe = {
+                name.lower() for name, edges in traced.fields.items() if not self._any_restricted(edges)
+            }
+        else:
+            tables = [graph.table(name) for name in {*check.reads, check.model}]
+            names = {column.lower() for table in tables for column in table.columns}
+            hidden = {column.lower() for table in tables for column in restricted_columns(graph, table.name)}
+            self._safe = names - hidden
+
+    def _any_restricted(self, edges: Iterable[Edge]) -> bool:
+        return any(e.column != ROWS and e.column in restricted_columns(self._graph, e.table) for e in edges)
+
+    def mask(self, result: CheckResult) -> None:
+        if result.name == "quarantined_share":
+            self._mask_reasons(result)
+            return
+        if result.unknown:  # a database's error may quote the value that it choked on
+            result.unknown = _QUOTED.sub(f"'{MASK}'", result.unknown)
+        for failure in result.failures:
+            if result.unknown:
+                failure.detail = _QUOTED.sub(f"'{MASK}'", failure.detail)
+            if (
+                failure.observed
+                and any(_OBSERVED in row for row in failure.sample)
+                and _OBSERVED not in self._safe
+            ):
+                failure.observed = result.observed = MASK
+            failure.sample = [
+                {
+                    name: value if value is None or name.lower() in self._safe else MASK
+                    for name, value in row.items()
+                }
+                for row in failure.sample
+            ]
+
+    def _mask_reasons(self, result: CheckResult) -> None:
+        """Why a row was quarantined names the column, and quotes the value."""
+        names = "|".join(map(re.escape, restricted_columns(self._graph, result.model)))
+        quoting = re.compile(rf"((?:{names}): ').*(' is not )", re.DOTALL)
+
+        def masked(text: str) -> str:
+            return quoting.sub(rf"\1{MASK}\2", text)
+
+        for failure in result.failures:
+            failure.detail = masked(failure.detail)
+            failure.sample = [
+                {name: masked(str(value)) for name, value in row.items()} for row in failure.sample
+            ]

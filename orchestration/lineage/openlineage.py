@@ -1,0 +1,78 @@
+"""A generation's lineage as OpenLineage run events: a START and a COMPLETE for each model."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
+from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.warehouse.ledger import Ledger
+
+_RUN_EVENT = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
+_BASE_FACET = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFacet"
+
+
+def events(graph: Graph, ledger: Ledger, namespace: str) -> Iterator[dict[str, Any]]:
+    def locate(name: str) -> tuple[str, str]:
+        stored = ledger.tables.get(name)
+        if stored and stored.stored:
+            return namespace, f"{ledger.catalog}.{stored.schema}.{stored.identifier}"
+        return namespace, name
+
+    def dataset(table: TableLineage) -> dict[str, Any]:
+        fields = [{"name": name, "type": data_type} for name, data_type in table.columns.items()]
+        facets = {"schema": facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
+        if stored := ledger.tables.get(table.name):
+            facets["version"] = facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
+        return {"namespace": namespace, "name": locate(table.name)[1], "facets": facets}
+
+    for table in graph:
+        if table.is_source:
+            continue
+        output = dataset(table)
+        lineage = output["facets"]["columnLineage"] = column_lineage_facet(table.traced, locate)
+        _mark_declared(lineage, table)
+        event = {
+            "eventTime": ledger.created_at,
+            "producer": PRODUCER,
+            "schemaURL": _RUN_EVENT,
+            "run": _run(table, ledger),
+            "job": {"namespace": namespace, "name": table.name},
+            "inputs": [dataset(graph.table(name)) for name in sorted(table.inputs)],
+        }
+        yield {"eventType": "START", **event, "outputs": [dataset(table)]}
+        yield {"eventType": "COMPLETE", **event, "outputs": [output]}
+
+
+def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
+    inputs = {name: field["inputFields"] for name, field in lineage["fields"].items()} | {
+        "": lineage["dataset"]
+    }
+    for name, fields in inputs.items():
+        if table.is_declared(name):
+            for transformation in (each for field in fields for each in field["transformations"]):
+                transformation["description"] = f"Declared by {table.owner}"
+
+
+def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
+    """The same generation always gives the same run ids, so sending its events twice adds nothing."""
+    about = {
+        "runId": ledger.run_id,
+        "generation": ledger.generation,
+        "ruleVersion": table.rule,
+        "owner": table.owner,
+    }
+    facets = {"weir_generation": {"_producer": PRODUCER, "_schemaURL": _BASE_FACET, **about}}
+    if unknown := table.traced.unknown:
+        errors = [{"task": name, "errorMessage": reason} for name, reason in unknown.items()]
+        facets["extractionError"] = facet(
+            "ExtractionErrorRunFacet",
+            "1-1-2",
+            totalTasks=len(table.columns),
+            failedTasks=len(errors),
+            errors=errors,
+        )
+    return {
+        "runId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"weir:{ledger.run_id}:{table.name}")),
+        "facets": facets,
+    }

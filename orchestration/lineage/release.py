@@ -1,0 +1,106 @@
+"""Who may see each column of a released model, and which of its cells describe too few people."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.lineage.classification import (
+    LEVELS,
+    RESTRICTED,
+    Requirement,
+    level_of,
+    masking_review,
+)
+from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.lineage.settings import Governance, Release
+
+
+@dataclass
+class Decision:
+    model: str
+    column: str
+    audience: str
+    classification: str
+    allowed: bool
+    reason: str
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def checked_release(release: Release, table: TableLineage, governance: Governance, place: str) -> Release:
+    """The settings, with each column spelt as in the table. Raises a WeirError for a wrong name."""
+    names = {name.lower(): name for name in table.columns}
+
+    def refuse(cause: str, fix: str) -> WeirError:
+        return WeirError(f"meta.weir.release of {table.name}: {cause}", place=place, fix=fix)
+
+    def column(name: str) -> str:
+        if name.lower() not in names:
+            raise refuse(f"there is no column '{name}'.", did_you_mean(name, table.columns))
+        return names[name.lower()]
+
+    known = governance.policy.audiences
+    for audience in release.audiences:
+        if audience not in known:
+            hint = f"{did_you_mean(audience, known)} " if known else ""
+            raise refuse(
+                f"there is no audience '{audience}'.", f"{hint}Audiences are listed in lineage/policy.yml."
+            )
+    for name, audiences in release.access.items():
+        if strangers := [audience for audience in audiences if audience not in release.audiences]:
+            cause = f"access to {name} is given to '{strangers[0]}', to whom the model is not released."
+            raise refuse(cause, "Add it to `audiences`, or take it out of `access`.")
+    groups = release.small_groups
+    if groups:
+        groups = groups.model_copy(
+            update={"count": column(groups.count), "keys": list(map(column, groups.keys))}
+        )
+        if groups.count in groups.keys:
+            raise refuse(f"{groups.count} is both the count and a key.", "Take it out of `keys`.")
+    access = {column(name): audiences for name, audiences in release.access.items()}
+    return release.model_copy(update={"access": access, "small_groups": groups})
+
+
+def masking_reviews(
+    graph: Graph, model: str, release: Release, governance: Governance
+) -> dict[str, Requirement]:
+    """The review that each restricted column needs."""
+    required = {}
+    for column, level in graph.table(model).classes.items():
+        if level == RESTRICTED:
+            required[column] = masking_review(graph, (model, column), release.access.get(column, []))
+            required[column].settle(governance.reviews)
+    return required
+
+
+def decisions(
+    graph: Graph, model: str, release: Release, reviews: dict[str, Requirement], governance: Governance
+) -> list[Decision]:
+    found = []
+    for audience in release.audiences:
+        clearance = governance.policy.audiences[audience].clearance
+        for column in graph.table(model).columns:
+            level = level_of(graph, (model, column))
+            allowed, reason = _decide(
+                level, clearance, audience, release.access.get(column), reviews.get(column)
+            )
+            found.append(Decision(model, column, audience, level, allowed, reason))
+    return found
+
+
+def _decide(
+    level: str, clearance: str, audience: str, access: list[str] | None, need: Requirement | None
+) -> tuple[bool, str]:
+    if access is not None and audience not in access:
+        return False, "its access policy does not name this audience"
+    if need is None:
+        if access is not None:
+            return True, "its access policy names this audience"
+        allowed = LEVELS.index(level) <= LEVELS.index(clearance)
+        return allowed, f"it is {level}, and the audience is cleared for {clearance}"
+    if access is None:
+        return False, "it is restricted, and has no access policy"
+    if need.review is None:
+        return False, "it is restricted, and has no masking review of this version"
+    return True, f"its access policy names this audience, and {need.review['by']} reviewed its masking"

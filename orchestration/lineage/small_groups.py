@@ -1,0 +1,43 @@
+"""The small-group rule: no released cell may describe fewer than k people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from orchestration.checks import SAMPLE_ROWS, CheckResult, Failure
+from orchestration.periods import WHOLE
+from orchestration.sql import ident
+from orchestration.storage import digest
+from orchestration.values import jsonable
+from orchestration.warehouse.database import Database
+
+CHECK = "small_groups"
+
+
+def is_small(rule: Mapping[str, Any]) -> str:
+    """As SQL. A count that is missing, or is not a number, can't show that a group is large enough."""
+    count = f"try_cast({ident(rule['count'])} as double)"
+    return f"not coalesce({count} >= {int(rule['k'])} and isfinite({count}), false)"
+
+
+def check_small_groups(database: Database, model: str, relation: str, rule: Mapping[str, Any]) -> CheckResult:
+    k, small = rule["k"], is_small(rule)
+    result = CheckResult(
+        CHECK, model, "error", "rule", threshold=f"at least {k} people in each row", waivable=False
+    )
+    [(rows, under)] = database.fetch(f"select count(*), count(*) filter ({small}) from {relation}")
+    result.observed = f"{under} of {rows} rows are under {k}"
+    if rule["action"] == "suppress":
+        result.observed += ", and are suppressed in exports"
+    elif under:
+        shown = ", ".join(map(ident, [*rule["keys"], rule["count"]]))
+        sample = database.records(
+            f"select {shown} from {relation} where {small} order by all limit {SAMPLE_ROWS}"
+        )
+        detail = f"{under} of {rows} rows describe fewer than {k} people. "
+        detail += "Group more widely, or set `action: suppress`."
+        result.failures.append(
+            Failure(WHOLE, under, digest(rule, under, sample), detail, sample=jsonable(sample))
+        )
+    if not rows:
+        result.severity, result.unknown = "warn", "The model has no rows."
+    return result

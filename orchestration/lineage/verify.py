@@ -1,0 +1,172 @@
+"""Tests the graph against the data: change one column, rebuild what reads it, and see which outputs move."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from orchestration.errors import BuildError
+from orchestration.lineage.edges import ROWS
+from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.impact import downstream
+from orchestration.lineage.masking import restricted_columns
+from orchestration.lineage.perturb import Contents, contents, perturbations
+from orchestration.sql import ident
+from orchestration.warehouse.database import Database, DatabaseError
+from orchestration.warehouse.ledger import Ledger
+
+_SAVED = "weir_verify"
+
+
+class Verifier:
+    """`rebuild` makes one model's table afresh in `database`, which must be a throwaway copy."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        ledger: Ledger,
+        database: Database,
+        rebuild: Callable[[str], None],
+        progress: Callable[[str], None],
+    ) -> None:
+        self._graph = Graph(graph.document, latest_only=True)
+        self._database, self._rebuild, self._progress = database, rebuild, progress
+        self._stored = {
+            t.name: ledger.tables[t.name]
+            for t in graph
+            if t.name in ledger.tables and ledger.tables[t.name].stored
+        }
+        self._before: dict[str, Contents] = {}
+        self._unstable: set[Field] = set()
+        self._moved: dict[Field, set[Field]] = {}
+        """For each column that was perturbed: the outputs that moved, with `ROWS` where their number did."""
+
+    def verify(self, sources: Iterable[str] | None = None) -> dict[str, Any]:
+        """A source's columns are followed to the end; a model's for one step, to test each edge alone."""
+        roots = (
+            [name for name in self._stored if self._graph.table(name).is_source]
+            if sources is None
+            else list(sources)
+        )
+        models = self._after(roots)
+        self._database.execute("set threads = 1")
+        self._take_baseline(roots, models)
+        experiments = []
+        for table in (*roots, *models):
+            readers = self._after([table]) if table in roots else self._traced_readers(table)
+            for column in self._before[table].columns if readers else ():
+                experiments.append(self._experiment((table, column), readers))
+        missed = [entry for source in self._moved for entry in self._without_edge(source)]
+        return {
+            "passed": not missed,
+            "missed": missed,
+            "edges": [edge for model in models for edge in self._edges(model)],
+            "unstable": sorted(map(self._graph.label, self._unstable)),
+            "experiments": experiments,
+        }
+
+    def _after(self, tables: list[str]) -> list[str]:
+        """In build order. The project's own dependencies are followed, whatever the edges say."""
+        reached = set(tables)
+        for name in self._stored:
+            if not reached.isdisjoint(self._graph.table(name).inputs):
+                reached.add(name)
+        return [name for name in self._stored if name in reached and name not in tables]
+
+    def _traced_readers(self, table: str) -> list[str]:
+        readers = [r for r in self._graph.readers(table) if r != table and r in self._stored]
+        return [reader for reader in readers if self._graph.traced(reader).fields]
+
+    def _take_baseline(self, roots: list[str], models: list[str]) -> None:
+        """Each model is built twice: what moves by itself, or reads what does, can show nothing."""
+        for name in (*roots, *models):
+            stored = self._stored[name]
+            first = None
+            if name in models:
+                self._progress(f"Building {name} as it is")
+                first = self._build(name)
+            self._before[name] = self._build(name) if first else contents(self._database, stored.relation)
+            self._unstable |= {
+                (name, column) for column in (first.differing(self._before[name]) if first else ())
+            }
+            self._database.create(_SAVED, name, f"from {stored.relation}")
+            self._restore(name)
+        unstable = {self._graph.label(field) for field in self._unstable}
+        unstable |= {e["field"] for field in self._unstable for e in downstream(self._graph, field)["fields"]}
+        columns = ((name, column) for name in models for column in self._before[name].columns)
+        self._unstable = {field for field in columns if self._graph.label(field) in unstable}
+
+    def _build(self, name: str) -> Contents:
+        self._rebuild(name)
+        return contents(self._database, self._stored[name].relation)
+
+    def _restore(self, name: str, replacing: str = "") -> None:
+        stored = self._stored[name]
+        query = f"select * {replacing} from {ident(_SAVED, name)} order by rowid"
+        self._database.create(stored.schema, stored.identifier, query)
+
+    def _experiment(self, field: Field, readers: list[str]) -> dict[str, Any]:
+        table, column = field
+        self._progress(f"Perturbing {self._graph.label(field)}")
+        moved = self._moved[field] = set()
+        outputs: dict[Field, dict[str, Any]] = {}
+        failed = []
+        data_type = dict(self._database.columns(ident(_SAVED, table)))[column]
+        for way, sql in perturbations(column, data_type).items():
+            touched = [table]
+            try:
+                self._restore(table, f"replace ({sql} as {ident(column)})")
+                for name, after in self._rebuilt(readers, touched):
+                    moved |= {(name, ROWS)} if after.rows != self._before[name].rows else set()
+                    for output in sorted(
+                        {(name, c) for c in self._before[name].differing(after)} - self._unstable
+                    ):
+                        moved.add(output)
+                        outputs.setdefault(output, self._record(output, way, after))
+            except (DatabaseError, BuildError):
+                failed.append(way)
+            for name in touched:
+                self._restore(name)
+        return {"field": self._graph.label(field), "outputs": list(outputs.values()), "did_not_build": failed}
+
+    def _rebuilt(self, readers: list[str], touched: list[str]) -> Iterable[tuple[str, Contents]]:
+        """A model none of whose inputs changed is left as it is."""
+        changed = set(touched)
+        for name in readers:
+            if not changed.isdisjoint(self._graph.table(name).inputs):
+                touched.append(name)
+                after = self._build(name)
+                if after.checksum != self._before[name].checksum:
+                    changed.add(name)
+                yield name, after
+
+    def _record(self, output: Field, way: str, after: Contents) -> dict[str, Any]:
+        table, column = output
+        pair = {"before": self._before[table].columns[column], "after": after.columns.get(column)}
+        if column in restricted_columns(self._graph, table):
+            pair = {when: summary and {"rows": summary["rows"]} for when, summary in pair.items()}
+        return {"field": self._graph.label(output), "perturbation": way, **pair}
+
+    def _without_edge(self, source: Field) -> list[dict[str, str]]:
+        answer = downstream(self._graph, source)
+        foreseen = {entry["field"] for entry in (*answer["fields"], *answer["unknown"])}
+        moved = sorted(self._graph.label(output) for output in self._moved[source] if output[1] != ROWS)
+        return [{"input": answer["field"], "output": output} for output in moved if output not in foreseen]
+
+    def _edges(self, model: str) -> Iterable[dict[str, Any]]:
+        traced = self._graph.traced(model)
+        for name, edge in traced.inputs():
+            source = (edge.table, edge.column)
+            if edge.column == ROWS:
+                continue
+            moved = {column for table, column in self._moved.get(source, ()) if table == model}
+            if name == ROWS:
+                # The rows changed if their number did, or a column that does not read this input.
+                seen = any(source not in {e[:2] for e in traced.fields.get(column, ())} for column in moved)
+            else:
+                seen = name in moved
+            yield {
+                "input": self._graph.label(source),
+                "output": self._graph.label((model, name)),
+                "subtype": edge.subtype,
+                "declared": self._graph.table(model).is_declared(name),
+                "status": "confirmed" if seen else "not seen",
+            }

@@ -1,0 +1,103 @@
+"""A small project built straight in DuckDB, for testing lineage's rules without waiting for dbt."""
+
+from textwrap import dedent
+
+from orchestration.lineage import records
+from orchestration.lineage.assess import Assessor
+from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.stored import impact_of
+from orchestration.periods import WHOLE
+from orchestration.project.model import Node, Profile, Project
+from orchestration.storage import digest
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.generations import Generation
+from orchestration.warehouse.ledger import Ledger, Slice, Table
+from orchestration.workspace import Workspace
+
+PEOPLE = """
+    select range as id, 'p' || range || '@example.org' as email,
+        ['north', 'south', 'east'][range % 3 + 1] as area,
+        range * 10 as spend, if(range % 4 = 0, 'gone', 'active') as state, 'x' as note
+    from range(14)
+"""
+
+
+class Site:
+    """It starts with the source `landing.people`, whose email is restricted."""
+
+    def __init__(self, root):
+        (root / "dbt_project.yml").touch()
+        self.workspace = Workspace.open(root)
+        self.database = Database(root / "w.duckdb", read_only=False)
+        self.project = Project("p", "1", Profile("dev", "duckdb", "w"), {}, [])
+        self.ledger = Ledger(1, run_id="run-1", created_at="2026-01-01T00:00:00+00:00", catalog="w")
+        self.executed = {}
+        self._sql = {}
+        self.add("landing.people", PEOPLE, classes={"email": "restricted"})
+        self.write("policy.yml", "audiences: {partners: , finance: {clearance: internal}}")
+
+    def add(self, name, sql, parents=(), *, classes=None, weir=None, **more):
+        """Add or replace a table, and build it. `language="python"` hides its SQL from lineage."""
+        schema, _, identifier = name.rpartition(".")
+        kind, weir = "source" if schema else "model", weir or {}
+        columns = {c: {"meta": {"weir": {"classification": level}}} for c, level in (classes or {}).items()}
+        node = Node(
+            name, name, kind, schema or "main", identifier, f"{name}.yml", [name], parents=list(parents)
+        )
+        visible = None if schema or more.get("language") == "python" else sql
+        settings = {
+            "columns": columns,
+            "meta": {"weir": weir},
+            "owner": weir.get("owner"),
+            "rule": digest(sql),
+        }
+        vars(node).update({"raw_code": sql, "sql": visible, **settings, **more})
+        self.project.nodes[name], self._sql[name] = node, sql
+        self.rebuild(name)
+        [(rows,)] = self.database.fetch(f"select count(*) from {node.relation}")
+        self.ledger.tables[name] = Table(
+            kind,
+            node.schema,
+            identifier,
+            columns=self.database.columns(node.relation),
+            slices={WHOLE: Slice(rows, digest(sql), node.rule, "", "run-1", 1)},
+        )
+        self.executed[name] = sql
+        return node
+
+    def rebuild(self, name):
+        node = self.project.nodes[name]
+        self.database.create(node.schema, node.identifier, self._sql[name])
+
+    def write(self, name, text):
+        path = self.workspace.project_dir / "lineage" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text))
+
+    def assess(self):
+        """The details of the checks that block, by `model.check`."""
+        assessment = Assessor(self.workspace, self.project).assess(self.ledger, self.database, self.executed)
+        self.ledger.documents[DOCUMENT], self.ledger.checks = assessment.graph.document, assessment.checks
+        self.executed = {}
+        return {f"{c.model}.{c.name}": c.failures[0].detail for c in assessment.checks if c.blocking}
+
+    @property
+    def graph(self):
+        return Graph(self.ledger.documents[DOCUMENT])
+
+    def impact(self, field, upstream=False):
+        return impact_of(self.ledger, field, upstream=upstream)
+
+    def reached(self, field, upstream=False):
+        return {entry["field"]: entry["via"] for entry in self.impact(field, upstream)["fields"]}
+
+    def review(self, subject, by, clears=()):
+        records.record_review(
+            self.workspace, records.requirement(self.graph, subject), by, "Seen.", list(clears)
+        )
+
+    def generation(self):
+        self.database.close()
+        generation = Generation(self.workspace.root)
+        generation.save(self.ledger)
+        return generation
