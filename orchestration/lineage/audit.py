@@ -46,7 +46,7 @@ def audit_trail(workspace: Workspace, ledger: Ledger, min_coverage: float | None
         "checks": [_check(check) for check in ledger.checks],
         "reviews": graph.document["reviews"],
         "access": graph.document["decisions"],
-        "runs": [_run(entry, ledger) for entry in Warehouse(workspace).journal.entries()],
+        "runs": [_run(entry, ledger) for entry in Warehouse(workspace).history()],
     }
 
 

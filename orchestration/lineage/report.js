@@ -68,7 +68,8 @@
     const [x1, y1] = [a.right - frame.left, a.top + a.height / 2 - frame.top];
     const [x2, y2] = [b.left - frame.left, b.top + b.height / 2 - frame.top];
     const path = document.createElementNS(svg.namespaceURI, "path");
-    path.setAttribute("d", `M${x1},${y1} C${x1 + 30},${y1} ${x2 - 30},${y2} ${x2},${y2}`);
+    const lift = x2 - x1 > 100 ? 50 : 0; // an edge that skips a layer must not seem to end in it
+    path.setAttribute("d", `M${x1},${y1} C${x1 + 30},${y1 - lift} ${x2 - 30},${y2 - lift} ${x2},${y2}`);
     if (chosen) path.setAttribute("class", direct.has(type) ? "chosen" : "chosen indirect");
     svg.append(path);
   }
@@ -99,6 +100,7 @@
     }
     const forward = search([field], leaving, 1);
     const backward = search([field, `${tableOf(field)}.*`], arriving, 0);
+    backward.via.delete(`${tableOf(field)}.*`);
     const affected = withColumns(forward.via);
     const typed = (via) => [...via].filter(([f]) => f !== field).map(([f, types]) => [f, [...types].join(", ")]);
     const owned = (owner) => `unknown, owned by ${owner ?? "no one"}`;

@@ -47,7 +47,10 @@ def _lineage(trail: dict[str, Any]) -> list[Block]:
         *_table(
             "Unknown outputs",
             ["Field", "Owner", "Lineage stops at", "Why"],
-            ((u["field"], u["owner"] or "no owner", u["origin"], u["reason"]) for u in trail["unknown"]),
+            (
+                (u["field"], u["owner"] or "no owner", u["origin"].rpartition(".")[0], u["reason"])
+                for u in trail["unknown"]
+            ),
         ),
         {"heading": "Answers and edges"},
         *({"details": {"summary": summary, "blocks": blocks}} for summary, blocks in folded),

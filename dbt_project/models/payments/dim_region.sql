@@ -1,0 +1,4 @@
+select
+    region_id,
+    trim(region_name) as region_name
+from {{ source('landing', 'regions') }}
