@@ -8,7 +8,7 @@ from orchestration.drills.results import DrillRequest
 from orchestration.drills.roles import Profile
 from orchestration.drills.target import Target, column_of, downstream
 from orchestration.errors import UsageError
-from orchestration.landing.types import family
+from orchestration.landing.types import family, is_integer
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident, literal
@@ -37,7 +37,7 @@ class Mutation:
 
 
 def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Node]:
-    """The model named; or else those that read the source, the most checked first."""
+    """The model named; or else those that read the source, the most checked and then the longest first."""
     project, below = sound.project, downstream(sound.project, target.node.name)
     usable = [
         n for n in below if n.kind == "model" and n.language == "sql" and sound.ledger.tables[n.name].rows
@@ -51,7 +51,7 @@ def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Nod
             )
         return [node]
     checked = [check.model for check in project.checks]
-    return sorted(usable, key=lambda node: (not node.period, -checked.count(node.name)))
+    return sorted(usable, key=lambda node: (not node.period, -checked.count(node.name), -len(node.raw_code)))
 
 
 def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> Mutation:
@@ -81,7 +81,9 @@ def scaled_measure(sound: Candidate, target: Target, request: DrillRequest) -> M
             profile = Profile(sound.database, node.relation, table.columns)
             name = profile.measure({n for n in profile.types if not profile.is_measure(n)}) or ""
         if family(kind := table.type_of(name) or "") == "number":
-            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind})"
+            # Rounding would undo the fault in small integers, so they keep their type only under a contract.
+            keeps_type = not is_integer(kind) or (node.config.get("contract") or {}).get("enforced")
+            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind if keeps_type else 'double'})"
             return Mutation(node, name, expression, f"{node.name}.{name} is multiplied by {SCALE_FACTOR}")
     raise NotApplicable(
         "No SQL model has a measure to scale.", fix="Name one with --model and --model-measure."

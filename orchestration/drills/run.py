@@ -18,7 +18,6 @@ from orchestration.runs.features import FEATURES
 from orchestration.runs.request import Host
 from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
-from orchestration.warehouse.generations import Warehouse
 from orchestration.workspace import Workspace
 
 
@@ -30,10 +29,7 @@ def run_drills(
 ) -> DrillRun:
     """Drill today's files and code. It takes no lock, and changes neither landing nor the warehouse."""
     names = chosen_drills(request.names)
-    if Warehouse(workspace).published():
-        session = Session.as_published(workspace, host, "drill")
-    else:
-        session = Session(workspace, host=host, run_id="drill")
+    session = Session.as_published(workspace, host, "drill")
     project, source = session.project, choose_source(session, request)
     below = downstream(project, source.name)
     selected = graph.reach(project.parents, [source.name, *(node.name for node in below)])
@@ -64,7 +60,7 @@ def run_drills(
             try:
                 _drill(drill, sound, target, request)
             except NotApplicable as error:
-                if request.names:
+                if request.names and not request.lenient:
                     raise
                 drill.skipped = error.cause
             drills.append(drill)

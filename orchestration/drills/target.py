@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration import periods
+from orchestration.drills.catalog import NotApplicable
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.roles import Profile
 from orchestration.errors import UsageError, did_you_mean
@@ -119,7 +120,7 @@ def aim(sound: Candidate, node: Node, request: DrillRequest) -> Target:
 def _period(node: Node, table: Table, asked: str | None) -> str | None:
     """The one asked for, or the middle one, which has sound periods on both sides."""
     if not table.rows:
-        raise UsageError(
+        raise NotApplicable(
             f"{node.name} has no rows to corrupt.", fix=f"Put its files in landing/{table_name(node)}/."
         )
     filled = [period for period in table.periods if periods.is_period(period) and table.slices[period].rows]
@@ -130,7 +131,7 @@ def _period(node: Node, table: Table, asked: str | None) -> str | None:
             f"{node.name} has no periods.", place="--period", fix="Leave it out, or declare meta.weir.period."
         )
     if asked not in filled:
-        raise UsageError(
+        raise NotApplicable(
             f"{node.name} has no rows in '{asked}'.",
             place="--period",
             fix=f"Choose one period of {periods.describe(filled)}.",

@@ -33,9 +33,7 @@ def blocked(candidate: Generation, project: Project | None) -> Section:
     return _section(
         "blocked",
         "Blocked candidate",
-        {
-            "text": f"The run of {ledger.created_at} was not published. See `weir query --candidate`."
-        },
+        {"text": f"The run of {ledger.created_at} was not published. See `weir query --candidate`."},
         {"grid": grid},
         {"details": {"summary": "Its measures", "blocks": _plots(candidate, project)}},
     )

@@ -1,12 +1,10 @@
 """Public files, as their publishers saved them."""
 
 from datetime import date
-from pathlib import Path
 
 import pytest
 
-REAL = Path(__file__).resolve().parents[3] / "shared" / "real"
-pytestmark = pytest.mark.skipif(not REAL.is_dir(), reason="the public files in ../shared/real are absent")
+from tests.support import shared
 
 
 @pytest.mark.parametrize(
@@ -27,6 +25,6 @@ pytestmark = pytest.mark.skipif(not REAL.is_dir(), reason="the public files in .
     ],
 )
 def test_a_published_file_lands_with_no_settings(landing, name, select, expected):
-    table = landing().put(name, lambda path: path.symlink_to(REAL / name))
+    table = landing().put(name, lambda path: path.symlink_to(shared(f"real/{name}")))
     assert table.failed() == {}
     assert table.fetch(f"select {select} from landing.readings") == [expected]
