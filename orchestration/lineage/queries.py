@@ -17,6 +17,8 @@ def why_opaque(node: Node) -> str | None:
     """Why no query could tell a model's lineage."""
     if node.language != "sql":
         return f"It is a {node.language.capitalize()} model."
+    if getattr(node, "queries_data", False) and node.parents:
+        return "A macro runs a query while the model is compiled, and its SQL shows only the result."
     if any(_WRITES.search(hook) for hook in _post_hooks(node)):
         return "A post-hook writes to a table after the model's query has run."
     return None
