@@ -51,6 +51,10 @@ class PythonCall:
     columns: Schema
     """What it must write."""
     timeout_seconds: float | None = None
+    source: str = ""
+    """The file's text, which is what runs."""
+    files: list[str] = field(default_factory=list)
+    """Other files that the result depends on."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Adding one use of a pattern to the chain."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from sqlglot import exp
 
@@ -10,6 +11,7 @@ from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.compiler.trees import find_name, select
 from orchestration.transforms.library.catalog import broken_pattern
 from orchestration.transforms.library.step import Setting, Step
+from orchestration.transforms.spec.document import depends_on
 from orchestration.transforms.spec.load import Use
 
 
@@ -21,11 +23,11 @@ def apply_pattern(chain: Chain, setting: Setting, use: Use, label: str) -> str |
     if not (pattern.carries_rejected and safe):
         chain.check(f"before_{label}", [], use.place)
     step = Step(chain, setting, use.place)
-    body = _build(step, use)
+    body = build_step(step, use)
     if chain.rejected and isinstance(body, exp.Query) and looks_at_other_rows(body):
         chain.check(f"before_{label}", [], use.place)
         step = Step(chain, setting, use.place)
-        body = _build(step, use)
+        body = build_step(step, use)
     if not pattern.carries_rejected:
         chain.check(label, step.rejections, use.place)
     read = chain.current
@@ -43,6 +45,11 @@ def apply_pattern(chain: Chain, setting: Setting, use: Use, label: str) -> str |
             chain.carry(label, body, use.place, step.rejections)
         else:
             chain.add(label, body, use.place, step.extra_tables)
+    if step.afterwards:
+        after = Step(chain, setting, use.place)
+        query = step.afterwards(after)
+        chain.check(f"{label}_result", after.rejections, use.place)
+        chain.add(f"{label}_finished", query, use.place)
     lost = [name for name in step.columns if not find_name(name, chain.columns)]
     if lost and pattern.output.keeps_columns:
         raise WeirError(
@@ -58,7 +65,7 @@ def looks_at_other_rows(query: exp.Query) -> bool:
     return any(item.find(exp.Window) for item in query.selects) or len(list(query.find_all(exp.Select))) > 1
 
 
-def _build(step: Step, use: Use) -> exp.Query | PythonCall:
+def build_step(step: Step, use: Use) -> exp.Query | PythonCall:
     try:
         body = use.pattern.build(step, use.params)
         if not isinstance(body, PythonCall if use.pattern.runtime == "python" else exp.Query):
@@ -67,4 +74,6 @@ def _build(step: Step, use: Use) -> exp.Query | PythonCall:
         raise
     except Exception as error:
         raise broken_pattern(use.pattern.file, error) from error
+    for file in body.files if isinstance(body, PythonCall) else ():
+        depends_on(Path(file))
     return body

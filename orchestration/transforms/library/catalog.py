@@ -9,6 +9,7 @@ from orchestration.bundled import bundled
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.storage import digest
 from orchestration.transforms.library.definition import Pattern
+from orchestration.transforms.spec.document import depends_on
 
 
 class Catalog:
@@ -40,6 +41,7 @@ class Catalog:
             raise WeirError(f"Unknown pattern '{id_}'.", place=place, fix=did_you_mean(id_, self._files))
         versions = []
         for file in self._files[id_]:
+            depends_on(file)
             found = _load(file, file.read_bytes())
             if version in (None, found.version):
                 return found

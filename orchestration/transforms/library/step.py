@@ -1,7 +1,7 @@
 """What a pattern is given to build its query from."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from orchestration.transforms.compiler.trees import (
 )
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.base import validate
-from orchestration.transforms.spec.document import Place
+from orchestration.transforms.spec.document import Place, depends_on, read_text
 
 
 @dataclass
@@ -62,6 +62,8 @@ class Step:
         self.rejections: list[Rejection] = []
         self.guards: list[Node] = []
         self.extra_tables: dict[str, str] = {}
+        self.afterwards: Callable[[Step], exp.Query] | None = None
+        """SQL on this step's output, in which `reject` works. It lets a Python pattern quarantine rows."""
         self._chain = chain
         self._binder = chain.graph.binder
 
@@ -208,6 +210,14 @@ class Step:
         other = self.setting.catalog.get(id_, place=self.place)
         return other.build(self, validate(other.params, params, self.place))
 
+    def file(self, file: str | Path) -> Path:
+        """A file that the spec names. The transform is hydrated again whenever it changes."""
+        path = (self.setting.folder / file).resolve()
+        depends_on(path)
+        if not path.is_file():
+            raise self.error(f"There is no file {file}.", "Give a path relative to the spec.", str(file))
+        return path
+
     def python(
         self,
         file: str | Path,
@@ -219,9 +229,8 @@ class Step:
         timeout_seconds: float | None = None,
     ) -> PythonCall:
         """For a Python pattern: `function` in `file` reads these tables and writes one with `columns`."""
-        path = (self.setting.folder / file).resolve()
-        if not path.is_file():
-            raise self.error(f"There is no file {file}.", "Give a path relative to the spec.", str(file))
+        path = self.file(file)
         steps = {alias: alias for alias in inputs if self.columns_of(alias)}
-        version = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-        return PythonCall("", str(path), function, version, params, steps, columns, timeout_seconds)
+        source = read_text(path, str(file))
+        version = hashlib.sha256(source.encode()).hexdigest()[:16]
+        return PythonCall("", str(path), function, version, params, steps, columns, timeout_seconds, source)

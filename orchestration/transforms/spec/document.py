@@ -4,8 +4,10 @@ Scalars follow YAML 1.2, so `on`, `NO` and `2026-07-01` are text. So is `007`, a
 """
 
 import codecs
+import contextlib
 import re
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -81,8 +83,28 @@ class Place:
         return f"{self.file}:{self.line}"
 
 
+_files_read: ContextVar[set[Path] | None] = ContextVar("files_read", default=None)
+
+
+@contextlib.contextmanager
+def files_read() -> Iterator[set[Path]]:
+    """Collects the files that reading and compiling a spec depend on, so that an edit of one is noticed."""
+    found: set[Path] = set()
+    token = _files_read.set(found)
+    try:
+        yield found
+    finally:
+        _files_read.reset(token)
+
+
+def depends_on(path: Path) -> None:
+    if (found := _files_read.get()) is not None:
+        found.add(path)
+
+
 def read_text(path: Path, shown: str) -> str:
     """A small text file, in UTF-8 or, with a byte order mark, UTF-16."""
+    depends_on(path)
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)

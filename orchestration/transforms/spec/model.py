@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
+from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.inputs import Input, Link, PostIngestion, Source
 from orchestration.transforms.spec.quality import Quality, Quarantine
 from orchestration.transforms.spec.target import Mapping, Materialization, Model, SchemaPolicy
@@ -52,6 +53,7 @@ class Spec(Keys):
     tags: Names = Field(default_factory=list)
     owner: str | None = None
     tenant: str | None = None
+    meta: dict[str, Any] = Field(default_factory=dict, description="The model's `meta` in dbt.")
     stage: Stage = Field(default="draft", description="Set by `weir transform promote` and `retire`.")
     schedule: str | None = Field(
         default=None, description="A cron expression, in UTC. It applies when ready."
@@ -106,6 +108,20 @@ class Spec(Keys):
             for key, value in data.items()
             if not key.startswith("x-") and (key != "lineage" or _enabled(value))
         }
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, schedule: str | None) -> str | None:
+        return schedule and check_cron(schedule)
+
+    @field_validator("meta")
+    @classmethod
+    def _has_mappings(cls, meta: dict[str, Any]) -> dict[str, Any]:
+        if not all(isinstance(meta.get(key, {}), dict) for key in ("weir", "dagster")):
+            raise ValueError("`meta.weir` and `meta.dagster` are mappings.")
+        if not {"period", "transform", "keeps_history"}.isdisjoint(meta.get("weir", {})):
+            raise ValueError("A transform's `meta.weir` can't set period, transform or keeps_history.")
+        return meta
 
     @property
     def policy(self) -> SchemaPolicy:

@@ -33,18 +33,23 @@ class ModelField(Keys):
     rules: list[SqlRule] = Field(default_factory=list)
     foreign_key: ForeignKey | None = None
     generated: bool = Field(default=False, description="The materialization fills it, or else it is NULL.")
+    meta: dict[str, Any] = Field(default_factory=dict, description="The column's `meta` in dbt.")
     pii: bool = False
+    phi: bool = False
+    sensitive: bool = False
+    classification: str | None = None
     masking: Annotated[Any, unsupported(_MASK_IT)] = None
     pii_vault: Annotated[Any, unsupported(_MASK_IT)] = None
     masking_format: Ignored = None
-    phi: Ignored = None
-    sensitive: Ignored = None
-    classification: Ignored = None
     security_groups: Ignored = None
     milestone: Ignored = None
     extraction_task: Ignored = None
     extraction_examples: Ignored = None
     range: Ignored = None
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.pii or self.phi or self.sensitive or (self.classification or "").lower() == "restricted"
 
 
 class Model(Keys):
