@@ -1,0 +1,1 @@
+select * from {{ ref('consumption') }} where consumption_m3 > 200
