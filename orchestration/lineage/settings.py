@@ -90,7 +90,7 @@ class Fixture(File):
 
 
 class Review(File):
-    kind: Literal["masking", "unknown"]
+    kind: Annotated[Literal["masking", "unknown"], BeforeValidator(_lower)]
     subject: Text
     covers: Text
     rule_version: str = ""
@@ -173,7 +173,8 @@ S = TypeVar("S", bound=Spec)
 
 
 def _read(kind: type[S], path: Path, workspace: Workspace) -> S:
-    content, place = read_yaml(path, workspace), workspace.shown(path)
+    is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in path.read_bytes().splitlines())
+    content, place = {} if is_empty else read_yaml(path, workspace), workspace.shown(path)
     if isinstance(content.get("version"), int):
         require_format(content["version"], FORMAT, place)
     return _validated(kind, content, f"This {kind.__name__.lower()} is not valid", place)
@@ -193,6 +194,8 @@ def _validated(kind: type[S], content: dict[str, Any], what: str, place: str) ->
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     if problem["type"] == "model_type":
         message = "it should be a mapping"
+    elif problem["type"].startswith("date"):
+        message = "write it as 2026-07-14"
     cause = f"'{key}' is missing" if problem["type"] == "missing" else f"{key}: {message}"
     raise WeirError(
         f"{what}: {cause}.",

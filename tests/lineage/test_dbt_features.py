@@ -21,7 +21,10 @@ FILES = {
             tables: [{name: rates, config: {meta: {external_location: "read_csv('rates.csv')"}}}]
     """,
     "models/paid.sql": "{{ config(materialized='ephemeral') }} select * from {{ ref('orders') }} where state = 'paid'",
-    "models/total.sql": "{{ config(materialized='view', schema='mart') }} select sum(doubled(cents)) as cents from {{ ref('paid') }}",
+    "models/total.sql": """
+        {{ config(materialized='view', schema='mart') }}
+        select sum(doubled(cents)) as cents from {{ ref('paid') }}
+    """,
     "models/rated.sql": "select rate from {{ source('files', 'rates') }} where state = 'paid'",
     "models/log.sql": """
         {{ config(materialized='incremental', unique_key='id') }}

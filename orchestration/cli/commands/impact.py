@@ -1,5 +1,6 @@
 """`weir impact`."""
 
+import gc
 import json
 from typing import Annotated, Any
 
@@ -30,6 +31,7 @@ def impact(
 
     if upstream and reviewer is not None:
         raise WeirError("A fixture holds what a field affects.", fix="Leave out --upstream.")
+    gc.disable()  # a large graph has no cycles to free, and looking for them takes a third of the time
     workspace = open_workspace(context)
     ledger = generation_of(workspace, candidate=candidate).ledger
     answer = impact_of(ledger, field, upstream=upstream, full_paths=full_paths)

@@ -1,7 +1,7 @@
 """The tables and macros that a query may name."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestration.lineage.edges import IDENTITY, ROWS, TRANSFORMATION, Edge
@@ -27,7 +27,7 @@ class Table:
         for name, data_type in self.columns.items():
             value = Value(frozenset((Edge(self.name, name, IDENTITY),)))
             if "[" in data_type or "struct" in data_type.lower():
-                value = _shaped(value, engine.data_type(data_type))
+                value = shaped(value, engine.data_type(data_type))
             columns.append(Column(name, value))
         return Relation(columns, Value(frozenset((Edge(self.name, ROWS, ROWS),))))
 
@@ -100,11 +100,12 @@ def _agree(path: Path, wanted: Path) -> bool:
     return all(a.lower() == b for a, b in zip(reversed(path), reversed(wanted), strict=False))
 
 
-def _shaped(value: Value, data_type: Any) -> Value:
+def shaped(value: Value, data_type: Any) -> Value:
+    """A value with the parts that its type has, each made from all of it."""
     kind = None if data_type is None else data_type.id
     part = value.through(TRANSFORMATION)
     if kind == "struct":
-        return Value(value.edges, members={name: _shaped(part, child) for name, child in data_type.children})
+        return replace(value, members={name: shaped(part, child) for name, child in data_type.children})
     if kind in ("list", "array"):
-        return Value(value.edges, element=_shaped(part, data_type.children[0][1]))
+        return replace(value, element=shaped(part, data_type.children[0][1]))
     return value

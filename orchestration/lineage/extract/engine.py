@@ -107,6 +107,14 @@ def builtin_functions() -> dict[str, FunctionKind]:
     return kinds
 
 
+def type_of(expression: Node) -> Any:
+    """The type of an expression that reads no data, or None if that can't be told here."""
+    try:
+        return data_type(_scalar(f"typeof({render(expression)})"))
+    except Opaque:
+        return None
+
+
 @cache
 def data_type(name: str) -> Any:
     """A type's structure, or None if DuckDB does not know it."""

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from orchestration.lineage.edges import CONDITIONAL, TRANSFORMATION
-from orchestration.lineage.extract import functions, stars
+from orchestration.lineage.extract import engine, functions, stars
+from orchestration.lineage.extract.catalog import shaped
 from orchestration.lineage.extract.flow import (
     CONSTANT,
+    NULL,
     Node,
     Opaque,
     Value,
@@ -44,7 +46,14 @@ def _operands(*keys: str) -> Callable[[Node, Scope], Value]:
 
 
 def _children(node: Node, scope: Scope) -> Value:
-    return trace_all(node["children"], scope, TRANSFORMATION)
+    return trace_all(node.get("children", ()), scope, TRANSFORMATION)
+
+
+def _cast(node: Node, scope: Scope) -> Value:
+    value = trace(node["child"], scope).through(TRANSFORMATION)
+    if "STRUCT" in str(node.get("type_expr")).upper():
+        return shaped(value, engine.type_of({**node, "child": NULL}))
+    return value
 
 
 def _operator(node: Node, scope: Scope) -> Value:
@@ -117,7 +126,7 @@ _HANDLERS: dict[str, tuple[Callable[[Node, Scope], Value], frozenset[str]]] = {
     "PARAMETER": (lambda node, scope: CONSTANT, parts("identifier")),
     "COLUMN_REF": (lambda node, scope: scope.resolve(node["column_names"]), parts("column_names")),
     "POSITIONAL_REFERENCE": (_position, parts("index")),
-    "CAST": (_operands("child"), parts("child type_expr cast_type try_cast")),
+    "CAST": (_cast, parts("child type_expr cast_type try_cast")),
     "COLLATE": (_operands("child"), parts("child collation")),
     "COMPARISON": (_operands("left", "right"), parts("left right")),
     "BETWEEN": (_operands("input", "lower", "upper"), parts("input lower upper")),

@@ -63,6 +63,7 @@ class Value:
 
 
 CONSTANT = Value()
+NULL: Node = {"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": {"kind": "NULL_LITERAL"}}
 
 
 def combine(values: Iterable[Value], step: str = IDENTITY) -> Value:
@@ -78,11 +79,12 @@ def combine(values: Iterable[Value], step: str = IDENTITY) -> Value:
 
 def either(values: list[Value]) -> Value:
     """A value that is one of these. It keeps the shape that they share."""
-    first, merged = values[0], combine(values)
+    merged = combine(values)
+    values = [value for value in values if value is not CONSTANT] or values  # NULL fits any shape
     shapes = [value.members for value in values if value.members]
     if len(shapes) == len(values) and all(list(shape) == list(shapes[0]) for shape in shapes):
         merged.members = {key: either([shape[key] for shape in shapes]) for key in shapes[0]}
-    elif first.element and all(value.element for value in values):
+    elif all(value.element for value in values):
         merged.element = either([value.item() for value in values])
     return merged
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from orchestration.lineage.edges import AGGREGATION, CONDITIONAL, SORT, TRANSFORMATION, WINDOW
 from orchestration.lineage.extract import engine, expressions
-from orchestration.lineage.extract.catalog import Macro
+from orchestration.lineage.extract.catalog import Macro, shaped
 from orchestration.lineage.extract.flow import (
     CONSTANT,
+    NULL,
     Node,
     Opaque,
     Value,
@@ -32,6 +33,8 @@ _PICK_BY = frozenset(
     | {"arg_max_nulls_last", "arg_min_nulls_last"}
 )
 _WITHIN_GROUP = frozenset({"mode", "quantile_cont", "quantile_disc", "percentile_cont", "percentile_disc"})
+_PICK = frozenset({"first", "last", "any_value", "arbitrary", "min", "max"})
+_FROM_JSON = frozenset({"from_json", "from_json_strict", "json_transform", "json_transform_strict"})
 _COLLECT = frozenset({"list", "array_agg"})
 _MAX_MACRO_DEPTH = 16
 
@@ -90,6 +93,10 @@ def _scalar(name: str, node: Node, values: list[Value]) -> Value:
         if all(keys):
             return struct(dict(zip(keys, values, strict=True)))
     result = combine(values).through(TRANSFORMATION, masking=name in _HASHES)
+    if name in _FROM_JSON and len(values) == 2:
+        sample = {**NULL, "literal": {"kind": "STRING", "text": "null"}}
+        empty_call = {**node, "arguments": [{"expression": sample}, node["arguments"][1]]}
+        return shaped(result, engine.type_of(empty_call))
     if name == "list_value" and values:
         result.element = either(values).throughout(TRANSFORMATION)
     return result
@@ -124,11 +131,19 @@ def _aggregate(name: str, node: Node, scope: Scope) -> Value:
 
 def _aggregated(name: str, values: list[Value]) -> Value:
     if name in _PICK_BY and len(values) >= 2:
-        return combine((values[0].through(AGGREGATION), combine(values[1:], SORT)))
+        picked = _picked(values[0]) if len(values) == 2 else values[0].through(AGGREGATION)
+        return depending(picked, combine(values[1:], SORT))
+    if name in _PICK and len(values) == 1:
+        return _picked(values[0])
     result = combine(values).through(AGGREGATION, masking=name in _COUNTS)
     if name in _COLLECT and len(values) == 1:
         result.element = values[0].throughout(AGGREGATION)
     return result
+
+
+def _picked(value: Value) -> Value:
+    """One of a group's values. Which one may depend on any of its parts."""
+    return depending(value.throughout(AGGREGATION), value.through(AGGREGATION))
 
 
 def _selection(condition: Node | None, orders: list[Node], scope: Scope) -> Value:

@@ -34,7 +34,7 @@ def trace_tree(tree: Node, catalog: Catalog) -> Relation:
         return queries.trace(tree, Context(catalog, queries.trace)).renamed([])
     except RecursionError:
         raise Opaque("The SQL nests too deeply.") from None
-    except (LookupError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         # A node without a part that it always had: a call with too few arguments, or a newer DuckDB.
         raise Opaque(f"The SQL has a construct that is not understood ({error!r}).") from None
 

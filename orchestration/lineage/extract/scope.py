@@ -17,7 +17,7 @@ from orchestration.lineage.extract.flow import (
 
 _KEYWORDS = frozenset(
     {"current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp"}
-    | {"current_user", "localtime", "localtimestamp", "session_user", "user"}
+    | {"current_user", "localtime", "localtimestamp", "session_user", "user", "rowid"}
 )
 
 

@@ -26,12 +26,13 @@ _KEYS = {
         "SUBQUERY": "subquery",
         "EXPRESSION_LIST": "values expected_names expected_types",
         "TABLE_FUNCTION": "function with_ordinality",
-        "JOIN": "left right condition join_type ref_type using_columns is_implicit",
+        "JOIN": "left right condition join_type ref_type using_columns is_implicit "
+        "ranking_expression nearest_count nearest_approx nearest_order_type",
         "PIVOT": "source aggregates pivots groups unpivot_names include_nulls",
     }.items()
 }
 _JOIN_TYPES = ("INNER", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
-_JOIN_FORMS = ("REGULAR", "CROSS", "NATURAL", "ASOF", "POSITIONAL")
+_JOIN_FORMS = ("REGULAR", "CROSS", "NATURAL", "ASOF", "POSITIONAL", "NEAREST")
 _JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 _FILE_READERS = frozenset(
     {"read_csv", "read_csv_auto", "read_parquet", "parquet_scan"}
@@ -136,9 +137,8 @@ def _join(node: Node, context: Context) -> Source:
     # Any right side may be lateral in DuckDB.
     right = trace(node["right"], Scope(left, context).nested())
     joined = Source(left.bindings + right.bindings, left.star + right.star)
-    conditions = []
-    if "condition" in node:
-        conditions.append(expressions.trace(node["condition"], Scope(joined, context)))
+    tests = [node[key] for key in ("condition", "ranking_expression") if key in node]
+    conditions = [expressions.trace(test, Scope(joined, context)) for test in tests]
 
     shared = [name.lower() for name in node.get("using_columns", ())]
     if form == "NATURAL":
