@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, reduce
 
+from orchestration.errors import WeirError
 from orchestration.lineage import queries
 from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.graph import CheckLineage, Graph, TableLineage
-from orchestration.lineage.settings import TableSettings
+from orchestration.lineage.settings import Declared, TableSettings
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
 from orchestration.project.model import Check, Node, Project
 from orchestration.storage import digest
@@ -36,7 +37,7 @@ class GraphBuilder:
             if not self._columns(node.name):
                 continue
             table = tables[node.name] = self._table(node)
-            if (given := settings[node.name].lineage) and table.extracted.unknown:
+            if table.extracted.unknown and (given := self._declaration(node, settings[node.name])):
                 parents = [tables[name] for name in node.parents if name in tables]
                 table.declared = declared_edges(given, table, parents, node.path)
         checks = [self._check(check) for check in self._project.checks if check.model in tables]
@@ -55,6 +56,14 @@ class GraphBuilder:
             TableLineage(name, self._columns(name) or self._earlier_columns(name), True) for name in outside
         ]
         return Graph.of([*(table for table in others if table.columns), *tables.values()], checks, consumers)
+
+    def _declaration(self, node: Node, settings: TableSettings) -> Declared | None:
+        """The owner's, or else the one that a transform's Python step emitted when it ran."""
+        if settings.lineage and not node.owner:
+            cause = f"meta.weir.lineage of {node.name}: only an owner can declare edges."
+            raise WeirError(cause, place=node.path, fix="Add `owner: <team>` under meta.weir.")
+        emitted = self._ledger.documents.get("runners", {}).get("lineage", {}).get(node.name)
+        return settings.lineage or (Declared(**emitted) if emitted else None)
 
     def _columns(self, name: str) -> dict[str, str]:
         return dict(self._tracer.columns(name))

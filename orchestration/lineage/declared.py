@@ -27,8 +27,6 @@ def declared_edges(given: Declared, table: TableLineage, parents: list[TableLine
             found |= {Edge(*field, subtype) for subtype in subtypes}
         return sorted(found)
 
-    if not table.owner:
-        raise refuse("only an owner can declare edges.", "Add `owner: <team>` under meta.weir.")
     if given.rows is None and table.extracted.rows_unknown:
         raise refuse(
             "it does not say what decides the rows.", "Add `rows:` with those inputs, or `rows: {}`."

@@ -51,7 +51,7 @@ def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
     for name, fields in inputs.items():
         if table.is_declared(name):
             for transformation in (each for field in fields for each in field["transformations"]):
-                transformation["description"] = f"Declared by {table.owner}"
+                transformation["description"] = f"Declared by {table.owner or 'its code'}"
 
 
 def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:

@@ -104,6 +104,14 @@ def test_declared_edges_are_followed_and_marked(chain):
     assert str(coverage(chain.graph)).endswith("1 of them declared")
 
 
+def test_edges_that_a_python_step_emitted_count_as_declared(chain):
+    chain.add("scores", "select spend as score from active", ["active"], language="python")
+    chain.ledger.documents["runners"] = {"format": 1, "lineage": {"scores": DECLARED}}
+    chain.assess()
+    assert chain.reached("people.spend")["scores.score"] == ["IDENTITY", "TRANSFORMATION"]
+    assert coverage(chain.graph).declared == 1
+
+
 @pytest.mark.parametrize(
     ("weir", "message"),
     [
