@@ -102,7 +102,7 @@ def upstream(graph: Graph, start: Field, path_steps: int | None = PATH_STEPS) ->
     reached = search.start([start])
     describe = _Describer(graph, search, path_steps)
     fields = [
-        describe.entry(field, field) | {"source": graph.table(field[0]).is_source}
+        describe.entry(field) | {"source": graph.table(field[0]).is_source}
         for field in reached[1:]
         if field[1] != ROWS
     ]
@@ -132,22 +132,22 @@ class _Describer:
     def affected(self, table: str, start: Field) -> list[Answer]:
         """A table's affected columns: those that an edge leads to, or all, if one leads to its rows."""
         via, rows = self._search.via, (table, ROWS)
+        by_rows = self.entry(rows) if rows in via else None
+        prefix = f"{self._graph.short_name(table)}."
         entries = []
         for column in self._graph.table(table).columns:
             field = (table, column)
-            if field == start or (field not in via and rows not in via):
-                continue
-            entry = self.entry(field, field if field in via else rows)
-            if field in via and rows in via:
-                entry["via"] = subtypes(via[field] | via[rows])
-            entries.append(entry)
+            if field in via and field != start:
+                entries.append(self.entry(field) | {"via": subtypes(via[field] | via.get(rows, 0))})
+            elif by_rows and field != start:
+                entries.append(by_rows | {"field": prefix + column})
         return entries
 
-    def entry(self, field: Field, reached: Field) -> Answer:
-        path, edges, depth, declared = self._path(reached)
+    def entry(self, field: Field) -> Answer:
+        path, edges, depth, declared = self._path(field)
         return {
             "field": self._label(field),
-            "via": subtypes(self._search.via[reached]),
+            "via": subtypes(self._search.via[field]),
             "path": path,
             "edges": edges,
             "depth": depth,
