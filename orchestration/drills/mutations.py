@@ -58,13 +58,14 @@ def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> M
     for node in _models(sound, target, request):
         table = sound.ledger.tables[node.name]
         dates = (PeriodColumn(name, kind, "month") for name, kind in table.columns if family(kind) == "date")
-        if column := PeriodColumn.of(table) or next(dates, None):
+        inherited = PeriodColumn.find(table.columns, target.table.period, target.table.grain)
+        if column := PeriodColumn.of(table) or inherited or next(dates, None):
             name, step = ident(column.name), f"interval 1 {column.grain}"
             if family(column.type) == "date":
                 expression = f"cast({name} - {step} as {column.type})"
             else:
                 form = "%Y-%m" if column.grain == "month" else "%Y-%m-%d"
-                day = f"cast(left(cast({name} as varchar) || '-01', 10) as date)"
+                day = f"try_cast(left(cast({name} as varchar) || '-01', 10) as date)"
                 expression = f"strftime({day} - {step}, {literal(form)})"
             return Mutation(
                 node, column.name, expression, f"{node.name}.{column.name} is one {column.grain} early"

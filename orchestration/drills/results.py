@@ -51,7 +51,7 @@ class Drill:
     blocked: bool = False
     serving_changed: bool = False
     changed_outputs: list[str] = field(default_factory=list)
-    """The serving models, and those that nothing else reads, whose values would change."""
+    """The models whose values would change, of those that serve, that nothing reads, or that were mutated."""
     rows: dict[str, int] = field(default_factory=dict)
     """Each affected table's row count under the fault."""
     blind_spot: bool = False

@@ -109,7 +109,8 @@ def _observe(drill: Drill, sound: Candidate, start: Node, inject: Callable[[Cand
             stopped_at = next((node.name for node in models if node.path == error.place), start.name)
         found = new_failures(sound.ledger.checks, [] if stopped_at else faulty.check(), drill.period)
         if not stopped_at:
-            changed = [node for node in output_models(project, models) if values_differ(sound, faulty, node)]
+            outputs = output_models(project, models)
+            changed = [n for n in models if (n is start or n in outputs) and values_differ(sound, faulty, n)]
             drill.changed_outputs = [node.name for node in changed]
             drill.serving_changed = any(node in changed for node in serving_models(project, models))
             drill.rows = {node.name: faulty.ledger.tables[node.name].rows for node in (start, *models)}

@@ -3,11 +3,13 @@
 from typing import Any
 
 from orchestration.drills.mutations import Mutation
+from orchestration.landing.types import family
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.features import FEATURES
+from orchestration.sql import ident
 from orchestration.values import jsonable
-from orchestration.warehouse.database import Database, DatabaseError
+from orchestration.warehouse.database import DatabaseError
 
 _SIZES = (2, 4, 8, 16)
 
@@ -15,20 +17,19 @@ Rows = list[dict[str, Any]]
 
 
 def unit_test_for(sound: Candidate, mutation: Mutation, name: str) -> tuple[dict[str, Any], bool]:
-    """The test, and whether it has rows. It has none where they would show classified values."""
+    """The test, and whether rows were found for it."""
     model = mutation.model
     parents = [sound.project.nodes[parent] for parent in model.parents]
-    hidden = any(f.hidden_columns(sound.ledger, node.name) for f in FEATURES for node in (model, *parents))
+    # An ephemeral model in between would have to be the test's input, and has no rows to take.
     refs = set(sound.session.loader.runner().node(model.unique_id).depends_on.nodes)
-    usable = not hidden and refs == {parent.unique_id for parent in parents}
-    found = (_example(sound.database, mutation, parents, size) for size in _SIZES if usable)
-    given, expected = next(filter(None, found), ([[] for _ in parents], []))
+    usable = model.sql is not None and refs == {parent.unique_id for parent in parents}
+    found = (_example(sound, mutation, parents, size) for size in _SIZES if usable)
+    nothing: tuple[list[Rows], Rows] = ([[] for _ in parents], [])
+    given, expected = next(filter(None, found), nothing)
     test: dict[str, Any] = {"name": name, "model": model.name}
     if model.materialized == "incremental":
         test["overrides"] = {"macros": {"is_incremental": False}}
-    test["given"] = [
-        {"input": _reference(node), "rows": rows} for node, rows in zip(parents, given, strict=True)
-    ]
+    test["given"] = [{"input": _reference(n), "rows": rows} for n, rows in zip(parents, given, strict=True)]
     return test | {"expect": {"rows": expected}}, bool(expected)
 
 
@@ -36,27 +37,42 @@ def _reference(node: Node) -> str:
     return f"source{tuple(node.name.split('.', 1))!r}" if node.is_source else f"ref({node.name!r})"
 
 
+def _first_rows(sound: Candidate, node: Node, size: int) -> str:
+    """With made-up values in classified columns."""
+    hidden = {
+        name.lower() for feature in FEATURES for name in feature.hidden_columns(sound.ledger, node.name)
+    }
+    columns = []
+    for name, kind in sound.ledger.tables[node.name].columns:
+        rank = f"dense_rank() over (order by {ident(name)})"
+        made_up = {"text": f"'value_' || {rank}", "number": rank, "date": f"date '2000-01-01' + {rank}::int"}
+        value = f"try_cast({made_up.get(family(kind), 'null')} as {kind})"
+        columns.append(f"{value if name.lower() in hidden else ident(name)} as {ident(name)}")
+    return f"select {', '.join(columns)} from (from {node.relation} order by all limit {size})"
+
+
 def _example(
-    database: Database, mutation: Mutation, parents: list[Node], size: int
+    sound: Candidate, mutation: Mutation, parents: list[Node], size: int
 ) -> tuple[list[Rows], Rows] | None:
     """Cut each parent down to its first rows, within a transaction that is undone, and run the model."""
-    sql = mutation.model.sql
-    if sql is None:
-        return None
+    database, tables, sql = sound.database, sound.ledger.tables, mutation.model.sql or ""
+    # Only the spoiled column and those passed through: others may hold a salt's work or the time.
+    passed = {name for node in parents for name, _ in tables[node.name].columns} | {mutation.column}
+    shown = ", ".join(ident(name) for name, _ in tables[mutation.model.name].columns if name in passed)
     database.execute("begin")
     try:
         for index, node in enumerate(parents):
-            database.execute(
-                f"create temp table weir_{index} as from {node.relation} order by all limit {size}"
-            )
-        views = database.tables()
+            database.execute(f"create temp table weir_{index} as {_first_rows(sound, node, size)}")
         for index, node in enumerate(parents):
-            database.execute(f"drop {views[node.schema.lower(), node.identifier.lower()]} {node.relation}")
+            database.execute(f"drop {'view' if tables[node.name].is_view else 'table'} {node.relation}")
             database.execute(f"create table {node.relation} as from weir_{index}")
         given = [database.records(f"from weir_{index}") for index in range(len(parents))]
-        sound, spoiled = (database.records(f"from ({q}\n) order by all") for q in (sql, mutation.around(sql)))
-    except (DatabaseError, KeyError):
+        right, spoiled = (
+            database.records(f"select {shown} from ({query}\n) order by all")
+            for query in (sql, mutation.around(sql))
+        )
+    except DatabaseError:
         return None
     finally:
         database.execute("rollback")
-    return (jsonable(given), jsonable(sound)) if sound != spoiled else None
+    return (jsonable(given), jsonable(right)) if right != spoiled else None

@@ -76,7 +76,7 @@ def input_checks(
         if name == "source_freshness":
             check_freshness(fetch, spec, relation, now, result)
         if name == "quarantined_share":
-            result.threshold = f"at most {spec.max_quarantined_share:.2%} of a period's rows"
+            result.threshold = f"at most {spec.max_quarantined_share * 100:g}% of a period's rows"
             result.rows_table = f"{QUARANTINE_SCHEMA}.{spec.name}"
         _apply_severity(result, spec.severity.get(name))
     return list(results.values())

@@ -10,22 +10,26 @@ from orchestration.landing.types import ZONED, family, is_integer
 from orchestration.periods import Grain
 from orchestration.sql import literal
 
+_ISO, _ISO_ZONED = {"iso_date", "iso_timestamp"}, {"iso+zone"}
 _MONTHS = "['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec']"
 
 
 def plain_pattern(reading: Reading, grain: Grain) -> str | None:
-    """A pattern that all the values seen fit, and that makes a bare cast safe. None if there is none."""
+    """A pattern that all the values seen fit, and under which `converted` is right. None if there is none."""
     kind, seen = reading.own_type or "", set(reading.shapes)
-    if reading.is_period and family(kind) == "text":
-        return shapes.ISO_MONTH if grain == "month" and seen <= {"iso_month"} else None
+    is_text_period = reading.is_period and family(kind) == "text"
+    if is_text_period and grain == "month" and seen <= {"iso_month"}:
+        return shapes.ISO_MONTH
     if is_integer(kind) and seen <= {"integer"}:
         return shapes.INTEGER
     if family(kind) == "number" and not is_integer(kind) and reading.mark == ".":
         return shapes.DECIMAL if seen <= {"integer", "decimal", "either_point"} else None
     if kind == "DATE" and seen <= {"iso_date"}:
         return shapes.ISO_DATE
-    if kind == "TIMESTAMP" and seen <= {"iso_date", "iso_timestamp"}:
-        return shapes.ISO_TIMESTAMP
+    if is_text_period or family(kind) == "date":
+        return shapes.ISO_TIMESTAMP if seen <= _ISO else shapes.ISO_ZONED if seen == _ISO_ZONED else None
+    if kind == "TIME" and seen <= {"time"}:
+        return shapes.CLOCK
     return "(?i:true|false)" if kind == "BOOLEAN" and seen <= {"boolean"} else None
 
 
@@ -50,7 +54,8 @@ def converted(reading: Reading, target: str, grain: Grain) -> str:
             return _from_utc(_in_utc(column.sql, column.type), target)
         value = f"try_cast({column.sql} as {target})"
         return f"case when {value} = {column.sql} then {value} end" if is_integer(target) else value
-    if wanted in ("number", "date") and target != ZONED and plain_pattern(reading, grain):
+    is_zoned = set(reading.shapes) == _ISO_ZONED
+    if wanted in ("number", "date") and is_zoned == (target == ZONED) and plain_pattern(reading, grain):
         return f"try_cast({reading.text} as {target})"
     if wanted == "number":
         return _number(f"trim({reading.text})", reading.mark, target)
@@ -97,6 +102,10 @@ def _clock(text: str) -> str:
 
 def _moment(reading: Reading, months: bool) -> str:
     """A timestamp in UTC. With `months`, a month alone stands for its first day."""
+    if set(reading.shapes) <= _ISO:
+        return f"try_cast({reading.text} as timestamp)"
+    if set(reading.shapes) == _ISO_ZONED:
+        return _in_utc(f"try_cast({reading.text} as timestamptz)", ZONED)
     text = f"trim({reading.text})"
     if not any(shape == "iso_timestamp" or "+" in shape for shape in reading.shapes):
         return f"cast({_day(text, reading.order, months)} as timestamp)"

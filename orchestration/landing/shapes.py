@@ -45,6 +45,7 @@ NAME_DAY = rf"{MONTH_NAME} \d{{1,2}},? \d{{4}}"
 ISO_MONTH = r"\d{4}-(?:0[1-9]|1[0-2])"
 ISO_DATE = r"\d{4}-\d\d-\d\d"
 ISO_TIMESTAMP = rf"{ISO_DATE}(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?"
+ISO_ZONED = rf"{ISO_DATE}[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::\d\d)?)"
 
 # The first that matches is the value's shape.
 _SIMPLE = {
@@ -56,6 +57,7 @@ _SIMPLE = {
     "iso_month": ISO_MONTH,
     "iso_date": ISO_DATE,
     "iso_timestamp": ISO_TIMESTAMP,
+    "iso+zone": ISO_ZONED,
     "boolean": "(?i:true|false)",
     "either_signed": _signed(rf"{_LEAD}\.\d{{3}}"),
     "either_comma": _signed(rf"{_LEAD},\d{{3}}"),
@@ -74,7 +76,7 @@ _DATES = {
     "either_first": rf"{_LOW}[-/.]{_LOW}[-/.]\d{{4}}",
     "short_year": SHORT_YEAR,
 }
-DATE_SHAPES = {"iso_date", "iso_timestamp", *_DATES}
+DATE_SHAPES = {"iso", "iso_date", "iso_timestamp", *_DATES}
 NUMBER_SHAPES = {
     *("integer", "decimal", "point", "comma", "power", "spaced"),
     *("either_point", "either_signed", "either_comma"),

@@ -4,6 +4,7 @@ import hashlib
 
 import dagster as dg
 import pytest
+import yaml
 
 from orchestration.defs.location import build_definitions
 from orchestration.drills.results import DrillRequest, load_drills
@@ -139,3 +140,18 @@ def test_without_its_checks_the_sample_has_blind_spots_and_the_command_exits_1(s
         assert check in done.out
     assert "drills" in sample.weir("report", "--json").json["sections"]
     assert "Blind spot: unit_changed" in (sample.root / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_suggested_unit_test_holds_no_classified_value_and_catches_its_fault(sample):
+    for path in (sample.root / "dbt_project/models/payments").glob("*.yml"):
+        document = yaml.safe_load(path.read_text())
+        document.pop("unit_tests", None)
+        path.write_text(yaml.safe_dump(document))
+    request = DrillRequest(["scaled_measure"], model="clean_payments")
+    (drill,) = run_drills(sample.workspace, request).drills
+    assert "value_1" in drill.advice["yaml"]
+    assert "@" not in drill.advice["yaml"]
+    sample.write("dbt_project/models/payments/suggested.yml", drill.advice["yaml"])
+    (drill,) = run_drills(sample.workspace, request).drills
+    assert drill.unit_tests == ["clean_payments_is_not_scaled"]

@@ -46,6 +46,11 @@ def column(*values, separator=","):
             "TIMESTAMP WITH TIME ZONE",
             [datetime(2025, 12, 31, 22, 30, 0, 250000, UTC)],
         ),
+        (
+            ["1.2.2026 8:00 -0130", "13.2.2026 8:00 UTC"],
+            "TIMESTAMP WITH TIME ZONE",
+            [datetime(2026, 2, 1, 9, 30, tzinfo=UTC), datetime(2026, 2, 13, 8, tzinfo=UTC)],
+        ),
         ([""], "VARCHAR", [None]),
     ],
 )

@@ -68,7 +68,7 @@ def _print_run(run: "DrillRun") -> None:
     _print_matrix(run.drills)
     for each in run.drills:
         if each.build_error:
-            print(plain(f"\n{each.name} stops the run: {' '.join(each.build_error.split())[:300]}"))
+            print("\n" + plain(f"{each.name} stops the run: {' '.join(each.build_error.split())[:300]}"))
         if each.advice:
             _print_blind_spot(each, each.advice)
     if not run.exit_status:
@@ -94,6 +94,7 @@ def _print_matrix(drills: list["Drill"]) -> None:
 
 def _print_blind_spot(drill: "Drill", advice: dict[str, str]) -> None:
     changed = ", ".join(drill.changed_outputs)
-    print(styled(plain(f"\nBlind spot: {drill.name} changes {changed}, and no check notices."), "red"))
-    print(textwrap.fill(plain(f"{advice['why']} Add to {advice['file']}:"), 100), end="\n\n")
+    print("\n" + styled(plain(f"Blind spot: {drill.name} changes {changed}, and no check notices."), "red"))
+    print(textwrap.fill(plain(advice["why"]), 100))
+    print(plain(f"Merge this into {advice['file']}:"), end="\n\n")
     print(textwrap.indent(advice["yaml"], "    "), end="")

@@ -48,9 +48,12 @@ def definitions(session: Session) -> dg.Definitions:
         name="drill",
         specs=specs,
         can_subset=True,
-        backfill_policy=by_period and dg.BackfillPolicy.single_run(),
+        backfill_policy=dg.BackfillPolicy.single_run() if by_period else None,
     )
     def drills(context: dg.AssetExecutionContext, config: DrillSettings) -> Iterator[Any]:
+        if len(context.job_def.graph.nodes) > 1:
+            context.log.info("Drills are left out of a run of other assets. Select them by themselves.")
+            return
         names = [name for name in DRILLS if dg.AssetKey(["drills", name]) in context.selected_asset_keys]
         request = DrillRequest(names, **config.model_dump())
         request.source = request.source or (None if request.model else table_name(source))
