@@ -1,12 +1,11 @@
 """Lineage's part in a run: the candidate's graph, its classifications, and the checks on them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orchestration.checks import CheckResult, CheckSpec
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage import gate
-from orchestration.lineage.build import GraphBuilder
+from orchestration.lineage.build import Activity, GraphBuilder
 from orchestration.lineage.classification import PUBLIC, classify
 from orchestration.lineage.graph import DOCUMENT, Graph
 from orchestration.lineage.release import checked_release, decisions, masking_reviews
@@ -38,10 +37,15 @@ class Assessor:
     def specs(self) -> list[CheckSpec]:
         return self._placement.specs()
 
-    def assess(self, ledger: Ledger, database: Database, executed: Mapping[str, str]) -> Assessment:
+    def assess(
+        self,
+        ledger: Ledger,
+        database: Database,
+        activity: Activity,
+    ) -> Assessment:
         previous = Graph(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
         tracer = Tracer(self._project, ledger, database, self._workspace.project_dir)
-        graph = GraphBuilder(self._project, ledger, tracer, executed, previous).build(self._settings)
+        graph = GraphBuilder(self._project, ledger, tracer, activity, previous).build(self._settings)
         for name, own in self._settings.items():
             self._require_classified_columns(graph, name, own)
         unknown = {

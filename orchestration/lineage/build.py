@@ -1,9 +1,10 @@
 """The field graph of a candidate. A table is extracted again only when its rule or its inputs change."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
+from orchestration.checks import CheckSpec
 from orchestration.errors import WeirError
 from orchestration.lineage import queries
 from orchestration.lineage.declared import declared_edges
@@ -16,19 +17,28 @@ from orchestration.storage import digest
 from orchestration.warehouse.ledger import Ledger, Table
 
 
-class GraphBuilder:
-    """`executed` has the SQL, if any, of each model and check that this run executed, by unique id."""
+@dataclass
+class Activity:
+    """What a run did, beyond what its project and its ledger say."""
 
+    executed: Mapping[str, str]
+    """The SQL, if any, of each model and check that it executed, by unique id."""
+    opaque: dict[str, str] = field(default_factory=dict)
+    """By name, the models among those whose macros hide their lineage, and why."""
+    input_checks: list[CheckSpec] = field(default_factory=list)
+
+
+class GraphBuilder:
     def __init__(
         self,
         project: Project,
         ledger: Ledger,
         tracer: Tracer,
-        executed: Mapping[str, str],
+        activity: Activity,
         previous: Graph | None,
     ) -> None:
         self._project, self._ledger, self._tracer = project, ledger, tracer
-        self._executed = executed
+        self._activity, self._executed = activity, activity.executed
         self._previous = previous or Graph.of([])
 
     def build(self, settings: Mapping[str, TableSettings]) -> Graph:
@@ -41,11 +51,10 @@ class GraphBuilder:
                 parents = [tables[name] for name in node.parents if name in tables]
                 table.declared = declared_edges(given, table, parents, node.path)
         checks = [self._check(check) for check in self._project.checks if check.model in tables]
-        named = {(check.model, check.name) for check in checks}
         checks += [
-            CheckLineage(result.name, result.model, [result.model])
-            for result in self._ledger.checks
-            if result.kind == "input" and (result.model, result.name) not in named
+            CheckLineage(spec.name, spec.model, [spec.model])
+            for spec in self._activity.input_checks
+            if spec.model in tables
         ]
         consumers = [
             {"name": e.name, "type": e.type, "owner": e.owner, "url": e.url, "reads": e.parents}
@@ -106,10 +115,10 @@ class GraphBuilder:
         """Whether the project's SQL still describes a table that this run did not build."""
         same_inputs = all(self._columns(name) == self._previous.table(name).columns for name in before.reads)
         is_current = all(part.rule == node.rule for part in stored.slices.values())
-        return node.sql is not None and not node.keeps_history and is_current and same_inputs
+        return not queries.may_hide_logic(node) and not node.keeps_history and is_current and same_inputs
 
     def _extract(self, node: Node, outputs: list[str], cached: Traced | None) -> Traced:
-        if reason := queries.why_opaque(node):
+        if reason := self._activity.opaque.get(node.name) or queries.why_opaque(node):
             return Traced.opaque(outputs, reason)
         # One compilation does not show every branch of an incremental or introspecting model.
         varies = node.sql is None or node.keeps_history

@@ -8,6 +8,7 @@ from orchestration.lineage.graph import DOCUMENT, FORMAT, Graph
 
 if TYPE_CHECKING:
     from orchestration.checks import CheckResult, CheckSpec
+    from orchestration.lineage.build import Activity
     from orchestration.project.model import Project
     from orchestration.runs.candidate import Candidate
     from orchestration.runs.session import Session
@@ -26,13 +27,8 @@ class Lineage(Feature):
     def after_build(self, candidate: "Candidate") -> list["CheckResult"]:
         from orchestration.lineage.assess import Assessor
 
-        project = candidate.project
-        built = {
-            project.nodes[name].unique_id: candidate.compiled.get(name, "")
-            for name in candidate.planner.changes.built
-        }
-        assessor = Assessor(candidate.session.workspace, project)
-        assessment = assessor.assess(candidate.ledger, candidate.database, built | candidate.check_sql)
+        assessor = Assessor(candidate.session.workspace, candidate.project)
+        assessment = assessor.assess(candidate.ledger, candidate.database, _activity(candidate))
         candidate.ledger.documents[DOCUMENT] = assessment.graph.document
         return assessment.checks
 
@@ -49,6 +45,21 @@ class Lineage(Feature):
             if DOCUMENT in ledger.documents
             else set()
         )
+
+
+def _activity(candidate: "Candidate") -> "Activity":
+    from orchestration.landing.checks import input_check_specs
+    from orchestration.lineage.build import Activity
+    from orchestration.lineage.queries import may_hide_logic, opaque_by_macros
+
+    session = candidate.session
+    built = [candidate.project.nodes[name] for name in candidate.planner.changes.built]
+    suspect = [node for node in built if node.name in candidate.compiled and may_hide_logic(node)]
+    return Activity(
+        {node.unique_id: candidate.compiled.get(node.name, "") for node in built} | candidate.check_sql,
+        opaque_by_macros(session.loader.runner().manifest, suspect) if suspect else {},
+        [spec for node in session.landing_tables for spec in input_check_specs(session.landing_spec(node))],
+    )
 
 
 FEATURE = Lineage()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import BuildError, WeirError, did_you_mean
 from orchestration.lineage.graph import Graph
-from orchestration.lineage.queries import why_opaque
+from orchestration.lineage.queries import may_hide_logic
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.verify import Verifier
 from orchestration.project.model import Node
@@ -51,7 +51,7 @@ class _Rebuilder:
     def rebuild(self, name: str) -> None:
         """From nothing, so that a model that keeps history starts each time without any."""
         node, database = self._candidate.project.nodes[name], self._candidate.database
-        if self._is_plain.get(name, node.sql is not None and node.kind == "model" and not why_opaque(node)):
+        if self._is_plain.get(name, node.kind == "model" and not may_hide_logic(node)):
             try:
                 with chdir(self._candidate.session.workspace.project_dir):
                     database.create(node.schema, node.identifier, str(node.sql))

@@ -4,6 +4,7 @@ from textwrap import dedent
 
 from orchestration.lineage import records
 from orchestration.lineage.assess import Assessor
+from orchestration.lineage.build import Activity
 from orchestration.lineage.graph import DOCUMENT, Graph
 from orchestration.lineage.stored import impact_of
 from orchestration.periods import WHOLE
@@ -76,7 +77,9 @@ class Site:
 
     def assess(self):
         """The details of the checks that block, by `model.check`."""
-        assessment = Assessor(self.workspace, self.project).assess(self.ledger, self.database, self.executed)
+        assessment = Assessor(self.workspace, self.project).assess(
+            self.ledger, self.database, Activity(self.executed)
+        )
         self.ledger.documents[DOCUMENT], self.ledger.checks = assessment.graph.document, assessment.checks
         self.executed = {}
         return {f"{c.model}.{c.name}": c.failures[0].detail for c in assessment.checks if c.blocking}

@@ -60,7 +60,11 @@ def test_an_incremental_model_has_its_key_and_the_branch_that_ran(site):
 def test_a_post_hook_that_writes_makes_the_model_unknown(site):
     sql = "select id from landing.people"
     site.add("m", sql, PEOPLE, config={"post-hook": [{"sql": "update {{ this }} set id = 0"}]})
-    site.add("n", sql, PEOPLE, config={"post-hook": [{"sql": "create index i on {{ this }} (id)"}]})
+    harmless = [
+        "insert into audit select count(*) from {{ this }}",
+        "alter table {{ this }} add primary key (id)",
+    ]
+    site.add("n", sql, PEOPLE, config={"post-hook": harmless})
     site.assess()
     assert [entry["field"] for entry in site.impact("people.note")["unknown"]] == ["m.id"]
 

@@ -39,6 +39,8 @@ FILES = {
         {% set found = run_query('select max(cents) from ' ~ ref('orders')) %}
         select {{ found.rows[0][0] if execute else 0 }} as most
     """,
+    "macros/scrub.sql": "{% macro scrub(table) %} update {{ table }} set id = 0 {% endmacro %}",
+    "models/hooked.sql": "{{ config(post_hook='{{ scrub(this) }}') }} select id from {{ ref('orders') }}",
     "snapshots/history.yml": """
         snapshots:
           - name: history
@@ -81,5 +83,5 @@ def test_a_column_that_only_the_snapshot_keeps_reaches_nothing_else(ledger):
     assert reached(ledger, "orders.memo") == {"history.memo": ["IDENTITY"]}
 
 
-def test_only_the_macro_that_runs_a_query_is_unknown(ledger):
-    assert [entry["field"] for entry in coverage(graph_of(ledger)).unknown] == ["baked.most"]
+def test_only_macros_that_query_or_write_make_an_output_unknown(ledger):
+    assert {entry["field"] for entry in coverage(graph_of(ledger)).unknown} == {"baked.most", "hooked.id"}

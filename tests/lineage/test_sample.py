@@ -65,6 +65,12 @@ def test_a_blocked_run_masks_its_samples_cannot_be_waived_and_is_not_lineage(sam
     assert "revenue_mart.revenue_cents" in via(impact_of(sample.ledger, "payments.status", upstream=False))
 
 
+def test_rebuilding_the_same_tables_gives_the_same_lineage(sample):
+    assert sample.run(force=True, select="tag:payments").outcome == "unchanged"
+    checks = impact_of(sample.ledger, "payments.status", upstream=False)["checks"]
+    assert {"missing_columns", "region_is_known"} <= {check["name"] for check in checks}
+
+
 def test_a_diff_masks_restricted_values(sample):
     sample.edit("landing/payments/payments.csv", "1,CUS-1000,1,paid,500", "1,CUS-9999,1,paid,501")
     sample.publish()
