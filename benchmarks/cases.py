@@ -74,7 +74,8 @@ def quick(builds: Builds, sizes: list[int]) -> Iterator[Figure]:
         folder = builds.published(subscribers)
         result = json.loads(run([*WEIR_RUN, "--json"], folder).output)
         if result["outcome"] != "unchanged" or result["built"]:
-            raise BenchmarkError(f"Nothing should be stale, but weir built {list(result['built'])}.")
+            found = f"the outcome was {result['outcome']}, with {len(result['built'])} models built"
+            raise BenchmarkError(f"Nothing should be stale, but {found}. Was weir edited meanwhile?")
         say(f"Quick commands, {subscribers:,} subscribers")
         _warm_up, *rounds = (
             {name: run(command, folder) for name, command in _QUICK.items()}
