@@ -21,7 +21,12 @@ COLUMNS: dict[str, str | None] = {
     **dict.fromkeys(("subscriber", "period", "region", "type", "unit"), "varchar"),
     "index": "bigint",
 }
-FORMATS = {"parquet": "format parquet", "csv": "format csv", "jsonl": "format json"}
+FORMATS = {
+    "parquet": "format parquet",
+    "csv": "format csv",
+    "jsonl": "format json",
+    "json": "format json, array true",
+}
 
 
 def write(folder: Path, suffix: str, files: int, rows: int) -> None:
@@ -35,10 +40,10 @@ def write(folder: Path, suffix: str, files: int, rows: int) -> None:
         )
 
 
-def load(way: str, folder: Path) -> None:
+def load(way: str, folder: Path, limit: str) -> None:
     """Runs in a process of its own, so that the peak memory is this load's."""
     with tempfile.TemporaryDirectory() as scratch:
-        con = duckdb.connect(f"{scratch}/w.duckdb")
+        con = duckdb.connect(f"{scratch}/w.duckdb", config={"memory_limit": limit} if limit else {})
         start = time.process_time()
         if way == "weir":
             files = {path.name: "new" for path in folder.iterdir()}
@@ -63,19 +68,20 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--files", type=int, default=4)
     parser.add_argument("--formats", nargs="+", default=list(FORMATS))
+    parser.add_argument("--memory-limit", default="", help="DuckDB's, which bounds its caches, as 250MB")
     parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
     match options.child:
         case ["write", folder, suffix, files, rows]:
             return write(Path(folder), suffix, int(files), int(rows))
-        case [way, folder]:
-            return load(way, Path(folder))
+        case [way, folder, limit]:
+            return load(way, Path(folder), limit)
     for suffix in options.formats:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "t"
             child("write", folder, suffix, options.files, options.rows)
             (native, native_peak), (weir, peak) = (
-                json.loads(child(way, folder)) for way in ("native", "weir")
+                json.loads(child(way, folder, options.memory_limit)) for way in ("native", "weir")
             )
         print(
             f"{suffix:8} weir {weir:.1f} CPU s, {peak} MB; DuckDB {native:.1f} CPU s, {native_peak} MB; "
