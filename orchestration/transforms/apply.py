@@ -23,7 +23,13 @@ from orchestration.transforms.compiler.plan import (
     given_input,
 )
 from orchestration.transforms.execution import Execution
-from orchestration.transforms.files import OpenFiles, files_by_alias, open_files, reader_settings
+from orchestration.transforms.files import (
+    OpenFiles,
+    files_by_alias,
+    open_files,
+    reader_settings,
+    untype_empty_columns,
+)
 from orchestration.transforms.spec.load import Transform
 
 UNREADABLE = "readable_row"
@@ -64,7 +70,13 @@ def _compiled(
         stack.enter_context(connection)
         connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
         opened = open_files(stack, connection, transform, files, settings)
-        yield connection, opened, compile_transform(transform, opened.schemas)
+        try:
+            plan = compile_transform(transform, opened.schemas)
+        except WeirError:
+            if not untype_empty_columns(connection, opened):
+                raise
+            plan = compile_transform(transform, opened.schemas)
+        yield connection, opened, plan
 
 
 def plan_for_files(transform: Transform, inputs: Sequence[str], read: Sequence[str] = ()) -> Plan:

@@ -17,6 +17,19 @@ def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
     return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
 
+def _unharmed(name: str, stored: str, wanted: str) -> str:
+    """A stored column as the type that it now has. A value that this would alter stops the run."""
+    value = ident(name)
+    if stored == wanted:
+        return value
+    new = f"try_cast({value} as {wanted})"
+    problem = (
+        f"The column '{name}' is now {wanted}, and the table holds values that are not. Declare its type."
+    )
+    unharmed = f"try_cast({new} as {stored}) is not distinct from {value}"
+    return f"case when {unharmed} then {new} else error({literal(problem)}) end"
+
+
 class Execution:
     """Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
 
@@ -38,7 +51,8 @@ class Execution:
         values = []
         for column, type_ in self._plan.given[name].items():
             own = find_name(column, found)
-            values.append(f"cast({ident(own) if own else 'null'} as {type_}) as {ident(column)}")
+            value = _unharmed(own, found[own], type_) if own else f"cast(null as {type_})"
+            values.append(f"{value} as {ident(column)}")
         self._connection.execute(
             f"create or replace view {ident(name)} as select {', '.join(values)} from ({query})"
         )

@@ -105,6 +105,22 @@ def open_files(
     return opened
 
 
+def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFiles) -> bool:
+    """A column with no values is read as text, which a step may not take. Give it the type that fits any."""
+    found = False
+    for alias, columns in opened.schemas.items():
+        view, texts = given_input(alias), [name for name, type_ in columns.items() if type_ == types.TEXT]
+        counts = ", ".join(f"count({ident(name)})" for name in texts)
+        [filled] = connection.execute(f"select {counts} from {ident(view)}").fetchall() if texts else [()]
+        if empty := [name for name, count in zip(texts, filled, strict=True) if not count]:
+            found, typed = True, ident(f"typed_{view}")
+            nulls = ", ".join(f"null as {ident(name)}" for name in empty)
+            connection.execute(f"alter view {ident(view)} rename to {typed}")
+            connection.execute(f"create view {ident(view)} as select * replace ({nulls}) from {typed}")
+            columns.update(dict.fromkeys(empty, '"NULL"'))
+    return found
+
+
 def _text_fields(transform: Transform) -> dict[str, str | None]:
     """The model's text fields are read as they are written, and not first taken for numbers or dates."""
     fields = (item.field for item in transform.fields)

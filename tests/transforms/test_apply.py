@@ -124,3 +124,12 @@ def test_a_failed_query_is_one_message_and_writes_nothing(here):
     with pytest.raises(BuildError, match="'others' has more than one row with id = 2"):
         apply(transform_of(spec), ["in.csv", "others=in.csv"], here / "out")
     assert list((here / "out").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"), [("id,n\n", []), ("id,n\n1,\n", [{"id": 1, "n": None, "twice": None}])]
+)
+def test_a_column_without_values_fits_any_step(here, text, rows):
+    (here / "in.csv").write_text(text)
+    apply(transform_of("transformations: [derive: {field: twice, sql: 2 * n}]"), ["in.csv"], here / "out")
+    assert read_parquet(here / "out/accepted.parquet") == rows

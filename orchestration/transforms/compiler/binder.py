@@ -14,7 +14,7 @@ from orchestration.transforms.compiler.trees import Node, Schema, render
 from orchestration.transforms.spec.document import Place
 
 _UNKNOWN_COLUMN = re.compile(
-    r'(?:Referenced column|have a column named|Binder Error: Column) "(.+?)"(?: not| in|\n|$)'
+    r'(?:Referenced column|have a column named|Binder Error: Column) "(.+?)"(?: not| in| referenced|\n|$)'
 )
 
 

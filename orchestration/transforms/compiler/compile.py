@@ -132,7 +132,7 @@ class _Compilation:
         step = Step(self.chain, self.setting, requirement.place)
         condition = requirement.condition(step)
         step.type_of(condition)
-        about = requirement.description or describe(condition)
+        about = requirement.description or describe(requirement, condition)
         step.reject(requirement.name, condition, about, requirement.severity)
         return step.rejections[0]
 

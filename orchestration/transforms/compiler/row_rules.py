@@ -38,8 +38,8 @@ def severity_of(*written: str | None) -> Severity:
     return "error" if next(filter(None, written), "error") == "error" else "warn"
 
 
-def describe(condition: Node) -> str:
-    return render(condition, pretty=False)
+def describe(requirement: Requirement, condition: Node) -> str:
+    return f"{requirement.not_null} is not NULL." if requirement.not_null else render(condition, pretty=False)
 
 
 def bounded(value: Node, rule: SqlRule, type_: str, place: Place) -> Node:

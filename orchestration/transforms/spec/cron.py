@@ -7,6 +7,7 @@ from orchestration.errors import WeirError
 _SHORTHANDS = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
+_NO_SUCH_DAY = re.compile(r"3[01]([-,]31)? (0?2|feb)|31 ((0?[2469]|11|feb|apr|jun|sep|nov),?)+")
 _FIELDS: list[tuple[int, int, list[str]]] = [
     (0, 59, []),
     (0, 23, []),
@@ -19,9 +20,8 @@ _FIELDS: list[tuple[int, int, list[str]]] = [
 def check_cron(schedule: str) -> str:
     """The schedule as five cron fields."""
     parts = _SHORTHANDS.get(schedule.lower().removeprefix("@"), schedule.lower()).split()
-    if len(parts) != len(_FIELDS) or not all(
-        _fits(part, *field) for part, field in zip(parts, _FIELDS, strict=True)
-    ):
+    fits = all(_fits(part, *field) for part, field in zip(parts, _FIELDS, strict=False))
+    if len(parts) != len(_FIELDS) or not fits or _NO_SUCH_DAY.fullmatch(" ".join(parts[2:4])):
         raise WeirError(
             f"The schedule '{schedule}' is not a cron expression.",
             fix='Give minute, hour, day, month and weekday, as "0 6 * * mon-fri"; or hourly, daily, weekly or monthly.',

@@ -142,6 +142,11 @@ def _syntax_error(error: yaml.YAMLError, text: str, shown: str) -> WeirError:
     place = Place(shown, min(number + 1, len(lines)))
     if re.match(r"[ -]*\t", lines[place.line - 1]):
         return place.error("This line is indented with a tab, which YAML forbids.", "Indent with spaces.")
+    for line in (place.line, place.line - 1):
+        if "\N{NO-BREAK SPACE}" in lines[line - 1] and line:
+            return Place(shown, line).error(
+                "This line has a no-break space.", "Type an ordinary space there."
+            )
     problem = getattr(error, "problem", None) or getattr(error, "reason", None) or error
     return place.error(
         f"This is not valid YAML: {problem}.",

@@ -150,7 +150,9 @@ def _events(
         identity, [*keys, *filter(None, [time])], "scd2 got different rows with", "Add a `deduplicate` step."
     )
     stored = [
-        known_members(step, schema, values | {_AT: column(seen), _NEW: literal(0)}, params.surrogate_key)
+        known_members(
+            step, schema, values | {_AT: _or_long_ago(seen), _NEW: literal(0)}, params.surrogate_key
+        )
         for seen in (FIRST_SEEN, LAST_SEEN)
     ]
     newest = sql(
@@ -159,6 +161,11 @@ def _events(
         new=column(_NEW),
     )
     return select([*data, _AT], union_all([*stored, arriving])).qualify(newest)
+
+
+def _or_long_ago(seen: str) -> Node:
+    """A table that was not yet of type 2 has no times. Its rows become first versions."""
+    return sql("coalesce($seen, timestamp '1900-01-01')", seen=column(seen))
 
 
 def _in_time(value: Node, keys: list[str]) -> Node:

@@ -137,3 +137,10 @@ def test_the_three_kinds_of_mapping():
 )
 def test_refusals(spec, cause):
     assert cause in refusal(spec).cause
+
+
+def test_a_new_type_may_not_alter_the_history():
+    spec = "materialization: {strategy: append}"
+    assert values(run(spec, [{"n": 1}], [{"n": 2.5}]).rows, "n") == [1, 2.5]
+    with pytest.raises(duckdb.Error, match="'n' is now BIGINT, and the table holds values that are not"):
+        run(spec, [{"n": 2.5}], [{"n": 1}])

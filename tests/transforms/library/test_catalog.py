@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from orchestration.errors import WeirError
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.examples import run_on_rows, try_pattern
 from orchestration.transforms.spec.load import load
+from tests.transforms.support import REPOSITORY
 
 DOUBLE = '''
 from orchestration.transforms.authoring import *
@@ -60,3 +63,12 @@ def test_a_broken_pattern_is_one_clear_error(tmp_path, old, new, message):
     catalog = add_pattern(tmp_path, "double", DOUBLE.replace(old, new))
     with pytest.raises(WeirError, match=message):
         rows_of(tmp_path, catalog, "double: {field: x}")
+
+
+def test_the_pattern_in_the_manual_works(tmp_path):
+    manual = (REPOSITORY / "docs" / "transforms.md").read_text()
+    for path, text in re.findall(r"^# (patterns/\S+)\n(.*?)^```", manual, re.MULTILINE | re.DOTALL):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    catalog = Catalog(tmp_path)
+    assert try_pattern(catalog.get("add_vat"), catalog) == []

@@ -66,6 +66,7 @@ def test_anchors_a_bare_on_and_any_line_end_or_mark(saved, tmp_path):
         (b"name: !!python/name:os.getcwd ''", 1, "tag"),
         (b"name: {{ var('x') }}", 1, "A key must be text"),
         (b"tags: [a, b\nname: c", 2, "not valid YAML"),
+        ("tags: []\nname:\xa0a\nowner: b".encode(), 2, "no-break space"),
         (b"name: a\x00", 1, "not valid YAML"),
         (b"", 1, "not a spec"),
         (b"- trim: [a]", 1, "not a spec"),
