@@ -1,0 +1,1 @@
+"""What the runners of the geospatial patterns share. It needs the `geo` extra."""

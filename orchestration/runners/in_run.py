@@ -1,0 +1,50 @@
+"""A Python model of a candidate: launched through the run's host, with its lineage kept in the ledger."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from orchestration.runners.feature import DOCUMENT, FORMAT, META
+from orchestration.runners.job import Job, Report
+from orchestration.runners.launch import launch_here
+from orchestration.runners.steps import SITE, Site
+from orchestration.runs.request import Host
+
+if TYPE_CHECKING:
+    from orchestration.project.model import Node
+    from orchestration.runs.candidate import Candidate
+
+_ONE_AT_A_TIME = threading.Lock()
+"""dbt builds models on several threads, and a host answers one call at a time."""
+
+
+def prepare_site(candidate: "Candidate", node: "Node") -> None:
+    host, about = candidate.session.host, node.meta[META]
+
+    def launch(job: Job) -> Report:
+        with _ONE_AT_A_TIME:
+            if type(host).call is Host.call:
+                report = launch_here(job, host.progress)
+            else:
+                report = host.call("runner", (str(job.folder), [node.name, job.name]))
+            _keep_lineage(candidate, node, report, about.get("inputs") or {})
+        return report
+
+    SITE.set(Site(launch, about.get("transform") or node.name, candidate.path.parent))
+
+
+def _keep_lineage(candidate: "Candidate", node: "Node", report: Report, tables: dict[str, str]) -> None:
+    """In the form of `meta.weir.lineage`."""
+
+    def by_field(edges: list[list[str]]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for alias, column, subtype in sorted(set(map(tuple, edges))):
+            found.setdefault(f"{tables.get(alias, alias)}.{column}", []).append(subtype)
+        return found
+
+    documents = candidate.ledger.documents
+    emitted: dict[str, Any] = dict(documents.get(DOCUMENT, {}).get("lineage", {}))
+    emitted.pop(node.name, None)
+    if report.lineage and report.row_lineage is not None:
+        columns = {name: by_field(edges) for name, edges in sorted(report.lineage.items())}
+        emitted[node.name] = {"columns": columns, "rows": by_field(report.row_lineage)}
+    documents[DOCUMENT] = {"format": FORMAT, "lineage": dict(sorted(emitted.items()))}

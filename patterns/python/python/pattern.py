@@ -1,0 +1,128 @@
+import ast
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.storage import digest
+from orchestration.transforms.authoring import (
+    SOURCE,
+    Field,
+    Name,
+    Names,
+    Output,
+    Parameters,
+    PythonCall,
+    Schema,
+    Step,
+    find_name,
+    pattern,
+)
+from orchestration.transforms.compiler.conforming import ANY
+
+
+class Params(Parameters):
+    path: Name = Field(description="The Python file, relative to the spec.")
+    function: Name = Field("run", description="The function in it, which is given a `Runner`.")
+    params: dict[str, Any] = Field(default_factory=dict, description="Becomes `runner.params`.")
+    columns: dict[str, Name] | None = Field(
+        None,
+        description="The type of each column that it writes. Default: those it reads, or else the model's.",
+    )
+    adds: dict[str, Name] = Field(
+        default_factory=dict, description="Or only the columns that it adds or retypes."
+    )
+    inputs: Names = Field(
+        default_factory=list, description="The inputs and links that it reads besides `source`."
+    )
+    files: Names = Field(
+        default_factory=list, description="Files that it reads. A change in one runs it again."
+    )
+    timeout_seconds: float = Field(600, gt=0, le=604_800, description="Its time limit.")
+
+
+@pattern(
+    version=1,
+    output=Output("`columns`, or the same columns and `adds`.", rows="any", keeps_columns=False),
+    runtime="python",
+    engines=("duckdb",),
+    reads_source=False,
+    shorthand="path",
+)
+def build(step: Step, params: Params) -> PythonCall:
+    """Run your own Python function, in a process of its own.
+
+    As a spec's first step it has a `source` only if the spec lists `inputs`. See [Python runners](runners.md).
+    """
+    call = step.python(
+        params.path,
+        _columns(step, params),
+        to_jsonable_python(params.params),
+        inputs=[SOURCE, *params.inputs],
+        function=params.function,
+        timeout_seconds=params.timeout_seconds,
+    )
+    tree = _parse(call.source, Path(call.file))
+    _require_function(step, tree, params)
+    named = [step.file(name) for name in params.files]
+    files = [*named, *_helpers(tree, Path(call.file).parent, {Path(call.file)})]
+    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    return replace(call, files=list(map(str, files)), version=digest(call.version, hashes))
+
+
+def _columns(step: Step, params: Params) -> Schema:
+    if not step.setting.creates_table:
+        if params.columns or params.adds:
+            raise step.error("A log-only run writes no columns.", "Remove them, or `creates_table: false`.")
+        return {}
+    if params.columns is not None and params.adds:
+        raise step.error("This has both `columns` and `adds`.", "Give one of them.")
+    if params.adds and not step.columns:
+        raise step.error("`adds` has no input to add to.", "Give the spec `inputs`, or use `columns`.")
+    columns = {} if params.columns is not None else dict(step.columns or step.setting.declared)
+    for name, type_ in (params.columns or params.adds).items():
+        columns[find_name(name, columns) or name] = step.type_named(type_)
+    if not columns or ANY in columns.values():
+        raise step.error("This does not say which columns it writes.", "Give `columns: {name: type}`.")
+    return columns
+
+
+def _parse(source: str | bytes, file: Path) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        place = f"{file}:{getattr(error, 'lineno', None) or 1}"
+        cause = f"This is not valid Python: {getattr(error, 'msg', error)}."
+        raise WeirError(cause, place=place, fix="Correct it.") from None
+
+
+def _require_function(step: Step, tree: ast.Module, params: Params) -> None:
+    nodes = list(ast.walk(tree))
+    functions = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    others = [node.asname or node.name for node in nodes if isinstance(node, ast.alias)]
+    others += [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    if not {params.function, "*"} & {*functions, *others}:
+        fix = (
+            did_you_mean(params.function, functions)
+            if functions
+            else f"Add `def {params.function}(runner):`."
+        )
+        raise step.error(f"{params.path} has no function '{params.function}'.", fix, params.path)
+
+
+def _helpers(tree: ast.Module, folder: Path, seen: set[Path]) -> list[Path]:
+    """The modules and packages in the runner's folder that it imports, and those that they do."""
+    names = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
+    names += [
+        node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level
+    ]
+    found = []
+    for top in sorted({name.partition(".")[0] for name in names}):
+        for file in [*folder.glob(f"{top}.py"), *sorted((folder / top).rglob("*.py"))]:
+            if file not in seen:
+                seen.add(file)
+                found += [file, *_helpers(_parse(file.read_bytes(), file), folder, seen)]
+    return found
