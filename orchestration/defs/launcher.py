@@ -19,9 +19,9 @@ class Launcher(dg.ConfigurableResource):
     """A subprocess. To use a container or a cluster, override `launch` with another Pipes client."""
 
     python: str | None = Field(
-        None, description="An interpreter that has weir installed. Default: weir's own."
+        default=None, description="An interpreter that has weir installed. Default: weir's own."
     )
-    env: dict[str, str] = Field({}, description="Environment variables to add.")
+    env: dict[str, str] = Field(default={}, description="Environment variables to add.")
 
     @property
     def command(self) -> list[str]:

@@ -198,7 +198,7 @@ class Runner:
         """Shown in the run's log and on the asset. It is no part of the data version."""
         plain: Any = value.item() if hasattr(value, "item") else value
         if not isinstance(plain, int | str) and isinstance(plain, numbers.Number):
-            number = float(plain)  # type: ignore[arg-type]
+            number = float(plain)
             plain = number if math.isfinite(number) else str(number)
         if not isinstance(plain, int | float | str):
             raise RunnerError(

@@ -10,7 +10,9 @@ from orchestration.errors import BuildError
 from orchestration.runners.job import Job
 from orchestration.sql import ident, literal
 from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import column, render
+from orchestration.transforms.compiler.binder import empty_query
+from orchestration.transforms.compiler.trees import Schema, column, render
+from orchestration.transforms.execution import columns_of
 
 _CARRIED_AS = {
     "HUGEINT": "DECIMAL(38,0)",
@@ -21,7 +23,7 @@ _CARRIED_AS = {
 
 def export(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
     values = [
-        f"cast({ident(name)} as {_CARRIED_AS.get(str(type_), type_)}) as {ident(name)}"
+        f"cast({ident(name)} as {_CARRIED_AS[str(type_)]}) as {ident(name)}"
         if str(type_) in _CARRIED_AS
         else ident(name)
         for name, type_ in zip(relation.columns, relation.types, strict=True)
@@ -31,23 +33,32 @@ def export(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
 
 def load_target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:
     """What the runner wrote, as a temporary table of the declared types. A value that does not fit fails."""
-    files = ", ".join(literal(glob.escape(str(path))) for path in job.written)
-    written = f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
-    relation = connection.sql(f"from {written}")
-    found = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    table = f"weir_runner_{uuid.uuid4().hex}"
+    connection.execute(f"create temporary table {table} as {empty_query(job.columns or {})}")
+    # Parts of unlike types are read apart, since a type that holds both may hold neither exactly.
+    alike: dict[tuple[tuple[str, str], ...], list[Path]] = {}
+    for path in job.written:
+        alike.setdefault(tuple(columns_of(connection, _scan([path])).items()), []).append(path)
+    for found, paths in alike.items():
+        connection.execute(f"insert into {table} {_conformed(connection, job, _scan(paths), dict(found))}")
+    return connection.sql(f"from {table}")
+
+
+def _scan(paths: list[Path]) -> str:
+    files = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"from read_parquet([{files}], hive_partitioning = false)"
+
+
+def _conformed(connection: duckdb.DuckDBPyConnection, job: Job, scan: str, found: Schema) -> str:
     values = []
     for name, type_ in (job.columns or {}).items():
-        value = render(types.convert(column(name), found[name], type_), pretty=False)
-        values.append(f"{value} as {ident(name)}")
-        if not types.can_fail(found[name], type_):
-            continue
-        misfits = f"select {ident(name)}::varchar from {written} where {ident(name)} is not null and ({value}) is null"
-        if misfit := connection.execute(f"{misfits} limit 1").fetchall():
+        own, value = ident(name), render(types.convert(column(name), found[name], type_), pretty=False)
+        values.append(value)
+        misfits = f"select {own}::varchar {scan} where {own} is not null and ({value}) is null limit 1"
+        if types.can_fail(found[name], type_) and (misfit := connection.execute(misfits).fetchall()):
             raise BuildError(
                 f"{job.name} wrote '{misfit[0][0][:80]}' in the column '{name}', which is {type_}.",
                 place=job.file,
                 fix="Correct the value, or the column's declared type.",
             )
-    table = f"weir_runner_{uuid.uuid4().hex}"
-    connection.execute(f"create temporary table {table} as select {', '.join(values)} from {written}")
-    return connection.sql(f"from {table}")
+    return f"select {', '.join(values)} {scan}"

@@ -1,6 +1,8 @@
 """Python runners in Dagster: the launcher resource, the services that use it, and runners' metrics."""
 
 import contextlib
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -50,6 +52,8 @@ def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Re
     context.log.info(f"Running {job.name}")
     try:
         with contextlib.ExitStack() as stack:
+            stack.enter_context(warnings.catch_warnings())
+            warnings.simplefilter("ignore", dg.PreviewWarning)  # Pipes warns of its own internals
             resources: Any = context.resources
             if "launcher" not in context.op_def.required_resource_keys:
                 wanted = {"launcher": launcher_of(workspace)}
@@ -92,7 +96,7 @@ def _run_model(
     return report
 
 
-SERVICES = {
+SERVICES: dict[str, Callable[..., Any]] = {
     "runner": _run_model,
     "log_only": lambda context, workspace, payload: run_log_only(context, workspace, *payload),
 }

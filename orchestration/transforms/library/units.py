@@ -23,8 +23,15 @@ _FACTORS: dict[str, dict[str, F | int]] = {
         "mi mile": _MILE,
         "nmi nautical_mile": 1852,
     },
-    "area": {"cm2": F(1, 10**4), "m2": 1, "ha hectare": 10**4, "km2": 10**6, "ft2": _FOOT**2}
-    | {"ac acre": 43560 * _FOOT**2, "mi2": _MILE**2},
+    "area": {
+        "cm2": F(1, 10**4),
+        "m2": 1,
+        "ha hectare": 10**4,
+        "km2": 10**6,
+        "ft2": _FOOT**2,
+        "ac acre": 43560 * _FOOT**2,
+        "mi2": _MILE**2,
+    },
     "volume": {
         "mL millilitre milliliter": _LITRE / 1000,
         "L litre liter": _LITRE,
@@ -45,8 +52,14 @@ _FACTORS: dict[str, dict[str, F | int]] = {
         "ton_us short_ton": 2000 * _POUND,
         "ton_uk long_ton": 2240 * _POUND,
     },
-    "time": {"ms millisecond": F(1, 1000), "s second sec": 1, "min minute": 60, "h hour hr": _HOUR}
-    | {"d day": 24 * _HOUR, "wk week": 168 * _HOUR},
+    "time": {
+        "ms millisecond": F(1, 1000),
+        "s second sec": 1,
+        "min minute": 60,
+        "h hour hr": _HOUR,
+        "d day": 24 * _HOUR,
+        "wk week": 168 * _HOUR,
+    },
     "speed": {
         "m/s": 1,
         "km/h kph": F(1000, _HOUR),
@@ -54,16 +67,50 @@ _FACTORS: dict[str, dict[str, F | int]] = {
         "kn knot": F(1852, _HOUR),
         "ft/s": _FOOT,
     },
-    "flow": {"L/s": _LITRE, "L/min": _LITRE / 60, "L/h": _LITRE / _HOUR, "m3/s": 1, "m3/h": F(1, _HOUR)}
-    | {"m3/d": F(1, 24 * _HOUR)},
-    "pressure": {"Pa pascal": 1, "hPa": 100, "kPa": 1000, "MPa": 10**6, "mbar": 100, "bar": 10**5}
-    | {"atm": 101325, "psi": _POUND * _GRAVITY / _INCH**2},
-    "energy": {"J joule": 1, "kJ": 1000, "MJ": 10**6, "GJ": 10**9, "Wh": _HOUR, "kWh kwh": 1000 * _HOUR}
-    | {"MWh": 10**6 * _HOUR, "GWh": 10**9 * _HOUR, "kcal": 4184, "BTU btu": _BTU},
+    "flow": {
+        "L/s": _LITRE,
+        "L/min": _LITRE / 60,
+        "L/h": _LITRE / _HOUR,
+        "m3/s": 1,
+        "m3/h": F(1, _HOUR),
+        "m3/d": F(1, 24 * _HOUR),
+    },
+    "pressure": {
+        "Pa pascal": 1,
+        "hPa": 100,
+        "kPa": 1000,
+        "MPa": 10**6,
+        "mbar": 100,
+        "bar": 10**5,
+        "atm": 101325,
+        "psi": _POUND * _GRAVITY / _INCH**2,
+    },
+    "energy": {
+        "J joule": 1,
+        "kJ": 1000,
+        "MJ": 10**6,
+        "GJ": 10**9,
+        "Wh": _HOUR,
+        "kWh kwh": 1000 * _HOUR,
+        "MWh": 10**6 * _HOUR,
+        "GWh": 10**9 * _HOUR,
+        "kcal": 4184,
+        "BTU btu": _BTU,
+    },
     "power": {"mW": F(1, 1000), "W watt": 1, "kW kilowatt": 1000, "MW megawatt": 10**6, "GW": 10**9},
     "temperature": {"K kelvin": 1, "degC celsius": 1, "degF fahrenheit": F(5, 9)},
-    "data": {"bit": F(1, 8), "B byte": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
-    | {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40},
+    "data": {
+        "bit": F(1, 8),
+        "B byte": 1,
+        "kB": 10**3,
+        "MB": 10**6,
+        "GB": 10**9,
+        "TB": 10**12,
+        "KiB": 2**10,
+        "MiB": 2**20,
+        "GiB": 2**30,
+        "TiB": 2**40,
+    },
     "ratio": {"ratio fraction": 1, "% percent": F(1, 100), "ppm": F(1, 10**6), "ppb": F(1, 10**9)},
 }
 _ZEROS = {"degC": F("273.15"), "degF": F("459.67") * F(5, 9)}

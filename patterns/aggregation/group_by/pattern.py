@@ -61,7 +61,8 @@ def build(step: Step, params: Params) -> Node:
         query.set("expressions", [*query.expressions[:keys], named(params.period.output, start), *measures])
         query = query.group_by(start)
     if params.having:
-        return select(step.columns_from(query), query).where(step.expression(params.having))
+        having = params.having
+        step.afterwards = lambda after: select(after.columns).where(after.condition(having))
     return query
 
 

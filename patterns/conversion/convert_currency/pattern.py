@@ -163,8 +163,8 @@ def _daily(rates: exp.Select, max_age_days: int) -> exp.Select:
         rates,
     )
     return sql(
-        "select currency as _weir_currency, cast(day + age * interval '1' day as date) as _weir_day, rate as _weir_rate "
-        "from (select 1) as spans cross join unnest(generate_series(0, "
+        "select currency as _weir_currency, cast(day + age * interval '1' day as date) as _weir_day, "
+        "rate as _weir_rate from (select 1) as spans cross join unnest(generate_series(0, "
         "least($most, coalesce(date_diff('day', day, until) - 1, $most)))) as ages(age)",
         most=max_age_days,
     ).from_(spans.subquery("spans"))

@@ -102,13 +102,13 @@ class _Layers:
         (rank,) = self.add(rank=self.over("row_number()", x))
         at = "max(case when $rank - 1 = $position then $x end)"
         found = {}
-        for number, share in enumerate(shares):
+        for index, share in enumerate(shares):
             position = sql("$share * ($n - 1)", share=share, n=count)
             below, above = (
                 self.over(at, rank=rank, position=sql(nearest, x=position), x=x)
                 for nearest in ("floor($x)", "ceil($x)")
             )
-            found[f"quantile{number}"] = sql(
+            found[f"quantile{index}"] = sql(
                 "$a + ($b - $a) * ($position % 1)", a=below, b=above, position=position
             )
         return self.add(**found)
