@@ -2,12 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+from orchestration.errors import BuildError
+
 if TYPE_CHECKING:
     from orchestration.checks import CheckResult, CheckSpec
     from orchestration.project.model import Node, Project
     from orchestration.runs.candidate import Candidate
     from orchestration.runs.session import Session
     from orchestration.warehouse.ledger import Ledger
+
+
+class StartOver(BuildError):
+    """Raised by a hook that has changed what `prepare` writes. The run begins again, in a new candidate."""
 
 
 class Feature:

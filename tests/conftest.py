@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from orchestration.locks import locked
 from orchestration.sample.init import init_workspace
-from tests.support import Space
+from tests.support import Space, meters_workspace
 
 settings.register_profile("weir", derandomize=True, deadline=None, database=None)
 settings.load_profile("weir")
@@ -68,3 +68,19 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=offline)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def published_meters(build_once):
+    """The meter pipeline alone, without the correction, published with no Dagster run. Only read it."""
+
+    def build(folder):
+        meters_workspace(folder).publish()
+
+    return build_once("meters", build)
+
+
+@pytest.fixture
+def meters(published_meters, tmp_path):
+    """A copy of the published meter pipeline, to change."""
+    return published_meters.copy(tmp_path / "meters")

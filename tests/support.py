@@ -16,6 +16,7 @@ from orchestration.runs.query import query
 from orchestration.runs.request import Request
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
+from orchestration.sample.meters import write_meters
 from orchestration.values import jsonable
 from orchestration.warehouse.generations import Warehouse
 from orchestration.workspace import Workspace
@@ -147,6 +148,18 @@ class Space:
         from orchestration.defs.instance import open_instance
 
         return open_instance(self.workspace)
+
+
+def meters_workspace(folder, subscribers=200, months=12):
+    """The sample's meter pipeline and nothing else, with no correction delivered."""
+    for part in ("models/meters", "tests"):
+        shutil.copytree(ROOT / "dbt_project" / part, folder / "dbt_project" / part)
+    (folder / "dbt_project/macros").mkdir()
+    for name in ("dbt_project.yml", "profiles.yml", "macros/month_number.sql"):
+        shutil.copy(ROOT / "dbt_project" / name, folder / "dbt_project" / name)
+    shutil.copy(ROOT / "workspace.yaml", folder)
+    write_meters(folder / "landing", subscribers, correction=False, months=months)
+    return Space(folder)
 
 
 def failed(result):

@@ -1,5 +1,7 @@
 """The `weir` command."""
 
+import atexit
+import gc
 import importlib
 import json
 import os
@@ -46,6 +48,8 @@ def _choose_workspace(
 
 
 def main() -> None:
+    # Collecting dbt's objects on the way out takes a noticeable part of a second, and frees nothing of use.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="weir")
     except WeirError as error:

@@ -24,6 +24,9 @@ class OpHost(Host):
         self._context = context
         self._workspace = workspace
 
+    def tag(self, tags: dict[str, str]) -> None:
+        self._context.instance.add_run_tags(self._context.run_id, tags)
+
     def call(self, service: str, payload: Any) -> Any:
         return call_service(self._context, self._workspace, service, payload)
 

@@ -1,6 +1,5 @@
 """The Dagster run of a `weir` command: a process that `defs.remote` starts, and tells what happens."""
 
-import gc
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.errors import WeirError
+from orchestration.startup import long_lived_objects
 from orchestration.workspace import Workspace
 
 WRITER_TAG = "weir/command"
@@ -18,15 +18,14 @@ WRITER_TAG = "weir/command"
 def main(connection: Connection, workspace: Workspace) -> None:
     # Ctrl-C stops the command, whose closed pipe then fails this run in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.disable()
-    import dagster as dg
+    with long_lived_objects():
+        import dagster as dg
 
-    from orchestration.defs.events import record
-    from orchestration.defs.host import call_service
-    from orchestration.defs.instance import open_instance
-
-    gc.freeze()
-    gc.enable()
+        from orchestration.defs.events import record
+        from orchestration.defs.host import call_service
+        from orchestration.defs.instance import open_instance
+        from orchestration.defs.storage import flush_less
+    flush_less()
 
     def receive() -> tuple[Any, ...]:
         try:
@@ -50,6 +49,8 @@ def main(connection: Connection, workspace: Workspace) -> None:
         while (message := receive())[0] != "finish":
             if message[0] == "progress":
                 context.log.info(message[1])
+            elif message[0] == "tag":
+                context.instance.add_run_tags(context.run_id, message[1])
             elif message[0] == "call":
                 try:
                     connection.send(call_service(context, workspace, *message[1:]))

@@ -69,6 +69,8 @@ class RemoteHost(Host):
         self._recorder = process, ours
 
     def begin(self, request: Request) -> None:
+        if self._begun:
+            return
         self.expect_work()
         self._begun = True
         self._send("begin", self._job, request.run_id, request.tags)
@@ -78,9 +80,12 @@ class RemoteHost(Host):
         if self._begun:
             self._send("progress", message)
 
+    def tag(self, tags: dict[str, str]) -> None:
+        if self._begun:
+            self._send("tag", tags)
+
     def call(self, service: str, payload: Any) -> Any:
-        if not self._begun:
-            self.begin(Request())
+        self.begin(Request())
         answer = self._ask("call", service, payload)
         if isinstance(answer, WeirError):
             raise answer
@@ -91,8 +96,7 @@ class RemoteHost(Host):
             return
         try:
             super().progress("Recording the run in Dagster")
-            if not self._begun:
-                self.begin(Request(run_id=result.run_id))
+            self.begin(Request(run_id=result.run_id))
             self._ask("finish", result)
         except (OSError, WeirError):
             log = self._workspace.shown(self._log)

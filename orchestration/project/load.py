@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project.fingerprint import Watched
 from orchestration.project.model import Project
+from orchestration.startup import long_lived_objects
 from orchestration.storage import digest, read_cache, write_cache
 from orchestration.workspace import Workspace
 
@@ -36,9 +37,10 @@ class ProjectLoader:
     @cached_property
     def dbt(self) -> "Dbt":
         self._before_dbt()
-        from orchestration.project.runner import Dbt
+        with long_lived_objects():
+            from orchestration.project.runner import Dbt
 
-        return Dbt(self.workspace, self.variables, self.target, self.folder)
+            return Dbt(self.workspace, self.variables, self.target, self.folder)
 
     @cached_property
     def project(self) -> Project:

@@ -9,10 +9,18 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"^\s*(?:Runtime|Compilation|Database|Parsing) Error(?: in .*)?$")
 _FILE = re.compile(r"\(([^()]+\.(?:sql|py|ya?ml|csv))\)|Error reading \w+: (\S+\.ya?ml)| from (\S+\.ya?ml)")
 _MISSING = re.compile(r"depends on a (node|source) named '([^']+)'")
+_TRACEBACK = re.compile(r"^( *)Traceback \(most recent call last\):\n((?:\1 .*\n)+)", re.MULTILINE)
+
+
+def _model_frame(traceback: re.Match[str]) -> str:
+    """Of a Python model's traceback, only the line of the model itself."""
+    frame = re.search(r"line (\d+), in model\n *(.*)", traceback.group(2))
+    return f"{traceback.group(1)}line {frame.group(1)}: {frame.group(2)}\n" if frame else ""
 
 
 def clean(text: str) -> str:
     """An error's own words, without dbt's headings and colours."""
+    text = _TRACEBACK.sub(_model_frame, text)
     lines = [line.rstrip() for line in _COLOUR.sub("", text).splitlines() if not _HEADING.match(line)]
     lines = [line for line in lines if line.strip()]
     margin = min((len(line) - len(line.lstrip()) for line in lines), default=0)

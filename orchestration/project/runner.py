@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,6 +26,9 @@ from orchestration.workspace import Workspace
 _SELECTED = "weir_selected"
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
 _PRIVATE = ["--no-send-anonymous-usage-stats", "--no-fail-fast"]
+
+# A log that cannot be written, as on a full disk, is no reason to print a traceback.
+logging.raiseExceptions = False
 
 Callback = Callable[[Any], None]
 
@@ -162,7 +166,8 @@ class Dbt:
         empty.parent.mkdir(parents=True, exist_ok=True)
         for leftover in empty.parent.glob("*.duckdb*"):
             leftover.unlink()
-        invoked = self._invoke(list(arguments), empty, RunContext())
+        relative = Path(os.path.relpath(empty, self.workspace.project_dir))
+        invoked = self._invoke(list(arguments), relative, RunContext())
         self.release()
         if isinstance(invoked.exception, KeyboardInterrupt | OSError):
             raise invoked.exception

@@ -78,6 +78,9 @@ class Host:
         """What the run is doing now."""
         self._show(message)
 
+    def tag(self, tags: dict[str, str]) -> None:
+        """Add tags to the Dagster run."""
+
     def call(self, service: str, payload: Any) -> Any:
         """Have something done inside the Dagster run, by a service of `defs.extras`."""
         raise WeirError(f"'{service}' needs a Dagster run.", fix="Use `weir run`.")

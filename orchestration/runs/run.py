@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from orchestration.errors import BuildError, UsageError, WeirError
+from orchestration.feature import StartOver
 from orchestration.periods import WHOLE
 from orchestration.runs import gate
 from orchestration.runs.forecast import check_periods, scope_of
@@ -24,6 +25,8 @@ from orchestration.workspace import Workspace
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
+_MOST_STARTS = 20
+
 
 def run(workspace: Workspace, request: Request, host: Host | None = None) -> Result:
     """Build what is stale, check it, and publish it if the gate allows. An expected error is in the result."""
@@ -36,15 +39,30 @@ def run(workspace: Workspace, request: Request, host: Host | None = None) -> Res
 @contextlib.contextmanager
 def running(workspace: Workspace, request: Request, host: Host | None) -> Iterator[Result]:
     """Do the run, and keep the writer's lock while the caller records its result."""
-    session = Session(workspace, request.variables, request.target, host, request.run_id)
+
+    def new_session() -> Session:
+        session = Session(workspace, request.variables, request.target, host, request.run_id)
+        session.building = True
+        return session
+
+    session = new_session()
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(
                 session.warehouse.writing(lambda: session.host.progress("Waiting for another run"))
             )
-            result = _attempt(session, request)
+            for tries_left in reversed(range(_MOST_STARTS)):
+                try:
+                    result = _attempt(session, request)
+                    break
+                except StartOver as reason:
+                    if not tries_left:
+                        raise
+                    session.host.progress(reason.cause)
+                    session = new_session()
         except Exception as error:
             result = Result("failed", request.run_id, error=_expected(error, workspace))
+        result.notices[:0] = session.notices
         with contextlib.suppress(WeirError):
             published = session.warehouse.published()
             result.ledger = result.ledger or (published.ledger if published else None)

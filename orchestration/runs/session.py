@@ -37,6 +37,10 @@ class Session:
         self.run_id = run_id
         self.started_at = datetime.now(UTC)
         self.warehouse = Warehouse(workspace)
+        self.building = False
+        """True in a real run, and not in `status`, a check or a drill."""
+        self.notices: list[str] = []
+        """What a feature has to say, whatever the outcome."""
         self._files: dict[str, dict[str, str]] = {}
 
     @classmethod

@@ -96,10 +96,10 @@ class Warehouse:
                 marker.unlink() if current and marker.parent == current.folder else self._remove(
                     marker.parent
                 )
-            for folder in self._candidates.glob("*/"):
-                if not is_locked(folder.with_suffix(".lock")):
-                    shutil.rmtree(folder, ignore_errors=True)
-                    folder.with_suffix(".lock").unlink(missing_ok=True)
+            for leftover in self._candidates.glob("*"):
+                if not is_locked(lock := leftover.with_suffix(".lock")):
+                    shutil.rmtree(leftover, ignore_errors=True)
+                    lock.unlink(missing_ok=True)
             if current and not self._link.is_symlink():
                 self.point_at(current)
             yield
@@ -112,7 +112,8 @@ class Warehouse:
         elif not self._link.exists():
             # The link was deleted, and the generations may hold history that nothing else does.
             last = next((e.generation for e in reversed(self.journal.entries()) if e.generation), 0)
-            return self.kept().get(last)
+            kept = self.kept()
+            return kept.get(last) or kept.get(max(kept, default=0))
         else:
             # A copy of the workspace that followed the link made a file of it.
             for generation in reversed(self.kept().values()):

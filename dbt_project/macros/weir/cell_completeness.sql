@@ -15,19 +15,17 @@ with cells as (
     {{ weir_periods_of(model, period, group) }}
 ),
 
-seen as (
-    select * from cells
-    {%- if periods_from %}
-    union all
+{% if periods_from -%}
+delivered as (
     {{ weir_periods_of(periods_from, period, group, skip_first) }}
-    {%- endif %}
 ),
+{%- endif %}
 
-{{ weir_calendar('seen', 1) }},
+{{ weir_calendar('cells', 1, periods_from and 'delivered') }},
 
 lives as (
     select {{ group | join(', ') }}, min(period_number) as first_seen, max(period_number) as last_seen
-    from seen
+    from (select * from cells {%- if periods_from %} union all select * from delivered{% endif %}) as seen
     where {% for name in group %}{{ name }} is not null{{ ' and ' if not loop.last }}{% endfor %}
     group by {{ group | join(', ') }}
 )

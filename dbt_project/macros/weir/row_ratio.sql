@@ -23,15 +23,13 @@ with counts as (
     group by 1
 ),
 
-seen as (
-    select period_number from counts
-    {%- if periods_from %}
-    union all
+{% if periods_from -%}
+delivered as (
     {{ weir_periods_of(periods_from, period, [], skip_first) }}
-    {%- endif %}
 ),
+{%- endif %}
 
-{{ weir_calendar('seen', weir_number(window, 'row_ratio', 'window')) }},
+{{ weir_calendar('counts', weir_number(window, 'row_ratio', 'window'), periods_from and 'delivered') }},
 
 growth as (
     select
@@ -39,7 +37,7 @@ growth as (
         case
             when count(*) < 3 then 1
             else least(greatest(
-                {{ weir_median('cast(later.row_count as double) / earlier.row_count') }},
+                median(later.row_count / earlier.row_count),
                 1 - {{ growth_limit }}), 1 + {{ growth_limit }})
         end as rate
     from calendar
@@ -52,9 +50,9 @@ growth as (
 expected as (
     select
         calendar.period_number,
-        {{ weir_median(
-            'counts.row_count * power(coalesce(growth.rate, 1), calendar.period_number - counts.period_number)'
-        ) }} as row_count
+        median(
+            counts.row_count * power(coalesce(growth.rate, 1), calendar.period_number - counts.period_number)
+        ) as row_count
     from calendar
     left join growth on growth.period_number = calendar.period_number
     left join counts on counts.period_number between calendar.window_start and calendar.window_end

@@ -46,16 +46,32 @@
     ) as by_value
 {%- endmacro %}
 
-{#- The CTE `calendar`: every period from the first of `cte` to its last, with the `window` periods nearest it. -#}
-{% macro weir_calendar(cte, window) -%}
+{#-
+  The CTE `calendar`: every period from the first of `cte` to its last, with the `window` periods nearest it.
+  If the CTE `reference` spans more periods than `cte`, one is missing at an end, and the calendar covers both.
+-#}
+{% macro weir_calendar(cte, window, reference=none) -%}
 {%- set reach = (window | int - 1) // 2 -%}
+bounds as (
+    select min(period_number) as first_number, max(period_number) as last_number
+    from (
+        select period_number from {{ cte }}
+        {%- if reference %}
+        union all
+        select period_number from {{ reference }}
+        where (select max(period_number) - min(period_number) from {{ reference }})
+            > (select max(period_number) - min(period_number) from {{ cte }})
+        {%- endif %}
+    ) as spanned
+),
+
 calendar as (
     select
         period_number,
         greatest(first_number, least(period_number - {{ reach }}, last_number - {{ 2 * reach }})) as window_start,
         least(last_number, greatest(period_number + {{ reach }}, first_number + {{ 2 * reach }})) as window_end
-    from (select min(period_number) as first_number, max(period_number) as last_number from {{ cte }}) as bounds
-    cross join unnest({{ 'sequence' if target.type == 'trino' else 'generate_series' }}(first_number, last_number))
+    from bounds
+    cross join unnest(generate_series(first_number, last_number))
         as numbers (period_number)
 )
 {%- endmacro %}

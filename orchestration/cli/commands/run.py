@@ -6,7 +6,7 @@ import typer
 from orchestration import periods
 from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables
 from orchestration.cli.output import print_json, progress_display
-from orchestration.cli.summary import print_models, print_result, result_json
+from orchestration.cli.summary import print_models, print_notices, print_result, result_json
 
 if TYPE_CHECKING:
     from orchestration.runs.request import Request
@@ -90,7 +90,9 @@ def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
         print(f"error: {result.error}", file=sys.stderr)
     if as_json:
         print_json(result_json(result))
-    elif not result.error:
+    elif result.error:
+        print_notices(result.notices)
+    else:
         print_result(result)
     raise typer.Exit(result.exit_status)
 

@@ -1,0 +1,61 @@
+"""Dagster's SQLite event log, with its connections kept open.
+
+The stock class makes a new engine for each event, and closing the last connection to a file flushes
+it. That is some 30 ms an event, and a run has hundreds. The files and their schema are the same.
+"""
+
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import sqlalchemy
+from dagster._core.storage.event_log import SqliteEventLogStorage
+
+_INDEX = "index"
+_BUSY_SECONDS = 30
+
+
+class PooledEventLog(SqliteEventLogStorage):
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        self._engines: dict[str, sqlalchemy.Engine] = {}
+        self._engine_lock = threading.Lock()
+        super().__init__(base_dir, inst_data)
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(inst_data=inst_data, **config_value)
+
+    def run_connection(self, run_id: str | None = None) -> Any:
+        return self._pooled(str(run_id), super().run_connection)
+
+    def index_connection(self) -> Any:
+        return self._pooled(_INDEX, super().run_connection)
+
+    @contextlib.contextmanager
+    def _pooled(self, shard: str, stock: Callable[[str], Any]) -> Iterator[sqlalchemy.Connection]:
+        with self._engine_lock:
+            if shard not in self._engines:
+                # The stock connection creates the file's tables.
+                with stock(shard):
+                    url = self.conn_string_for_shard(shard)
+                self._engines[shard] = sqlalchemy.create_engine(url, connect_args={"timeout": _BUSY_SECONDS})
+        with self._engines[shard].begin() as connection:
+            yield connection
+
+    def dispose(self) -> None:
+        for engine in self._engines.values():
+            engine.dispose()
+        super().dispose()
+
+
+def flush_less() -> None:
+    """Stop SQLite flushing each commit of this process. A power cut may then lose the last events, which the
+    next run records again, but cannot damage a file that is in use: only new ones lack a write-ahead log."""
+
+    @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
+    def set_synchronous(connection: Any, _: Any) -> None:
+        if isinstance(connection, sqlite3.Connection):
+            is_new = connection.execute("pragma page_count").fetchone()[0] == 0
+            connection.execute(f"pragma synchronous = {'off' if is_new else 'normal'}")

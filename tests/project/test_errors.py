@@ -1,0 +1,91 @@
+import pytest
+
+from tests.support import Space
+
+GOOD = {"models/orders.sql": "select 1 as id"}
+
+
+@pytest.mark.parametrize(
+    ("files", "status", "cause", "place", "fix"),
+    [
+        (
+            {"models/bad.sql": "select nope from {{ ref('orders') }}"},
+            1,
+            "nope",
+            "models/bad.sql",
+            "Correct the model",
+        ),
+        (
+            {"models/bad.sql": "select * from {{ ref('order') }}"},
+            2,
+            "ref('order')",
+            "models/bad.sql",
+            "'orders'",
+        ),
+        ({"models/bad.sql": "select {{ 1 + }}"}, 2, "unexpected", "models/bad.sql", "Correct"),
+        (
+            {"models/bad.sql": "select * from {{ source('a', 'b') }}"},
+            2,
+            "'a.b'",
+            "models/bad.sql",
+            "sources:",
+        ),
+        (
+            {"dbt_project.yml": "name: shop\n\tprofile: x"},
+            2,
+            "not valid YAML",
+            "dbt_project.yml, line 2",
+            "spaces",
+        ),
+        (
+            {"models/bad.sql": "{{ config(meta={'weir': {'period': 'day'}}) }} select current_date as days"},
+            1,
+            "no column 'day'",
+            "models/bad.sql",
+            "'days'",
+        ),
+        (
+            {"models/bad.sql": "{{ config(meta={'weir': {'period': 'p'}}) }} select 'Q3' as p"},
+            1,
+            "holds 'Q3'",
+            "models/bad.sql",
+            "2026-07",
+        ),
+        (
+            {"models/bad.sql": "{{ config(meta={'weir': {'lookbak': 1}}) }} select 1"},
+            2,
+            "lookbak",
+            "models/bad.sql",
+            "'lookback'",
+        ),
+        (
+            {"models/bad.py": "def model(dbt, session):\n    return 1 / 0\n"},
+            1,
+            "line 2: return 1 / 0",
+            "models/bad.py",
+            "Correct the model",
+        ),
+        (
+            {"profiles.yml": "shop: {target: dev, outputs: {dev: {type: snowflake}}}"},
+            2,
+            "snowflake",
+            "profiles.yml",
+            "duckdb",
+        ),
+    ],
+)
+def test_a_broken_project_gets_a_cause_a_place_and_a_fix(tmp_path, files, status, cause, place, fix):
+    space = Space.of(tmp_path, GOOD | files)
+    result = space.run()
+    assert (result.outcome, result.exit_status) == ("failed", status)
+    assert cause in result.error.cause
+    assert result.error.place == place
+    assert fix in result.error.fix
+    assert not (tmp_path / "warehouse.duckdb").exists()
+
+
+def test_a_folder_that_is_no_workspace(tmp_path):
+    done = Space(tmp_path).weir("run", "--json", status=2)
+    assert "not a workspace" in done.err
+    assert "weir init" in done.json["error"]["fix"]
+    assert list(tmp_path.iterdir()) == []
