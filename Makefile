@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+PACKAGES := -c constraints.txt -e '.[dev,geo]'
+
+.PHONY: install demo test test-all lint bench clean
+
+install: $(INSTALLED)
+
+# Bytecode is compiled at install, as imports are otherwise much slower.
+$(INSTALLED): pyproject.toml constraints.txt
+	if command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1; then \
+		uv venv --quiet --allow-existing --python $(PYTHON) .venv && \
+		uv pip install --quiet --compile-bytecode --python $(BIN)/python $(PACKAGES); \
+	else \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet $(PACKAGES); \
+	fi
+	$(BIN)/python -m compileall -q orchestration
+	touch $@
+
+demo: install
+	$(BIN)/weir run
+	$(BIN)/weir query "select * from region_serving order by region"
+
+test: install
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+
+test-all: install
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.pipeline
+
+clean:
+	rm -rf .venv .cache .weir warehouse.duckdb report.html
