@@ -1,19 +1,19 @@
 """`weir apply` on a contract of ten ops, against one hand-written query and lakelogic's DuckDB engine.
 
-Run: .venv/bin/python benchmarks/apply.py [--rows 5000000] [--lakelogic PYTHON]
+Run: .venv/bin/python -m benchmarks.apply [--rows 5000000] [--lakelogic PYTHON]
 
 lakelogic needs an older DuckDB, and so its own environment:
     uv venv /tmp/lakelogic && uv pip install --python /tmp/lakelogic 'lakelogic==1.84.*'
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import duckdb
+
+from benchmarks.timing import measure
 
 CONTRACT = """\
 version: 1.0.0
@@ -92,17 +92,6 @@ COLUMNS = (
 )
 
 
-def measure(command: list[str], folder: str) -> tuple[float, int]:
-    """CPU seconds and peak megabytes of a whole process, start-up included."""
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{command[0]} failed:\n{log.read().decode()[-2000:]}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
-
-
 def on_duckdb(sql: str) -> list[str]:
     return [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", sql]
 
@@ -120,8 +109,9 @@ def main() -> None:
     }
     if options.lakelogic:
         commands["lakelogic"] = [options.lakelogic, "-c", LAKELOGIC]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "contract.yaml").write_text(CONTRACT)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "contract.yaml").write_text(CONTRACT)
         measure(on_duckdb(GENERATE.format(rows=options.rows)), folder)
         rounds = [{name: measure(c, folder) for name, c in commands.items()} for _ in range(options.repeat)]
         ours, theirs = (
@@ -130,12 +120,12 @@ def main() -> None:
         )
     if ours != theirs:
         sys.exit(f"weir's accepted rows differ from the query's: {ours} and {theirs}")
-    cpu = {name: min(each[name][0] for each in rounds) for name in commands}
-    peak = {name: max(each[name][1] for each in rounds) for name in commands}
+    cpu = {name: min(each[name].cpu for each in rounds) for name in commands}
+    peak = {name: max(each[name].peak_mb for each in rounds) for name in commands}
     print(f"{options.rows:,} rows; weir and the query accept the same {ours[0]:,}")
     for name in commands:
         print(
-            f"{name:<11}{cpu[name]:6.1f} CPU s {peak[name]:6} MB   weir / this: {cpu['weir apply'] / cpu[name]:.2f}"
+            f"{name:<11}{cpu[name]:6.1f} CPU s {peak[name]:6.0f} MB   weir / this: {cpu['weir apply'] / cpu[name]:.2f}"
         )
     limits = {"by hand": 1.25, "lakelogic": 0.5}
     too_slow = [name for name in cpu if cpu["weir apply"] > limits.get(name, 1) * cpu[name]]

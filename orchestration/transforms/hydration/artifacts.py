@@ -1,0 +1,160 @@
+"""Compiling a transform into its artifact."""
+
+import re
+from typing import Any
+
+import yaml
+
+from orchestration.landing.spec import BOOKKEEPING
+from orchestration.project.settings import merged_meta
+from orchestration.transforms.compiler.compile import compile_transform
+from orchestration.transforms.compiler.log_only import compile_log_only
+from orchestration.transforms.compiler.materialization import history_step
+from orchestration.transforms.compiler.plan import Plan, PythonCall, given_watermark
+from orchestration.transforms.compiler.trees import Schema, find_name
+from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
+from orchestration.transforms.hydration.jinja import as_text
+from orchestration.transforms.hydration.models import Models, stored_call
+from orchestration.transforms.hydration.store import Artifact
+from orchestration.transforms.spec.load import Transform
+from orchestration.workspace import Workspace
+
+
+def make_artifact(
+    workspace: Workspace,
+    transform: Transform,
+    reads: dict[str, str],
+    schemas: dict[str, Schema],
+    pipeline: str,
+) -> Artifact:
+    """`reads` has the project's node for each alias, and `schemas` that node's columns."""
+    spec, history = transform.spec, history_step(transform)
+    artifact = Artifact(
+        name=transform.name,
+        description=spec.description or spec.info.description or spec.info.title or "",
+        tags=spec.tags,
+        owner=spec.owner or spec.info.owner,
+        tenant=spec.tenant,
+        schedule=spec.schedule,
+        strategy=spec.materialization.strategy or (history.pattern.id if history else spec.strategy),
+        reads=reads,
+        schemas=schemas,
+        patterns={use.pattern.id: use.pattern.version for use in (*transform.steps, history) if use},
+    )
+    by_alias = {alias: _data_columns(transform, table, schemas[table]) for alias, table in reads.items()}
+    if not spec.creates_table:
+        artifact.strategy, artifact.log_only = (
+            "none",
+            stored_call(workspace, compile_log_only(transform, by_alias)),
+        )
+        return artifact
+    plan = compile_transform(transform, by_alias, pipeline)
+    _refuse_unsound(transform, plan)
+    appends = history is not None and history.pattern.id == "append"
+    models = Models(workspace, transform.name, transform.place.file, plan, reads, appends=appends)
+    checks = rule_checks(models, spec, reads)
+    artifact.engines, artifact.models, artifact.notes = list(plan.engines), models.columns(), plan.notes
+    artifact.watermarks = {alias: next(iter(plan.given[given_watermark(alias)])) for alias in plan.watermarks}
+    artifact.rules = [
+        {key: getattr(c, key) for key in ("name", "kind", "severity", "description")} for c in checks
+    ]
+    artifact.files = models.files() | {
+        f"models/{transform.name}.yml": _properties(transform, artifact, models, checks)
+    }
+    if checks:
+        tests = (
+            f"{{% test {_test(transform, c)}(model) %}}\n{c.failing_rows}\n{{% endtest %}}\n" for c in checks
+        )
+        artifact.files[f"macros/{transform.name}__rules.sql"] = "\n".join(tests)
+    return artifact
+
+
+def _data_columns(transform: Transform, table: str, columns: Schema) -> Schema:
+    """Landing's `_file` and `_row` are read only by a spec that names them."""
+    if not table.startswith("landing."):
+        return columns
+    words = set(re.findall(r"\w+", transform.spec.model_dump_json()))
+    return {name: type_ for name, type_ in columns.items() if name not in BOOKKEEPING or name in words}
+
+
+def _refuse_unsound(transform: Transform, plan: Plan) -> None:
+    needed = plan.needs([plan.target])
+    for alias in plan.watermarks:
+        place = transform.reads[alias].place
+        if any(isinstance(step.body, PythonCall) for step in plan.steps.values()):
+            raise place.error(
+                "A transform with a Python step reads its inputs in full.",
+                "Read the delta in one transform, and run the Python step in a second that reads it.",
+            )
+        if given_watermark(alias) not in needed:
+            raise place.error(f"No step reads the input '{alias}'.", "Use it, or remove it.")
+        if any(given_watermark(alias) in plan.needs([rule.step or ""]) for rule in plan.dataset_rules):
+            raise place.error(
+                f"A dataset rule can't read '{alias}', a delta.", "Add it again, as a full input."
+            )
+
+
+def _test(transform: Transform, check: RuleCheck) -> str:
+    return f"weir_rule_{transform.name}__{check.name}"
+
+
+def _properties(transform: Transform, artifact: Artifact, models: Models, checks: list[RuleCheck]) -> str:
+    """dbt renders this file as Jinja too."""
+    name, entries = transform.name, []
+    about = {
+        name: artifact.description,
+        models.quarantine: f"The rows that {name} rejected, each with the rules that it failed.",
+        models.warnings: f"The rows that failed a rule of {name} that only warns.",
+    }
+    for model, columns in artifact.models.items():
+        settings = {"transform": name, "owner": artifact.owner, "tenant": artifact.tenant}
+        config: dict[str, Any] = {"materialized": "table", "tags": artifact.tags}
+        if models.plan.reads_date:
+            settings["refresh"] = "daily"
+        if model == name and artifact.strategy == "view":
+            config["materialized"] = "view"
+        keeps_history = (
+            models.plan.target != models.plan.accepted if model == name else bool(artifact.watermarks)
+        )
+        own = transform.spec.meta if model == name else {}
+        weir = {key: value for key, value in (settings | {"keeps_history": keeps_history}).items() if value}
+        config["meta"] = {"dagster": {"group": "transforms"}} | own | {"weir": weir | own.get("weir", {})}
+        if (inputs := models.python_inputs(model)) is not None:
+            config["meta"]["weir_runner"] = {"transform": name, "inputs": inputs}
+        entry: dict[str, Any] = {
+            "name": model,
+            "description": about.get(model, f"A stage of {name}."),
+            "config": config,
+        }
+        entry["columns"] = _columns(transform, columns)
+        if model == name:
+            entry["data_tests"] = [
+                {
+                    _test(transform, c): {
+                        "name": c.name,
+                        "description": c.description,
+                        "config": {"severity": c.severity},
+                    }
+                }
+                for c in checks
+            ]
+        entries.append(entry)
+    return yaml.safe_dump(_escaped({"version": 2, "models": entries}), sort_keys=False, allow_unicode=True)
+
+
+def _columns(transform: Transform, columns: Schema) -> list[dict[str, Any]]:
+    described = []
+    for field in (item.field for item in transform.fields):
+        meta = {"weir": {"classification": "restricted"}} if field.is_restricted else {}
+        if (name := find_name(field.name, columns)) and (field.description or field.meta or meta):
+            config = {"meta": merged_meta(meta, field.meta)}
+            described.append({"name": name, "description": field.description or "", "config": config})
+    return described
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return as_text(value) if isinstance(value, str) else value

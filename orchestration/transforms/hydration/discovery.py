@@ -1,0 +1,78 @@
+"""Keeping the list of transforms in step with the spec files, without hydrating any."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from orchestration.errors import WeirError
+from orchestration.transforms.hydration.store import Entry, Store, file_hash
+
+STAGES = ("draft", "ready", "retired")
+MAX_NAME = 100
+_DBT_KEYS = {
+    "version",
+    "models",
+    "sources",
+    "seeds",
+    "snapshots",
+    "exposures",
+    "macros",
+    "unit_tests",
+    "groups",
+}
+"""A project may keep dbt models, and so their property files, in a folder of this name."""
+
+
+def discover(store: Store) -> bool:
+    """Add, rename, restage and remove entries. Returns whether anything was different."""
+    by_file = {entry.file: entry for entry in store.entries.values()}
+    found: dict[str, Entry] = {}
+    changed = False
+    for path in store.spec_files():
+        file, hash_ = store.workspace.shown(path), file_hash(path)
+        entry = by_file.get(file)
+        if entry is None or entry.seen != hash_:
+            data = _lenient(path, file)
+            if data and data.keys() - {"version"} and data.keys() <= _DBT_KEYS:
+                continue
+            changed = True
+            name = entry.name if entry and data is None else _name(data or {}, path)
+            known = store.entries.get(name)
+            is_same = known is not None and (
+                known.file == file or not (store.workspace.root / known.file).exists()
+            )
+            entry = known if known and is_same else Entry(name, file)
+            entry.file, entry.seen = file, hash_
+            if data is not None:
+                stage = data.get("stage") or "draft"
+                entry.stage = stage if stage in STAGES else entry.stage
+                entry.creates_table = data.get("creates_table") is not False
+        if other := next((e for e in found.values() if e.name.lower() == entry.name.lower()), None):
+            raise WeirError(
+                f"Two transforms are named '{entry.name}'.",
+                place=f"{other.file} and {file}",
+                fix="Give one of them another `name`.",
+            )
+        found[entry.name] = entry
+    changed = changed or found.keys() != store.entries.keys()
+    store.entries = found
+    return changed
+
+
+def _lenient(path: Path, file: str) -> dict[str, Any] | None:
+    """The spec's keys, or None if it can't be read. It then keeps the name and stage that it had."""
+    from orchestration.transforms.spec.document import parse_yaml, read_text
+
+    try:
+        data, _ = parse_yaml(read_text(path, file), file)
+    except WeirError:
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _name(data: dict[str, Any], path: Path) -> str:
+    """In a form that dbt, Dagster and a file system all take: `Daily orders` becomes `daily_orders`."""
+    info = data["info"] if isinstance(data.get("info"), dict) else {}
+    written = data.get("name") or info.get("table_name") or path.name.partition(".")[0]
+    name = re.sub(r"[^a-z0-9_]", "_", str(written).lower())[:MAX_NAME]
+    return name if name[:1].isalpha() else f"t_{name}"

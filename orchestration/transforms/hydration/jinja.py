@@ -1,0 +1,49 @@
+"""A plan's queries as dbt's Jinja, in which everything that came from the spec stays text."""
+
+import json
+import re
+import uuid
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from orchestration.transforms.compiler.parsing import tables_read
+from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
+from orchestration.transforms.compiler.trees import render
+
+_RUN_VALUES = {RUN_ID: "WEIR_RUN_ID", RUN_STARTED_AT: "WEIR_RUN_STARTED_AT"}
+
+
+def as_text(text: str) -> str:
+    """A template that renders as exactly `text`. Jinja would also rewrite a carriage return."""
+    return re.sub(r"\{(?=[{%#\r])|\r", lambda found: "{{ " + repr(found[0]) + " }}", text)
+
+
+def as_value(value: object) -> str:
+    """Text, or nested lists of it, as a literal for Jinja or Python that holds no brace."""
+    return json.dumps(value, ensure_ascii=False).replace("{", r"\u007b").replace("}", r"\u007d")
+
+
+def reference(table: str) -> str:
+    """The `ref` or `source` call for a node of the project."""
+    names = table.split(".", 1)
+    return f"{'source' if len(names) == 2 else 'ref'}({', '.join(map(repr, names))})"
+
+
+def template(query: exp.Query, tables: Mapping[str, str]) -> str:
+    """The query, with a Jinja expression in place of each of these tables and of each value of the run."""
+    query, mark = query.copy(), f"weir_{uuid.uuid4().hex}_"
+    expressions: list[str] = []
+
+    def slot(expression: str) -> str:
+        expressions.append(expression)
+        return f"{mark}{len(expressions) - 1:04}"
+
+    for table in tables_read(query):
+        table.set("this", exp.Identifier(this=slot(tables[table.name]), quoted=False))
+    for call in list(query.find_all(exp.Anonymous)):
+        if call.name.lower() == "getvariable" and (variable := _RUN_VALUES.get(call.expressions[0].name)):
+            call.replace(exp.Literal.string(slot(f"env_var('{variable}')")))
+    return re.sub(
+        rf"{mark}(\d+)", lambda found: f"{{{{ {expressions[int(found[1])]} }}}}", as_text(render(query))
+    )

@@ -1,0 +1,58 @@
+"""The files that dbt reads: those of each current artifact, or a stand-in for a transform that has none."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from orchestration.storage import digest, write_atomically
+from orchestration.transforms.hydration.store import Entry, Store
+
+_MACROS = Path(__file__).with_name("history.sql")
+
+
+def wanted_files(store: Store, *, without: Collection[str] = (), detached: bool = False) -> dict[str, str]:
+    """With `detached`, every transform is a stand-in that reads nothing, so that dbt can read any project."""
+    files: dict[str, str] = {}
+    for entry in store.active():
+        artifact = store.artifact(entry)
+        if entry.name in without:
+            continue
+        if artifact and not detached:
+            files |= artifact.files
+        elif entry.creates_table:
+            models = artifact.models if artifact else [entry.name, f"{entry.name}_quarantine"]
+            files |= {f"models/{model}.sql": _stand_in(entry, detached) for model in models}
+    if any("weir_transform_" in text for text in files.values()):
+        files["macros/weir_transform_history.sql"] = _MACROS.read_text(encoding="utf-8")
+    return files
+
+
+def _stand_in(entry: Entry, detached: bool) -> str:
+    """It lets other models refer to the transform. A run that reaches it hydrates it, or stops with the reason."""
+    from orchestration.transforms.hydration.jinja import reference
+
+    reads = (
+        []
+        if detached
+        else [f"-- depends_on: {{{{ {reference(table)} }}}}\n" for table in entry.reads.values()]
+    )
+    config = f"{{{{ config(materialized='table', meta=dict(weir=dict(transform='{entry.name}'))) }}}}\n"
+    return f"{config}{''.join(reads)}select error('{entry.name} is not hydrated') as not_hydrated\n"
+
+
+def is_laid_out(store: Store, files: dict[str, str]) -> bool:
+    return store.laid_out == digest(files) and all((store.folder / path).is_file() for path in files)
+
+
+def lay_out(store: Store, files: dict[str, str]) -> None:
+    """Leave exactly these files, and save the state. A file that is right is not touched."""
+    store.laid_out = ""
+    store.save()
+    for path in [*store.folder.glob("models/*"), *store.folder.glob("macros/*")]:
+        if str(path.relative_to(store.folder)) not in files:
+            path.unlink()
+    for name, text in files.items():
+        path = store.folder / name
+        if not path.is_file() or path.read_bytes() != text.encode():
+            write_atomically(path, text)
+    store.laid_out = digest(files)
+    store.save()

@@ -1,0 +1,159 @@
+"""A plan as dbt models: the transform's table, its quarantine and warnings, and the stages of Python steps."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from sqlglot import exp
+
+from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
+from orchestration.transforms.compiler.trees import Schema, select, union_all
+from orchestration.transforms.hydration.jinja import as_text, as_value, reference, template
+from orchestration.transforms.hydration.store import portable
+from orchestration.workspace import Workspace
+
+_PYTHON_MODEL = """\
+{header}
+def model(dbt, session):
+    from orchestration.transforms.hydration.python import run_in_dbt
+
+    inputs = dict()
+{inputs}
+    return run_in_dbt(session, {call}, inputs)
+"""
+
+
+def stored_call(workspace: Workspace, call: PythonCall) -> dict:
+    file, *files = (portable(workspace, Path(path)) for path in (call.file, *call.files))
+    return asdict(replace(call, file=file, files=files))
+
+
+class Models:
+    """`reads` has the project's node for each alias. `appends` says that a row read twice would be kept twice."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        name: str,
+        spec_file: str,
+        plan: Plan,
+        reads: dict[str, str],
+        *,
+        appends: bool,
+    ) -> None:
+        self.name, self.plan = name, plan
+        self._workspace, self._appends = workspace, appends
+        self._header = f"Hydrated by weir from {' '.join(spec_file.split())}. Edit that file."
+        self._inputs = {given_input(alias): reference(table) for alias, table in reads.items()}
+        calls = {step.name: step.body for step in plan.steps.values() if isinstance(step.body, PythonCall)}
+        staged = [step for made, call in calls.items() for step in (*call.inputs.values(), made)]
+        self._stages = {step: f"{name}__{step}" for step in staged}
+        self.quarantine = f"{name}_quarantine" if plan.quarantined else None
+        self.warnings = f"{name}_warnings" if plan.warned else None
+        self.steps = {model: step for step, model in self._stages.items()}
+        """The step behind each model."""
+        for model, step in (
+            (self.quarantine, plan.quarantined),
+            (self.warnings, plan.warned),
+            (name, plan.target),
+        ):
+            if model and step:
+                self.steps[model] = step
+
+    def columns(self) -> dict[str, Schema]:
+        return {model: self.plan.steps[step].columns for model, step in self.steps.items()}
+
+    def python_inputs(self, model: str) -> dict[str, str] | None:
+        """For the model of a Python step, the model behind each of its inputs."""
+        body = self.plan.steps[self.steps[model]].body
+        if not isinstance(body, PythonCall) or model == self.name:
+            return None
+        return {alias: self._stages[step] for alias, step in body.inputs.items()}
+
+    def files(self) -> dict[str, str]:
+        files = {}
+        for model, step in self.steps.items():
+            body = self.plan.steps[step].body
+            if isinstance(body, PythonCall) and model != self.name:
+                files[f"models/{model}.py"] = self._python(body)
+                continue
+            files[f"models/{model}.sql"] = self._sql(model, step)
+            for alias in self._watermarks(step):
+                files[f"macros/{model}__{alias.lower()}_watermark.sql"] = self._advance(model, alias)
+        return files
+
+    def template(self, step: str, given: dict[str, str]) -> str:
+        """A step as Jinja, with these expressions for given tables other than the inputs."""
+        return self._template(self.plan.query(step, self._stages), given)
+
+    def _template(self, query: exp.Query, given: dict[str, str]) -> str:
+        stages = {step: reference(model) for step, model in self._stages.items()}
+        return template(query, self._inputs | stages | given)
+
+    def _watermarks(self, step: str) -> dict[str, str]:
+        """For each input that the step reads by delta, the arguments that name its watermark."""
+        needed = self.plan.needs([step])
+        return {
+            alias: f"{as_value(alias)}, {_listed(self.plan.given[given_watermark(alias)])}"
+            for alias in self.plan.watermarks
+            if given_watermark(alias) in needed
+        }
+
+    def _sql(self, model: str, step: str) -> str:
+        plan, is_main = self.plan, model == self.name
+        stored = [other for other, stage in self._stages.items() if stage != model]
+        query: exp.Query = plan.query(step, stored)
+        watermarks, previous = self._watermarks(step), plan.given.get(PREVIOUS, {})
+        continues, lines = "weir_transform_continues()", [f"-- {as_text(self._header)}"]
+        if is_main:
+            # So that the rules are checked whenever the table is selected.
+            lines += [
+                f"-- depends_on: {{{{ {reference(other)} }}}}"
+                for other in (self.quarantine, self.warnings)
+                if other
+            ]
+        elif watermarks:
+            # No row is read twice, so the rows that failed in earlier runs are kept.
+            previous = plan.steps[step].columns
+            query = union_all([select(previous, PREVIOUS), select(previous, query)])
+            continues = " and ".join(
+                f"weir_transform_resumes({arguments})" for arguments in watermarks.values()
+            )
+        given = {PREVIOUS: f"weir_transform_rows(this, {_listed(previous)}, {continues})"}
+        for alias, arguments in watermarks.items():
+            given[given_watermark(alias)] = f"weir_transform_seen({arguments}, {is_main and self._appends})"
+            hooks = (f"{{{{ {_hook(model, alias, when)}() }}}}" for when in ("before", "after"))
+            lines.append("{{{{ config(pre_hook={!r}, post_hook={!r}) }}}}".format(*hooks))
+        return "\n".join([*lines, self._template(query, given), ""])
+
+    def _advance(self, model: str, alias: str) -> str:
+        """The hooks that move a watermark on, in the same candidate as the rows that were read."""
+        columns = _listed(self.plan.given[given_watermark(alias)])
+        watermark = f"weir_transform_watermark({as_value(alias)})"
+        given = {given_watermark(alias): f"weir_transform_rows({watermark}, {columns}, true)"}
+        return (
+            f"{{% macro {_hook(model, alias, 'before')}() %}}\n"
+            f"{{{{ weir_transform_forget({as_value(alias)}, {columns}) }}}}\n{{% endmacro %}}\n\n"
+            f"{{% macro {_hook(model, alias, 'after')}() %}}\n"
+            f"create or replace table {{{{ {watermark} }}}} as\n"
+            f"{self.template(self.plan.watermarks[alias], given)}\n{{% endmacro %}}\n"
+        )
+
+    def _python(self, call: PythonCall) -> str:
+        inputs = (
+            f"    inputs[{alias!r}] = dbt.{reference(self._stages[step])}"
+            for alias, step in call.inputs.items()
+        )
+        return _PYTHON_MODEL.format(
+            header=f"# {self._header.replace('{', '(')}",
+            call=as_value(json.dumps(stored_call(self._workspace, call))),
+            inputs="\n".join(inputs),
+        )
+
+
+def _listed(columns: Schema) -> str:
+    return as_value(list(columns.items()))
+
+
+def _hook(model: str, alias: str, when: str) -> str:
+    return f"weir_{when}_{model}__{alias.lower()}"

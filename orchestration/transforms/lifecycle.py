@@ -1,0 +1,231 @@
+"""A transform's life: hydrate it, promote it, retire it, run it, delete it."""
+
+import codecs
+import contextlib
+import fcntl
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from orchestration.errors import WeirError, did_you_mean
+from orchestration.locks import is_locked
+from orchestration.transforms.hydration.discovery import discover
+from orchestration.transforms.hydration.store import Artifact, Entry, Store
+from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
+from orchestration.transforms.participation import WATERMARKS
+from orchestration.warehouse.ledger import Ledger
+from orchestration.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orchestration.runs.session import Session
+
+_STAGE_LINE = re.compile(r"^stage[ \t]*:[ \t]*[^\s#]*", re.MULTILINE)
+
+
+def survey(workspace: Workspace) -> Store:
+    """The transforms as their files are now. Nothing is hydrated or saved."""
+    store = Store(workspace)
+    discover(store)
+    return store
+
+
+def find(store: Store, name: str) -> Entry:
+    if name not in store.entries:
+        place = store.workspace.shown(store.specs_dir)
+        raise WeirError(
+            f"There is no transform '{name}'.", place=place, fix=did_you_mean(name, store.entries)
+        )
+    return store.entries[name]
+
+
+def describe(store: Store, entry: Entry, ledger: Ledger) -> dict[str, Any]:
+    """The entry, with what its current artifact says and what is published of it."""
+    artifact = store.artifact(entry)
+    shown = (
+        "description",
+        "tags",
+        "owner",
+        "tenant",
+        "schedule",
+        "strategy",
+        "patterns",
+        "engines",
+        "rules",
+        "notes",
+    )
+    table = ledger.tables.get(entry.name) or ledger.retained.get(entry.name)
+    return {
+        "name": entry.name,
+        "file": entry.file,
+        "stage": entry.stage,
+        "hydration": hydration_state(store, entry),
+        "error": entry.error,
+        "artifact": entry.artifact if artifact else None,
+        **{key: getattr(artifact, key, None) for key in shown},
+        "scheduled": is_scheduled(entry, artifact),
+        "creates_table": entry.creates_table,
+        "inputs": artifact.reads if artifact else entry.reads,
+        "models": list(artifact.models) if artifact else [],
+        "columns": artifact.models.get(entry.name, {}) if artifact else {},
+        "rows": table.rows if table else None,
+        "watermarks": ledger.documents.get(WATERMARKS, {}).get("transforms", {}).get(entry.name, {}),
+    }
+
+
+def hydrated_model(workspace: Workspace, name: str) -> str:
+    store = survey(workspace)
+    artifact = store.artifact(find(store, name))
+    if artifact is None or artifact.log_only:
+        raise WeirError(
+            f"{name} has no dbt model.", fix=f"If it creates a table, run `weir transform hydrate {name}`."
+        )
+    return artifact.files[f"models/{name}.sql"]
+
+
+def is_scheduled(entry: Entry, artifact: Artifact | None) -> bool:
+    return entry.stage == "ready" and artifact is not None and artifact.schedule is not None
+
+
+def hydrate(session: "Session", names: Sequence[str]) -> tuple[Store, list[Entry]]:
+    """Hydrate these transforms, or all that are not retired. Each failure is in its entry."""
+    store = survey(session.workspace)
+    chosen = [_not_retired(find(store, name)).name for name in names] or [
+        entry.name for entry in store.active()
+    ]
+    store = bring_up_to_date(session, edits=False, names=chosen)
+    return store, [store.entries[name] for name in chosen]
+
+
+def promote(session: "Session", name: str) -> Entry:
+    """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands."""
+    entry = find(survey(session.workspace), name)
+    with _staged(session.workspace, entry, "ready"):
+        try:
+            _, [entry] = hydrate(session, [name])
+            if failure := entry.failure:
+                raise failure
+        except WeirError as error:
+            raise WeirError(
+                f"{name} stays as it was. {error.cause}", place=error.place, fix=error.fix
+            ) from None
+    return entry
+
+
+def retire(session: "Session", name: str) -> Entry:
+    """Stop building a transform. Its spec and its table stay."""
+    entry = find(survey(session.workspace), name)
+    refuse_if_read(session, entry, "retired")
+    with _staged(session.workspace, entry, "retired"):
+        return bring_up_to_date(session, edits=False).entries[name]
+
+
+def remove_spec(session: "Session", entry: Entry) -> str:
+    """Take the spec out of the project. Returns where a copy of it is."""
+    workspace = session.workspace
+    spec = workspace.root / entry.file
+    kept = Store(workspace).folder / "deleted" / f"{entry.name}.{entry.seen[:8]}.yaml"
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_bytes(spec.read_bytes())
+    spec.unlink()
+    bring_up_to_date(session, edits=False)
+    return workspace.shown(kept)
+
+
+def refuse_if_read(session: "Session", entry: Entry, action: str) -> None:
+    project, store = session.project, survey(session.workspace)
+    owners = {name: node.settings.get("transform", name) for name, node in project.nodes.items()}
+    own = {entry.name} | {name for name, owner in owners.items() if owner == entry.name}
+    readers = {owners[child] for name in own for child in project.children.get(name, [])}
+    readers |= {f"the exposure {item.name}" for item in project.exposures if own & set(item.parents)}
+    readers |= {f"the check {c.name}" for c in project.checks if c.model not in own and own & set(c.parents)}
+    readers |= {
+        other.name for other in store.active() if own & {*other.reads.values(), *_written_reads(store, other)}
+    }
+    if others := sorted(readers - {entry.name}):
+        raise WeirError(
+            f"{entry.name} can't be {action}, because it is read by {', '.join(others)}.",
+            place=entry.file,
+            fix="Change, retire or delete those first.",
+        )
+
+
+def _written_reads(store: Store, entry: Entry) -> list[str]:
+    """What a spec's edits read, before they are hydrated."""
+    from orchestration.transforms.library.catalog import Catalog
+    from orchestration.transforms.spec.load import load
+
+    with contextlib.suppress(WeirError):
+        if hydration_state(store, entry) != "hydrated":
+            transform = load(store.workspace.root / entry.file, Catalog(store.workspace.root))
+            return [read.table for read in transform.reads.values()]
+    return []
+
+
+def runnable(session: "Session", name: str) -> tuple[Entry, Artifact | None]:
+    """The transform with its edits taken up. It has no artifact yet if its inputs must first be built."""
+    _not_retired(find(survey(session.workspace), name))
+    store = bring_up_to_date(session, edits=True)
+    entry = store.entries[name]
+    artifact = store.artifact(entry)
+    if artifact is None and not (entry.creates_table and entry.reads) and (failure := entry.failure):
+        raise failure
+    return entry, artifact
+
+
+def refuse_if_running(workspace: Workspace, name: str) -> None:
+    with claimed(workspace, name):
+        return
+
+
+def is_claimed(workspace: Workspace, name: str) -> bool:
+    return is_locked(Store(workspace).folder / "running" / f"{name}.lock")
+
+
+@contextlib.contextmanager
+def claimed(workspace: Workspace, name: str) -> Iterator[None]:
+    """Refuse to run a transform twice at once. The lock dies with its process, so it never blocks a retry."""
+    path = Store(workspace).folder / "running" / f"{name}.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            fix = f"Wait for it to end. `weir transform logs {name}` shows how far it is."
+            raise WeirError(f"{name} is already running.", fix=fix) from None
+        yield
+
+
+def _not_retired(entry: Entry) -> Entry:
+    if entry.stage == "retired":
+        fix = f"Bring it back with `weir transform promote {entry.name}`."
+        raise WeirError(f"{entry.name} is retired.", place=entry.file, fix=fix)
+    return entry
+
+
+@contextlib.contextmanager
+def _staged(workspace: Workspace, entry: Entry, stage: str) -> Iterator[None]:
+    """Write the stage into the spec, changing no other line. If the block fails, the spec is as it was."""
+    from orchestration.transforms.spec.document import parse_yaml, read_text
+
+    path = workspace.root / entry.file
+    text, before = read_text(path, entry.file), path.read_bytes()
+    data, place = parse_yaml(text, entry.file)
+    if _STAGE_LINE.search(text):
+        edited = _STAGE_LINE.sub(f"stage: {stage}", text, count=1)
+    else:
+        lines = text.splitlines(keepends=True)
+        lines.insert(place.line - 1, f"stage: {stage}" + ("\r\n" if "\r\n" in text else "\n"))
+        edited = "".join(lines)
+    is_sound = False
+    with contextlib.suppress(WeirError):
+        is_sound = isinstance(data, dict) and parse_yaml(edited, entry.file)[0] == data | {"stage": stage}
+    if not is_sound:
+        raise place.error(
+            "weir can't edit a spec that is laid out like this.", f"Set `stage: {stage}` yourself."
+        )
+    path.write_bytes(edited.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"))
+    try:
+        yield
+    except BaseException:
+        path.write_bytes(before)
+        raise
