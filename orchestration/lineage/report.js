@@ -75,7 +75,6 @@
   }
 
   function drawTables() {
-    svg.replaceChildren();
     for (const [table, inputs] of Object.entries(reads)) {
       for (const input of inputs) if (input !== table) draw([`${input}.*`, `${table}.*`], false);
     }
@@ -110,7 +109,7 @@
       list("Affects", "down", typed(affected)),
       list("May affect", "maybe", [...possiblyAffected(affected)].map(([f, owner]) => [f, owned(owner)])),
     );
-    drawTables();
+    svg.replaceChildren();
     for (const edge of [...forward.followed, ...backward.followed]) draw(edge, true);
   }
 

@@ -119,25 +119,42 @@ def _release(trail: dict[str, Any]) -> list[Block]:
 def _field_graph(trail: dict[str, Any]) -> str:
     """Tables in layers by depth, each column a button. The script draws the chosen one's edges."""
     unknown = {entry["field"]: entry for entry in trail["unknown"]}
-    depth: dict[str, int] = {}
-    layers: dict[int, list[str]] = {}
-    for table in trail["tables"]:
-        depth[table["name"]] = 1 + max((depth.get(name, -1) for name in table["reads"]), default=-1)
-        layers.setdefault(depth[table["name"]], []).append(_card(table, unknown))
     data = {
         "edges": [[e["input"], e["output"], e["subtype"], e["declared"]] for e in trail["edges"]],
         "reads": {table["name"]: table["reads"] for table in trail["tables"]},
         "unknown": {field: [entry["owner"], entry["origin"]] for field, entry in unknown.items()},
     }
-    columns = "".join(f'<div class="layer">{"".join(cards)}</div>' for _, cards in sorted(layers.items()))
+    bands = "".join(_band(tables, unknown) for tables in _connected(trail["tables"]))
     return (
         f'<div id="field-graph" data-graph="{escape(json.dumps(data))}">'
         '<p class="legend">Choose a field. <span class="up">It comes from these,</span> '
         '<span class="down">affects these,</span> <span class="maybe">and may affect these.</span> '
         "A solid edge carries a value; a dashed one decides rows.</p>"
-        f'<div class="scroll"><div class="canvas"><svg aria-hidden="true"></svg>{columns}</div></div>'
+        f'<div class="scroll"><div class="canvas"><svg aria-hidden="true"></svg>{bands}</div></div>'
         '<div class="answer" aria-live="polite"></div></div>'
     )
+
+
+def _connected(tables: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """The groups of tables that have edges between them, each in build order."""
+    group: dict[str, set[str]] = {}
+    for table in tables:
+        joined = {table["name"]}.union(*(group.get(name, ()) for name in table["reads"]))
+        group.update(dict.fromkeys(joined, joined))
+    found: dict[str, list[dict[str, Any]]] = {}
+    for table in tables:
+        found.setdefault(min(group[table["name"]]), []).append(table)
+    return list(found.values())
+
+
+def _band(tables: list[dict[str, Any]], unknown: dict[str, Any]) -> str:
+    depth: dict[str, int] = {}
+    layers: dict[int, list[str]] = {}
+    for table in tables:
+        depth[table["name"]] = 1 + max((depth.get(name, -1) for name in table["reads"]), default=-1)
+        layers.setdefault(depth[table["name"]], []).append(_card(table, unknown))
+    shown = "".join(f'<div class="layer">{"".join(cards)}</div>' for _, cards in sorted(layers.items()))
+    return f'<div class="layers">{shown}</div>'
 
 
 def _card(table: dict[str, Any], unknown: dict[str, Any]) -> str:
