@@ -18,13 +18,9 @@ def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | d
     ours = {name: spec for name, spec in specs.assets.items() if nodes[name].origin in (None, "landing")}
     names = {spec.key: name for name, spec in ours.items()}
 
-    # `multi_asset` allows one partition mapping for each parent, though its readers may look back
-    # differently, so the mappings are put in afterwards.
-    unmapped = [spec.replace_attributes(deps=[dep.asset_key for dep in spec.deps]) for spec in ours.values()]
-
     @dg.multi_asset(
         name="weir",
-        specs=unmapped,
+        specs=list(ours.values()),
         check_specs=[check for check in specs.checks if check.asset_key in names],
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
@@ -46,9 +42,8 @@ def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | d
             request.periods, request.lenient_periods = [(min(keys), max(keys))], True
         yield from run_in_op(op_context, workspace, request, Asked(set(request.models), keys))
 
-    mapped = tables.map_asset_specs(lambda spec: spec.replace_attributes(deps=ours[names[spec.key]].deps))
     external = [spec for name, spec in specs.assets.items() if name not in ours]
-    return [mapped, *external, *_checks_on_external(session, specs, set(names))]
+    return [tables, *external, *_checks_on_external(session, specs, set(names))]
 
 
 def _checks_on_external(session: Session, specs: Specs, ours: set[dg.AssetKey]) -> list[dg.AssetsDefinition]:

@@ -37,7 +37,8 @@ def landing_sensor(workspace: Workspace, job: dg.JobDefinition) -> dg.SensorDefi
 def _reason_to_wait(session: Session, cursor: dict) -> str | None:
     """The cursor holds the files as last seen, since when they have been so, and whether they are dealt with."""
     version = session.landing_version
-    if cursor.get("files") != version:
+    has_moved = cursor.get("files") != version
+    if has_moved:
         # The first run of a workspace is for a person to start, unless files arrive while the sensor watches.
         cursor.update(done=not cursor and session.published is None, files=version, since=time.time())
     blocked = session.warehouse.blocked()
@@ -49,7 +50,8 @@ def _reason_to_wait(session: Session, cursor: dict) -> str | None:
         return "No new landing files."
     if rollback := standing_rollback(session):
         return f"Waiting: {rollback}. Correct it, or publish it again with `weir run`."
-    if time.time() - cursor["since"] < session.project.settings.get("settle_seconds", SETTLE_SECONDS):
+    settle_seconds = session.project.settings.get("settle_seconds", SETTLE_SECONDS)
+    if has_moved or time.time() - cursor["since"] < settle_seconds:
         return "Landing files have changed. Waiting until they are complete."
     cursor["done"] = True
     return None

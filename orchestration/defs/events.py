@@ -116,7 +116,7 @@ def _materializations(
     if not due:
         return
     columns = [dg.TableColumn(column, type_) for column, type_ in table.columns]
-    shared = {
+    shared: dict[str, Any] = {
         "dagster/row_count": table.rows,
         "dagster/column_schema": dg.TableSchema(columns),
         "dagster/table_name": f"{ledger.catalog}.{table.schema}.{table.identifier}",

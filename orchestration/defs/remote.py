@@ -54,7 +54,7 @@ class RemoteHost(Host):
             "-m",
             "orchestration.defs.recorder",
             str(theirs.fileno()),
-            self._workspace.root,
+            str(self._workspace.root),
         ]
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("wb") as log, theirs:

@@ -52,10 +52,13 @@ class Specs:
         )
 
     def _dependency(self, node: Node, parent: Node) -> dg.AssetDep:
-        looks_back = dg.TimeWindowPartitionMapping(
-            start_offset=-node.lookback, allow_nonexistent_upstream_partitions=True
+        if not (node.lookback and parent.period):
+            return dg.AssetDep(dg.AssetKey(parent.asset_key))
+        # An op has one mapping for each parent, so Dagster is told the longest of its readers' lookbacks.
+        longest = max(self._nodes[name].lookback for name in self._session.project.children[parent.name])
+        mapping = dg.TimeWindowPartitionMapping(
+            start_offset=-longest, allow_nonexistent_upstream_partitions=True
         )
-        mapping = looks_back if node.lookback and parent.period else None
         return dg.AssetDep(dg.AssetKey(parent.asset_key), partition_mapping=mapping)
 
     def _from_dagster_dbt(self, node: Node) -> dict[str, Any]:
@@ -75,11 +78,12 @@ class Specs:
     def _metadata(self, node: Node) -> dict[str, Any]:
         table = self._session.ledger.tables.get(node.name)
         types = dict(table.columns if table else [])
+        described: dict[str, dict[str, Any]] = {name: {} for name in types}
         columns = [
             dg.TableColumn(
                 name, types.get(name) or declared.get("data_type") or "?", declared.get("description")
             )
-            for name, declared in ({name: {} for name in types} | node.columns).items()
+            for name, declared in (described | node.columns).items()
         ]
         metadata = {
             "dagster/table_name": f"{self._session.project.profile.catalog}.{node.schema}.{node.identifier}",

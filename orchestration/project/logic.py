@@ -128,7 +128,7 @@ class Logic:
 
 
 def _scoped(variables: dict[str, Any], packages: set[str], prefix: str) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in variables.items():
         if name in packages and isinstance(value, dict):
             flat |= {f"{prefix}{name}/{inner}": item for inner, item in value.items()}

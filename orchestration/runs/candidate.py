@@ -63,7 +63,9 @@ class Candidate:
     def open(cls, session: Session, scope: Scope | None = None) -> Iterator["Candidate"]:
         """A copy of the published generation, or an empty one. It needs no lock."""
         project, published = session.project, session.published
-        with session.warehouse.candidate(project.profile.catalog, published and published.path) as path:
+        with session.warehouse.candidate(
+            project.profile.catalog, published.path if published else None
+        ) as path:
             candidate = cls(session, path, session.ledger, scope or Scope.everything(project), project)
             with contextlib.closing(candidate):
                 yield candidate

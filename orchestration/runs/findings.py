@@ -95,7 +95,8 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
             failures[period].observed = _span(check, least, most)
         result.observed = _span(check, min(span[1] for span in spans), max(span[2] for span in spans))
     worst_first = f"order by abs({OBSERVED}) desc" if has_observed and check.expectation else ""
-    ranked = f"select {key} as weir_key, row_number() over (partition by {key} {worst_first}) as weir_rank, * from {relation}"
+    rank = f"row_number() over (partition by {key} {worst_first})"
+    ranked = f"select {key} as weir_key, {rank} as weir_rank, * from {relation}"
     sample = f"select * from ({ranked}) where weir_rank <= {SAMPLE_ROWS} order by weir_rank, weir_key"
     for row in database.records(f"{sample} limit {_SAMPLED_ROWS_IN_ALL}"):
         shown = {name: value for name, value in row.items() if name not in ("weir_key", "weir_rank")}

@@ -113,7 +113,7 @@ def _copy(candidate: "Candidate", nodes: list[Node]) -> set[str]:
             ) from None
         connection.execute(f"attach {literal(candidate.path)} as weir_candidate")
         connection.execute(f"use {ident(catalog)}")
-        listing = f"select table_schema, table_name from information_schema.tables where table_catalog = {literal(catalog)}"
+        listing = "select table_schema, table_name from information_schema.tables where table_catalog = current_database()"
         present = {(schema.lower(), name.lower()) for schema, name in connection.execute(listing).fetchall()}
         for node in nodes:
             if (node.schema.lower(), node.identifier.lower()) in present:

@@ -108,7 +108,7 @@ def tick(definitions, cursor):
 
 
 def test_the_sensor_waits_for_a_complete_file_and_respects_a_rollback(meters):
-    meters.edit("dbt_project/dbt_project.yml", "vars:\n", "vars:\n  weir: {settle_seconds: 0.001}\n")
+    meters.edit("dbt_project/dbt_project.yml", "vars:\n", "vars:\n  weir: {settle_seconds: 0}\n")
     definitions = build_definitions(meters.workspace)
     idle, cursor = tick(definitions, None)
     assert "No new" in idle.skip_message

@@ -97,6 +97,7 @@ def test_a_corrupt_july_is_blocked_red_and_not_materialized(sample):
 def test_after_a_rollback_dagster_and_status_agree_with_what_is_published(sample):
     first = published_versions(sample)
     write_meters(sample.root / "landing", months=13, correction=False)
+    (sample.root / "landing/corrections/2026-12.csv").unlink()
     sample.change_indexes("2026-07", lambda index: index + 1)
     sample.publish()
     # That run told Dagster nothing, as if it had been killed after publishing. The next one makes up for it.
