@@ -2,14 +2,14 @@ import json
 
 import dagster as dg
 import pytest
-from orchestration.defs.extras.transforms import logs_of, runs_of, transform_job
-from orchestration.runs.transforms import delete
-from orchestration.transforms.feature import run_tag
 
+from orchestration.defs.extras.transforms import logs_of, runs_of, transform_job
 from orchestration.defs.location import build_definitions
 from orchestration.errors import BuildError, WeirError
 from orchestration.runs.request import Host
+from orchestration.runs.transforms import delete
 from orchestration.transforms import lifecycle
+from orchestration.transforms.feature import run_tag
 from orchestration.transforms.hydration.store import Store, file_hash
 from orchestration.transforms.spec.cron import check_cron
 

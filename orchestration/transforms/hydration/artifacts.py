@@ -16,6 +16,7 @@ from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
 from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
 from orchestration.transforms.hydration.store import Artifact
+from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.load import Transform
 from orchestration.workspace import Workspace
 
@@ -35,7 +36,7 @@ def make_artifact(
         tags=spec.tags,
         owner=spec.owner or spec.info.owner,
         tenant=spec.tenant,
-        schedule=spec.schedule,
+        schedule=check_cron(spec.schedule, transform.place / "schedule") if spec.schedule else None,
         strategy=spec.materialization.strategy or (history.pattern.id if history else spec.strategy),
         reads=reads,
         schemas=schemas,

@@ -49,7 +49,7 @@ K = TypeVar("K", bound=BaseModel)
 def validate(model: type[K], data: Any, place: Place) -> K:
     """`data` as a `model`, or the error of its first fault."""
     try:
-        return model.model_validate(_without_empty_keys(model, data))
+        return model.model_validate(_tidied(model, data))
     except ValidationError as invalid:
         # A misspelt key is also a missing one. The misspelling is the better report.
         faults = sorted(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
@@ -66,19 +66,22 @@ def _fields(model: type[BaseModel]) -> dict[str, Any]:
     return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
-def _without_empty_keys(model: type[BaseModel], data: Any) -> Any:
+def _tidied(model: type[BaseModel], data: Any) -> Any:
+    """Without the keys that were left empty, and with a choice such as `DESC` in lower case."""
     if isinstance(data, list):
-        return [_without_empty_keys(model, item) for item in data]
+        return [_tidied(model, item) for item in data]
     if not isinstance(data, dict):
         return data
     fields, kept = _fields(model), {}
     for key, value in data.items():
         if key not in fields:
             kept[key] = value
+        elif isinstance(value, str) and value.lower() in typing.get_args(fields[key].annotation):
+            kept[key] = value.lower()
         elif value is not None or type(None) in typing.get_args(fields[key].annotation):
             inner = _models_in(fields[key].annotation)
             by_name = typing.get_origin(fields[key].annotation) is dict
-            kept[key] = _without_empty_keys(inner[0], value) if inner and not by_name else value
+            kept[key] = _tidied(inner[0], value) if inner and not by_name else value
     return kept
 
 

@@ -17,13 +17,14 @@ _FIELDS: list[tuple[int, int, list[str]]] = [
 ]
 
 
-def check_cron(schedule: str) -> str:
+def check_cron(schedule: str, place: object = None) -> str:
     """The schedule as five cron fields."""
     parts = _SHORTHANDS.get(schedule.lower().removeprefix("@"), schedule.lower()).split()
     fits = all(_fits(part, *field) for part, field in zip(parts, _FIELDS, strict=False))
     if len(parts) != len(_FIELDS) or not fits or _NO_SUCH_DAY.fullmatch(" ".join(parts[2:4])):
         raise WeirError(
             f"The schedule '{schedule}' is not a cron expression.",
+            place=place,
             fix='Give minute, hour, day, month and weekday, as "0 6 * * mon-fri"; or hourly, daily, weekly or monthly.',
         )
     return " ".join(parts)

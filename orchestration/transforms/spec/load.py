@@ -97,6 +97,7 @@ def _use(step: dict[str, Any], place: Place, catalog: Catalog) -> Use:
     for key in ids:
         if key not in catalog.ids:
             raise (place / key).error(f"Unknown op '{key}'.", did_you_mean(key, [*catalog.ids, *beside]))
+    ids = [key for key in ids if step[key] is not None] or ids
     if not ids:
         raise place.error("This step has no op.", "Give it one, as `derive:`. `weir patterns` lists them.")
     if len(ids) > 1:

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
-from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.inputs import Input, Link, PostIngestion, Source
 from orchestration.transforms.spec.quality import Quality, Quarantine
 from orchestration.transforms.spec.target import Mapping, Materialization, Model, SchemaPolicy
@@ -108,11 +107,6 @@ class Spec(Keys):
             for key, value in data.items()
             if not key.startswith("x-") and (key != "lineage" or _enabled(value))
         }
-
-    @field_validator("schedule")
-    @classmethod
-    def _is_cron(cls, schedule: str | None) -> str | None:
-        return schedule and check_cron(schedule)
 
     @field_validator("meta")
     @classmethod

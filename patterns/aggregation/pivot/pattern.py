@@ -1,7 +1,5 @@
 import re
-from typing import Any, Literal
-
-from pydantic import model_validator
+from typing import Literal
 
 from orchestration.errors import did_you_mean
 from orchestration.transforms.authoring import (
@@ -58,12 +56,6 @@ class Params(Parameters):
         None, description="May use `{value_col}`, `{pivot_alias}`, `{pivot_value}` and `{agg}`."
     )
     value_aliases: dict[str, str] = Field(default_factory=dict, description="By value, its `{pivot_alias}`.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _aggregate_in_any_case(cls, data: Any) -> Any:
-        named = isinstance(data, dict) and isinstance(data.get("agg"), str)
-        return data | {"agg": data["agg"].lower()} if named else data
 
 
 @pattern(

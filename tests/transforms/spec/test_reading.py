@@ -4,12 +4,11 @@ import json
 
 import jsonschema
 import pytest
-import yaml
 
 from orchestration.errors import WeirError
 from orchestration.transforms.library.examples import examples_of, run_on_rows
 from orchestration.transforms.library.reference import page
-from orchestration.transforms.spec.document import MAX_BYTES
+from orchestration.transforms.spec.document import MAX_BYTES, parse_yaml
 from orchestration.transforms.spec.json_schema import spec_schema
 from orchestration.transforms.spec.load import load
 from tests.transforms.support import CATALOG, REPOSITORY, refusal, transform_of
@@ -111,6 +110,17 @@ def test_the_same_keys_are_accepted_where_they_change_nothing():
     assert transform_of(spec).reads["source"].table == "landing.orders"
 
 
+def test_a_contract_as_a_program_writes_it():
+    step = {
+        "phase": "PRE",
+        "rename": None,
+        "sql": None,
+        "deduplicate": {"on": ["id"], "sort_by": ["n"], "order": "ASC"},
+    }
+    [use] = transform_of({"schedule": "nightly at two", "quality": None, "transformations": [step]}).steps
+    assert (use.pattern.id, use.phase, use.params.order) == ("deduplicate", "pre", "asc")
+
+
 def test_the_published_schema_and_reference_are_current():
     docs = REPOSITORY / "docs"
     assert json.loads((docs / "transform.schema.json").read_text()) == spec_schema(CATALOG), (
@@ -124,6 +134,6 @@ def test_the_json_schema_accepts_the_examples_and_the_sample_and_rejects_mistake
     steps = [{found.id: example.params} for found in CATALOG.all() for example in examples_of(found)]
     validator.validate({"inputs": {"a": "b"}, "transformations": steps})
     for path in (REPOSITORY / "dbt_project" / "transforms").glob("*.yaml"):
-        validator.validate(yaml.safe_load(path.read_text().replace(" on:", ' "on":')))
+        validator.validate(parse_yaml(path.read_text(), path.name)[0])
     for step in ({"trim": {"feilds": ["a"]}}, {"phase": "pre"}, {"lower": "a", "upper": "a"}):
         assert not validator.is_valid({"transformations": [step]})
