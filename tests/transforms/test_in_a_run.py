@@ -151,6 +151,7 @@ def test_a_new_type_may_not_alter_the_history(tmp_path):
     assert "is now INTEGER, and the table holds values that are not" in space.run().error.cause
 
 
+@pytest.mark.slow
 def test_jinja_in_a_spec_stays_text(tmp_path):
     text = "{{ 6 * 7 }} {% endtest %} {# {{{ '\"\\ \r\n"
     name = 'a "{{ 6 * 7 }}"'

@@ -81,6 +81,7 @@ def test_a_transform_that_others_read_is_neither_retired_nor_deleted(shop, name,
         delete(shop.session(), name, Host(), drop_output=True)
 
 
+@pytest.mark.slow
 def test_a_retired_or_deleted_transform_keeps_its_table_and_is_not_built(shop):
     (shop.root / "models/best.sql").unlink()
     lifecycle.retire(shop.session(), "feed")
@@ -95,6 +96,7 @@ def test_a_retired_or_deleted_transform_keeps_its_table_and_is_not_built(shop):
     assert shop.rows("from feed order by 1") == [("a",), ("b",), ("z",)]
 
 
+@pytest.mark.slow
 def test_if_the_drop_fails_nothing_is_deleted(shop):
     shop.write("tests/never.sql", "select * from {{ ref('best') }}")
     with pytest.raises(BuildError, match=r"nothing was deleted\. The gate blocked it: never on best"):

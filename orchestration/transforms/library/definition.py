@@ -10,7 +10,7 @@ from typing import Any, Literal
 from orchestration.transforms.spec.base import Keys
 
 Runtime = Literal["sql", "python"]
-ENGINES = ("duckdb", "trino")
+ENGINES = ("duckdb",)
 
 
 class Parameters(Keys):
