@@ -19,6 +19,7 @@ class CheckSpec:
     model: str
     description: str = ""
     by_period: bool = False
+    blocking: bool = True
 
 
 @dataclass

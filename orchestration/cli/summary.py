@@ -1,6 +1,5 @@
 """A run's result and its checks, as text and as JSON."""
 
-import shlex
 from typing import TYPE_CHECKING, Any
 
 from orchestration import periods
@@ -84,12 +83,6 @@ def print_result(result: "Result") -> None:
     print(_verdict(result))
     for line in result.advice:
         print(f"  {line}")
-    if result.outcome == "published" and result.ledger:
-        names = [name for name in result.built if result.ledger.tables[name].stored]
-        read = {parent for table in result.ledger.tables.values() for parent in table.parents}
-        if table := next((result.ledger.tables[name] for name in reversed(names) if name not in read), None):
-            name = table.identifier if table.schema == "main" else f"{table.schema}.{table.identifier}"
-            print(f"  Read it: weir query {shlex.quote(f'select * from {name} limit 10')}")
 
 
 def print_notices(notices: list[str]) -> None:

@@ -34,12 +34,24 @@ def evaluations(
             for p, found in by_period.items()
         }
         told.checks[name] = states
-        for period, failures in by_period.items():
-            is_rebuilt = period in rebuilt or (period == WHOLE and bool(rebuilt))
-            if result.checks_only or is_rebuilt or before.get(period) != states[period]:
-                if check.model not in targets:
-                    targets[check.model] = _latest_materializations(instance, table)
-                yield _evaluation(check, table, period, failures, targets[check.model].get(period))
+        news = [
+            period
+            for period in by_period
+            if result.checks_only
+            or period in rebuilt
+            or (period == WHOLE and rebuilt)
+            or before.get(period) != states[period]
+        ]
+        if not news:
+            continue
+        if check.model not in targets:
+            targets[check.model] = _latest_materializations(instance, table)
+        # Dagster sums a check up by its latest result, so any that fails comes last.
+        failing = [period for period, failures in by_period.items() if failures]
+        for period in [p for p in news if p not in failing] + (
+            [p for p in news if p in failing] or failing[-1:]
+        ):
+            yield _evaluation(check, table, period, by_period[period], targets[check.model].get(period))
 
 
 def _failures_by_period(check: CheckResult, table: Table, also: set[str]) -> dict[str, list[Failure]]:

@@ -28,6 +28,8 @@ class Specs:
                 check.name,
                 asset=self.assets[check.model].key,
                 description=check.description or None,
+                # The op that builds an external source's readers evaluates its checks, so it cannot wait for them.
+                blocking=check.blocking and self._nodes[check.model].origin in (None, "landing"),
                 partitions_def=self.assets[check.model].partitions_def if check.by_period else None,
             )
             for check in self._session.check_specs

@@ -39,7 +39,7 @@ def serve(workspace: Workspace, port: int, say: Callable[[str], None]) -> int:
         "-p",
         str(port),
         "--log-level",
-        "warning",
+        "error",
     ]
     environment = {"DAGSTER_HOME": str(prepare_home(workspace)), "WEIR_WORKSPACE": str(workspace.root)}
     environment["PYTHONWARNINGS"] = "ignore"

@@ -8,7 +8,7 @@ from typing import Any
 from orchestration.checks import SAMPLE_ROWS, CheckResult, CheckSpec, Failure, Severity
 from orchestration.landing import column_checks
 from orchestration.landing.duplicates import find_duplicates
-from orchestration.landing.freshness import check_freshness, declares_freshness
+from orchestration.landing.freshness import FRESHNESS, check_freshness, declares_freshness
 from orchestration.landing.records import Records, layout
 from orchestration.landing.spec import QUARANTINE_SCHEMA, TableSpec
 from orchestration.periods import WHOLE
@@ -23,7 +23,7 @@ _CHECKS: dict[str, tuple[Severity, str]] = {
     "duplicate_keys_identical": ("warn", "No row is delivered twice."),
     "duplicate_keys_conflicting": ("warn", "No key is delivered with different values."),
     "quarantined_share": ("error", "Rows that could not be read stay within the allowed share."),
-    "source_freshness": ("error", "The newest row is as recent as the source requires."),
+    FRESHNESS: ("error", "The newest row is as recent as the source requires."),
 }
 _DUPLICATES = ("duplicate_keys_identical", "duplicate_keys_conflicting")
 
@@ -31,10 +31,16 @@ _DUPLICATES = ("duplicate_keys_identical", "duplicate_keys_conflicting")
 def input_check_specs(spec: TableSpec) -> list[CheckSpec]:
     absent = {name for name, level in spec.severity.items() if level == "ignore"}
     absent |= set() if spec.key else set(_DUPLICATES)
-    absent |= set() if declares_freshness(spec) else {"source_freshness"}
+    absent |= set() if declares_freshness(spec) else {FRESHNESS}
     return [
-        CheckSpec(name, f"landing.{spec.name}", description, bool(spec.period) and name != "source_freshness")
-        for name, (_, description) in _CHECKS.items()
+        CheckSpec(
+            name,
+            f"landing.{spec.name}",
+            description,
+            bool(spec.period) and name != FRESHNESS,
+            severity == "error",
+        )
+        for name, (severity, description) in _CHECKS.items()
         if name not in absent
     ]
 
@@ -73,7 +79,7 @@ def input_checks(
             found[name] = sorted(kept + failures, key=lambda failure: failure.period)
     for name, result in results.items():
         result.failures = found.get(name, [])
-        if name == "source_freshness":
+        if name == FRESHNESS:
             check_freshness(fetch, spec, relation, now, result)
         if name == "quarantined_share":
             result.threshold = f"at most {spec.max_quarantined_share * 100:g}% of a period's rows"

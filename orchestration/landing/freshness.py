@@ -9,6 +9,7 @@ from orchestration.checks import CheckResult, Failure, Severity
 from orchestration.landing.spec import TableSpec
 from orchestration.storage import digest
 
+FRESHNESS = "source_freshness"
 _LEVELS: tuple[Severity, ...] = ("error", "warn")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from orchestration.errors import WeirError
 from orchestration.project import guards
 from orchestration.project.describe_checks import describe_checks
+from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
 from orchestration.project.model import Exposure, Node, Origin, Project
 from orchestration.project.reads import find_reads
@@ -16,7 +17,6 @@ from orchestration.project.settings import apply_settings, merged_meta
 from orchestration.storage import write_atomically
 
 _BUILT = ("model", "seed", "snapshot", "function")
-_SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 
 def describe(dbt: Dbt) -> Project:
@@ -25,7 +25,7 @@ def describe(dbt: Dbt) -> Project:
     nodes = guards.in_build_order(reader.nodes())
     logic = Logic(dbt)
     logic.add_rules([node for node in nodes.values() if not node.is_source], nodes)
-    _follow_reads(nodes, dbt)
+    follow_reads(nodes, dbt.profile, logic)
     nodes = guards.in_build_order(nodes)
     exposures = [
         Exposure(e.name, str(e.type), reader.parents(e), _owner_text(e.owner), e.description, e.url, e.meta)
@@ -109,6 +109,7 @@ class _Reader:
             kind=str(entry.resource_type),
             schema=entry.schema,
             identifier=identifier,
+            catalog=entry.database if entry.database.lower() == entry.schema.lower() else "",
             path=self._dbt.shadow.original(path) if own else f"{path} of the package {entry.package_name}",
             asset_key=list((meta.get("dagster") or {}).get("asset_key") or default_key),
             description=entry.description,
@@ -165,11 +166,11 @@ class _Reader:
         meta = merged_meta(source.source_meta, source.meta, source.config.meta)
         node = self._common(source, source.identifier, meta, [source.source_name, source.name])
         node.origin = self._origin(source)
-        node.optional = bool(self._dbt.shadow.config.get("on-run-start"))
         if source.freshness and source.loaded_at_field:
             limits = source.freshness.to_dict(omit_none=True)
             limits = {key: limits[key] for key in ("warn_after", "error_after") if limits.get(key)}
-            node.freshness = {"loaded_at_field": source.loaded_at_field, **limits} if limits else None
+            rule = {"loaded_at_field": source.loaded_at_field, "filter": source.freshness.filter}
+            node.freshness = rule | limits if limits else None
         if node.origin == "external":
             attached = self._dbt.profile.attached.get(source.database)
             reads = find_reads(f"select * from {source.relation_name}")
@@ -183,46 +184,6 @@ def _owner_text(owner: Any) -> str | None:
         return owner or None
     fields = owner if isinstance(owner, dict) else getattr(owner, "__dict__", {"name": owner})
     return str(fields.get("name") or fields.get("email") or "") or None
-
-
-def _follow_reads(nodes: dict[str, Node], dbt: Dbt) -> None:
-    """Account for everything that each model's SQL reads, beyond its ref() and source() calls."""
-    names = guards.TableNames(nodes, dbt.profile.catalog)
-    for node in [node for node in nodes.values() if not node.is_source]:
-        outside = any(nodes[parent].origin == "external" for parent in node.parents)
-        if node.sql is not None:
-            reads = find_reads(node.sql, dbt.profile.engine)
-            node.files, untracked = list(reads.files), reads.untracked
-            for read in reads.tables:
-                names.refuse_hidden_read(node, read)
-                schema = names.schema_of(read)
-                attached = dbt.profile.attached.get(read.catalog or read.schema)
-                if names.find(read) or (schema or "").lower() in _SYSTEM_SCHEMAS:
-                    continue
-                if attached:
-                    node.files.append(attached)
-                elif schema is None:
-                    untracked = True
-                elif dbt.profile.database_file:
-                    _add_undeclared_source(nodes, node, schema, read.name)
-            if "refresh" not in node.settings and (untracked or reads.clock):
-                node.refresh = "always" if untracked else "daily"
-            outside = outside or untracked or bool(node.files) or reads.clock
-        # What a view over a file or the clock shows could change after it was checked.
-        if node.materialized == "view" and outside:
-            node.materialized = "table"
-
-
-def _add_undeclared_source(nodes: dict[str, Node], reader: Node, schema: str, table: str) -> None:
-    """A table that no source declares may still be in the profile's database."""
-    name = f"{schema}.{table}".lower()
-    key = [re.sub(r"\W", "_", part.lower()) for part in (schema, table)]
-    source = Node(
-        name, f"source.{name}", "source", schema, table, reader.path, key, origin="stored", optional=True
-    )
-    nodes.setdefault(name, source)
-    if name not in reader.parents:
-        reader.parents.append(name)
 
 
 def _write_definitions_manifest(dbt: Dbt, nodes: dict[str, Node]) -> None:

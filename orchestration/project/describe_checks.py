@@ -116,6 +116,7 @@ def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
         period_column=arguments.get("period_column") or model.period,
         grain=arguments.get("grain") or model.grain,
         expectation=expectation,
+        varies=template.introspects or template.reads_clock,
         period_local=bool(
             per_period
             and (expectation or generic == "not_null")

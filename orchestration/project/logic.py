@@ -17,16 +17,24 @@ _CACHE_VERSION = 1
 class Logic:
     def __init__(self, dbt: Dbt) -> None:
         self._dbt = dbt
-        self._macros = rules.Macros(dbt.manifest.macros.values(), {"dbt", f"dbt_{dbt.profile.engine}"})
+        self._macros = rules.Macros(
+            dbt.manifest.macros.values(),
+            {"dbt", f"dbt_{dbt.profile.engine}"},
+            dbt.manifest.metadata.project_name,
+        )
         self._variables = self._all_variables()
+        target = [dbt.target.name, dbt.target.get("schema"), dbt.profile.catalog]
+        self._context = rules.Context(self._variables, dbt.watched.variables, target)
         nodes = dbt.manifest.nodes.values()
         hooks = sorted(node.raw_code for node in nodes if "on-run-start" in node.tags)
         # A start hook can define what a model calls, and a setting can change what any query returns.
-        self._surroundings = digest(self.template(*hooks).version, dbt.target.logic())
+        self.start_hooks = self.template(*hooks, *self._macros.overrides)
+        self._surroundings = digest(self.start_hooks.version, dbt.target.logic())
+        self.uncompiled: dict[str, str] = {}
+        """By model: the text that it runs and that `Node.sql` does not show, such as its hooks."""
 
     def template(self, *texts: str) -> rules.Template:
-        called = self._macros.called_by("\n".join(texts))
-        return rules.Template([*texts, *called], self._variables)
+        return rules.Template(texts, self._macros, self._context)
 
     def template_of(self, entry: Any, *also: str) -> rules.Template:
         """A node's template, with those of the ephemeral models that it takes in."""
@@ -75,7 +83,13 @@ class Logic:
                     node.refresh = "daily"
             else:
                 code = rules.sql_logic(node.sql, self._dbt.profile.engine)
-            hooks = self.template(json.dumps(config, default=str).replace('\\"', '"')).version
+            strategy = config.get("incremental_strategy")
+            builders = f"{{{{ materialization_{node.materialized}() get_incremental_{strategy}_sql() }}}}"
+            settings = json.dumps(config, default=str).replace('\\"', '"')
+            hooks = self.template(settings, *self._macros.called_by(builders)).version
+            hidden = [hook["sql"] for key in ("pre-hook", "post-hook") for hook in config.get(key, [])]
+            hidden += [template.text] if template and node.sql is None else []
+            self.uncompiled[node.name] = self.template(*hidden).text
             contract = {name: column["data_type"] for name, column in node.columns.items()}
             enforced = contract if entry.config.contract.enforced else None
             period = [node.period, node.grain, node.lookback] if node.period else None
@@ -107,9 +121,9 @@ class Logic:
         missing = [unique_id for unique_id, key in keys.items() if key not in known]
         if missing:
             known |= {keys[id_]: sql for id_, sql in self._dbt.compile(missing).items() if id_ in keys}
-            write_cache(path, everything, {key: known[key] for key in keys.values()})
+            write_cache(path, everything, {key: known.get(key) for key in keys.values()})
         for node in models:
-            node.sql = known[keys[node.unique_id]] if node.unique_id in keys else None
+            node.sql = known.get(keys[node.unique_id]) if node.unique_id in keys else None
 
     def _seed_hash(self, seed: Any) -> str:
         """dbt's own checksum of a large seed is only of its path."""

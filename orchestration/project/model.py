@@ -28,6 +28,8 @@ class Node:
     path: str
     """The file that defines it, relative to the workspace."""
     asset_key: list[str]
+    catalog: str = ""
+    """Set only if it has the schema's name, as DuckDB then needs all three parts to tell which is meant."""
     materialized: str = ""
     language: str = "sql"
     origin: Origin | None = None
@@ -72,11 +74,17 @@ class Node:
 
     @property
     def has_table(self) -> bool:
-        return self.origin != "external" and self.kind != "function"
+        return self.origin != "external" and self.kind != "function" and self.materialized != "table_function"
+
+    @property
+    def builds_by_period(self) -> bool:
+        """A hook is written for a whole new table, so it must not run again on periods that are kept."""
+        has_hooks = {"pre-hook", "post-hook"} & self.config.keys()
+        return self.language == "sql" and self.materialized in ("table", "view") and not has_hooks
 
     @property
     def relation(self) -> str:
-        return ident(self.schema, self.identifier)
+        return ident(*filter(None, [self.catalog, self.schema, self.identifier]))
 
 
 @dataclass
@@ -102,6 +110,8 @@ class Check:
     grain: Grain = "month"
     expectation: bool = False
     """One of weir's six."""
+    varies: bool = False
+    """Its Jinja reads the clock or the database, so it may change while its tables do not."""
     period_local: bool = False
     """Its result for a period depends on that period's rows alone."""
     meta: dict[str, Any] = field(default_factory=dict)

@@ -13,8 +13,16 @@ from sqlglot.tokens import Token, TokenType
 # sqlglot warns of syntax that it does not know, which is no fault of the user's.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
-_CLOCK = {"current_date", "current_timestamp", "localtimestamp", "current_localtimestamp"}
-_CLOCK_CALLS = {"now", "today", "get_current_timestamp", "transaction_timestamp"}
+_CLOCK = {
+    "current_time",
+    "localtime",
+    "current_date",
+    "current_timestamp",
+    "localtimestamp",
+    "current_localtimestamp",
+}
+_RANDOM_CALLS = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
+_CLOCK_CALLS = {"get_current_time", "now", "today", "get_current_timestamp", "transaction_timestamp"}
 _FILE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst", ".xlsx")
 
 
@@ -35,6 +43,7 @@ class Reads:
     untracked: bool = False
     """It reads something whose changes weir cannot see: a URL, a computed path, another database."""
     clock: bool = False
+    random: bool = False
 
 
 def tokenize(sql: str, dialect: str) -> list[Token] | None:
@@ -56,6 +65,8 @@ def find_reads(sql: str, dialect: str = "duckdb") -> Reads:
     if trees and not any(tree.find(exp.Command) for tree in trees):
         for table in (table for tree in trees for table in tree.find_all(exp.Table)):
             _add_table(table, reads)
+        calls = (call for tree in trees for call in tree.find_all(exp.Anonymous))
+        reads.clock = any(call.name.lower() == "age" and len(call.expressions) == 1 for call in calls)
     else:
         reads.tables += _tables_by_token(tokens)
     for index in range(len(tokens)):
@@ -134,6 +145,7 @@ def _add_call(tokens: list[Token], index: int, reads: Reads, dialect: str) -> No
     is_call = index + 1 < len(tokens) and tokens[index + 1].token_type == TokenType.L_PAREN
     if word in _CLOCK or (is_call and word in _CLOCK_CALLS):
         reads.clock = True
+    reads.random |= is_call and word in _RANDOM_CALLS
     reads_files = word.startswith("read_") or word.endswith("_scan") or word in ("glob", "st_read")
     if not is_call or not (reads_files or word in ("query", "query_table")):
         return

@@ -1,9 +1,11 @@
 """Rule versions: hashes of logic that ignore comments and formatting."""
 
 import ast
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from sqlglot.tokens import TokenType
@@ -15,8 +17,10 @@ _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _WORD = re.compile(r"'(?:[^']|'')*'|\"[^\"]*\"|--(?![^\n]*\{[{%])[^\n]*|/\*.*?\*/|\w+|\S", re.DOTALL)
 _VAR = re.compile(r"\bvar\s*\(\s*(?:['\"]([^'\"]+)['\"]\s*[,)])?")
 ENV_VAR = re.compile(r"\benv_var\s*\(\s*['\"]+(?!WEIR_RUN_)([^'\"]+)['\"]")
+_COMPUTED_ENV_VAR = re.compile(r"\benv_var\s*\((?!\s*['\"]+\w+['\"]+\s*[,)])")
+_TARGET = re.compile(r"\btarget\s*(?:\.\s*(?:name|schema|database|get)\b|\[)")
 _INTROSPECTS = re.compile(
-    r"\b(?:run_query|load_result|load_relation|load_cached_relation)\s*\(|\bcall\s+statement\b"
+    r"\b(?:run_query|load_result|load_relation|load_cached_relation|get_columns_in_\w+)\s*\(|\bcall\s+statement\b"
     r"|\badapter\.(?:get_\w+|execute|list_\w+|check_\w+)\s*\("
 )
 _CLOCK = re.compile(r"\brun_started_at\b|\bmodules\.datetime\.\w+\.(?:now|today|utcnow)\b")
@@ -61,37 +65,60 @@ def config_logic(config: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+@dataclass
+class Context:
+    """What a template can read besides its own text."""
+
+    variables: Mapping[str, Any]
+    environment: list[str]
+    """The names of all the environment variables that the project reads."""
+    target: object
+
+
 class Template:
     """A node's Jinja, with every macro of the project and its packages that it can call."""
 
-    def __init__(self, texts: Iterable[str], variables: Mapping[str, Any]) -> None:
-        self._texts = list(texts)
-        self._text = _JINJA_COMMENT.sub(" ", "\n".join(self._texts))
-        self._variables = variables
+    def __init__(self, texts: Iterable[str], macros: "Macros", context: "Context") -> None:
+        own, self._context = list(texts), context
+        self._variables: dict[str, Any] = {}
+        while True:
+            # A variable's value is a template too, and may name macros and other variables.
+            values = [
+                json.dumps(value, default=str).replace('\\"', '"') for value in self._variables.values()
+            ]
+            self._texts = [*own, *macros.called_by("\n".join([*own, *values]))]
+            self.text = _JINJA_COMMENT.sub(" ", "\n".join([*self._texts, *values]))
+            named = set(_VAR.findall(self.text))
+            # A variable whose name is computed could be any of them.
+            found = {k: v for k, v in context.variables.items() if "" in named or k.split("/")[-1] in named}
+            if found.keys() == self._variables.keys():
+                break
+            self._variables = found
 
     @property
     def introspects(self) -> bool:
         """It asks the database, so it compiles only once its parents are built."""
-        return bool(_INTROSPECTS.search(self._text))
+        return bool(_INTROSPECTS.search(self.text))
 
     @property
     def reads_clock(self) -> bool:
-        return bool(_CLOCK.search(self._text))
+        return bool(_CLOCK.search(self.text))
 
     @property
     def varies(self) -> bool:
         """One compilation does not show all of its logic."""
-        incremental = "is_incremental" in self._text
-        return incremental or self.introspects or self.reads_clock or bool(_PER_RUN.search(self._text))
+        incremental = "is_incremental" in self.text
+        return incremental or self.introspects or self.reads_clock or bool(_PER_RUN.search(self.text))
 
     @property
     def version(self) -> str:
         """A hash of its text, and of the variables that the text names."""
-        named = set(_VAR.findall(self._text))
-        # A variable whose name is computed could be any of them.
-        variables = {k: v for k, v in self._variables.items() if "" in named or k.split("/")[-1] in named}
-        environment = {name: os.environ.get(name) for name in ENV_VAR.findall(self._text)}
-        return digest([template_logic(text) for text in self._texts], variables, environment)
+        names = (
+            self._context.environment if _COMPUTED_ENV_VAR.search(self.text) else ENV_VAR.findall(self.text)
+        )
+        environment: dict[str, Any] = {name: os.environ.get(name) for name in names}
+        environment |= {"target": self._context.target} if _TARGET.search(self.text) else {}
+        return digest([template_logic(text) for text in self._texts], self._variables, environment)
 
     @property
     def exact_version(self) -> str:
@@ -102,12 +129,25 @@ class Template:
 class Macros:
     """The macros of a manifest that are not dbt's own."""
 
-    def __init__(self, macros: Iterable[Any], internal: set[str]) -> None:
+    def __init__(self, macros: Iterable[Any], internal: set[str], root: str = "") -> None:
         self._by_name: dict[str, list[Any]] = {}
-        for macro in sorted(macros, key=lambda macro: macro.unique_id):
+        self.overrides: list[str] = []
+        """Those that stand in for one of dbt's, and so may take part in building any model."""
+        macros = sorted(macros, key=lambda macro: macro.unique_id)
+        dbts_own = {macro.name for macro in macros if macro.package_name in internal}
+        for macro in macros:
             if macro.package_name not in internal:
                 # `duckdb__x` and `default__x` answer a dispatch of `x`; `test_x` is the generic test `x`.
-                for name in {macro.name, macro.name.split("__", 1)[-1], macro.name.removeprefix("test_")}:
+                names = {macro.name, macro.name.split("__", 1)[-1], macro.name.removeprefix("test_")}
+                if macro.name.startswith("materialization_"):
+                    names = {macro.name.rpartition("_")[0]}
+                elif (
+                    macro.package_name == root
+                    and names & dbts_own
+                    and not macro.name.startswith(("generate_", "test_"))
+                ):
+                    self.overrides.append(macro.macro_sql)
+                for name in names:
                     self._by_name.setdefault(name, []).append(macro)
 
     def called_by(self, text: str) -> list[str]:

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,11 @@ class Dbt:
             self.watched = self._watched()
             self.version = self.watched.fingerprint(workspace)
             self.manifest = self._read("parse").result
+            # dbt has now seen the variables whose names are computed.
+            seen = {name for name in self.manifest.env_vars if not name.startswith("WEIR_")}
+            if not seen <= set(self.watched.variables):
+                self.watched.variables = sorted(seen.union(self.watched.variables))
+                self.version = self.watched.fingerprint(workspace)
         for node in self.manifest.nodes.values():
             # Partial parsing remembers where a seed was, though the workspace may have moved.
             if node.resource_type == "seed" and node.package_name == self.manifest.metadata.project_name:
@@ -83,12 +89,22 @@ class Dbt:
         return {json.loads(line)["unique_id"] for line in listed.result or []}  # type: ignore[union-attr]
 
     def compile(self, unique_ids: Iterable[str]) -> dict[str, str]:
-        """The SQL of these nodes, as it is when nothing is built yet."""
-        with self._shadow_lock(), self.changing(unique_ids):
-            compiled: Any = self._read(
-                "compile", "--select", f"tag:{_SELECTED}", "--no-populate-cache"
-            ).result
-            return {result.node.unique_id: result.node.compiled_code for result in compiled.results}
+        """The SQL of these nodes, as it is when nothing is built yet. One that needs built tables is left out."""
+        wanted = set(unique_ids)
+        while wanted:
+            needs_tables: set[str] = set()
+            try:
+                with self._shadow_lock(), self.changing(wanted):
+                    arguments = "compile", "--select", f"tag:{_SELECTED}", "--no-populate-cache"
+                    compiled: Any = self._read(
+                        *arguments, callback=partial(_note_missing_table, needs_tables)
+                    ).result
+                    return {result.node.unique_id: result.node.compiled_code for result in compiled.results}
+            except WeirError:
+                if not needs_tables & wanted:
+                    raise
+                wanted -= needs_tables
+        return {}
 
     def execute(
         self, command: str, database: Path, run: RunContext, callback: Callback = lambda _: None
@@ -120,6 +136,12 @@ class Dbt:
     def release(self) -> None:
         """Close dbt's connection. It stays open between invocations, as what plugins define lives on it."""
         DuckDBConnectionManager.close_all_connections()
+
+    def silence_hooks(self) -> None:
+        """Leave out the start and end hooks, until `changing` ends."""
+        for node in self.manifest.nodes.values():
+            if node.resource_type == "operation":
+                self.change(node, raw_code="")
 
     def node(self, unique_id: str) -> Any:
         manifest = self.manifest
@@ -160,14 +182,14 @@ class Dbt:
     def _shadow_lock(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.workspace.cache_dir / "dbt.lock")
 
-    def _read(self, *arguments: str) -> dbtRunnerResult:
+    def _read(self, *arguments: str, callback: Callback = lambda _: None) -> dbtRunnerResult:
         """Invoke a command that needs no data. Its database has a fixed path, or dbt would parse afresh."""
         empty = self.folder / "empty" / f"{self.profile.catalog}.duckdb"
         empty.parent.mkdir(parents=True, exist_ok=True)
         for leftover in empty.parent.glob("*.duckdb*"):
             leftover.unlink()
         relative = Path(os.path.relpath(empty, self.workspace.project_dir))
-        invoked = self._invoke(list(arguments), relative, RunContext())
+        invoked = self._invoke(list(arguments), relative, RunContext(), callback)
         self.release()
         if isinstance(invoked.exception, KeyboardInterrupt | OSError):
             raise invoked.exception
@@ -229,3 +251,8 @@ class Dbt:
         }
         shown = self.workspace.shown
         return Watched([shown(path) for path in paths], shown(self.shadow.packages_dir), sorted(variables))
+
+
+def _note_missing_table(found: set[str], event: Any) -> None:
+    if event.info.name == "NodeFinished" and "Catalog Error" in event.data.run_result.message:
+        found.add(event.data.node_info.unique_id)

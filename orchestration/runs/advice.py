@@ -1,11 +1,13 @@
-"""What to do after a blocked run, as commands that can be pasted."""
+"""What to do after a run, as commands that can be pasted."""
 
 import json
 import shlex
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from orchestration import periods
 from orchestration.checks import CheckResult
+from orchestration.project.model import Node, Project
 from orchestration.runs.gate import SINGLE_RULE
 from orchestration.runs.request import Request
 from orchestration.runs.scope import Scope
@@ -37,6 +39,21 @@ def after_block(candidate: "Candidate", request: Request, blocking: list[CheckRe
         accepts = [word for name in names for word in ("--accept", name)]
         advice.append(_command("If the data is right as it is", *again, *shared, *accepts, "--reason", "WHY"))
     return advice
+
+
+def after_publishing(project: Project, built: Collection[str]) -> list[str]:
+    """Point at a model that is marked as served, or else at the last one that was built."""
+    tables = [node for node in reversed(project.models) if node.name in built and node.has_table]
+    served = [node for node in tables if node.settings.get("serving")]
+    return [
+        _command("Read it", "query", f"select * from {_short_name(node)} limit 10")
+        for node in (served or tables)[:1]
+    ]
+
+
+def _short_name(node: Node) -> str:
+    name = node.identifier if node.schema == "main" else f"{node.schema}.{node.identifier}"
+    return name if name.replace(".", "_").isidentifier() else node.relation
 
 
 def _flags(values: dict[str, str | None]) -> list[str]:

@@ -58,6 +58,7 @@ class _Build:
             for node in self._nodes.values():
                 self._configure(node)
             outcomes = dbt.execute(command, candidate.path, candidate.run_context, self._on_event)
+        candidate.has_run_hooks = True
         if self._errors:
             raise self._errors[0]
         unbuilt = [(n, outcomes.get(id_)) for id_, n in self._nodes.items()]
@@ -170,12 +171,7 @@ class _Build:
         if self._dbt.node(node.unique_id).config.get("full_refresh"):
             table.first_rule = node.rule
         inputs = self._planner.inputs(node)
-        if not (
-            work.whole
-            and inputs.by_period
-            and node.materialized in ("table", "view")
-            and node.language == "sql"
-        ):
+        if not (work.whole and inputs.by_period and node.builds_by_period):
             return
         if not set(table.periods) <= inputs.listed() | inputs.reached():
             table.window_holds = {node.rule: False}

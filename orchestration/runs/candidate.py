@@ -46,6 +46,7 @@ class Candidate:
         )
         self.planner = Planner(project, base, self.ledger, scope, session.outside_version)
         self.full_refresh = False
+        self.has_run_hooks = False
         self.notices: list[str] = []
         self.compiled: dict[str, str] = {}
         """The SQL of each model that was built here, for all its periods."""
@@ -137,7 +138,8 @@ class Candidate:
     def measure(self, node: Node, work: Work) -> Table:
         """Enter in the ledger what the node's table now holds, so that its readers are stale if it changed."""
         if not node.has_table:
-            return self.planner.record(node, work, [], {periods.WHOLE: Measure(1, node.rule)})
+            version = self.planner.inputs(node).version
+            return self.planner.record(node, work, [], {periods.WHOLE: Measure(1, version)})
         columns = self.database.columns(node.relation)
         column = PeriodColumn.find(columns, node.period, node.grain)
         if node.period and column is None:

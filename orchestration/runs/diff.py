@@ -10,6 +10,7 @@ from orchestration.periods import WHOLE
 from orchestration.project import graph
 from orchestration.runs.features import FEATURES
 from orchestration.runs.row_diff import RowChanges, compare_rows
+from orchestration.sql import ident
 from orchestration.warehouse.database import Database, DatabaseError
 from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.ledger import Ledger, Table
@@ -130,7 +131,9 @@ def _extract(
     where = column.within(changed) if column and changed is not None else "true"
     try:
         with scratch.attached(generation.path, generation.ledger.catalog) as catalog:
-            scratch.create("main", name, f"select * from {catalog}.{table.relation} where {where}")
+            scratch.create(
+                "main", name, f"select * from {catalog}.{ident(table.schema, table.identifier)} where {where}"
+            )
     except DatabaseError as error:
         fix = "Close any program that has it open for writing."
         raise WeirError(f"A generation cannot be read: {error}", place=generation.path, fix=fix) from None

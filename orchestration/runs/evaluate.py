@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from orchestration.checks import CheckResult, Failure
 from orchestration.landing.checks import input_checks
+from orchestration.landing.freshness import FRESHNESS, check_freshness
 from orchestration.periods import WHOLE
 from orchestration.project.model import Check, Project
 from orchestration.runs import findings
@@ -22,6 +23,7 @@ def evaluate(candidate: "Candidate", *, everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
     ledger.features = candidate.session.features_version
     results = [*_input_checks(candidate, everything), *_dbt_checks(candidate, everything)]
+    results += _stored_freshness(candidate)
     results += rule_checks(project, ledger)
     results += [result for feature in FEATURES for result in feature.after_build(candidate)]
     by_period = {(spec.model, spec.name) for spec in candidate.session.check_specs if spec.by_period}
@@ -55,6 +57,20 @@ def _input_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]
         )
         held = candidate.held.get(node.name, set())
         results += [replace(c, failures=[f for f in c.failures if f.period not in held]) for c in found]
+    return results
+
+
+def _stored_freshness(candidate: "Candidate") -> list[CheckResult]:
+    """It only warns, since freshness does not stop `dbt build` either, and weir did not load the table."""
+    results = []
+    for node, spec in candidate.session.freshness_rules:
+        if (table := candidate.ledger.tables.get(node.name)) and table.stored:
+            result = CheckResult(FRESHNESS, node.name, "warn", "input")
+            check_freshness(
+                candidate.database.fetch, spec, table.relation, candidate.session.started_at, result
+            )
+            failures = [replace(failure, severity=None) for failure in result.failures]
+            results.append(replace(result, severity="warn", failures=failures))
     return results
 
 
@@ -93,18 +109,30 @@ def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
             or (earlier and earlier.version == version and not is_forced)
         ):
             continue
-        table = ledger.tables[check.model]
-        if check.kind != "unit" and table.stored and not table.rows:
-            results[check.unique_id] = _over_no_rows(candidate, check, version)
-            findings.discard(candidate.database, check)
-        else:
-            due[check.unique_id] = check, version
+        due[check.unique_id] = check, version
     for gone in previous.values():
         if gone.rows_table and gone.rows_table.startswith(findings.SCHEMA + "."):
             candidate.database.execute(f"drop table if exists {gone.rows_table}")
     if due:
         results |= _run_tests(candidate, due, windowed=not everything)
+    for unique_id, (check, version) in due.items():
+        result, table = results[unique_id], ledger.tables[check.model]
+        if result and result.passed and check.kind != "unit" and table.stored and not table.rows:
+            result = results[unique_id] = _over_no_rows(candidate, check, version)
+        if result and not _reads_only_its_parents(candidate, check):
+            # With no version it is due on every run that builds anything.
+            result.version = ""
     return [result for result in results.values() if result is not None]
+
+
+def _reads_only_its_parents(candidate: "Candidate", check: Check) -> bool:
+    from orchestration.project.reads import find_reads
+
+    reads = find_reads(candidate.check_sql.get(check.unique_id, "") if check.kind != "unit" else "")
+    parents = [candidate.project.nodes[name] for name in check.parents]
+    known = {(node.schema.lower(), node.identifier.lower()) for node in parents}
+    by_name = any((read.schema.lower(), read.name.lower()) not in known for read in reads.tables)
+    return not (check.varies or by_name or reads.clock or reads.files or reads.untracked)
 
 
 def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckResult | None:
@@ -133,6 +161,8 @@ def _run_tests(
     candidate.session.host.progress(f"Evaluating {len(due)} check{'s' * (len(due) != 1)}")
     stored_at = {}
     with dbt.changing(due, candidate.raw_code):
+        if candidate.has_run_hooks:
+            dbt.silence_hooks()
         for unique_id, (check, _) in due.items():
             if check.kind == "unit":
                 continue

@@ -1,24 +1,30 @@
 """Writes the files of dbt-duckdb's `external` models, once their rows are published."""
 
 import contextlib
+from collections.abc import Collection
 from pathlib import Path
 
-from orchestration.project.model import Node
 from orchestration.runs.session import Session
 from orchestration.sql import ident, literal
-from orchestration.warehouse.database import DatabaseError
 
 
-def write_exports(session: Session, nodes: list[Node]) -> list[str]:
+def write_exports(session: Session, models: Collection[str]) -> list[str]:
     """Returns a notice for each file that could not be written."""
+    published = session.warehouse.require_published()
+    exported = {
+        name: (t, t.export) for name, t in published.ledger.tables.items() if t.export and name in models
+    }
+    if not exported:
+        return []
+    from orchestration.warehouse.database import DatabaseError
+
     notices = []
     with (
-        session.warehouse.require_published().read() as database,
+        published.read() as database,
         contextlib.chdir(session.workspace.project_dir),
     ):
-        for node in nodes:
-            assert node.export is not None
-            location, options = node.export["location"], dict(node.export["options"])
+        for model, (table, export) in exported.items():
+            location, options = export["location"], dict(export["options"])
             clauses = []
             if partitions := options.pop("partition_by", None):
                 names = partitions.strip("()").split(",") if isinstance(partitions, str) else partitions
@@ -30,10 +36,10 @@ def write_exports(session: Session, nodes: list[Node]) -> list[str]:
             try:
                 if "://" not in location:
                     Path(location).parent.mkdir(parents=True, exist_ok=True)
-                database.execute(f"copy {node.relation} to {literal(location)} ({', '.join(clauses)})")
+                database.execute(f"copy {table.relation} to {literal(location)} ({', '.join(clauses)})")
             except (DatabaseError, OSError) as error:
                 notices.append(
-                    f"{node.name} is published, but {location} was not written: {error} "
-                    f"`weir run --full --select {node.name}` tries again."
+                    f"{model} is published, but {location} was not written: {error} "
+                    f"`weir run --full --select {model}` tries again."
                 )
     return notices

@@ -147,9 +147,7 @@ class Planner:
         return Work(stale, whole=stale == known)
 
     def _builds_by_period(self, node: Node, table: Table | None) -> bool:
-        if node.language != "sql" or node.materialized not in ("table", "view"):
-            return False
-        return table is None or table.window_holds.get(node.rule, True)
+        return node.builds_by_period and (table is None or table.window_holds.get(node.rule, True))
 
     def _moved(self, node: Node) -> bool:
         return any(
@@ -162,7 +160,7 @@ class Planner:
         old, inputs = self.table_of(node), self.inputs(node)
         table = replace(old, slices=dict(old.slices)) if old else self._new_table(node)
         table.columns, table.parents, table.asset_key = columns, node.parents, node.asset_key
-        table.keeps_history = node.keeps_history
+        table.keeps_history, table.export = node.keeps_history, node.export
         listed, reached = inputs.listed(), inputs.reached()
         built, equal = (
             self.changes.built.setdefault(node.name, set()),
@@ -196,6 +194,7 @@ class Planner:
             node.kind,
             node.schema,
             node.identifier,
+            node.catalog,
             stored=node.has_table,
             is_view=node.materialized == "view",
             period=node.period,

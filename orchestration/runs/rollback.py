@@ -3,6 +3,7 @@
 from typing import Any
 
 from orchestration.errors import UsageError, WeirError
+from orchestration.runs.exports import write_exports
 from orchestration.runs.request import Host, Request, Result
 from orchestration.runs.session import Session
 from orchestration.warehouse.generations import Generation
@@ -34,6 +35,7 @@ def roll_back(workspace: Workspace, number: int | None, request: Request, host: 
             warehouse.journal.append(entry)
             warehouse.point_at(wanted)
             warehouse.forget_blocked()
+            result.notices += write_exports(session, wanted.ledger.tables)
             result.outcome, result.rolled_back = "published", True
         host.finish(result)
     return result

@@ -11,6 +11,7 @@ from orchestration.errors import BuildError, UsageError, WeirError
 from orchestration.feature import StartOver
 from orchestration.periods import WHOLE
 from orchestration.runs import gate
+from orchestration.runs.exports import write_exports
 from orchestration.runs.forecast import check_periods, scope_of
 from orchestration.runs.plan import Planner
 from orchestration.runs.request import Host, Request, Result
@@ -140,7 +141,7 @@ def _nothing_to_do(session: Session, scope: Scope, request: Request) -> bool:
 
 def _conclude(candidate: "Candidate", request: Request) -> Result:
     """The gate, and what follows from it."""
-    from orchestration.runs.advice import after_block
+    from orchestration.runs.advice import after_block, after_publishing
     from orchestration.warehouse.ledger_tables import write_ledger_tables
 
     session, ledger, changes = candidate.session, candidate.ledger, candidate.planner.changes
@@ -176,16 +177,12 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
     else:
         session.host.progress(f"Publishing generation {ledger.generation}")
         session.warehouse.publish(candidate.path, ledger)
+        result.advice = after_publishing(candidate.project, result.built)
     return result
 
 
 def _after_publishing(session: Session, scope: Scope, result: Result, keep: int) -> None:
-    if exported := [
-        session.project.nodes[name] for name in result.built if session.project.nodes[name].export
-    ]:
-        from orchestration.runs.exports import write_exports
-
-        result.notices += write_exports(session, exported)
+    result.notices += write_exports(session, result.built)
     session.warehouse.prune(keep)
     _forget_settled_block(session, scope)
 

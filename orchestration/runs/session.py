@@ -9,6 +9,7 @@ from typing import Any
 from orchestration.checks import CheckSpec
 from orchestration.landing.checks import input_check_specs
 from orchestration.landing.files import scan
+from orchestration.landing.freshness import FRESHNESS, declares_freshness
 from orchestration.landing.spec import TableSpec
 from orchestration.project.load import ProjectLoader
 from orchestration.project.model import Node, Project
@@ -132,14 +133,28 @@ class Session:
         names = glob.glob(relative, root_dir=root, recursive=True)  # noqa: PTH207
         return [str(root / name) for name in names if (root / name).is_file()]
 
+    @property
+    def freshness_rules(self) -> list[tuple[Node, TableSpec]]:
+        """The sources in the profile's own file that declare a freshness."""
+        stored = (node for node in self.project.sources if node.origin == "stored" and node.freshness)
+        specs = ((node, TableSpec(node.name, freshness=node.freshness)) for node in stored)
+        return [(node, spec) for node, spec in specs if declares_freshness(spec)]
+
     @cached_property
     def check_specs(self) -> list[CheckSpec]:
         """Every check that a run can report."""
         nodes = self.project.nodes
         tests = [
-            CheckSpec(c.name, c.model, c.description, c.kind != "unit" and bool(nodes[c.model].period))
+            CheckSpec(
+                c.name,
+                c.model,
+                c.description,
+                c.kind != "unit" and bool(nodes[c.model].period),
+                c.severity == "error",
+            )
             for c in self.project.checks
         ]
         inputs = [spec for node in self.landing_tables for spec in input_check_specs(self.landing_spec(node))]
+        inputs += [CheckSpec(FRESHNESS, node.name, blocking=False) for node, _ in self.freshness_rules]
         others = [spec for feature in FEATURES for spec in feature.check_specs(self)]
         return [*inputs, *tests, *rule_check_specs(self.project), *others]

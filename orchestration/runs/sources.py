@@ -66,11 +66,11 @@ def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
         and node.name not in ledger.tables.keys() | ledger.retained.keys()
     ]
     path = session.profile_database
-    copied = _copy(candidate, [*sources, *heirs]) if path and (sources or heirs) else set()
+    copied = _copy(candidate, [*sources, *heirs]) if path and (sources or heirs) else {}
     for node in sources:
         if node.name in copied:
-            candidate.measure(node, Work(set(), whole=True)).version = source_version(session, node)
-            ledger.tables[node.name].stored = True
+            table = candidate.measure(node, Work(set(), whole=True))
+            table.stored, table.version = True, source_version(session, node) if copied[node.name] else ""
         elif node.optional or not session.project.children[node.name]:
             if node.name in ledger.tables and ledger.tables[node.name].stored:
                 candidate.database.drop(node.schema, node.identifier)
@@ -94,12 +94,15 @@ def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
     ]
 
 
-def _copy(candidate: "Candidate", nodes: list[Node]) -> set[str]:
-    """The file is attached under its own name, which its views embed, so the candidate takes another."""
+def _copy(candidate: "Candidate", nodes: list[Node]) -> dict[str, bool]:
+    """For each node that is there: whether it can change only with the file, unlike a view over a CSV.
+
+    The file is attached under its own name, which its views embed, so the candidate takes another.
+    """
     import duckdb
 
     path, catalog = candidate.session.profile_database, candidate.session.project.profile.catalog
-    copied = set()
+    copied: dict[str, bool] = {}
     candidate.close()
     with duckdb.connect(":memory:weir_copy_" + candidate.path.parent.name) as connection:
         connection.execute(f"set file_search_path = {literal(candidate.session.workspace.project_dir)}")
@@ -112,15 +115,29 @@ def _copy(candidate: "Candidate", nodes: list[Node]) -> set[str]:
                 fix="Close any program that has it open for writing, and run again.",
             ) from None
         connection.execute(f"attach {literal(candidate.path)} as weir_candidate")
-        connection.execute(f"use {ident(catalog)}")
-        listing = "select table_schema, table_name from information_schema.tables where table_catalog = current_database()"
-        present = {(schema.lower(), name.lower()) for schema, name in connection.execute(listing).fetchall()}
+        connection.execute(f"use {ident(catalog, 'main')}")
+        here = "where database_name = current_database() and not internal"
+        listing = f"select schema_name, table_name, null from duckdb_tables() {here} "
+        listing += f"union all select schema_name, view_name, sql from duckdb_views() {here}"
+        views = {
+            (schema.lower(), name.lower()): sql
+            for schema, name, sql in connection.execute(listing).fetchall()
+        }
+        views_look_outside = any(map(_looks_outside, filter(None, views.values())))
         for node in nodes:
-            if (node.schema.lower(), node.identifier.lower()) in present:
+            if (key := (node.schema.lower(), node.identifier.lower())) in views:
                 candidate.session.host.progress(f"Copying {node.name}")
+                table = ident(node.schema, node.identifier)
                 connection.execute(f"create schema if not exists weir_candidate.{ident(node.schema)}")
                 connection.execute(
-                    f"create or replace table weir_candidate.{node.relation} as from {ident(catalog)}.{node.relation}"
+                    f"create or replace table weir_candidate.{table} as from {ident(catalog)}.{table}"
                 )
-                copied.add(node.name)
+                copied[node.name] = not (views[key] and views_look_outside)
     return copied
+
+
+def _looks_outside(view_sql: str) -> bool:
+    from orchestration.project.reads import find_reads
+
+    reads = find_reads(view_sql)
+    return bool(reads.files or reads.untracked or reads.clock)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from orchestration.project.model import Project
-from orchestration.sql import ident
 from orchestration.warehouse.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -41,6 +40,5 @@ def tidy(candidate: "Candidate", drop: Collection[str]) -> None:
     if candidate.base.catalog not in ("", ledger.catalog):
         # Views embed the catalog's name, which follows the profile's file.
         for name in [name for name, table in ledger.tables.items() if table.is_view]:
-            database.execute(
-                f"drop view if exists {ident(ledger.catalog)}.{ledger.tables.pop(name).relation}"
-            )
+            view = ledger.tables.pop(name)
+            database.drop(view.schema, view.identifier)

@@ -47,6 +47,8 @@ class Table:
     kind: str
     schema: str
     identifier: str
+    catalog: str = ""
+    """Set only where the name would be ambiguous without it."""
     stored: bool = True
     """False for what is tracked but is not a table of the warehouse, such as an external source."""
     is_view: bool = False
@@ -57,6 +59,8 @@ class Table:
     """By period; a table without periods has one, under `periods.WHOLE`."""
     parents: list[str] = field(default_factory=list)
     asset_key: list[str] = field(default_factory=list)
+    export: dict[str, Any] | None = None
+    """For an `external` model: the file that its rows are written to."""
     keeps_history: bool = False
     version: str = ""
     """The rule and the inputs common to all periods, when the table was last brought wholly up to date."""
@@ -69,7 +73,7 @@ class Table:
 
     @property
     def relation(self) -> str:
-        return ident(self.schema, self.identifier)
+        return ident(*filter(None, [self.catalog, self.schema, self.identifier]))
 
     @property
     def rows(self) -> int:

@@ -21,9 +21,9 @@ def materialize(browser, url):
     page.set_default_timeout(90_000)
     page.goto(url)
     page.get_by_role("button", name=re.compile("Materialize all")).click()
-    page.get_by_test_id("all-partition-button").click()
-    page.get_by_test_id("launch-button").click()
-    page.get_by_text(re.compile("Launched|Created backfill")).first.wait_for()
+    page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
+    page.get_by_role("dialog").get_by_role("button", name=re.compile("^Launch")).click()
+    page.get_by_role("dialog").wait_for(state="hidden")
     page.close()
 
 
