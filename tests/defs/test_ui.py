@@ -15,12 +15,14 @@ CHECK_PARTITIONS = """
 """
 
 
-def materialize(browser, url):
-    """Press the button of an asset graph, and launch all partitions."""
+def materialize(browser, url, confirm=False):
+    """Press the button of an asset graph, and launch all partitions. Dagster asks first if parents are missing."""
     page = browser.new_page(viewport={"width": 1500, "height": 900})
     page.set_default_timeout(90_000)
     page.goto(url)
     page.get_by_role("button", name=re.compile("Materialize all")).click()
+    if confirm:
+        page.get_by_role("button", name="Confirm").click()
     page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
     page.get_by_role("dialog").get_by_role("button", name=re.compile("^Launch")).click()
     page.get_by_role("dialog").wait_for(state="hidden")
@@ -42,7 +44,7 @@ def test_materialize_in_the_checkout_under_dagster_dev(browser, tmp_path):
         shutil.copy(ROOT / name, tmp_path)
     with serving([BIN / "dagster", "dev", "-h", "127.0.0.1", "-p"], tmp_path) as server:
         assert {"consumption", "landing/readings", "revenue_mart"} <= server.assets()
-        materialize(browser, f"{server.url}/locations/weir/asset-groups/meters")
+        materialize(browser, f"{server.url}/locations/weir/asset-groups/meters", confirm=True)
         assert server.finished_runs(1) == ["SUCCESS"]
     assert Space(tmp_path).serving() == SERVING
 
