@@ -3,6 +3,7 @@
 import threading
 from typing import TYPE_CHECKING, Any
 
+from orchestration.errors import BuildError
 from orchestration.runners.feature import DOCUMENT, FORMAT, META
 from orchestration.runners.job import Job, Report
 from orchestration.runners.launch import launch_here
@@ -29,7 +30,14 @@ def prepare_site(candidate: "Candidate", node: "Node") -> None:
             _keep_lineage(candidate, node, report, about.get("inputs") or {})
         return report
 
-    SITE.set(Site(launch, about.get("transform") or node.name, candidate.path.parent))
+    def on_failure(error: BuildError) -> None:
+        """dbt would bury the runner's message in an account of the generated model."""
+        place = error.place and error.place.removeprefix(f"{candidate.session.workspace.root}/")
+        getattr(candidate, "errors", []).append(
+            BuildError(error.cause, place=place, fix=f"{error.fix or ''} Nothing was published.".strip())
+        )
+
+    SITE.set(Site(launch, about.get("transform") or node.name, candidate.path.parent, on_failure))
 
 
 def _keep_lineage(candidate: "Candidate", node: "Node", report: Report, tables: dict[str, str]) -> None:

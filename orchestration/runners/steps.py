@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,7 @@ class Site:
     launch: Launch = launch_here
     name: str | None = None
     scratch: Path | None = None
+    on_failure: Callable[[BuildError], None] = lambda _: None
 
 
 SITE: ContextVar[Site | None] = ContextVar("site", default=None)
@@ -37,18 +38,27 @@ def run_step(
     connection: duckdb.DuckDBPyConnection, call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation]
 ) -> duckdb.DuckDBPyRelation:
     """The step's rows, with exactly `call.columns`."""
-    with finished_job(call, inputs, SITE.get() or Site()) as job:
-        if not job.written:
-            raise BuildError(
-                f"{job.name} ended without writing its target.",
-                place=job.file,
-                fix="Call `runner.target.write(rows)`, with `[]` for no rows; or set `creates_table: false`.",
-            )
-        try:
-            return tables.load_target(connection, job)
-        except duckdb.Error as error:
-            cause = f"What {job.name} wrote can't be read: {first_line(error)}"
-            raise BuildError(cause, place=job.file, fix="Write the declared types.") from None
+    site = SITE.get() or Site()
+    try:
+        with finished_job(call, inputs, site) as job:
+            return _target(connection, job)
+    except BuildError as error:
+        site.on_failure(error)
+        raise
+
+
+def _target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:
+    if not job.written:
+        raise BuildError(
+            f"{job.name} ended without writing its target.",
+            place=job.file,
+            fix="Call `runner.target.write(rows)`, with `[]` for no rows; or set `creates_table: false`.",
+        )
+    try:
+        return tables.load_target(connection, job)
+    except duckdb.Error as error:
+        cause = f"What {job.name} wrote can't be read: {first_line(error)}"
+        raise BuildError(cause, place=job.file, fix="Write the declared types.") from None
 
 
 @contextlib.contextmanager

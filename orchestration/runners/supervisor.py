@@ -46,6 +46,8 @@ class Supervisor:
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(worker, signal.SIGKILL)
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(worker, 0)
         return self._report
 
     def _start(self) -> int:

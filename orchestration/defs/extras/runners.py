@@ -19,8 +19,8 @@ from orchestration.workspace import Workspace
 if TYPE_CHECKING:
     from orchestration.transforms.compiler.plan import PythonCall
 
-_METRICS: dict[tuple[str, str], dict[str, Any]] = {}
-"""By run id and table, until the run records that table. In the ledger, a timing would count as a change."""
+_METRICS: dict[str, dict[str, Any]] = {}
+"""By table, until this process's run records it. In the ledger, a timing would count as a change."""
 
 
 class _WithoutAssets:
@@ -42,7 +42,7 @@ def definitions(session: Session) -> dg.Definitions:
 
 
 def asset_metadata(ledger: Ledger, name: str) -> dict[str, Any]:
-    return {f"runner/{key}": value for key, value in _METRICS.pop((ledger.run_id, name), {}).items()}
+    return {f"runner/{key}": value for key, value in _METRICS.pop(name, {}).items()}
 
 
 def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Report:
@@ -92,7 +92,7 @@ def _run_model(
     folder, tables = payload
     report = launch(context, workspace, Job.load(Path(folder)))
     for table in tables:
-        _METRICS.setdefault((context.run_id, table), {}).update(report.metrics)
+        _METRICS.setdefault(table, {}).update(report.metrics)
     return report
 
 

@@ -156,7 +156,7 @@ def _rates(step: Step, params: Params) -> exp.Select:
 
 
 def _daily(rates: exp.Select, max_age_days: int) -> exp.Select:
-    """Each rate on every day for which it holds, so that the join is on equal keys, which any engine does fast."""
+    """Each rate on every day for which it holds, so that the join is on equal keys, and so fast."""
     following = sql("lead(day) over (partition by currency order by day)")
     spans = select(
         {"currency": column("currency"), "day": column("day"), "rate": column("rate"), "until": following},

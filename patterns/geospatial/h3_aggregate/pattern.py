@@ -17,7 +17,6 @@ class Params(CellParams):
         keeps_columns=False,
     ),
     runtime="python",
-    engines=("duckdb",),
 )
 def build(step: Step, params: Params) -> PythonCall:
     """Aggregate points by H3 cell.

@@ -8,7 +8,7 @@ class Params(CellParams):
     )
 
 
-@pattern(version=1, output=Output("Adds `output`."), runtime="python", engines=("duckdb",))
+@pattern(version=1, output=Output("Adds `output`."), runtime="python")
 def build(step: Step, params: Params) -> PythonCall:
     """Add the H3 cell that each point is in.
 

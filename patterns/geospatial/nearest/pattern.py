@@ -30,7 +30,6 @@ class Params(MatchParams):
     version=1,
     output=Output("Adds each of `fields`, after `prefix`, and `output`."),
     runtime="python",
-    engines=("duckdb",),
 )
 def build(step: Step, params: Params) -> PythonCall:
     """Take columns from the nearest point of a reference.

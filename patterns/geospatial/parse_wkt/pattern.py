@@ -20,7 +20,6 @@ class Params(GeoParams):
     version=1,
     output=Output("Adds `geometry_type`, `longitude` and `latitude`."),
     runtime="python",
-    engines=("duckdb",),
 )
 def build(step: Step, params: Params) -> PythonCall:
     """Read a geometry's type and position.

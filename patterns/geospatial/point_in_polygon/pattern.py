@@ -22,7 +22,6 @@ class Params(MatchParams):
     version=1,
     output=Output("Adds each of `fields`, after `prefix`, and `flag`."),
     runtime="python",
-    engines=("duckdb",),
 )
 def build(step: Step, params: Params) -> PythonCall:
     """Take columns from the polygon that each point is in.

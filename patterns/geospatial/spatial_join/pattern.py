@@ -30,7 +30,6 @@ class Params(MatchParams):
     version=1,
     output=Output("Adds each of `fields`, after `prefix`.", rows="any"),
     runtime="python",
-    engines=("duckdb",),
 )
 def build(step: Step, params: Params) -> PythonCall:
     """Join a reference by geometry, with a row for each match.

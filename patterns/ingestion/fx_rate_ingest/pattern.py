@@ -36,7 +36,6 @@ class Params(Parameters):
         "`rate_date`, `base_currency` (EUR), `currency` and `rate`.", rows="any", keeps_columns=False
     ),
     runtime="python",
-    engines=("duckdb",),
     reads_source=False,
 )
 def build(step: Step, params: Params) -> PythonCall:

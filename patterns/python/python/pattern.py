@@ -48,7 +48,6 @@ class Params(Parameters):
     version=1,
     output=Output("`columns`, or the same columns and `adds`.", rows="any", keeps_columns=False),
     runtime="python",
-    engines=("duckdb",),
     reads_source=False,
     shorthand="path",
 )

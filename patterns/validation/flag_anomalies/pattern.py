@@ -12,7 +12,6 @@ from orchestration.transforms.authoring import (
     Step,
     column,
     find_name,
-    ordered,
     pattern,
     select,
     sql,
@@ -51,8 +50,8 @@ def build(step: Step, params: Params) -> Node:
     value = number(step, params.field)
     layers = _Layers(step, params.partition_by)
     (x,) = layers.add(x=sql("case when isfinite($x) then $x end", x=value))
-    (count,) = layers.add(n=layers.over("count($x)", x=x))
-    away, spread = {"mad": _mad, "zscore": _zscore, "iqr": _iqr}[params.method](layers, x, count)
+    (count,) = layers.over(n=sql("count($x)", x=x))
+    away, spread = {"mad": _mad, "zscore": _zscore, "iqr": _iqr}[params.method](layers, x)
     # Sums of floats depend on the order of the rows, in digits that rounding removes.
     scaled = sql(
         "case when $away = 0 then 0.0 else round($away / nullif($by, 0), 6) end", away=away, by=spread
@@ -91,47 +90,32 @@ class _Layers:
         self.query.set("expressions", [exp.Star(), *self.query.expressions])
         return [*map(column, names)]
 
-    def over(self, call: str, order: Node | None = None, **slots: object) -> Node:
-        by = exp.Order(expressions=[ordered(order.copy())]) if order else None
-        return exp.Window(
-            this=sql(call, **slots), partition_by=[*map(column, self._keys)], order=by, over="OVER"
+    def over(self, **calls: Node) -> list[Node]:
+        """Add aggregates of each row's group."""
+        keys = [*map(column, self._keys)]
+        return self.add(
+            **{
+                name: exp.Window(this=call, partition_by=[key.copy() for key in keys], over="OVER")
+                for name, call in calls.items()
+            }
         )
 
-    def quantiles(self, x: Node, count: Node, *shares: float) -> list[Node]:
-        """Exact and interpolated, which Trino has no function for."""
-        (rank,) = self.add(rank=self.over("row_number()", x))
-        at = "max(case when $rank - 1 = $position then $x end)"
-        found = {}
-        for index, share in enumerate(shares):
-            position = sql("$share * ($n - 1)", share=share, n=count)
-            below, above = (
-                self.over(at, rank=rank, position=sql(nearest, x=position), x=x)
-                for nearest in ("floor($x)", "ceil($x)")
-            )
-            found[f"quantile{index}"] = sql(
-                "$a + ($b - $a) * ($position % 1)", a=below, b=above, position=position
-            )
-        return self.add(**found)
 
-
-def _zscore(layers: _Layers, x: Node, count: Node) -> tuple[Node, Node]:
+def _zscore(layers: _Layers, x: Node) -> tuple[Node, Node]:
     calls = {"mean": "avg($x)", "spread": "stddev_samp($x)", "low": "min($x)", "high": "max($x)"}
-    mean, spread, low, high = layers.add(**{name: layers.over(call, x=x) for name, call in calls.items()})
+    mean, spread, low, high = layers.over(**{name: sql(call, x=x) for name, call in calls.items()})
     # The mean of equal floats need not equal them.
-    return sql(
-        "$x - case when $low = $high then $low else $mean end", x=x, low=low, high=high, mean=mean
-    ), spread
+    centre = sql("case when $low = $high then $low else $mean end", low=low, high=high, mean=mean)
+    return sql("$x - $centre", x=x, centre=centre), spread
 
 
-def _mad(layers: _Layers, x: Node, count: Node) -> tuple[Node, Node]:
-    away = sql("$x - $median", x=x, median=layers.quantiles(x, count, 0.5)[0])
-    distance = sql("abs($x)", x=away)
-    (median,) = layers.quantiles(distance, count, 0.5)
-    (mean,) = layers.add(mean=layers.over("avg($x)", x=distance))
+def _mad(layers: _Layers, x: Node) -> tuple[Node, Node]:
+    away = sql("$x - $median", x=x, median=layers.over(median=sql("median($x)", x=x))[0])
+    median, mean = layers.over(median=sql("median(abs($x))", x=away), mean=sql("avg(abs($x))", x=away))
     return away, sql("coalesce(1.4826 * nullif($median, 0), 1.2533 * $mean)", median=median, mean=mean)
 
 
-def _iqr(layers: _Layers, x: Node, count: Node) -> tuple[Node, Node]:
-    low, high = layers.quantiles(x, count, 0.25, 0.75)
+def _iqr(layers: _Layers, x: Node) -> tuple[Node, Node]:
+    low, high = layers.over(low=sql("quantile_cont($x, 0.25)", x=x), high=sql("quantile_cont($x, 0.75)", x=x))
     away = sql("$x - least(greatest($x, $low), $high)", x=x, low=low, high=high)
     return away, sql("$high - $low", low=low, high=high)
