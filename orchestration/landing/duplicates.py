@@ -1,4 +1,4 @@
-"""Keys that were delivered more than once, in SQL that DuckDB and Trino share."""
+"""Keys that were delivered more than once."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

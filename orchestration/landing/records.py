@@ -26,7 +26,7 @@ def layout(spec: TableSpec, records: Records) -> dict[str, str]:
 
 
 def period_sql(spec: TableSpec) -> str:
-    """A landed row's period, in SQL that DuckDB and Trino share."""
+    """A landed row's period, in SQL."""
     if spec.period is None:
         return f"cast({literal(WHOLE)} as varchar)"
     size = 7 if spec.grain == "month" else 10

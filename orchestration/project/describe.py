@@ -13,7 +13,7 @@ from orchestration.project.logic import Logic
 from orchestration.project.model import Exposure, Node, Origin, Project
 from orchestration.project.reads import find_reads
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import apply_settings, merged_meta
+from orchestration.project.settings import apply_settings, merged_meta, nested
 from orchestration.storage import write_atomically
 
 _BUILT = ("model", "seed", "snapshot", "function")
@@ -35,6 +35,12 @@ def describe(dbt: Dbt) -> Project:
     _write_definitions_manifest(dbt, nodes)
     name = dbt.manifest.metadata.project_name
     settings = dbt.variables.get("weir") or (dbt.shadow.config.get("vars") or {}).get("weir") or {}
+    if not isinstance(settings, dict):
+        raise WeirError(
+            f"The variable `weir` is {settings!r}.",
+            place="vars",
+            fix="Give a mapping: {keep_generations: 5}.",
+        )
     return Project(name, dbt.version, dbt.profile, nodes, checks, exposures, dbt.variables, settings)
 
 
@@ -44,7 +50,9 @@ class _Reader:
         manifest = dbt.manifest
         tables = {**manifest.nodes, **manifest.functions}.values()
         self._built = [
-            t for t in tables if t.resource_type in _BUILT and t.config.materialized != "ephemeral"
+            t
+            for t in tables
+            if t.resource_type in _BUILT and t.config.materialized != "ephemeral" and not t.empty
         ]
         self._names: dict[str, str] = {}
         taken: set[str] = set()
@@ -69,6 +77,14 @@ class _Reader:
         nodes = [*map(self._source, self._sources), *built]
         for node in nodes:
             apply_settings(node)
+        keys: dict[str, Node] = {}
+        for node in sorted(nodes, key=lambda node: node.name):
+            if (other := keys.setdefault("/".join(node.asset_key), node)) is not node:
+                raise WeirError(
+                    f"{other.name} and {node.name} have the same Dagster asset key.",
+                    place=node.path,
+                    fix="Give one of them its own `meta.dagster.asset_key`.",
+                )
         if not built:
             raise WeirError(
                 "The project has no models.",
@@ -111,7 +127,7 @@ class _Reader:
             identifier=identifier,
             catalog=entry.database if entry.database.lower() == entry.schema.lower() else "",
             path=self._dbt.shadow.original(path) if own else f"{path} of the package {entry.package_name}",
-            asset_key=list((meta.get("dagster") or {}).get("asset_key") or default_key),
+            asset_key=list(nested(meta, "dagster", "asset_key") or default_key),
             description=entry.description,
             tags=list(entry.tags),
             owner=_owner_text(settings.get("owner") or meta.get("owner") or (group and group.owner)),

@@ -10,7 +10,7 @@ from orchestration.project.logic import Logic
 from orchestration.project.model import Check, Node
 from orchestration.project.rules import config_logic
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import merged_meta
+from orchestration.project.settings import merged_meta, nested
 from orchestration.storage import digest
 
 _TESTED_SOURCE = re.compile(r"source\('([^']+)', '([^']+)'\)")
@@ -57,7 +57,7 @@ def _tested(test: Any, by_id: dict[str, Node], nodes: dict[str, Node]) -> Node |
         return by_id[attached]
     metadata = getattr(test, "test_metadata", None)
     source = _TESTED_SOURCE.search(str(metadata.kwargs.get("model"))) if metadata else None
-    named = ((test.config.meta.get("dagster") or {}).get("ref") or {}).get("name")
+    named = nested(test.config.meta, "dagster", "ref", "name")
     return nodes.get(".".join(source.groups()) if source else named or "")
 
 

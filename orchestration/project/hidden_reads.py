@@ -28,8 +28,10 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic) -> None
         clock = reads.clock or (node.sql is None and hidden.clock and not node.keeps_history)
         if "refresh" not in node.settings and (untracked or clock):
             node.refresh = "always" if untracked else "daily"
-        # What a view over a file, the clock or chance shows could change after it was checked.
-        is_outside = any(nodes[parent].origin == "external" for parent in node.parents)
+        # A view over a file, the clock, chance or the reader's settings could show what was not checked.
+        is_outside = profile.shapes_results or any(
+            nodes[p].origin == "external" or nodes[p].optional for p in node.parents
+        )
         if node.materialized == "view" and (is_outside or untracked or node.files or clock or reads.random):
             node.materialized = "table"
 

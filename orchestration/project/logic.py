@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ class Logic:
         hooks = sorted(node.raw_code for node in nodes if "on-run-start" in node.tags)
         # A start hook can define what a model calls, and a setting can change what any query returns.
         self.start_hooks = self.template(*hooks, *self._macros.overrides)
-        self._surroundings = digest(self.start_hooks.version, dbt.target.logic())
+        end_hooks = sorted(node.raw_code for node in nodes if "on-run-end" in node.tags)
+        every_hook = self.template(*hooks, *self._macros.overrides, *end_hooks)
+        self._surroundings = digest(every_hook.version, dbt.target.logic())
         self.uncompiled: dict[str, str] = {}
         """By model: the text that it runs and that `Node.sql` does not show, such as its hooks."""
 
@@ -79,6 +82,7 @@ class Logic:
                 ]
             elif node.sql is None or template.varies:
                 code = [template.version, [nodes[parent].relation for parent in node.parents]]
+                code = [code, self._described(node, template, nodes)]
                 if template.reads_clock and "refresh" not in node.settings:
                     node.refresh = "daily"
             else:
@@ -94,6 +98,12 @@ class Logic:
             enforced = contract if entry.config.contract.enforced else None
             period = [node.period, node.grain, node.lookback] if node.period else None
             node.rule = digest(code, hooks, enforced, period, self._surroundings)
+
+    def _described(self, node: Node, template: rules.Template, nodes: dict[str, Node]) -> list[object]:
+        """What YAML says of the node, or of every node, if the template can read that."""
+        readable = [node] if re.search(r"\bmeta(?:_get|_require)?\b|\bmodel\s*[.\[]", template.text) else []
+        readable = list(nodes.values()) if re.search(r"\bgraph\s*[.\[]", template.text) else readable
+        return [[other.name, other.meta, other.tags, other.columns] for other in readable]
 
     def _compile(
         self, models: list[Node], templates: dict[str, rules.Template], nodes: dict[str, Node]

@@ -140,6 +140,8 @@ class Profile:
     """The profile's own DuckDB file, as written there."""
     attached: dict[str, str] = field(default_factory=dict)
     """Local files by the alias that they are attached as."""
+    shapes_results: bool = False
+    """It has a setting, such as a time zone, under which the same SQL gives other rows."""
 
 
 @dataclass

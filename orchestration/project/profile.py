@@ -15,6 +15,14 @@ PATH_VARIABLE = "WEIR_DATABASE_PATH"
 DEFAULT_CATALOG = "warehouse"
 RESOURCE_SETTINGS = {"memory_limit", "max_memory", "threads", "temp_directory", "max_temp_directory_size"}
 """DuckDB settings that cannot change a result."""
+_RESULT_SETTINGS = {
+    "timezone",
+    "calendar",
+    "default_collation",
+    "default_null_order",
+    "default_order",
+    "integer_division",
+}
 
 
 def profile_locations(workspace: Workspace) -> list[Path]:
@@ -129,8 +137,9 @@ class Target:
             for entry in self.get("attach", [])
             if ":" not in entry["path"] and "=" not in entry["path"]
         }
+        shapes_results = any(name.lower() in _RESULT_SETTINGS for name in self.logic())
         catalog = DEFAULT_CATALOG if in_memory else Path(path).stem
-        return Profile(self.name, self.engine, catalog, None if in_memory else path, attached)
+        return Profile(self.name, self.engine, catalog, None if in_memory else path, attached, shapes_results)
 
     def logic(self) -> dict[str, Any]:
         """The settings that can change what a query returns."""

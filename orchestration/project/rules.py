@@ -155,10 +155,7 @@ class Macros:
         found: dict[str, str] = {}
         pending = [text]
         while pending:
-            jinja = " ".join(
-                re.findall(r"\{[{%].*?[%}]\}", _JINJA_COMMENT.sub(" ", pending.pop()), re.DOTALL)
-            )
-            for word in set(re.findall(r"(\w+)\s*\(", jinja)):
+            for word in set(re.findall(r"(\w+)\s*\(", _JINJA_COMMENT.sub(" ", pending.pop()))):
                 for macro in self._by_name.get(word, []):
                     if macro.unique_id not in found:
                         found[macro.unique_id] = macro.macro_sql

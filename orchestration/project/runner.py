@@ -193,6 +193,11 @@ class Dbt:
         self.release()
         if isinstance(invoked.exception, KeyboardInterrupt | OSError):
             raise invoked.exception
+        if isinstance(invoked.exception, UnicodeDecodeError):
+            files = (file for path in self.shadow.watched for _, file in files_in(path))
+            culprit = next((file for file in files if file.read_bytes() == invoked.exception.object), None)
+            place = self.workspace.shown(culprit or self.workspace.project_dir)
+            raise WeirError("A file of the project is not in UTF-8.", place=place, fix="Save it as UTF-8.")
         if not invoked.success:
             models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
             raise messages.project_error(str(invoked.exception), self.shadow, models)

@@ -54,3 +54,10 @@ def merged_meta(*layers: dict[str, Any] | None) -> dict[str, Any]:
         if isinstance(earlier, dict) and isinstance(layer.get("weir"), dict):
             meta["weir"] = earlier | layer["weir"]
     return meta
+
+
+def nested(meta: Any, *keys: str) -> Any:
+    """The value under those keys, or None where `meta` has another shape."""
+    for key in keys:
+        meta = meta.get(key) if isinstance(meta, dict) else None
+    return meta

@@ -33,7 +33,7 @@ def prepare_site(candidate: "Candidate", node: "Node") -> None:
     def on_failure(error: BuildError) -> None:
         """dbt would bury the runner's message in an account of the generated model."""
         place = error.place and error.place.removeprefix(f"{candidate.session.workspace.root}/")
-        getattr(candidate, "errors", []).append(
+        candidate.errors.append(
             BuildError(error.cause, place=place, fix=f"{error.fix or ''} Nothing was published.".strip())
         )
 

@@ -48,7 +48,6 @@ class _Build:
         self._names = TableNames(candidate.project.nodes, candidate.project.profile.catalog)
         self._windows = Windows(candidate.database, candidate.ledger, self._names)
         self._work: dict[str, Work | None] = {}
-        self._errors: list[BaseException] = []
         self._lock = threading.Lock()
 
     def run(self) -> None:
@@ -59,8 +58,8 @@ class _Build:
                 self._configure(node)
             outcomes = dbt.execute(command, candidate.path, candidate.run_context, self._on_event)
         candidate.has_run_hooks = True
-        if self._errors:
-            raise self._errors[0]
+        if self._candidate.errors:
+            raise self._candidate.errors[0]
         unbuilt = [(n, outcomes.get(id_)) for id_, n in self._nodes.items()]
         failed = [
             (node, outcome) for node, outcome in unbuilt if outcome is None or outcome.status != "success"
@@ -90,22 +89,28 @@ class _Build:
             self._dbt.change(entry.depends_on, nodes=[*entry.depends_on.nodes, *extra])
 
     def _on_event(self, event: Any) -> None:
-        if event.info.name not in ("NodeExecuting", "NodeFinished"):
+        if event.info.name not in ("SQLQuery", "NodeExecuting", "NodeFinished"):
             return
         node = self._nodes.get(event.data.node_info.unique_id)
-        if node is None:
+        if node is None or (
+            event.info.name == "SQLQuery" and node.sql is not None and not node.keeps_history
+        ):
             return
         with self._lock:
             try:
-                if event.info.name == "NodeExecuting":
+                if event.info.name == "SQLQuery":
+                    # Before it is executed, a query is one that the model's Jinja asks.
+                    if node.name not in self._work:
+                        self._guard(node, event.data.sql)
+                elif event.info.name == "NodeExecuting":
                     self._before(node)
                 elif event.data.run_result.status == "success" and (work := self._work.get(node.name)):
                     self._after(node, work)
             except DatabaseError as error:
-                self._errors.append(model_error(node, str(error)))
+                self._candidate.errors.append(model_error(node, str(error)))
                 raise
             except Exception as error:
-                self._errors.append(error)
+                self._candidate.errors.append(error)
                 raise
 
     def _before(self, node: Node) -> None:
@@ -125,12 +130,15 @@ class _Build:
         if node.language == "sql" and (sql := getattr(entry, "compiled_code", None)):
             candidate.compiled[node.name] = sql
             if node.sql is None or node.keeps_history:
-                for read in find_reads(sql, candidate.database.dialect).tables:
-                    self._names.refuse_hidden_read(node, read)
+                self._guard(node, sql)
             if not work.whole:
                 self._narrow(node, entry, sql, work)
         for feature in FEATURES:
             feature.before_model(candidate, node)
+
+    def _guard(self, node: Node, sql: str) -> None:
+        for read in find_reads(sql, self._candidate.database.dialect).tables:
+            self._names.refuse_hidden_read(node, read)
 
     def _narrow(self, node: Node, entry: Any, sql: str, work: Work) -> None:
         """Have dbt build only the stale periods; or, where that would not be sound, make `work` whole."""

@@ -47,6 +47,8 @@ class Candidate:
         self.planner = Planner(project, base, self.ledger, scope, session.outside_version)
         self.full_refresh = False
         self.has_run_hooks = False
+        self.errors: list[BaseException] = []
+        """Errors raised inside dbt's threads. The first is reported in place of what dbt makes of it."""
         self.notices: list[str] = []
         self.compiled: dict[str, str] = {}
         """The SQL of each model that was built here, for all its periods."""

@@ -8,6 +8,7 @@ from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
 from orchestration.periods import WHOLE
 from orchestration.project.model import Check, Project
+from orchestration.project.settings import nested
 from orchestration.runs import findings
 from orchestration.runs.features import FEATURES
 from orchestration.runs.gate import rule_checks
@@ -137,17 +138,18 @@ def _reads_only_its_parents(candidate: "Candidate", check: Check) -> bool:
 
 def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckResult | None:
     """Such a check has not passed. It blocks if it is an expectation, or if the table had rows before."""
-    if (check.meta.get("weir") or {}).get("skip_when_empty"):
+    if nested(check.meta, "weir", "skip_when_empty"):
         return None
     before = candidate.base.tables.get(check.model)
     blocks = check.severity == "error" and (check.expectation or bool(before and before.rows))
     why = f"{check.model} has no rows"
+    fix = "If it may be empty, give the test `config: {meta: {weir: {skip_when_empty: true}}}`."
     return CheckResult(
         check.name,
         check.model,
         "error" if blocks else "warn",
         check.kind,
-        failures=[Failure(WHOLE, 0, digest(check.rule, "no rows"), why)] if blocks else [],
+        failures=[Failure(WHOLE, 0, digest(check.rule, "no rows"), fix)] if blocks else [],
         threshold=check.threshold,
         unknown=why,
         version=version,

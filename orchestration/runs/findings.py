@@ -11,6 +11,7 @@ from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.values import jsonable
 from orchestration.warehouse.database import Database
+from orchestration.warehouse.ledger import Table
 from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ OBSERVED = "weir_observed"
 PERIOD = "weir_period"
 _DERIVED = (OBSERVED, "weir_expected")
 """Columns that move with other periods' data, and so are no part of what a waiver covers."""
+_RETURN_THE_BAD_ROWS = ("unique", "not_null", "accepted_values", "relationships")
 _SAMPLED_ROWS_IN_ALL = 250
 
 
@@ -81,7 +83,7 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
         column, found = None, measure(database, relation, evidence)
     failures = {
         period: Failure(
-            period, part.rows, digest(check.rule, part.checksum, _data_version(table.slices, period))
+            period, part.rows, digest(check.rule, part.checksum, _data_version(check, result, table, period))
         )
         for period, part in sorted(found.items())
         if part.rows
@@ -104,9 +106,11 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
     return list(failures.values())
 
 
-def _data_version(slices: dict, period: str) -> str | None:
-    """A waiver for a period ends when that period's data changes, even if the same rows fail."""
-    return slices[period].checksum if period != WHOLE and period in slices else None
+def _data_version(check: Check, result: CheckResult, table: Table, period: str) -> str | None:
+    """The data that a waiver is tied to, besides the failing rows: a period's, or else all that the check reads."""
+    if period != WHOLE and period in table.slices:
+        return table.slices[period].checksum
+    return None if check.expectation or check.test in _RETURN_THE_BAD_ROWS else result.version
 
 
 def _span(check: Check, least: object, most: object) -> str:

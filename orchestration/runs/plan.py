@@ -162,12 +162,14 @@ class Planner:
         table.columns, table.parents, table.asset_key = columns, node.parents, node.asset_key
         table.keeps_history, table.export = node.keeps_history, node.export
         listed, reached = inputs.listed(), inputs.reached()
+        published = self.base.tables.get(node.name)
         built, equal = (
             self.changes.built.setdefault(node.name, set()),
             self.changes.equal.setdefault(node.name, set()),
         )
         for period in work.periods | measured.keys() | (table.slices.keys() if work.whole else set()):
-            before = table.slices.pop(period, None)
+            table.slices.pop(period, None)
+            before = published.slices.get(period) if old and published else None
             measure = measured.get(period) or empty_measure(columns)
             is_listed = measure.rows > 0 or period in listed or period == WHOLE
             after = Slice(measure.rows, measure.checksum, node.rule, inputs.of(period), listed=is_listed)
@@ -176,7 +178,7 @@ class Planner:
             after.run_id, after.generation = made_by.run_id, made_by.generation
             if is_listed or period in reached:
                 table.slices[period] = after
-            if is_listed or (before and before.listed):
+            if is_listed or (before and before.listed) or period in built:
                 built.add(period)
                 equal.add(period) if is_equal else equal.discard(period)
         up_to_date = work.whole or (

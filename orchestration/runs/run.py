@@ -196,7 +196,13 @@ def _forget_settled_block(session: Session, scope: Scope) -> None:
         check.model for check in blocked.ledger.checks if check.blocking
     } & session.project.nodes.keys()
     ledger = session.warehouse.require_published().ledger
-    if failing <= scope.selected and not stale_sources(session, ledger, scope.selected):
+    planner = Planner(session.project, ledger, ledger, scope, session.outside_version)
+    nodes = [session.project.nodes[name] for name in failing]
+    is_pending = scope.periods is not None and (
+        stale_sources(session, ledger, scope.selected)
+        or any(planner.is_stale(n) for n in nodes if not n.is_source)
+    )
+    if failing <= scope.selected and not is_pending:
         session.warehouse.forget_blocked()
 
 

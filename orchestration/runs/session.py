@@ -115,10 +115,12 @@ class Session:
 
     def outside_version(self, node: Node) -> str:
         """A hash of what a node reads besides its parents and landing: files, the clock, the unknown."""
-        if node.refresh == "always":
-            return self.started_at.isoformat()
         paths = [self.workspace.project_dir / Path(pattern).expanduser() for pattern in node.files]
-        found = [Path(name) for path in paths for name in sorted(self._matches(path))]
+        matches = [sorted(self._matches(path)) for path in paths]
+        # A path that matches nothing here may be found in some other way, such as `file_search_path`.
+        if node.refresh == "always" or not all(matches):
+            return self.started_at.isoformat()
+        found = [Path(name) for names in matches for name in names]
         if node.origin == "stored" and self.profile_database:
             found.append(self.profile_database)
         found += [log for path in found if (log := path.with_name(path.name + ".wal")).exists()]

@@ -48,9 +48,10 @@ def changed_files(session: Session, ledger: Ledger, node: Node) -> dict[str, str
     }
 
 
-def track_outside(candidate: "Candidate", node: Node) -> None:
+def track_outside(candidate: "Candidate", node: Node, *, is_unknown: bool = False) -> None:
     """Record a source that is not a table of the warehouse, by its version alone."""
-    version = source_version(candidate.session, node)
+    session = candidate.session
+    version = session.started_at.isoformat() if is_unknown else source_version(session, node)
     table = candidate.planner.record(node, Work({WHOLE}, whole=True), [], {WHOLE: Measure(1, version)})
     table.stored, table.version = False, version
 
@@ -58,12 +59,11 @@ def track_outside(candidate: "Candidate", node: Node) -> None:
 def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
     """Copy sources from the profile's own file, and the history of models that weir has not built before."""
     session, ledger = candidate.session, candidate.ledger
+    held = {table.relation for table in (*ledger.tables.values(), *ledger.retained.values())}
     heirs = [
         node
         for node in session.project.models
-        if node.keeps_history
-        and node.name in candidate.scope.selected
-        and node.name not in ledger.tables.keys() | ledger.retained.keys()
+        if node.keeps_history and node.name in candidate.scope.selected and node.relation not in held
     ]
     path = session.profile_database
     copied = _copy(candidate, [*sources, *heirs]) if path and (sources or heirs) else {}
@@ -74,7 +74,8 @@ def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
         elif node.optional or not session.project.children[node.name]:
             if node.name in ledger.tables and ledger.tables[node.name].stored:
                 candidate.database.drop(node.schema, node.identifier)
-            track_outside(candidate, node)
+            # Whatever makes it, such as a hook, does so out of weir's sight.
+            track_outside(candidate, node, is_unknown=bool(session.project.children[node.name]))
         else:
             named = session.project.profile.database_file
             where = (

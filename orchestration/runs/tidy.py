@@ -1,6 +1,7 @@
 """Takes out of a candidate what the project no longer builds."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orchestration.project.model import Project
@@ -22,11 +23,17 @@ def leftovers(project: Project, ledger: Ledger, selected: Collection[str]) -> li
 def tidy(candidate: "Candidate", drop: Collection[str]) -> None:
     """A table that keeps history is kept, unless `drop` names it."""
     ledger, database = candidate.ledger, candidate.database
+    by_relation = {n.relation.lower(): n.name for n in candidate.project.models if n.keeps_history}
     for name in leftovers(candidate.project, ledger, candidate.scope.selected):
         table = ledger.tables.pop(name)
         if ledger.files.pop(name, None) is not None:
             database.drop("weir_quarantine", name.split(".", 1)[1])
-        if table.keeps_history:
+        if heir := by_relation.get(table.relation.lower()):
+            # Another model has taken over the table, as when a model is given versions.
+            ledger.tables.setdefault(
+                heir, replace(table, version="", kind=candidate.project.nodes[heir].kind)
+            )
+        elif table.keeps_history:
             moved = name in candidate.project.nodes
             ledger.retained[f"{table.schema}.{table.identifier}" if moved else name] = table
             if name not in drop:

@@ -46,21 +46,23 @@ class Windows:
     def holds(self, node: Node, sql: str, table: Table, known: Collection[str], *, is_built: bool) -> bool:
         """Whether a period built alone equals that period of the whole, as the declared lookback promises.
 
-        It is tried when the rule changes and each time that the periods double in number. `is_built`
+        It is tried when the rule changes, while the periods are few, and each time that they double. `is_built`
         says that the table has just been built whole, so its checksums can stand for the whole query.
         """
         dated = sorted(period for period in known if period[:1].isdigit())
         column = PeriodColumn.of(table)
-        is_due = node.rule not in table.window_holds or len(dated) >= 2 * table.probed_periods
+        # With few periods, a window is most of the table and proves little.
+        is_short = len(dated) < node.lookback + _ENOUGH_FOR_ONE_PROBE
+        is_due = is_short or node.rule not in table.window_holds or len(dated) >= 2 * table.probed_periods
         if column is None or len(dated) < 2 or not is_due or not table.window_holds.get(node.rule, True):
             return table.window_holds.get(node.rule, True)
         # The last period but one has others on both sides of it.
-        probed = dated[-2:-1] if len(dated) >= _ENOUGH_FOR_ONE_PROBE else dated[-2:]
+        probed = dated[-2:] if is_short else dated[-2:-1]
         try:
             agrees = all(self._agrees(node, sql, table, column, period, is_built) for period in probed)
         except DatabaseError:
             agrees = False
-        table.window_holds, table.probed_periods = {node.rule: agrees}, len(dated)
+        table.window_holds, table.probed_periods = {node.rule: agrees}, 0 if is_short else len(dated)
         return agrees
 
     def _agrees(

@@ -96,12 +96,14 @@ def _row_hash(columns: Columns) -> str:
 
 
 def _hashable(column: str, type_: str) -> str:
-    """DuckDB's `hash` is made for joins. It is equal for `[]` and NULL, for a 128-bit -1 and 0, for a month
-    and 30 days, and for some strings of two words that differ in two places: those go through MD5."""
-    is_narrow_decimal = (
-        type_.startswith("DECIMAL(") and type_.endswith(")") and int(type_[8:].split(",")[0]) <= 18
-    )
-    if type_ in _HASHED_AS_THEY_ARE or is_narrow_decimal:
+    """DuckDB's `hash` is made for joins, and is equal for `[]` and NULL, a 128-bit -1 and 0, a month and 30 days.
+
+    So such values are hashed as text. It also mixes the last bytes of each 8 poorly, so that changes to two
+    of them often cancel. So longer text is hashed a second time, moved along by 4 bytes.
+    """
+    is_decimal = type_.startswith("DECIMAL(") and type_.endswith(")")
+    if type_ in _HASHED_AS_THEY_ARE or (is_decimal and int(type_[8:].split(",")[0]) <= 18):
         return column
     text = column if type_ == "VARCHAR" else f"cast({column} as varchar)"
-    return f"case when strlen({text}) > {_SHORT_BYTES} then md5_number_lower({text}) else hash(encode({text})) end"
+    moved = f"case when strlen({text}) > {_SHORT_BYTES} then hash(encode('....' || {text})) end"
+    return f"encode({text}), {moved}"

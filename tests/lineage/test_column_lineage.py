@@ -16,7 +16,7 @@ SCHEMA = {"t": {"a": "INTEGER", "b": "VARCHAR"}}
 
 def shared(name):
     if not (SHARED / name).is_file():
-        pytest.skip(f"../shared/lineage/{name} is absent")
+        pytest.skip(f"the public cases in {name} are not beside the checkout")
     cases = json.loads((SHARED / name).read_text())
     return [(query, column_lineage(query["sql"], cases["schema"])) for query in cases["queries"]]
 

@@ -66,6 +66,23 @@ GOOD = {"models/orders.sql": "select 1 as id"}
             "Correct the model",
         ),
         (
+            {
+                "models/bad.sql": "{% do run_query('select max(id) from orders') %} select 1 as x",
+                "models/blank.sql": "",
+            },
+            2,
+            "reads orders by name",
+            "models/bad.sql",
+            "ref('orders')",
+        ),
+        (
+            {"models/bad.sql": "{{ config(meta={'dagster': {'asset_key': ['orders']}}) }} select 1"},
+            2,
+            "same Dagster asset key",
+            "models/orders.sql",
+            "asset_key",
+        ),
+        (
             {"profiles.yml": "shop: {target: dev, outputs: {dev: {type: snowflake}}}"},
             2,
             "snowflake",

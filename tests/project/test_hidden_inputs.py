@@ -25,6 +25,8 @@ FILES = {
     """,
     "macros/m.sql": """
         {% macro setting(name) %}{{ env_var(name, '1') }}{% endmacro %}
+        {% macro second(first, other) %}{{ other }}{% endmacro %}
+        {% macro nested() %}3 - 2{% endmacro %}
         {% materialization scaled, default %}
           {% call statement('main') %}create or replace table {{ this }} as select x * 1 as x from ({{ sql }}){% endcall %}
           {{ adapter.commit() }}{{ return({'relations': [this.incorporate(type='table')]}) }}
@@ -43,6 +45,9 @@ FILES = {
     "models/by_var.sql": "select {{ var('rate') }} as x",
     "models/by_computed_name.sql": "select {{ setting('SHOP_FEE') }} as x",
     "models/by_target.sql": "{% do run_query('select 1') %} select {{ 2 if target.name == 'prod' else 1 }} as x",
+    "models/by_nested_call.sql": "{% do run_query('select 1') %} select {{ second({'a': {'b': 1}}, nested()) }} as x",
+    "models/by_meta.sql": "{% do run_query('select 1') %} select {{ model.config.meta.f if execute }} as x",
+    "models/meta.yml": "models: [{name: by_meta, config: {meta: {f: 1}}}]",
     "models/by_materialization.sql": "{{ config(materialized='scaled') }} select 1 as x",
     "models/by_start_hook.sql": "select x from {{ source('raw', 'hooked') }}",
     "models/by_own_hook.sql": """
@@ -81,6 +86,8 @@ def test_every_kind_of_input(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_RATE", "2")
     monkeypatch.setenv("SHOP_FEE", "2")
     space.edit("macros/m.sql", "x * 1", "x * 2")
+    space.edit("macros/m.sql", "3 - 2", "3 - 1")
+    space.edit("models/meta.yml", "f: 1", "f: 2")
     for name in ("hooked.csv", "own.csv", "viewed.csv"):
         space.write(name, "x\n2\n")
     assert "by_name" in failed(space.publish(target="prod"))
@@ -113,3 +120,34 @@ def test_a_hook_does_not_run_again_on_periods_that_are_kept(tmp_path):
     space.write("landing/t/b.csv", "p,x\n2026-02,2\n")
     space.publish()
     assert space.rows("select x from m order by p") == [(10,), (20,)]
+
+
+def test_what_a_hook_attaches_or_a_search_path_finds_is_read_again(tmp_path):
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop\non-run-start: [\"attach 'ext.duckdb' as ext (read_only)\"]",
+        "profiles.yml": """
+            shop: {target: dev, outputs: {dev: {type: duckdb, settings: {file_search_path: data, TimeZone: America/New_York}}}}
+        """,
+        "models/attached.sql": "select x from ext.t",
+        "models/searched.sql": "select x from 'k.csv'",
+        "models/zoned.sql": "select (timestamptz '2026-02-01 02:00+00')::date as day",
+        "tests/t.sql": "select * from {{ ref('attached') }} where x < 0",
+    }
+    space = Space.of(tmp_path, files)
+    for value in (1, 2):
+        with duckdb.connect(tmp_path / "ext.duckdb") as connection:
+            connection.execute(f"create or replace table t as select {value} as x")
+        space.write("data/k.csv", f"x\n{value}\n")
+        space.publish()
+        assert space.rows("from attached, searched, zoned") == [(value, value, "2026-01-31")]
+
+
+def test_history_follows_a_table_to_its_new_model(tmp_path):
+    space = Space.of(
+        tmp_path, {"models/old.sql": "{{ config(materialized='incremental', alias='log') }} select 1 as x"}
+    )
+    space.publish()
+    (tmp_path / "models/old.sql").unlink()
+    space.write("models/new.sql", "{{ config(materialized='incremental', alias='log') }} select 2 as x")
+    assert space.publish().ledger.retained == {}
+    assert space.rows("from log order by x") == [(1,), (2,)]

@@ -100,3 +100,11 @@ def test_a_check_that_cannot_be_evaluated_blocks(tmp_path):
     [check] = Space.of(tmp_path, {"models/m.sql": "select 1 as id", "tests/t.sql": test}).run().checks
     assert check.blocking
     assert "nope" in check.unknown
+
+
+def test_a_waiver_of_a_summary_ends_with_the_data_that_it_summed_up(tmp_path):
+    test = "select 'totals differ' as problem from {{ ref('m') }} having sum(x) != 19"
+    space = Space.of(tmp_path, {"models/m.sql": "select 20 as x", "tests/books.sql": test})
+    space.publish(accept=["books"], reason="off by 1")
+    space.write("models/m.sql", "select 99999 as x")
+    assert space.run().outcome == "blocked"

@@ -59,9 +59,7 @@ def test_equal_output_stops_the_rebuild(meters):
 
 
 def test_comments_are_no_new_rule_and_a_macro_is(meters):
-    meters.edit(
-        f"{MODELS}/consumption.sql", "with corrected as (", "-- why\n{# how #}\nWITH   corrected AS ("
-    )
+    meters.edit(f"{MODELS}/consumption.sql", "with corrected as", "-- why\n{# how #}\nWITH   corrected AS")
     assert meters.run().built == {}
     meters.edit("dbt_project/macros/month_number.sql", "* 12", "* 12 + 0")
     result = meters.publish()
@@ -195,3 +193,19 @@ def test_too_short_a_lookback_costs_time_and_not_correctness(tmp_path):
     space.write("landing/sales/2026-12-28.csv", "day,n\n2026-12-28,10\n")
     space.publish()
     assert space.rows("select n from rolling order by day") == [(1,), (11,), (12,), (12,), (3,), (2,), (1,)]
+
+
+def test_a_lookback_is_not_trusted_for_having_covered_a_short_table(tmp_path):
+    files = {
+        "models/s.yml": "sources: [{name: landing, tables: [{name: t, config: {meta: {weir: {period: p}}}}]}]",
+        "models/m.sql": """
+            {{ config(meta={'weir': {'period': 'p', 'lookback': 1}}) }}
+            select p, sum(x) over (order by p) as so_far from {{ source('landing', 't') }}
+        """,
+        "landing/t/a.csv": "p,x\n2026-01,1\n2026-02,10\n",
+    }
+    space = Space.of(tmp_path, files)
+    space.publish()
+    space.write("landing/t/b.csv", "p,x\n2026-03,100\n")
+    space.publish()
+    assert space.rows("select max(so_far) from m") == [(111,)]

@@ -1,6 +1,6 @@
 {%- set factor = weir_number(var('commercial_factor'), 'consumption', 'commercial_factor') -%}
 
-with corrected as (
+with corrected as not materialized (
     select
         reading.subscriber,
         reading.period,
@@ -14,14 +14,10 @@ with corrected as (
 ),
 
 differences as (
-    select
-        subscriber,
-        period,
-        region,
-        type,
-        index_m3 - lag(index_m3) over (partition by subscriber order by month_number) as difference_m3,
-        month_number - lag(month_number) over (partition by subscriber order by month_number) as months_apart
-    from corrected
+    select later.subscriber, later.period, later.region, later.type, later.index_m3 - earlier.index_m3 as difference_m3
+    from corrected as later
+    inner join corrected as earlier
+        on earlier.subscriber = later.subscriber and earlier.month_number + 1 = later.month_number
 )
 
 select
@@ -32,4 +28,3 @@ select
     cast(difference_m3 * case when type = 'commercial' then {{ factor }} else 1 end as decimal(18, 6))
         as consumption_m3
 from differences
-where months_apart = 1
