@@ -24,8 +24,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
+_FIRST_IN_HELP = ("init", "run", "status", "query", "check", "history", "diff", "ui")
+for _name in dict.fromkeys(
+    [*_FIRST_IN_HELP, *(module.name for module in pkgutil.iter_modules(commands.__path__))]
+):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_name}").app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -32,6 +32,12 @@ def _percent(share: Any) -> str:
     return f"{share * 100:g}%" if isinstance(share, int | float) else str(share)
 
 
+def _threshold(config: Any) -> str:
+    if (config.fail_calc, config.warn_if, config.error_if) == ("count(*)", "!= 0", "!= 0"):
+        return "no failing row"
+    return f"{config.fail_calc} of failing rows: warn if {config.warn_if}, error if {config.error_if}"
+
+
 def describe_checks(
     dbt: Dbt, nodes: dict[str, Node], parents_of: Callable[[Any], list[str]], logic: Logic
 ) -> list[Check]:
@@ -110,9 +116,7 @@ def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
         test=generic,
         arguments=arguments,
         columns=columns,
-        threshold=EXPECTATIONS[generic](arguments)
-        if generic and expectation
-        else f"fails if {whole_table[3]}",
+        threshold=EXPECTATIONS[generic](arguments) if generic and expectation else _threshold(test.config),
         period_column=arguments.get("period_column") or model.period,
         grain=arguments.get("grain") or model.grain,
         expectation=expectation,
