@@ -1,3 +1,4 @@
+import inspect
 import os
 import shutil
 
@@ -84,3 +85,15 @@ def published_meters(build_once):
 def meters(published_meters, tmp_path):
     """A copy of the published meter pipeline, to change."""
     return published_meters.copy(tmp_path / "meters")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_stack_inspection():
+    """Each dbt invocation calls `inspect.stack()` many times, which searches every loaded module for any frame
+    whose file it does not know. pytest-xdist's own frames have no file, and that would double the suite's time."""
+    frame = inspect.currentframe()
+    while frame:
+        inspect.modulesbyfile.setdefault(
+            frame.f_code.co_filename, frame.f_globals.get("__name__", "__main__")
+        )
+        frame = frame.f_back

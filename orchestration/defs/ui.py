@@ -43,7 +43,9 @@ def serve(workspace: Workspace, port: int, say: Callable[[str], None]) -> int:
     ]
     environment = {"DAGSTER_HOME": str(prepare_home(workspace)), "WEIR_WORKSPACE": str(workspace.root)}
     environment["PYTHONWARNINGS"] = "ignore"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell starts a background job with SIGINT ignored, and Dagster would inherit that and never stop.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     process = subprocess.Popen(command, cwd=workspace.root, env=os.environ | environment)
     say(f"Dagster is starting at http://{HOST}:{port}. Ctrl-C stops it.")
     try:
