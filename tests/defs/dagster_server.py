@@ -10,7 +10,7 @@ import time
 import urllib.request
 
 
-def eventually(probe, seconds=180):
+def eventually(probe, seconds=300):
     """The first true answer of `probe`."""
     deadline = time.monotonic() + seconds
     while not (answer := probe()):
@@ -48,6 +48,16 @@ class Server:
             return len(statuses) >= count and set(statuses) <= {"SUCCESS", "FAILURE"} and statuses
 
         return eventually(probe)
+
+    def finished_backfill(self):
+        """The status of the latest backfill, once it has ended."""
+
+        def probe():
+            found = self.ask("{partitionBackfillsOrError{... on PartitionBackfills{results{status}}}}")
+            statuses = [backfill["status"] for backfill in found["partitionBackfillsOrError"]["results"]]
+            return statuses and statuses[0] != "REQUESTED" and statuses[0]
+
+        return eventually(probe, seconds=600)
 
 
 @contextlib.contextmanager

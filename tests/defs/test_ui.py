@@ -45,7 +45,7 @@ def test_materialize_in_the_checkout_under_dagster_dev(browser, tmp_path):
     with serving([BIN / "dagster", "dev", "-h", "127.0.0.1", "-p"], tmp_path) as server:
         assert {"consumption", "landing/readings", "revenue_mart"} <= server.assets()
         materialize(browser, f"{server.url}/locations/weir/asset-groups/meters", confirm=True)
-        assert server.finished_runs(1) == ["SUCCESS"]
+        assert server.finished_backfill() == "COMPLETED_SUCCESS"
     assert Space(tmp_path).serving() == SERVING
 
 
