@@ -63,9 +63,11 @@ class Candidate:
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, session: Session, scope: Scope | None = None) -> Iterator["Candidate"]:
-        """A copy of the published generation, or an empty one. It needs no lock."""
-        project, published = session.project, session.published
+    def open(
+        cls, session: Session, scope: Scope | None = None, *, rows: bool = True
+    ) -> Iterator["Candidate"]:
+        """A copy of the published generation, or with `rows=False` of its ledger alone. It needs no lock."""
+        project, published = session.project, session.published if rows else None
         with session.warehouse.candidate(
             project.profile.catalog, published.path if published else None
         ) as path:

@@ -36,13 +36,16 @@ def forecast(session: Session, request: Request) -> dict[str, list[str]]:
     """The periods of each model that a run may build. Changed files are landed in a throwaway candidate."""
     scope, ledger = scope_of(session, request), session.ledger
     check_periods(session, request, scope)
-    if stale_sources(session, ledger, scope.selected):
+    if stale := stale_sources(session, ledger, scope.selected):
         from orchestration.runs.candidate import Candidate
 
         scope.forced = {
             name: found for name, found in scope.forced.items() if not session.project.nodes[name].is_source
         }
-        with Candidate.open(session, scope) as candidate:
+        # Only a table that was landed before needs its published rows, and the copy may be large.
+        with Candidate.open(
+            session, scope, rows=any(node.name in ledger.files for node in stale)
+        ) as candidate:
             candidate.land()
             planned = candidate.planner.forecast()
     else:
