@@ -50,7 +50,7 @@ def record(
     if result.rolled_back:
         _forget_absent_periods(instance, ledger, told)
     due = {}
-    for name in _in_order(ledger):
+    for name in graph.parents_first({name: table.parents for name, table in ledger.tables.items()}):
         table = ledger.tables[name]
         rebuilt = result.built.get(name, result.landed.get(name))
         due[name] = (asked or Asked()).of(name, table) | (
@@ -72,11 +72,6 @@ def record(
             else f"Blocked by {failed}. Nothing was published."
         )
         raise dg.Failure("\n".join([verdict, *result.advice]), allow_retries=False)
-
-
-def _in_order(ledger: Ledger) -> list[str]:
-    parents = graph.restrict({name: table.parents for name, table in ledger.tables.items()}, ledger.tables)
-    return list(dict.fromkeys([*graph.order(parents)[0], *ledger.tables]))
 
 
 def _is_materializable(name: str, table: Table) -> bool:

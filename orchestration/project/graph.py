@@ -49,6 +49,11 @@ def order(parents: Graph) -> tuple[list[str], list[str]]:
     return ordered, cycle
 
 
+def parents_first(parents: Graph) -> list[str]:
+    """Every name, in order as far as there is one. Unknown parents are ignored, and a cycle comes last."""
+    return list(dict.fromkeys([*order(restrict(parents, parents))[0], *parents]))
+
+
 def edges(parents: Graph) -> list[tuple[str, str]]:
     return [(parent, name) for name, its_parents in parents.items() for parent in its_parents]
 

@@ -38,10 +38,10 @@ def diff(old: Generation, new: Generation, limit: int) -> list[TableDiff]:
     """A table's differing rows are given if there are at most `limit` of them."""
     before, after = old.ledger, new.ledger
     tables = before.tables | after.tables
-    parents = graph.restrict({name: table.parents for name, table in tables.items()}, tables)
+    parents = {name: table.parents for name, table in tables.items()}
     found: dict[str, TableDiff] = {}
     # A model and its parent may have changed places between the two, which is a cycle here.
-    for name in dict.fromkeys([*graph.order(parents)[0], *tables]):
+    for name in graph.parents_first(parents):
         was, now = before.tables.get(name), after.tables.get(name)
         if was and now and was.checksum == now.checksum and was.rules.keys() == now.rules.keys():
             continue
