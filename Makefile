@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PACKAGES := -c constraints.txt -e '.[dev,geo]'
+PACKAGES := -c constraints.txt -e '.[dev,geo,trino]'
 
-.PHONY: install demo test test-all lint bench clean
+.PHONY: install demo test test-all trino trino-stop test-trino lint bench clean
 
 install: $(INSTALLED)
 
@@ -23,10 +23,25 @@ demo: install
 	$(BIN)/weir query "select * from region_serving order by region"
 
 test: install
-	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not trino"
 
 test-all: install
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile -m "not trino"
+
+trino:
+	$(PYTHON) scripts/local_trino.py start
+
+trino-stop:
+	$(PYTHON) scripts/local_trino.py stop
+
+# A cluster of its own, emptied first. Its JVMs use the quick compiler alone, which suits small queries.
+test-trino: export WEIR_TRINO_PORT := 18490
+test-trino: export WEIR_TRINO_JVM := -XX:TieredStopAtLevel=1
+test-trino: install
+	trap '$(PYTHON) scripts/local_trino.py stop' EXIT INT TERM; \
+	$(PYTHON) scripts/local_trino.py start --empty && \
+	$(BIN)/pytest -n auto -m "trino and not kills_worker" && \
+	$(BIN)/pytest -m kills_worker
 
 lint: install
 	$(BIN)/ruff check .

@@ -25,6 +25,11 @@ _INTROSPECTS = re.compile(
 )
 _CLOCK = re.compile(r"\brun_started_at\b|\bmodules\.datetime\.\w+\.(?:now|today|utcnow)\b")
 _PER_RUN = re.compile(r"\b(?:invocation_id|thread_id|graph\.\w+|selected_resources|invocation_args_dict)\b")
+_TRINO_BRANCH = re.compile(
+    r"\{%-?\s*if weir_on_trino\(\)\s*-?%\}.*?(?:\{%-?\s*endif\s*-?%\}"
+    r"|\{%-?\s*else\s*-?%\}(.*?)\{%-?\s*endif\s*-?%\})",
+    re.DOTALL,
+)
 _NOT_LOGIC = {"tags", "meta", "docs", "group", "access", "enabled", "full_refresh", "freshness"}
 
 
@@ -79,7 +84,7 @@ class Template:
     """A node's Jinja, with every macro of the project and its packages that it can call."""
 
     def __init__(self, texts: Iterable[str], macros: "Macros", context: "Context") -> None:
-        own, self._context = list(texts), context
+        own, self._context = [macros.on_engine(text) for text in texts], context
         self._variables: dict[str, Any] = {}
         while True:
             # A variable's value is a template too, and may name macros and other variables.
@@ -130,6 +135,7 @@ class Macros:
     """The macros of a manifest that are not dbt's own."""
 
     def __init__(self, macros: Iterable[Any], internal: set[str], root: str = "") -> None:
+        self._is_trino = "dbt_trino" in internal
         self._by_name: dict[str, list[Any]] = {}
         self.overrides: list[str] = []
         """Those that stand in for one of dbt's, and so may take part in building any model."""
@@ -150,6 +156,10 @@ class Macros:
                 for name in names:
                     self._by_name.setdefault(name, []).append(macro)
 
+    def on_engine(self, text: str) -> str:
+        """On DuckDB, a template less its Trino branches, so that mending one of those changes no rule there."""
+        return text if self._is_trino else _TRINO_BRANCH.sub(lambda branch: branch[1] or "", text)
+
     def called_by(self, text: str) -> list[str]:
         """The text of each macro that `text` may call, directly or not. It errs towards too many."""
         found: dict[str, str] = {}
@@ -158,6 +168,6 @@ class Macros:
             for word in set(re.findall(r"(\w+)\s*\(", _JINJA_COMMENT.sub(" ", pending.pop()))):
                 for macro in self._by_name.get(word, []):
                     if macro.unique_id not in found:
-                        found[macro.unique_id] = macro.macro_sql
-                        pending.append(macro.macro_sql)
+                        found[macro.unique_id] = self.on_engine(macro.macro_sql)
+                        pending.append(found[macro.unique_id])
         return [found[key] for key in sorted(found)]

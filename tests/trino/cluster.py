@@ -1,0 +1,40 @@
+"""The cluster that `make trino` starts. Each test has schemas of its own there."""
+
+import subprocess
+import sys
+import uuid
+
+import pytest
+
+from scripts import local_trino
+
+
+class Cluster:
+    port = local_trino.PORT
+    staging = (local_trino.FOLDER / "data" / "staging").as_uri()
+
+    @classmethod
+    def find(cls):
+        if not local_trino.answers():
+            pytest.fail("Trino is not running. Use `make test-trino`, or `make trino` first.", pytrace=False)
+        return cls()
+
+    def rows(self, sql):
+        """As any client would read them."""
+        import trino
+
+        options = {"user": "reader", "catalog": "iceberg", "timezone": "UTC"}
+        with trino.dbapi.connect(host="127.0.0.1", port=self.port, **options) as connection:
+            return [tuple(row) for row in connection.cursor().execute(sql).fetchall()]
+
+    def new_schema(self):
+        return f"t{uuid.uuid4().hex[:8]}"
+
+    def target(self, schema):
+        """An output of a dbt profile."""
+        server = {"type": "trino", "host": "127.0.0.1", "port": self.port, "user": "weir", "threads": 2}
+        staging = {"staging_catalog": "hive", "staging_location": self.staging}
+        return server | {"database": "iceberg", "schema": schema, "weir": staging}
+
+    def node(self, command, name):
+        subprocess.run([sys.executable, local_trino.__file__, command, "--node", name], check=True)
