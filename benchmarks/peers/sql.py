@@ -56,6 +56,7 @@ def render(template: str, ref: Callable[[str], str] = str, source: Callable[[str
         source=lambda _, table: source(table),
         var=variables.__getitem__,
         weir_number=lambda number, *_: number,
+        weir_on_trino=lambda: False,
     )
     return rendered.strip()
 

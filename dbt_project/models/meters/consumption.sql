@@ -1,6 +1,6 @@
 {%- set factor = weir_number(var('commercial_factor'), 'consumption', 'commercial_factor') -%}
 
-with corrected as not materialized (
+with corrected as {% if weir_on_trino() %}{% else %}not materialized {% endif %}(
     select
         reading.subscriber,
         reading.period,
