@@ -36,6 +36,10 @@ class BuildError(WeirError):
     exit_status = 1
 
 
+class EngineError(BuildError):
+    """The server failed or could not be reached, through no fault of the SQL."""
+
+
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is most likely a misspelling of."""
     from difflib import get_close_matches

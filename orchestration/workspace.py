@@ -1,22 +1,28 @@
 """A workspace: a folder with a dbt project, and where weir keeps things in it."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestration.errors import WeirError
+from orchestration.storage import read_cache, write_cache
 
 
 @dataclass(frozen=True)
 class Workspace:
     root: Path
     project_dir: Path
+    target: str | None = None
+    """The dbt target that commands work on. None is the profile's default."""
 
     @classmethod
-    def open(cls, folder: Path) -> "Workspace":
+    def open(cls, folder: Path, target: str | None = None) -> "Workspace":
+        """With no target, it has the one that was last remembered."""
         root = folder.expanduser().resolve()
         for project_dir in (root / "dbt_project", root):
             if (project_dir / "dbt_project.yml").is_file():
-                return cls(root, project_dir)
+                opened = cls(root, project_dir)
+                return replace(opened, target=target or opened._remembered())
         problem = "has no dbt_project.yml, in it or in dbt_project/" if root.is_dir() else "does not exist"
         raise WeirError(
             f"This is not a workspace: the folder {problem}.",
@@ -40,6 +46,18 @@ class Workspace:
     @property
     def published_path(self) -> Path:
         return self.root / "warehouse.duckdb"
+
+    def remember(self, target: str | None) -> None:
+        """Have the commands that name no target work on this one."""
+        if target != read_cache(self._target_path, 1):
+            write_cache(self._target_path, 1, target)
+
+    def _remembered(self) -> str | None:
+        return None if os.environ.get("DBT_TARGET") else read_cache(self._target_path, 1)
+
+    @property
+    def _target_path(self) -> Path:
+        return self.cache_dir / "target.json"
 
     def shown(self, path: Path) -> str:
         """A path as messages give it: relative to the workspace where it is inside."""

@@ -12,6 +12,7 @@ import sys
 import time
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 PACKAGE = "trino-server=434"
 HOME = Path(os.environ.get("WEIR_TRINO_HOME") or Path(__file__).resolve().parents[1] / ".cache" / "trino")
@@ -50,7 +51,7 @@ def install() -> None:
 
 
 def configure(node: str) -> None:
-    config = {
+    config: dict[str, Any] = {
         "coordinator": str(node == "coordinator").lower(),
         "http-server.http.port": NODES[node],
         "http-server.log.enabled": "false",
@@ -66,7 +67,7 @@ def configure(node: str) -> None:
     if node == "coordinator":
         config |= {"node-scheduler.include-coordinator": "false", "query.max-history": 50}
         config |= {"query.min-expire-age": "1m", "query-manager.required-workers-max-wait": "10s"}
-    files = {
+    files: dict[str, dict[str, Any]] = {
         "node.properties": {
             "node.environment": "local",
             "node.id": node,
@@ -97,8 +98,8 @@ def configure(node: str) -> None:
 
 
 def launch(node: str, command: str) -> None:
-    launcher = [sys.executable, _SERVER / "bin" / "launcher.py", command]
-    folders = ["--etc-dir", FOLDER / node / "etc", "--data-dir", FOLDER / node / "run"]
+    launcher: list[str | Path] = [sys.executable, _SERVER / "bin" / "launcher.py", command]
+    folders: list[str | Path] = ["--etc-dir", FOLDER / node / "etc", "--data-dir", FOLDER / node / "run"]
     path = f"{HOME / 'env' / 'bin'}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(
         [*launcher, *folders], env=os.environ | {"PATH": path}, stdout=subprocess.DEVNULL, check=True

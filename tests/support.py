@@ -16,9 +16,9 @@ from orchestration.runs.query import query
 from orchestration.runs.request import Request
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.sample.meters import write_meters
 from orchestration.values import jsonable
-from orchestration.warehouse.generations import Warehouse
 from orchestration.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -69,7 +69,7 @@ class Space:
 
     @property
     def warehouse(self):
-        return Warehouse(self.workspace)
+        return open_warehouse(self.workspace)
 
     @property
     def ledger(self):

@@ -21,11 +21,15 @@ Vars = Annotated[
 Target = Annotated[
     str | None, typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile.")
 ]
+ReadTarget = Annotated[
+    str | None,
+    typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile. Default: the last run's."),
+]
 
 
-def open_workspace(context: typer.Context) -> Workspace:
+def open_workspace(context: typer.Context, target: str | None = None) -> Workspace:
     """The workspace that `-C` names."""
-    return Workspace.open(context.obj)
+    return Workspace.open(context.obj, target)
 
 
 def parse_variables(text: str | None) -> dict[str, Any]:

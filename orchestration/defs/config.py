@@ -1,12 +1,13 @@
 """What the launchpad can set for a run."""
 
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from orchestration.runs.request import Request
-from orchestration.warehouse.generations import Warehouse
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.workspace import Workspace
 
 
@@ -22,11 +23,11 @@ class RunSettings(dg.Config):
 
     def request(self, workspace: Workspace) -> Request:
         """A run that nobody typed keeps the variables in force, so that it changes no rule by itself."""
-        published = Warehouse(workspace).published()
+        published = open_warehouse(replace(workspace, target=self.target or workspace.target)).published()
         variables, target = (published.ledger.variables, published.ledger.target) if published else ({}, None)
         return Request(
             variables=variables if self.vars is None else self.vars,
-            target=self.target or target or None,
+            target=self.target or workspace.target or target or None,
             accept=self.accept,
             reason=self.reason,
         )

@@ -23,7 +23,7 @@ def deliver(candidate: Candidate, target: Target, fault: Fault) -> int:
     corrupted = (
         files_in(records, target.period) if target.period else [f for f in records if records[f]["landed"]]
     )
-    folder, files = candidate.path.parent / "landing", dict(session.landing_files(node))
+    folder, files = candidate.database.folder / "landing", dict(session.landing_files(node))
     sound = f"with {ROWS} as {target.rows}"
     database.execute(f"create temp table weir_faulty as {sound} {fault.query}")
 

@@ -21,6 +21,8 @@ class Synced:
     records: Records
     touched: set[str] | None
     """The periods whose rows may have changed. None means all, as in a changed table without periods."""
+    replaced: list[str] | None = None
+    """The files whose earlier rows were deleted. None if the table was made anew."""
 
 
 def sync_table(
@@ -42,6 +44,19 @@ def sync_table(
         return _Sync(con, spec, folder, files, schema, table, Path(scratch)).run(previous, progress)
 
 
+def create_tables(
+    con: duckdb.DuckDBPyConnection, spec: TableSpec, columns: dict[str, str], schema: str, table: str
+) -> None:
+    """An empty landing table with these data columns, and its quarantine."""
+    for name, kinds in (
+        ((schema, table), columns | BOOKKEEPING),
+        ((QUARANTINE_SCHEMA, spec.name), _QUARANTINE_COLUMNS),
+    ):
+        listed = ", ".join(f"{ident(column)} {kind}" for column, kind in kinds.items())
+        con.execute(f"create schema if not exists {ident(name[0])}")
+        con.execute(f"create or replace table {ident(*name)} ({listed})")
+
+
 class _Sync:
     def __init__(
         self,
@@ -53,7 +68,8 @@ class _Sync:
         table: str,
         scratch: Path,
     ) -> None:
-        self.con, self.folder, self.files, self.schema, self.scratch = con, folder, files, schema, scratch
+        self.con, self.folder, self.files, self.scratch = con, folder, files, scratch
+        self.name = schema, table
         self.version, self.spec = spec.version, with_exact_types(con, spec)
         self.table, self.quarantine = ident(schema, table), ident(QUARANTINE_SCHEMA, spec.name)
         self.records: Records = {}
@@ -89,9 +105,9 @@ class _Sync:
 
         records = dict(sorted(self.records.items()))
         if rebuilt or (self.spec.period is None and (pending or outdated)):
-            return Synced(records, None)
+            return Synced(records, None, None if rebuilt else outdated)
         changed = [*(previous[file] for file in outdated), *(records[file] for file in pending)]
-        return Synced(records, {period for record in changed for period in record["periods"]})
+        return Synced(records, {period for record in changed for period in record["periods"]}, outdated)
 
     def _columns_of(self, relation: str) -> list[tuple[str, str]] | None:
         try:
@@ -115,16 +131,9 @@ class _Sync:
         """Land every file in new tables, and start over if a file turns out to need wider types."""
         for file in sorted(set(self.files) - set(self.deliveries)):
             self._open(file)
-        for schema in (self.schema, QUARANTINE_SCHEMA):
-            self.con.execute(f"create schema if not exists {ident(schema)}")
         while True:
             columns = layout(self.spec, self.records)
-            for relation, kinds in (
-                (self.table, columns | BOOKKEEPING),
-                (self.quarantine, _QUARANTINE_COLUMNS),
-            ):
-                listed = ", ".join(f"{ident(name)} {kind}" for name, kind in kinds.items())
-                self.con.execute(f"create or replace table {relation} ({listed})")
+            create_tables(self.con, self.spec, columns, *self.name)
             if all(self._land(file, columns) for file in sorted(self.files)):
                 return
 

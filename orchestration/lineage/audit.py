@@ -10,7 +10,7 @@ from orchestration.lineage.graph import Graph
 from orchestration.lineage.impact import downstream, upstream
 from orchestration.lineage.settings import Fixture, Governance, read_governance
 from orchestration.lineage.stored import graph_of, provenance
-from orchestration.warehouse.generations import Warehouse
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.warehouse.journal import Entry
 from orchestration.warehouse.ledger import Ledger
 from orchestration.workspace import Workspace
@@ -46,7 +46,7 @@ def audit_trail(workspace: Workspace, ledger: Ledger, min_coverage: float | None
         "checks": [_check(check) for check in ledger.checks],
         "reviews": graph.document["reviews"],
         "access": graph.document["decisions"],
-        "runs": [_run(entry, ledger) for entry in Warehouse(workspace).history()],
+        "runs": [_run(entry, ledger) for entry in open_warehouse(workspace).history()],
     }
 
 

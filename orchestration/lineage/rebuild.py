@@ -72,7 +72,7 @@ class _Rebuilder:
             kind = "snapshot" if node.kind == "snapshot" else "table"
             dbt.change(dbt.node(node.unique_id).config, materialized=kind)
             command = "run" if node.kind == "model" else "build"
-            outcome = dbt.execute(command, candidate.path, candidate.run_context).get(node.unique_id)
+            outcome = candidate.engine.run_dbt(command).get(node.unique_id)
         if outcome is None or outcome.status != "success":
             cause = (
                 f"{node.name} could not be built: {outcome.message if outcome else 'dbt did not reach it.'}"

@@ -5,13 +5,14 @@ from typing import Any
 from orchestration.errors import WeirError
 from orchestration.lineage import impact
 from orchestration.lineage.graph import DOCUMENT, Graph
-from orchestration.warehouse.generations import Generation, Warehouse
+from orchestration.runs.warehouses import open_warehouse
+from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.ledger import Ledger
 from orchestration.workspace import Workspace
 
 
 def generation_of(workspace: Workspace, *, candidate: bool = False) -> Generation:
-    warehouse = Warehouse(workspace)
+    warehouse = open_warehouse(workspace)
     return warehouse.require_blocked() if candidate else warehouse.require_published()
 
 
@@ -23,7 +24,7 @@ def graph_of(ledger: Ledger) -> Graph:
 
 def latest_graph(workspace: Workspace) -> Graph:
     """Of the last blocked candidate if there is one, else of the published generation."""
-    warehouse = Warehouse(workspace)
+    warehouse = open_warehouse(workspace)
     return graph_of((warehouse.blocked() or warehouse.require_published()).ledger)
 
 

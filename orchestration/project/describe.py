@@ -46,7 +46,7 @@ def describe(dbt: Dbt) -> Project:
 
 class _Reader:
     def __init__(self, dbt: Dbt) -> None:
-        self._dbt = dbt
+        self._dbt, self._on_trino = dbt, dbt.profile.engine == "trino"
         manifest = dbt.manifest
         tables = {**manifest.nodes, **manifest.functions}.values()
         self._built = [
@@ -125,7 +125,7 @@ class _Reader:
             kind=str(entry.resource_type),
             schema=entry.schema,
             identifier=identifier,
-            catalog=entry.database if entry.database.lower() == entry.schema.lower() else "",
+            catalog=entry.database if self._needs_catalog(entry) else "",
             path=self._dbt.shadow.original(path) if own else f"{path} of the package {entry.package_name}",
             asset_key=list(nested(meta, "dagster", "asset_key") or default_key),
             description=entry.description,
@@ -134,6 +134,11 @@ class _Reader:
             meta=json.loads(json.dumps(meta, default=str)),
             columns=json.loads(json.dumps(columns, default=str)),
         )
+
+    def _needs_catalog(self, entry: Any) -> bool:
+        if self._on_trino:
+            return entry.database.lower() != self._dbt.profile.catalog.lower()
+        return entry.database.lower() == entry.schema.lower()
 
     def _model(self, table: Any) -> Node:
         name = self._names[table.unique_id]
@@ -145,10 +150,16 @@ class _Reader:
                 place=node.path,
                 fix="Remove its `database` config, and give it a `schema` instead.",
             )
+        if self._on_trino and (reason := _not_for_trino(table)):
+            raise WeirError(
+                f"{name} cannot be built on Trino: {reason[0]}.", place=node.path, fix=f"{reason[1]}."
+            )
         export = self._export(table) if table.config.materialized == "external" else None
+        is_refreshed = self._on_trino and table.config.materialized == "materialized_view"
         return replace(
             node,
-            materialized="table" if export else table.config.materialized,
+            # A materialized view has no snapshot to pin, and would be refreshed out of the gate's sight.
+            materialized="table" if export or is_refreshed else table.config.materialized,
             export=export,
             language=str(getattr(table, "language", "sql")),
             parents=self.parents(table),
@@ -172,6 +183,10 @@ class _Reader:
         }
 
     def _origin(self, source: Any) -> Origin:
+        if self._on_trino:
+            return (
+                "landing" if source.source_name == "landing" and not self._needs_catalog(source) else "stored"
+            )
         meta = merged_meta(source.source_meta, source.meta, source.config.meta)
         elsewhere = source.database != self._dbt.profile.catalog
         if elsewhere or {"external_location", "plugin"} & (meta.keys() | source.config.to_dict().keys()):
@@ -193,6 +208,23 @@ class _Reader:
             node.files = reads.files or ([attached] if attached else [])
             node.refresh = "always" if reads.untracked or not node.files else "inputs"
         return node
+
+
+def _not_for_trino(table: Any) -> tuple[str, str] | None:
+    """A cause and a fix."""
+    if table.resource_type == "function":
+        return "a function is in no snapshot, so no gate could hold it back", "Make it a macro"
+    if table.config.materialized in ("external", "table_function"):
+        return (
+            f"`{table.config.materialized}` is dbt-duckdb's",
+            "Choose another materialization for this target",
+        )
+    if "location" in (table.config.get("properties") or {}) or table.config.get("catalog_name"):
+        return (
+            "its location is set, and each generation may need a table of its own",
+            "Remove `location` and `catalog_name`, and set the catalog's default location",
+        )
+    return None
 
 
 def _owner_text(owner: Any) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from orchestration.errors import WeirError
 from orchestration.project import graph
-from orchestration.project.model import Node
+from orchestration.project.model import Node, Profile
 from orchestration.project.reads import TableRead
 
 
@@ -29,12 +29,15 @@ def in_build_order(nodes: Mapping[str, Node]) -> dict[str, Node]:
 class TableNames:
     """Finds the node that a table name in SQL means."""
 
-    def __init__(self, nodes: Mapping[str, Node], catalog: str) -> None:
+    def __init__(self, nodes: Mapping[str, Node], profile: Profile) -> None:
         self._nodes = nodes
-        self._catalog = catalog.lower()
+        self._catalog, self._schema = profile.catalog.lower(), profile.schema.lower()
+        self._elsewhere: dict[tuple[str, ...], Node] = {}
         self._by_table: dict[str, dict[str, Node]] = {}
         for node in nodes.values():
-            if node.has_table:
+            if node.has_table and node.catalog.lower() not in ("", self._catalog):
+                self._elsewhere[node.catalog.lower(), node.schema.lower(), node.identifier.lower()] = node
+            elif node.has_table:
                 self._by_table.setdefault(node.identifier.lower(), {})[node.schema.lower()] = node
 
     def schema_of(self, read: TableRead) -> str | None:
@@ -44,11 +47,13 @@ class TableNames:
         known = self._by_table.get(read.name.lower(), {})
         if read.schema and (read.schema.lower() in known or read.schema.lower() != self._catalog):
             return read.schema
-        return "main" if "main" in known or not known else next(iter(known))
+        return self._schema if self._schema in known or not known else next(iter(known))
 
     def find(self, read: TableRead) -> Node | None:
         schema = self.schema_of(read)
-        return None if schema is None else self._by_table.get(read.name.lower(), {}).get(schema.lower())
+        if schema is None:
+            return self._elsewhere.get((read.catalog.lower(), read.schema.lower(), read.name.lower()))
+        return self._by_table.get(read.name.lower(), {}).get(schema.lower())
 
     def refuse_hidden_read(self, reader: Node, read: TableRead) -> None:
         """Refuse a read of another node's table for which the graph has no edge."""

@@ -12,7 +12,7 @@ _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic) -> None:
     """Refuse a read that hides an edge, and make every other one a reason for the model to be stale."""
-    names = TableNames(nodes, profile.catalog)
+    names = TableNames(nodes, profile)
     in_start_hooks = set(re.findall(r"\w+", logic.start_hooks.text.lower()))
     for node in [node for node in nodes.values() if not node.is_source]:
         reads, hidden = find_reads(node.sql or "", profile.engine), find_reads(logic.uncompiled[node.name])
@@ -29,8 +29,10 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic) -> None
         if "refresh" not in node.settings and (untracked or clock):
             node.refresh = "always" if untracked else "daily"
         # A view over a file, the clock, chance or the reader's settings could show what was not checked.
+        # On Trino, a source's owner may expire the snapshot that a view reads.
+        outside = ("external", "stored") if profile.engine == "trino" else ("external",)
         is_outside = profile.shapes_results or any(
-            nodes[p].origin == "external" or nodes[p].optional for p in node.parents
+            nodes[p].origin in outside or nodes[p].optional for p in node.parents
         )
         if node.materialized == "view" and (is_outside or untracked or node.files or clock or reads.random):
             node.materialized = "table"

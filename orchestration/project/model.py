@@ -29,7 +29,7 @@ class Node:
     """The file that defines it, relative to the workspace."""
     asset_key: list[str]
     catalog: str = ""
-    """Set only if it has the schema's name, as DuckDB then needs all three parts to tell which is meant."""
+    """Set only where two parts would not name it: if it has the schema's name, or is another of Trino's."""
     materialized: str = ""
     language: str = "sql"
     origin: Origin | None = None
@@ -142,6 +142,8 @@ class Profile:
     """Local files by the alias that they are attached as."""
     shapes_results: bool = False
     """It has a setting, such as a time zone, under which the same SQL gives other rows."""
+    schema: str = "main"
+    """Where a bare table name is looked for."""
 
 
 @dataclass

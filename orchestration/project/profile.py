@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,11 @@ def profile_locations(workspace: Workspace) -> list[Path]:
     chosen = os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
     folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
     return [folder / "profiles.yml" for folder in folders]
+
+
+def may_name_trino(workspace: Workspace) -> bool:
+    """False if no profile has the word, which is quicker to find out than a target's type."""
+    return any(b"trino" in path.read_bytes() for path in profile_locations(workspace) if path.is_file())
 
 
 def read_yaml(path: Path, workspace: Workspace) -> dict[str, Any]:
@@ -82,7 +88,7 @@ class Target:
     """One target of the project's profile. A project with no profile gets a plain DuckDB one."""
 
     def __init__(self, workspace: Workspace, name: str | None, variables: Mapping[str, Any]) -> None:
-        self._variables = variables
+        self.workspace, self._variables = workspace, variables
         self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
         project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
         self.profile_name = self._rendered(os.environ.get("DBT_PROFILE") or project.get("profile") or "weir")
@@ -110,20 +116,50 @@ class Target:
             )
         self._output: dict[str, Any] = outputs[self.name]
         self.engine = self.get("type")
-        if self.engine != "duckdb":
+        if self.engine == "trino" and find_spec("trino") is None:
             raise WeirError(
-                f"The target '{self.name}' is of type '{self.engine}', and weir publishes to DuckDB.",
+                f"The target '{self.name}' is Trino, and dbt-trino is not installed.",
                 place=self.place,
-                fix="Name a target with `type: duckdb` in --target.",
+                fix="pip install 'dagster-weir[trino]'",
+            )
+        if self.engine not in ("duckdb", "trino"):
+            raise WeirError(
+                f"The target '{self.name}' is of type '{self.engine}', and weir publishes to DuckDB and Trino.",
+                place=self.place,
+                fix="Name a target with `type: duckdb` or `type: trino` in --target.",
             )
 
     def _rendered(self, value: Any) -> Any:
         return render(value, self._variables, self.place)
 
+    @property
+    def keys(self) -> list[str]:
+        return list(self._output)
+
+    def value(self, key: str) -> Any:
+        return self._rendered(self._output.get(key))
+
     def get(self, key: str, default: Any = None) -> Any:
-        return self._rendered(self._output.get(key)) or default
+        return self.value(key) or default
+
+    def require(self, key: str) -> Any:
+        if not (value := self.get(key)):
+            raise WeirError(
+                f"The target '{self.name}' has no `{key}`.", place=self.place, fix="Add it there."
+            )
+        return value
+
+    def tuning(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """DuckDB's options and settings."""
+        return self.get("config_options", {}), self.get("settings", {})
 
     def describe(self) -> Profile:
+        if self.engine == "trino":
+            catalog = str(self.get("catalog") or self.require("database"))
+            is_zoned = str(self.get("timezone", "UTC")).upper() != "UTC"
+            return Profile(
+                self.name, "trino", catalog, shapes_results=is_zoned, schema=str(self.require("schema"))
+            )
         path = str(self.get("path", ":memory:"))
         in_memory = path.startswith(":memory:")
         if not in_memory and ":" in path.split("/")[0]:
@@ -143,13 +179,20 @@ class Target:
 
     def logic(self) -> dict[str, Any]:
         """The settings that can change what a query returns."""
+        if self.engine == "trino":
+            return {"timezone": self.get("timezone", "UTC")}
         settings = self.get("config_options", {}) | self.get("settings", {})
         return {key: value for key, value in settings.items() if key.lower() not in RESOURCE_SETTINGS}
 
     def for_candidates(self) -> str:
         """profiles.yml for the shadow project. Calls of `env_var()` stay as they are, so no secret is copied."""
-        output = {key: value for key, value in self._output.items() if key != "database"}
-        output |= {"path": f"{{{{ env_var('{PATH_VARIABLE}') }}}}", "keep_open": True}
+        if self.engine == "trino":
+            output = {"timezone": "UTC"} | {
+                key: value for key, value in self._output.items() if key != "weir"
+            }
+        else:
+            output = {key: value for key, value in self._output.items() if key != "database"}
+            output |= {"path": f"{{{{ env_var('{PATH_VARIABLE}') }}}}", "keep_open": True}
         if output.get("attach"):
             output["attach"] = [_read_only(entry) for entry in output["attach"]]
         return yaml.safe_dump({self.profile_name: {"target": self.name, "outputs": {self.name: output}}})

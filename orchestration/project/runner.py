@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -21,10 +22,12 @@ from orchestration.project.fingerprint import Watched, files_in
 from orchestration.project.profile import PATH_VARIABLE, Target, profile_locations, read_yaml
 from orchestration.project.rules import ENV_VAR
 from orchestration.project.shadow import Shadow
+from orchestration.project.trino_target import scrub
 from orchestration.storage import write_atomically
 from orchestration.workspace import Workspace
 
 _SELECTED = "weir_selected"
+_NO_TABLE = re.compile(r"Catalog Error|name=(?:TABLE|SCHEMA)_NOT_FOUND")
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
 _PRIVATE = ["--no-send-anonymous-usage-stats", "--no-fail-fast"]
 
@@ -62,7 +65,7 @@ class Dbt:
         self.target = Target(workspace, target, variables)
         self.profile = self.target.describe()
         self.shadow = Shadow(workspace, variables)
-        self._changes: list[tuple[Any, str, Any]] = []
+        self._undo: list[Callable[[], object]] = []
         self.manifest: Any = None
         workspace.prepare()
         with self._shadow_lock():
@@ -107,10 +110,14 @@ class Dbt:
         return {}
 
     def execute(
-        self, command: str, database: Path, run: RunContext, callback: Callback = lambda _: None
+        self, command: str, database: Path | None, run: RunContext, callback: Callback = lambda _: None
     ) -> dict[str, Outcome]:
-        """Run `build`, `run` or `test` on a candidate, for the nodes given to `changing`."""
+        """Run `build`, `run` or `test` on a candidate, for the nodes given to `changing`.
+
+        `database` is its DuckDB file. On Trino, the nodes must have been pointed at its schemas.
+        """
         selection = ["--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"]
+        selection += [] if database else ["--no-populate-cache"]
         invoked = self._invoke([command, *selection], database, run, callback)
         if invoked.exception is not None:
             if isinstance(invoked.exception, KeyboardInterrupt):
@@ -154,8 +161,23 @@ class Dbt:
     def change(self, target: Any, **values: Any) -> None:
         """Set attributes of a manifest node, or of its config, until `changing` ends."""
         for name, value in values.items():
-            self._changes.append((target, name, getattr(target, name)))
+            self._undo.append(partial(setattr, target, name, getattr(target, name)))
             setattr(target, name, value)
+
+    def configure(self, node: Any, **values: Any) -> None:
+        """Set keys of a node's config, an adapter's own among them, until `changing` ends."""
+        config = node.config
+        for key, value in values.items():
+            undo = (
+                partial(config.__setitem__, key, config[key])
+                if key in config
+                else partial(config.__delitem__, key)
+            )
+            self._undo.append(undo)
+            config[key] = value
+
+    def is_selected(self, node: Any) -> bool:
+        return _SELECTED in _tag_holder(node).tags
 
     @contextlib.contextmanager
     def changing(self, selected: Iterable[str], raw_code: Mapping[str, str] | None = None) -> Iterator[None]:
@@ -165,15 +187,15 @@ class Dbt:
         """
         try:
             for node in map(self.node, selected):
-                holder = node.config if node.resource_type == "unit_test" else node
+                holder = _tag_holder(node)
                 tags = [holder.tags] if isinstance(holder.tags, str) else holder.tags
                 self.change(holder, tags=[*tags, _SELECTED])
             for unique_id, code in (raw_code or {}).items():
                 self.change(self.node(unique_id), raw_code=code)
             yield
         finally:
-            while self._changes:
-                setattr(*self._changes.pop())
+            while self._undo:
+                self._undo.pop()()
             for node in self.manifest.nodes.values():
                 if getattr(node, "compiled", False):
                     node.compiled, node.compiled_code = False, None
@@ -200,11 +222,15 @@ class Dbt:
             raise WeirError("A file of the project is not in UTF-8.", place=place, fix="Save it as UTF-8.")
         if not invoked.success:
             models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
-            raise messages.project_error(str(invoked.exception), self.shadow, models)
+            raise messages.project_error(scrub(self.target, str(invoked.exception)), self.shadow, models)
         return invoked
 
     def _invoke(
-        self, arguments: list[str], database: Path, run: RunContext, callback: Callback = lambda _: None
+        self,
+        arguments: list[str],
+        database: Path | None,
+        run: RunContext,
+        callback: Callback = lambda _: None,
     ) -> dbtRunnerResult:
         def on_event(event: Any) -> None:
             # dbt moves to the shadow project, and users' relative paths start at their own.
@@ -258,6 +284,10 @@ class Dbt:
         return Watched([shown(path) for path in paths], shown(self.shadow.packages_dir), sorted(variables))
 
 
+def _tag_holder(node: Any) -> Any:
+    return node.config if node.resource_type == "unit_test" else node
+
+
 def _note_missing_table(found: set[str], event: Any) -> None:
-    if event.info.name == "NodeFinished" and "Catalog Error" in event.data.run_result.message:
+    if event.info.name == "NodeFinished" and _NO_TABLE.search(event.data.run_result.message):
         found.add(event.data.node_info.unique_id)

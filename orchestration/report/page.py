@@ -17,8 +17,8 @@ from orchestration.report.grid import check_state
 from orchestration.report.sections import Section
 from orchestration.runs.features import FEATURES
 from orchestration.runs.session import Session
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.storage import write_atomically
-from orchestration.warehouse.generations import Warehouse
 from orchestration.workspace import Workspace
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
@@ -28,7 +28,7 @@ def write_report(workspace: Workspace, path: Path) -> list[str]:
     """Write the page, and give the ids of its sections."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise UsageError("The report is an HTML file.", place=path, fix="Give a name such as report.html.")
-    warehouse = Warehouse(workspace)
+    warehouse = open_warehouse(workspace)
     refused = warehouse.blocked()
     ledger = (warehouse.published() or refused or warehouse.require_published()).ledger
     session = Session(workspace, ledger.variables, ledger.target or None)

@@ -37,7 +37,7 @@ def prepare_site(candidate: "Candidate", node: "Node") -> None:
             BuildError(error.cause, place=place, fix=f"{error.fix or ''} Nothing was published.".strip())
         )
 
-    SITE.set(Site(launch, about.get("transform") or node.name, candidate.path.parent, on_failure))
+    SITE.set(Site(launch, about.get("transform") or node.name, candidate.database.folder, on_failure))
 
 
 def _keep_lineage(candidate: "Candidate", node: "Node", report: Report, tables: dict[str, str]) -> None:

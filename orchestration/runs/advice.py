@@ -46,13 +46,13 @@ def after_publishing(project: Project, built: Collection[str]) -> list[str]:
     tables = [node for node in reversed(project.models) if node.name in built and node.has_table]
     served = [node for node in tables if node.settings.get("serving")]
     return [
-        _command("Read it", "query", f"select * from {_short_name(node)} limit 10")
+        _command("Read it", "query", f"select * from {_short_name(node, project.profile.schema)} limit 10")
         for node in (served or tables)[:1]
     ]
 
 
-def _short_name(node: Node) -> str:
-    name = node.identifier if node.schema == "main" else f"{node.schema}.{node.identifier}"
+def _short_name(node: Node, default_schema: str) -> str:
+    name = node.identifier if node.schema == default_schema else f"{node.schema}.{node.identifier}"
     return name if name.replace(".", "_").isidentifier() else node.relation
 
 

@@ -45,7 +45,7 @@ class _Build:
         self._planner = candidate.planner
         self._dbt = candidate.session.loader.runner()
         self._nodes = {node.unique_id: node for node in nodes}
-        self._names = TableNames(candidate.project.nodes, candidate.project.profile.catalog)
+        self._names = TableNames(candidate.project.nodes, candidate.project.profile)
         self._windows = Windows(candidate.database, candidate.ledger, self._names)
         self._work: dict[str, Work | None] = {}
         self._lock = threading.Lock()
@@ -56,7 +56,8 @@ class _Build:
         with dbt.changing(self._nodes, candidate.raw_code):
             for node in self._nodes.values():
                 self._configure(node)
-            outcomes = dbt.execute(command, candidate.path, candidate.run_context, self._on_event)
+            candidate.engine.before_dbt(list(self._nodes.values()))
+            outcomes = candidate.engine.run_dbt(command, self._on_event)
         candidate.has_run_hooks = True
         if self._candidate.errors:
             raise self._candidate.errors[0]
@@ -101,7 +102,7 @@ class _Build:
                 if event.info.name == "SQLQuery":
                     # Before it is executed, a query is one that the model's Jinja asks.
                     if node.name not in self._work:
-                        self._guard(node, event.data.sql)
+                        self._guard(node, self._candidate.engine.logical(event.data.sql))
                 elif event.info.name == "NodeExecuting":
                     self._before(node)
                 elif event.data.run_result.status == "success" and (work := self._work.get(node.name)):
@@ -128,13 +129,14 @@ class _Build:
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.session.host.progress(f"Building {node.name} {shown}".strip())
         if node.language == "sql" and (sql := getattr(entry, "compiled_code", None)):
-            candidate.compiled[node.name] = sql
+            candidate.compiled[node.name] = sql = candidate.engine.logical(sql)
             if node.sql is None or node.keeps_history:
                 self._guard(node, sql)
             if not work.whole:
                 self._narrow(node, entry, sql, work)
         for feature in FEATURES:
             feature.before_model(candidate, node)
+        candidate.engine.before_model(node, entry, work)
 
     def _guard(self, node: Node, sql: str) -> None:
         for read in find_reads(sql, self._candidate.database.dialect).tables:

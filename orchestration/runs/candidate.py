@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestration import periods
@@ -12,6 +11,7 @@ from orchestration.checks import CheckResult
 from orchestration.errors import BuildError, did_you_mean
 from orchestration.project.model import Node, Project
 from orchestration.runs import sources
+from orchestration.runs.engines.base import Engine
 from orchestration.runs.land import land
 from orchestration.runs.plan import Planner, Work
 from orchestration.runs.scope import Scope
@@ -28,9 +28,11 @@ if TYPE_CHECKING:
 class Candidate:
     """The steps are `land`, `build` and `check`. Nothing here publishes."""
 
-    def __init__(self, session: Session, path: Path, base: Ledger, scope: Scope, project: Project) -> None:
+    def __init__(
+        self, session: Session, database: Database, base: Ledger, scope: Scope, project: Project
+    ) -> None:
         self.session = session
-        self.path = path
+        self.database = database
         self.base = base
         self.scope = scope
         self.project = project
@@ -68,10 +70,8 @@ class Candidate:
     ) -> Iterator["Candidate"]:
         """A copy of the published generation, or with `rows=False` of its ledger alone. It needs no lock."""
         project, published = session.project, session.published if rows else None
-        with session.warehouse.candidate(
-            project.profile.catalog, published.path if published else None
-        ) as path:
-            candidate = cls(session, path, session.ledger, scope or Scope.everything(project), project)
+        with session.warehouse.candidate(project.profile.catalog, published) as database:
+            candidate = cls(session, database, session.ledger, scope or Scope.everything(project), project)
             with contextlib.closing(candidate):
                 yield candidate
 
@@ -79,20 +79,21 @@ class Candidate:
     def fork(self, scope: Scope | None = None) -> Iterator["Candidate"]:
         """A copy of this candidate as it is now."""
         self.close()
-        with self.session.warehouse.candidate(self.ledger.catalog, self.path) as path:
+        with self.session.warehouse.candidate(self.ledger.catalog, self.database) as database:
             scope = scope or Scope(self.scope.selected)
-            fork = Candidate(self.session, path, self.ledger, scope, self.project)
+            fork = Candidate(self.session, database, self.ledger, scope, self.project)
             with contextlib.closing(fork):
                 yield fork
 
     @cached_property
-    def database(self) -> Database:
-        from orchestration.project.profile import Target
+    def engine(self) -> Engine:
+        if self.database.dialect == "trino":
+            from orchestration.runs.engines.trino import TrinoEngine
 
-        target = Target(self.session.workspace, self.session.target, self.session.variables)
-        return Database(
-            self.path, read_only=False, options=target.get("config_options"), settings=target.get("settings")
-        )
+            return TrinoEngine(self)
+        from orchestration.runs.engines.duck import DuckEngine
+
+        return DuckEngine(self)
 
     @property
     def run_context(self) -> "RunContext":
@@ -101,17 +102,16 @@ class Candidate:
         return RunContext(self.session.run_id, self.session.started_at.isoformat())
 
     def close(self) -> None:
-        """Release the file. Using `database` again reopens it."""
+        """Release its connections. Using `database` again reopens it."""
         self.session.loader.release()
-        if database := self.__dict__.pop("database", None):
-            database.close()
+        self.database.close()
 
     def land(self) -> None:
         stale = sources.stale_sources(self.session, self.ledger, self.scope.selected)
         stale += [
             n for n in self.project.sources if self.scope.forced.get(n.name, ()) is None and n not in stale
         ]
-        sources.copy_stored(self, [node for node in stale if node.origin == "stored"])
+        sources.take_stored(self, [node for node in stale if node.origin == "stored"])
         for node in stale:
             if node.origin == "landing":
                 land(self, node)

@@ -1,18 +1,13 @@
 """What differs between two generations, and whether data or a rule is the cause."""
 
-import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from orchestration.errors import WeirError
 from orchestration.periods import WHOLE
 from orchestration.project import graph
 from orchestration.runs.features import FEATURES
 from orchestration.runs.row_diff import RowChanges, compare_rows
-from orchestration.sql import ident
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.generations import Generation
+from orchestration.warehouse.generations import Generation, Warehouse
 from orchestration.warehouse.ledger import Ledger, Table
 from orchestration.warehouse.slices import PeriodColumn
 
@@ -34,7 +29,7 @@ class TableDiff:
     values: list[dict[str, Any]] = field(default_factory=list)
 
 
-def diff(old: Generation, new: Generation, limit: int) -> list[TableDiff]:
+def diff(warehouse: Warehouse, old: Generation, new: Generation, limit: int) -> list[TableDiff]:
     """A table's differing rows are given if there are at most `limit` of them."""
     before, after = old.ledger, new.ledger
     tables = before.tables | after.tables
@@ -50,7 +45,7 @@ def diff(old: Generation, new: Generation, limit: int) -> list[TableDiff]:
         _find_cause(entry, tables[name], _rule_changed(was, now), moved)
         entry.schema = _schema_changes(was, now) if was and now else []
     stored = [entry for entry in found.values() if tables[entry.model].stored]
-    _compare(old, new, stored, limit)
+    _compare(warehouse, old, new, stored, limit)
     return stored
 
 
@@ -98,11 +93,10 @@ def _changed_periods(was: Table, now: Table) -> set[str] | None:
     return {period for period, _ in checksums[0].items() ^ checksums[1].items()}
 
 
-def _compare(old: Generation, new: Generation, entries: list[TableDiff], limit: int) -> None:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Database(Path(folder) / "weir_diff.duckdb", read_only=False) as scratch,
-    ):
+def _compare(
+    warehouse: Warehouse, old: Generation, new: Generation, entries: list[TableDiff], limit: int
+) -> None:
+    with warehouse.comparing() as (database, rows_of):
         for entry in entries:
             was, now = old.ledger.tables.get(entry.model), new.ledger.tables.get(entry.model)
             if was is None or now is None or not (was.stored and now.stored):
@@ -111,8 +105,8 @@ def _compare(old: Generation, new: Generation, entries: list[TableDiff], limit: 
                 ]
             elif was.checksum != now.checksum:
                 changed = _changed_periods(was, now)
-                for name, generation, table in (("before", old, was), ("after", new, now)):
-                    _extract(scratch, name, generation, table, changed)
+                before = database.scratch("before", rows_of(old, was, _within(was, changed)))
+                after = database.scratch("after", rows_of(new, now, _within(now, changed)))
                 hidden = {
                     c
                     for f in FEATURES
@@ -120,20 +114,11 @@ def _compare(old: Generation, new: Generation, entries: list[TableDiff], limit: 
                     for c in f.hidden_columns(side.ledger, entry.model)
                 }
                 period = None if changed is None else PeriodColumn.of(now)
-                entry.key, entry.periods, entry.values = compare_rows(scratch, period, hidden, limit)
+                entry.key, entry.periods, entry.values = compare_rows(
+                    database, (before, after), period, hidden, limit
+                )
 
 
-def _extract(
-    scratch: Database, name: str, generation: Generation, table: Table, changed: set[str] | None
-) -> None:
-    """One side at a time, since the views of both need to be attached under the same name."""
+def _within(table: Table, changed: set[str] | None) -> str:
     column = PeriodColumn.of(table)
-    where = column.within(changed) if column and changed is not None else "true"
-    try:
-        with scratch.attached(generation.path, generation.ledger.catalog) as catalog:
-            scratch.create(
-                "main", name, f"select * from {catalog}.{ident(table.schema, table.identifier)} where {where}"
-            )
-    except DatabaseError as error:
-        fix = "Close any program that has it open for writing."
-        raise WeirError(f"A generation cannot be read: {error}", place=generation.path, fix=fix) from None
+    return column.within(changed) if column and changed is not None else "true"

@@ -113,7 +113,7 @@ def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
         due[check.unique_id] = check, version
     for gone in previous.values():
         if gone.rows_table and gone.rows_table.startswith(findings.SCHEMA + "."):
-            candidate.database.execute(f"drop table if exists {gone.rows_table}")
+            candidate.database.drop(*gone.rows_table.split(".", 1))
     if due:
         results |= _run_tests(candidate, due, windowed=not everything)
     for unique_id, (check, version) in due.items():
@@ -175,7 +175,7 @@ def _run_tests(
             if windowed and (window := _window(candidate, check)):
                 dbt.change(test.config, where=f"({test.config.where or 'true'}) and {window}")
             stored_at[unique_id] = test.schema, test.alias
-        outcomes = dbt.execute("test", candidate.path, candidate.run_context)
+        outcomes = candidate.engine.run_dbt("test")
     candidate.check_sql |= {unique_id: outcome.sql for unique_id, outcome in outcomes.items() if outcome.sql}
     return {
         unique_id: findings.read(candidate, check, version, outcomes.get(unique_id), stored_at.get(unique_id))

@@ -33,7 +33,7 @@ def table_name(check: Check) -> str:
 
 
 def discard(database: Database, check: Check) -> None:
-    database.execute(f"drop table if exists {ident(SCHEMA, table_name(check))}")
+    database.drop(SCHEMA, table_name(check))
 
 
 def read(

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from orchestration.landing.sync import sync_table
 from orchestration.project.model import Node
 from orchestration.runs.arrivals import arriving_periods
 from orchestration.runs.plan import Work
 from orchestration.runs.sources import source_version
+from orchestration.sql import ident
 from orchestration.warehouse.slices import PeriodColumn
 
 if TYPE_CHECKING:
@@ -33,18 +33,9 @@ def land(candidate: "Candidate", node: Node) -> None:
             elif touched - limit:
                 straddling[name] = touched
     held = set().union(*straddling.values()) - (limit or set())
-    _set_aside(candidate, node, held)
-    synced = sync_table(
-        candidate.database.connection,
-        session.landing_spec(node),
-        session.landing_folder(node),
-        files,
-        previous,
-        schema=node.schema,
-        table=node.identifier,
-        progress=session.host.progress,
-    )
-    _put_back(candidate, node, held)
+    aside = _set_aside(candidate, node, held)
+    synced = candidate.engine.land(node, files, previous)
+    _put_back(candidate, node, held, aside)
     # A file that is landed only in part has no hash, so the next run reads it again.
     ledger.files[node.name] = synced.records | {
         name: (synced.records.get(name) or previous[name]) | {"hash": "", "periods": sorted(touched)}
@@ -63,17 +54,23 @@ def _within(candidate: "Candidate", node: Node, held: set[str]) -> str:
     return column.within(held)
 
 
-def _set_aside(candidate: "Candidate", node: Node, held: set[str]) -> None:
-    if held and candidate.planner.table_of(node):
-        query = f"select * from {node.relation} where {_within(candidate, node, held)}"
-        candidate.database.execute(f"create temp table weir_held as {query}")
+def _set_aside(candidate: "Candidate", node: Node, held: set[str]) -> str | None:
+    if not held or not candidate.planner.table_of(node):
+        return None
+    query = f"select * from {node.relation} where {_within(candidate, node, held)}"
+    return candidate.database.scratch("weir_held", query)
 
 
-def _put_back(candidate: "Candidate", node: Node, held: set[str]) -> None:
+def _put_back(candidate: "Candidate", node: Node, held: set[str], aside: str | None) -> None:
     if not held:
         return
     database = candidate.database
+    database.prepare_write(node.schema, node.identifier, keep_rows=True)
     database.execute(f"delete from {node.relation} where {_within(candidate, node, held)}")
-    if candidate.planner.table_of(node):
-        database.execute(f"insert into {node.relation} by name from weir_held")
-        database.execute("drop table weir_held")
+    if aside:
+        names = [name for name, _ in database.columns(aside)]
+        types = {name.lower(): database.type(type_) for name, type_ in database.columns(node.relation)}
+        values = ", ".join(f"cast({ident(n)} as {types.get(n.lower(), 'varchar')})" for n in names)
+        database.execute(
+            f"insert into {node.relation} ({', '.join(map(ident, names))}) select {values} from {aside}"
+        )

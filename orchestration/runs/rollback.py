@@ -1,4 +1,4 @@
-"""Goes back to an earlier generation, by moving the link."""
+"""Goes back to an earlier generation, by publishing it again."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def roll_back(workspace: Workspace, number: int | None, request: Request, host: 
         wanted = warehouse.generation(current.ledger.previous if number is None else number)
         result = Result("unchanged", request.run_id, wanted.ledger.generation, checks=wanted.ledger.checks)
         result.ledger = wanted.ledger
-        if wanted.folder != current.folder:
+        if wanted != current:
             host.begin(request)
             entry = Entry(
                 "rolled_back", request.run_id, result.generation, undone=_undone(current, wanted.ledger)

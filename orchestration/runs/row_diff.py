@@ -1,4 +1,4 @@
-"""The rows that differ between the tables `before` and `after` of a scratch database."""
+"""The rows that differ between two relations."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,64 +21,59 @@ class RowChanges:
 
 
 def compare_rows(
-    database: Database, period: PeriodColumn | None, hidden: set[str], limit: int
+    database: Database, sides: tuple[str, str], period: PeriodColumn | None, hidden: set[str], limit: int
 ) -> tuple[list[str] | None, list[RowChanges], list[dict[str, Any]]]:
     """The key that pairs rows, the counts by period, and the rows if few. Only shared columns are compared."""
-    old, new = dict(database.columns('"before"')), dict(database.columns('"after"'))
+    old, new = (dict(database.columns(side)) for side in sides)
     shared = [name for name in new if name in old]
     if not shared:
-        [(removed, added)] = database.fetch(
-            'select (select count(*) from "before"), (select count(*) from "after")'
-        )
+        removed, added = (database.fetch(f"select count(*) from {side}")[0][0] for side in sides)
         return None, [RowChanges(WHOLE, added, removed)], []
     listed = ", ".join(
         ident(n) if old[n] == new[n] else f"cast({ident(n)} as varchar) as {ident(n)}" for n in shared
     )
-    for name, one, other in (("gone", "before", "after"), ("came", "after", "before")):
-        database.create(
-            "main", name, f'select {listed} from "{one}" except all select {listed} from "{other}"'
-        )
-    key = _find_key(
-        database, [name for name in shared if not new[name].startswith(_MEASURES)], shared, period
+    before, after = (f"select {listed} from {side}" for side in sides)
+    differing = database.scratch(
+        "differing",
+        f"select 'before' as weir_side, * from ({before} except all {after}) "
+        f"union all select 'after', * from ({after} except all {before})",
     )
-    on = (
-        "false"
-        if key is None
-        else " and ".join(["true", *(f"g.{ident(n)} is not distinct from c.{ident(n)}" for n in key)])
-    )
-    pairs = (
-        "from (select *, true as weir_there from gone) as g "
-        f"full join (select *, true as weir_there from came) as c on {on}"
-    )
-    kind = "case when g.weir_there is null then 'added' when c.weir_there is null then 'removed' else 'changed' end"
-    of_period = (
-        period.key(f"coalesce(c.{ident(period.name)}, g.{ident(period.name)})") if period else f"'{WHOLE}'"
-    )
+    candidates = [name for name in shared if not new[name].startswith(_MEASURES)]
+    key = _find_key(database, sides, candidates, shared, period)
+    by_key = f"partition by {', '.join(map(ident, key))}" if key else ""
+    paired = "false" if key is None else f"count(*) over ({by_key}) = 2"
+    kind = f"case when {paired} then 'changed' when weir_side = 'after' then 'added' else 'removed' end"
+    rows = f"(select {kind} as weir_change, * from {differing})"
+    of_period = period.key() if period else f"'{WHOLE}'"
     counts: dict[str, RowChanges] = {}
     total = 0
-    for label, change, rows in database.fetch(
-        f"select {of_period}, {kind}, count(*) {pairs} group by all order by all"
+    for label, change, count in database.fetch(
+        f"select {of_period}, weir_change, count(*) from {rows} "
+        "where weir_change <> 'changed' or weir_side = 'after' group by 1, 2 order by 1, 2"
     ):
-        setattr(counts.setdefault(label, RowChanges(label)), change, rows)
-        total += rows
+        setattr(counts.setdefault(label, RowChanges(label)), change, count)
+        total += count
     if total > limit:
         return key, list(counts.values()), []
-    sides = ", ".join(f"{side}.{ident(name)}" for side in "gc" for name in shared)
-    values = []
-    for change, *row in database.fetch(f"select {kind}, {sides} {pairs} order by all"):
-        before, after = (
-            dict(zip(shared, side, strict=True)) for side in (row[: len(shared)], row[len(shared) :])
-        )
-        differing = [name for name in shared if before[name] != after[name]]
-        values.append(
-            {
-                "change": change,
-                "before": None if change == "added" else _masked(before, hidden),
-                "after": None if change == "removed" else _masked(after, hidden),
-                "columns": differing if change == "changed" else [],
-            }
-        )
-    return key, list(counts.values()), values
+    order = [ident(name) for name in shared if "MAP(" not in new[name]]
+    found = database.fetch(f"select * from {rows} order by {', '.join(['1', '2 desc', *order])}")
+    return key, list(counts.values()), _paired(found, shared, key or [], hidden)
+
+
+def _paired(
+    rows: list[tuple[Any, ...]], names: list[str], key: list[str], hidden: set[str]
+) -> list[dict[str, Any]]:
+    """One entry for each row that was added or removed, and one for both sides of a row that changed."""
+    pairs: dict[object, dict[str, Any]] = {}
+    for number, (change, side, *values) in enumerate(rows):
+        row = dict(zip(names, values, strict=True))
+        identity = repr([row[name] for name in key]) if change == "changed" else number
+        pairs.setdefault(identity, {"change": change, "before": None, "after": None})[side] = row
+    for pair in pairs.values():
+        before, after = pair["before"], pair["after"]
+        pair["columns"] = [name for name in names if before and after and before[name] != after[name]]
+        pair["before"], pair["after"] = (row and _masked(row, hidden) for row in (before, after))
+    return list(pairs.values())
 
 
 def _masked(row: dict[str, Any], hidden: set[str]) -> dict[str, Any]:
@@ -87,7 +82,11 @@ def _masked(row: dict[str, Any], hidden: set[str]) -> dict[str, Any]:
 
 
 def _find_key(
-    database: Database, candidates: list[str], shared: list[str], period: PeriodColumn | None
+    database: Database,
+    sides: tuple[str, str],
+    candidates: list[str],
+    shared: list[str],
+    period: PeriodColumn | None,
 ) -> list[str] | None:
     """The period and the fewest leading columns that are unique on both sides. Measures are never keys."""
     always = [period.name] if period else []
@@ -95,10 +94,7 @@ def _find_key(
     for size in range(len(others) + 1):
         key = [name for name in shared if name in always or name in others[:size]]
         grouping = f"group by {', '.join(map(ident, key))}" if key else ""
-        repeats = (
-            f'select count(*) from "{side}" {grouping} having count(*) > 1 limit 1'
-            for side in ("before", "after")
-        )
+        repeats = (f"select count(*) from {side} {grouping} having count(*) > 1 limit 1" for side in sides)
         if len(key) < len(shared) and not any(map(database.fetch, repeats)):
             return key
     return None

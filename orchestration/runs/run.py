@@ -4,7 +4,7 @@ import contextlib
 import errno
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from orchestration.errors import BuildError, UsageError, WeirError
@@ -19,6 +19,7 @@ from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
 from orchestration.runs.sources import stale_sources
 from orchestration.runs.tidy import leftovers, tidy
+from orchestration.runs.warehouses import remember_target
 from orchestration.warehouse.generations import KEEP
 from orchestration.warehouse.journal import Entry
 from orchestration.workspace import Workspace
@@ -42,7 +43,9 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
     """Do the run, and keep the writer's lock while the caller records its result."""
 
     def new_session() -> Session:
-        session = Session(workspace, request.variables, request.target, host, request.run_id)
+        session = Session(
+            replace(workspace, target=request.target), request.variables, None, host, request.run_id
+        )
         session.building = True
         return session
 
@@ -52,6 +55,7 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
             stack.enter_context(
                 session.warehouse.writing(lambda: session.host.progress("Waiting for another run"))
             )
+            remember_target(session.workspace, session.warehouse)
             for tries_left in reversed(range(_MOST_STARTS)):
                 try:
                     result = _attempt(session, request)
@@ -60,14 +64,15 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
                     if not tries_left:
                         raise
                     session.host.progress(reason.cause)
-                    session = new_session()
+                    warehouse, session = session.warehouse, new_session()
+                    session.warehouse = warehouse
         except Exception as error:
             result = Result("failed", request.run_id, error=_expected(error, workspace))
         result.notices[:0] = session.notices
         with contextlib.suppress(WeirError):
             published = session.warehouse.published()
             result.ledger = result.ledger or (published.ledger if published else None)
-            result.generation = int(published.folder.name) if published else None
+            result.generation = published.number if published else None
         _enter_in_journal(session, result)
         yield result
 
@@ -106,6 +111,7 @@ def _attempt(session: Session, request: Request) -> Result:
 
     session.host.expect_work()
     from orchestration.runs.candidate import Candidate
+    from orchestration.warehouse.database import DatabaseError
 
     with Candidate.open(session, scope) as candidate:
         session.host.begin(request)
@@ -123,8 +129,8 @@ def _attempt(session: Session, request: Request) -> Result:
         # The data is published by now, so trouble in tidying up must not be reported as a failure to publish.
         try:
             _after_publishing(session, scope, result, keep)
-        except OSError as error:
-            result.notices.append(f"Old generations could not be removed: {error}")
+        except (OSError, BuildError, DatabaseError) as error:
+            result.notices.append(f"Old generations could not be removed: {getattr(error, 'cause', error)}")
     return result
 
 
@@ -142,7 +148,6 @@ def _nothing_to_do(session: Session, scope: Scope, request: Request) -> bool:
 def _conclude(candidate: "Candidate", request: Request) -> Result:
     """The gate, and what follows from it."""
     from orchestration.runs.advice import after_block, after_publishing
-    from orchestration.warehouse.ledger_tables import write_ledger_tables
 
     session, ledger, changes = candidate.session, candidate.ledger, candidate.planner.changes
     result = Result(
@@ -168,15 +173,13 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
         result.outcome = "unchanged"
         return result
 
-    write_ledger_tables(candidate.database, ledger)
-    candidate.database.execute("force checkpoint")
     candidate.close()
     if blocking:
-        session.warehouse.keep_blocked(candidate.path, ledger)
+        session.warehouse.keep_blocked(candidate.database, ledger)
         result.outcome, result.advice = "blocked", after_block(candidate, request, blocking)
     else:
         session.host.progress(f"Publishing generation {ledger.generation}")
-        session.warehouse.publish(candidate.path, ledger)
+        result.notices += session.warehouse.publish(candidate.database, ledger)
         result.advice = after_publishing(candidate.project, result.built)
     return result
 
@@ -230,5 +233,5 @@ def _enter_in_journal(session: Session, result: Result) -> None:
     ]
     if result.outcome == "published" and result.ledger:
         entry.waivers = [asdict(waiver) for waiver in result.ledger.waivers if waiver.run_id == result.run_id]
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, WeirError):
         session.warehouse.journal.append(entry)

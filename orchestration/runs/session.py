@@ -1,6 +1,7 @@
 """A workspace as one command sees it: its project, its files and its warehouse, each read once."""
 
 import glob
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from orchestration.project.model import Node, Project
 from orchestration.runs.features import FEATURES
 from orchestration.runs.gate import rule_check_specs
 from orchestration.runs.request import Host
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.storage import digest
 from orchestration.warehouse.generations import Generation, Warehouse
 from orchestration.warehouse.ledger import Ledger
@@ -31,13 +33,12 @@ class Session:
         host: Host | None = None,
         run_id: str = "none",
     ) -> None:
-        self.workspace = workspace
+        self.target = target or workspace.target
+        self.workspace = replace(workspace, target=self.target)
         self.variables = variables or {}
-        self.target = target
         self.host = host or Host()
         self.run_id = run_id
         self.started_at = datetime.now(UTC)
-        self.warehouse = Warehouse(workspace)
         self.building = False
         """True in a real run, and not in `status`, a check or a drill."""
         self.notices: list[str] = []
@@ -47,9 +48,15 @@ class Session:
     @classmethod
     def as_published(cls, workspace: Workspace, host: Host | None = None, run_id: str = "none") -> "Session":
         """With the variables and target that built the published generation, if there is one."""
-        published = Warehouse(workspace).published()
-        ledger = published.ledger if published else Ledger()
-        return cls(workspace, ledger.variables, ledger.target or None, host, run_id)
+        warehouse = open_warehouse(workspace)
+        ledger = published.ledger if (published := warehouse.published()) else Ledger()
+        # DuckDB's targets share one warehouse. On Trino, each machine may have its own name for the target.
+        target = workspace.target or (ledger.target if warehouse.engine == "duckdb" else None)
+        return cls(workspace, ledger.variables, target or None, host, run_id)
+
+    @cached_property
+    def warehouse(self) -> Warehouse:
+        return open_warehouse(self.workspace, self.variables)
 
     def new_loader(self) -> ProjectLoader:
         """A fresh reading of the project's files, without any feature's `prepare`."""
@@ -118,8 +125,15 @@ class Session:
         paths = [self.workspace.project_dir / Path(pattern).expanduser() for pattern in node.files]
         matches = [sorted(self._matches(path)) for path in paths]
         # A path that matches nothing here may be found in some other way, such as `file_search_path`.
-        if node.refresh == "always" or not all(matches):
+        stored = (
+            self.warehouse.source_version(node.catalog, node.schema, node.identifier)
+            if node.origin == "stored"
+            else ""
+        )
+        if node.refresh == "always" or not all(matches) or stored is None:
             return self.started_at.isoformat()
+        if stored:
+            return stored
         found = [Path(name) for names in matches for name in names]
         if node.origin == "stored" and self.profile_database:
             found.append(self.profile_database)

@@ -8,7 +8,6 @@ from orchestration.periods import WHOLE
 from orchestration.project.model import Node
 from orchestration.runs.plan import Work
 from orchestration.runs.session import Session
-from orchestration.sql import ident, literal
 from orchestration.storage import digest
 from orchestration.warehouse.ledger import Ledger, Measure
 
@@ -25,7 +24,7 @@ def source_version(session: Session, node: Node) -> str:
 
 
 def stale_sources(session: Session, ledger: Ledger, selected: Iterable[str]) -> list[Node]:
-    """The selected sources that may have changed since `ledger`, judged without opening any database."""
+    """The selected sources that may have changed since `ledger`, judged without reading any rows."""
     chosen = set(selected)
     return [
         node for node in session.project.sources if node.name in chosen and _is_stale(session, ledger, node)
@@ -56,8 +55,8 @@ def track_outside(candidate: "Candidate", node: Node, *, is_unknown: bool = Fals
     table.stored, table.version = False, version
 
 
-def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
-    """Copy sources from the profile's own file, and the history of models that weir has not built before."""
+def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
+    """Take sources from the target's own database, and the history of models that weir has not built before."""
     session, ledger = candidate.session, candidate.ledger
     held = {table.relation for table in (*ledger.tables.values(), *ledger.retained.values())}
     heirs = [
@@ -65,80 +64,25 @@ def copy_stored(candidate: "Candidate", sources: list[Node]) -> None:
         for node in session.project.models
         if node.keeps_history and node.name in candidate.scope.selected and node.relation not in held
     ]
-    path = session.profile_database
-    copied = _copy(candidate, [*sources, *heirs]) if path and (sources or heirs) else {}
+    copied = candidate.engine.take_stored([*sources, *heirs])
     for node in sources:
         if node.name in copied:
             table = candidate.measure(node, Work(set(), whole=True))
             table.stored, table.version = True, source_version(session, node) if copied[node.name] else ""
         elif node.optional or not session.project.children[node.name]:
             if node.name in ledger.tables and ledger.tables[node.name].stored:
-                candidate.database.drop(node.schema, node.identifier)
+                candidate.database.drop(node.schema, node.identifier, node.catalog)
             # Whatever makes it, such as a hook, does so out of weir's sight.
             track_outside(candidate, node, is_unknown=bool(session.project.children[node.name]))
         else:
-            named = session.project.profile.database_file
-            where = (
-                f"{named} has no such table"
-                if path
-                else f"the profile has no database file{f' at {named}' if named else ''}"
-            )
+            where = candidate.engine.not_stored(node)
             raise WeirError(
                 f"The source {node.name} ({node.schema}.{node.identifier}) has no rows to read: {where}.",
                 place=node.path,
                 fix=f"Load it there; or name the source `landing` and put its files in landing/{node.identifier}/.",
             )
     candidate.notices += [
-        f"{node.name} continues from the history in {session.project.profile.database_file}."
+        f"{node.name} continues from the history in {candidate.engine.history_place(node)}."
         for node in heirs
         if node.name in copied
     ]
-
-
-def _copy(candidate: "Candidate", nodes: list[Node]) -> dict[str, bool]:
-    """For each node that is there: whether it can change only with the file, unlike a view over a CSV.
-
-    The file is attached under its own name, which its views embed, so the candidate takes another.
-    """
-    import duckdb
-
-    path, catalog = candidate.session.profile_database, candidate.session.project.profile.catalog
-    copied: dict[str, bool] = {}
-    candidate.close()
-    with duckdb.connect(":memory:weir_copy_" + candidate.path.parent.name) as connection:
-        connection.execute(f"set file_search_path = {literal(candidate.session.workspace.project_dir)}")
-        try:
-            connection.execute(f"attach {literal(path)} as {ident(catalog)} (read_only)")
-        except duckdb.Error as error:
-            raise WeirError(
-                f"The profile's database cannot be read: {error}",
-                place=path,
-                fix="Close any program that has it open for writing, and run again.",
-            ) from None
-        connection.execute(f"attach {literal(candidate.path)} as weir_candidate")
-        connection.execute(f"use {ident(catalog, 'main')}")
-        here = "where database_name = current_database() and not internal"
-        listing = f"select schema_name, table_name, null from duckdb_tables() {here} "
-        listing += f"union all select schema_name, view_name, sql from duckdb_views() {here}"
-        views = {
-            (schema.lower(), name.lower()): sql
-            for schema, name, sql in connection.execute(listing).fetchall()
-        }
-        views_look_outside = any(map(_looks_outside, filter(None, views.values())))
-        for node in nodes:
-            if (key := (node.schema.lower(), node.identifier.lower())) in views:
-                candidate.session.host.progress(f"Copying {node.name}")
-                table = ident(node.schema, node.identifier)
-                connection.execute(f"create schema if not exists weir_candidate.{ident(node.schema)}")
-                connection.execute(
-                    f"create or replace table weir_candidate.{table} as from {ident(catalog)}.{table}"
-                )
-                copied[node.name] = not (views[key] and views_look_outside)
-    return copied
-
-
-def _looks_outside(view_sql: str) -> bool:
-    from orchestration.project.reads import find_reads
-
-    reads = find_reads(view_sql)
-    return bool(reads.files or reads.untracked or reads.clock)

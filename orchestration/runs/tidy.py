@@ -41,7 +41,7 @@ def tidy(candidate: "Candidate", drop: Collection[str]) -> None:
                     f"{table.relation} holds history, so it is kept, though no model builds it now."
                 )
         elif table.stored:
-            database.drop(table.schema, table.identifier)
+            database.drop(table.schema, table.identifier, table.catalog)
     for table in [ledger.retained.pop(name) for name in drop if name in ledger.retained]:
         database.drop(table.schema, table.identifier)
     if candidate.base.catalog not in ("", ledger.catalog):

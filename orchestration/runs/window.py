@@ -76,7 +76,9 @@ class Windows:
 
     def _checksum(self, query: str, table: Table, is_built: bool) -> str | None:
         columns = table.columns if is_built else self._database.columns(f"({query})")
-        typed = ", ".join(f"cast({ident(name)} as {type_}) as {ident(name)}" for name, type_ in columns)
+        typed = ", ".join(
+            f"cast({ident(name)} as {self._database.type(type_)}) as {ident(name)}" for name, type_ in columns
+        )
         [found] = measure(self._database, f"(select {typed} from ({query}))", columns).values()
         return found.checksum if found.rows else None
 

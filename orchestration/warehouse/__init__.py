@@ -1,1 +1,1 @@
-"""Generations, candidates and the ledger."""
+"""Generations, candidates and the ledger: one interface, with DuckDB and Trino behind it."""

@@ -1,6 +1,8 @@
 """One line for each run or rollback, so that `history` needs no Dagster. Logs stay in Dagster."""
 
 import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,23 +34,39 @@ class Entry:
     format: int = FORMAT
 
 
-class Journal:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+class Journal(ABC):
+    place: object
+
+    @abstractmethod
+    def _write(self, line: str) -> None: ...
+
+    @abstractmethod
+    def _lines(self) -> Iterable[str | bytes]: ...
 
     def append(self, entry: Entry) -> None:
-        """Each entry starts a line of its own, so one that a crash cut short spoils no other."""
-        with self._path.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps(asdict(entry), default=str))
+        self._write(json.dumps(asdict(entry), default=str))
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
         found = []
-        for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
+        for line in self._lines():
             try:
                 stored = json.loads(line)
             except ValueError:
                 continue
-            require_format(stored["format"], FORMAT, self._path)
+            require_format(stored["format"], FORMAT, self.place)
             found.append(Entry(**stored))
         return found
+
+
+class FileJournal(Journal):
+    def __init__(self, path: Path) -> None:
+        self.place = self._path = path
+
+    def _write(self, line: str) -> None:
+        """Each entry starts a line of its own, so one that a crash cut short spoils no other."""
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write("\n" + line)
+
+    def _lines(self) -> list[bytes]:
+        return self._path.read_bytes().splitlines() if self._path.exists() else []

@@ -1,11 +1,9 @@
-"""The ledger as tables inside its generation, for anyone with SQL and the file."""
+"""The ledger as tables inside its generation, for anyone with SQL."""
 
 import json
 from dataclasses import asdict
 from typing import Any
 
-from orchestration.sql import ident, literal
-from orchestration.warehouse.database import Database
 from orchestration.warehouse.ledger import Ledger
 
 SCHEMA = "weir_ledger"
@@ -20,21 +18,13 @@ _COLUMNS = {
 }
 
 
-def write_ledger_tables(database: Database, ledger: Ledger) -> None:
-    database.execute(f"create schema if not exists {SCHEMA}")
-    for name, rows in _rows(ledger).items():
-        types = {
-            column: type_ or "varchar"
-            for column, _, type_ in (c.partition(":") for c in _COLUMNS[name].split())
-        }
-        records = json.dumps([dict(zip(types, row, strict=True)) for row in rows])
-        database.execute(
-            f"create or replace table {ident(SCHEMA, name)} as select "
-            f"unnest(from_json({literal(records)}, {literal(json.dumps([types]))}), recursive := true)"
-        )
+def columns(name: str) -> dict[str, str]:
+    """Types by name, as both engines write them."""
+    parts = (column.partition(":") for column in _COLUMNS[name].split())
+    return {column: type_ or "varchar" for column, _, type_ in parts}
 
 
-def _rows(ledger: Ledger) -> dict[str, list[tuple[Any, ...]]]:
+def rows(ledger: Ledger) -> dict[str, list[tuple[Any, ...]]]:
     about = (ledger.format, ledger.generation, ledger.previous or None, ledger.run_id, ledger.created_at)
     return {
         "generation": [(*about, ledger.target, json.dumps(ledger.variables, default=str))],

@@ -10,12 +10,6 @@ from orchestration.storage import digest
 from orchestration.warehouse.database import Database
 from orchestration.warehouse.ledger import Columns, Measure, Table
 
-_HASHED_AS_THEY_ARE = {
-    "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT",
-    "FLOAT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE",
-}  # fmt: skip
-_SHORT_BYTES = 12
-
 
 @dataclass(frozen=True)
 class PeriodColumn:
@@ -36,7 +30,7 @@ class PeriodColumn:
         return cls.find(table.columns, table.period, table.grain)
 
     @property
-    def _is_time(self) -> bool:
+    def is_time(self) -> bool:
         return self.type.upper().startswith(("DATE", "TIMESTAMP"))
 
     @property
@@ -46,7 +40,7 @@ class PeriodColumn:
     @property
     def group(self) -> str:
         """A cheap expression to group rows by, of which `key` then makes the period."""
-        return f"date_trunc('{self.grain}', {ident(self.name)})" if self._is_time else self._text
+        return f"date_trunc('{self.grain}', {ident(self.name)})" if self.is_time else self._text
 
     def key(self, expression: str | None = None) -> str:
         """The period, as text, of the column or of its `group`."""
@@ -57,7 +51,7 @@ class PeriodColumn:
         """A predicate for these periods, as ranges, which let the engine skip whole blocks."""
         terms = [f"{ident(self.name)} is null"] if UNDATED in chosen else []
         for first, last in periods.ranges(period for period in chosen if period != UNDATED):
-            if self._is_time:
+            if self.is_time:
                 start, end = periods.first_day(first), periods.last_day(last)
                 column = ident(self.name)
                 terms.append(f"({column} >= date '{start}' and {column} < date '{end}' + interval '1' day)")
@@ -78,7 +72,7 @@ def measure(
 
     The checksum is a sum of row hashes: order does not count, and a repeated row does.
     """
-    total = f"count(*) as row_count, sum({_row_hash(columns)}) as total"
+    total = f"count(*) as row_count, sum({database.row_hash(columns)}) as total"
     if period is None:
         query = f"select '{WHOLE}', {total} from {relation}"
     else:
@@ -88,22 +82,3 @@ def measure(
     return {
         key: Measure(rows, digest(columns, rows, total or 0)) for key, rows, total in database.fetch(query)
     }
-
-
-def _row_hash(columns: Columns) -> str:
-    # Hashing the hash keeps two rows that swap a value from cancelling out in the sum.
-    return f"hash(hash(1, {', '.join(_hashable(ident(name), type_) for name, type_ in columns)}))"
-
-
-def _hashable(column: str, type_: str) -> str:
-    """DuckDB's `hash` is made for joins, and is equal for `[]` and NULL, a 128-bit -1 and 0, a month and 30 days.
-
-    So such values are hashed as text. It also mixes the last bytes of each 8 poorly, so that changes to two
-    of them often cancel. So longer text is hashed a second time, moved along by 4 bytes.
-    """
-    is_decimal = type_.startswith("DECIMAL(") and type_.endswith(")")
-    if type_ in _HASHED_AS_THEY_ARE or (is_decimal and int(type_[8:].split(",")[0]) <= 18):
-        return column
-    text = column if type_ == "VARCHAR" else f"cast({column} as varchar)"
-    moved = f"case when strlen({text}) > {_SHORT_BYTES} then hash(encode('....' || {text})) end"
-    return f"encode({text}), {moved}"

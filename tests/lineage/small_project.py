@@ -10,7 +10,7 @@ from orchestration.lineage.stored import impact_of
 from orchestration.periods import WHOLE
 from orchestration.project.model import Node, Profile, Project
 from orchestration.storage import digest
-from orchestration.warehouse.database import Database
+from orchestration.warehouse.duck.database import DuckDatabase
 from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.ledger import Ledger, Slice, Table
 from orchestration.workspace import Workspace
@@ -29,7 +29,7 @@ class Site:
     def __init__(self, root):
         (root / "dbt_project.yml").touch()
         self.workspace = Workspace.open(root)
-        self.database = Database(root / "w.duckdb", read_only=False)
+        self.database = DuckDatabase(root / "w.duckdb", read_only=False)
         self.project = Project("p", "1", Profile("dev", "duckdb", "w"), {}, [])
         self.ledger = Ledger(1, run_id="run-1", created_at="2026-01-01T00:00:00+00:00", catalog="w")
         self.executed = {}

@@ -2,7 +2,7 @@ import pytest
 
 from orchestration.runs.diff import diff
 from orchestration.runs.row_diff import RowChanges, compare_rows
-from orchestration.warehouse.database import Database
+from orchestration.warehouse.duck.database import DuckDatabase
 
 
 def test_a_blocked_candidate_is_compared_by_period_with_its_cause(meters):
@@ -12,7 +12,8 @@ def test_a_blocked_candidate_is_compared_by_period_with_its_cause(meters):
     )
     assert meters.run().outcome == "blocked"
     changes = {
-        entry.model: entry for entry in diff(meters.warehouse.published(), meters.warehouse.blocked(), 20)
+        entry.model: entry
+        for entry in diff(meters.warehouse, meters.warehouse.published(), meters.warehouse.blocked(), 20)
     }
     assert changes["consumption"].periods == [
         RowChanges("2026-07", changed=1),
@@ -36,9 +37,9 @@ def test_a_blocked_candidate_is_compared_by_period_with_its_cause(meters):
     ],
 )
 def test_rows_are_paired_by_a_key_where_there_is_one(tmp_path, before, after, expected):
-    with Database(tmp_path / "d.duckdb", read_only=False) as database:
+    with DuckDatabase(tmp_path / "d.duckdb", read_only=False) as database:
         database.create("main", "before", f"from (values {before}) t(k, v)")
         database.create("main", "after", f"from (values {after}) t(k, v)")
-        _, counts, values = compare_rows(database, None, {"K"}, 20)
+        _, counts, values = compare_rows(database, ('"before"', '"after"'), None, {"K"}, 20)
     assert counts == [expected]
     assert {(value["after"] or value["before"])["k"] for value in values} == {"***"}

@@ -30,7 +30,7 @@ def die(*arguments, **options):
 setattr(owner, "{name}", die)
 run(Workspace.open(pathlib.Path()), Request())
 """
-GENERATIONS = "orchestration.warehouse.generations"
+GENERATIONS = "orchestration.warehouse.duck.warehouse"
 
 
 def indexes(space):
@@ -74,9 +74,9 @@ def test_two_runs_started_together_both_end_correctly(meters):
         pytest.param(
             "orchestration.runs.candidate", "Candidate", "check", True, False, marks=pytest.mark.slow
         ),
-        pytest.param(GENERATIONS, "Warehouse", "_seal", True, False, marks=pytest.mark.slow),
-        (GENERATIONS, "Warehouse", "point_at", False, False),
-        (GENERATIONS, "Warehouse", "point_at", True, True),
+        pytest.param(GENERATIONS, "DuckWarehouse", "_seal", True, False, marks=pytest.mark.slow),
+        (GENERATIONS, "DuckWarehouse", "point_at", False, False),
+        (GENERATIONS, "DuckWarehouse", "point_at", True, True),
     ],
 )
 def test_after_a_kill_the_data_is_whole_and_the_next_run_works(

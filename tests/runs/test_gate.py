@@ -42,7 +42,9 @@ def test_a_new_rule_for_all_periods(meters):
         "south": 1095.81,
         "central": 1357.32,
     }
-    changes = {entry.model: entry for entry in diff(*meters.warehouse.kept().values(), limit=20)}
+    changes = {
+        entry.model: entry for entry in diff(meters.warehouse, *meters.warehouse.kept().values(), limit=20)
+    }
     assert {(entry.cause, *entry.rules) for entry in changes.values()} == {("rule", "consumption")}
     assert "deduplicated" not in changes
 
@@ -72,7 +74,7 @@ def test_new_columns_cannot_be_given_to_some_periods_only(meters):
     meters.edit("dbt_project/models/meters/type_period.sql", "select type,", "select 1 as added, type,")
     assert "cannot be under two rules" in str(meters.run(period="2026-05", force=True).error)
     meters.publish()
-    [entry] = diff(*meters.warehouse.kept().values(), limit=20)
+    [entry] = diff(meters.warehouse, *meters.warehouse.kept().values(), limit=20)
     assert entry.schema == [{"column": "added", "before": None, "after": "INTEGER"}]
 
 

@@ -1,7 +1,6 @@
 import json
 import shutil
 
-import duckdb
 import pytest
 
 from orchestration.errors import WeirError
@@ -21,10 +20,9 @@ def publish(space, value):
         ledger = Ledger(
             warehouse.next_number(), current.ledger.generation if current else 0, catalog="warehouse"
         )
-        with warehouse.candidate("warehouse", current and current.path) as path:
-            with duckdb.connect(path) as connection:
-                connection.execute(f"create or replace table t as select {value} as v")
-            warehouse.publish(path, ledger)
+        with warehouse.candidate("warehouse", current) as candidate:
+            candidate.create("main", "t", f"select {value} as v")
+            warehouse.publish(candidate, ledger)
         warehouse.prune(3)
 
 

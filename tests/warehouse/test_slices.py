@@ -1,12 +1,12 @@
 import pytest
 
-from orchestration.warehouse.database import Database
+from orchestration.warehouse.duck.database import DuckDatabase
 from orchestration.warehouse.slices import PeriodColumn, measure
 
 
 @pytest.fixture(scope="module")
 def database(tmp_path_factory):
-    with Database(tmp_path_factory.mktemp("slices") / "test.duckdb", read_only=False) as opened:
+    with DuckDatabase(tmp_path_factory.mktemp("slices") / "test.duckdb", read_only=False) as opened:
         yield opened
 
 

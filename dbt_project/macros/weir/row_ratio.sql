@@ -37,7 +37,8 @@ growth as (
         case
             when count(*) < 3 then 1
             else least(greatest(
-                median(later.row_count / earlier.row_count),
+                {% if weir_on_trino() %}{{ weir_median('cast(later.row_count as double) / earlier.row_count') }}
+                {%- else %}median(later.row_count / earlier.row_count){% endif %},
                 1 - {{ growth_limit }}), 1 + {{ growth_limit }})
         end as rate
     from calendar
@@ -50,9 +51,11 @@ growth as (
 expected as (
     select
         calendar.period_number,
-        median(
+        {% if weir_on_trino() %}{{ weir_median(
+            'counts.row_count * power(coalesce(growth.rate, 1), calendar.period_number - counts.period_number)'
+        ) }}{% else %}median(
             counts.row_count * power(coalesce(growth.rate, 1), calendar.period_number - counts.period_number)
-        ) as row_count
+        ){% endif %} as row_count
     from calendar
     left join growth on growth.period_number = calendar.period_number
     left join counts on counts.period_number between calendar.window_start and calendar.window_end

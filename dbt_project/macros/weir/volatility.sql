@@ -26,7 +26,7 @@ compared as (
         {% for name in group %}cells.{{ name }}, {% endfor -%}
         cells.period_number,
         cells.total,
-        median(near.total) as median_total
+        {% if weir_on_trino() %}{{ weir_median('near.total') }}{% else %}median(near.total){% endif %} as median_total
     from cells
     inner join calendar on calendar.period_number = cells.period_number
     inner join cells as near

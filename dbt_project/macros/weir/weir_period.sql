@@ -71,7 +71,7 @@ calendar as (
         greatest(first_number, least(period_number - {{ reach }}, last_number - {{ 2 * reach }})) as window_start,
         least(last_number, greatest(period_number + {{ reach }}, first_number + {{ 2 * reach }})) as window_end
     from bounds
-    cross join unnest(generate_series(first_number, last_number))
+    cross join unnest({% if weir_on_trino() %}sequence{% else %}generate_series{% endif %}(first_number, last_number))
         as numbers (period_number)
 )
 {%- endmacro %}

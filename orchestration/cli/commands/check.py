@@ -1,6 +1,6 @@
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import print_json, progress_display
 from orchestration.cli.summary import check_json, print_checks, print_notices
 
@@ -8,7 +8,7 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: weir check --json")
-def check(context: typer.Context, as_json: Json = False) -> None:
+def check(context: typer.Context, target: ReadTarget = None, as_json: Json = False) -> None:
     """Evaluate every check on the published generation.
 
     It builds nothing, and exits 1 if a check of error severity fails with no waiver.
@@ -17,7 +17,7 @@ def check(context: typer.Context, as_json: Json = False) -> None:
     from orchestration.runs.check import check_published
     from orchestration.runs.request import Request
 
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     with progress_display() as progress, RemoteHost(workspace, progress, job="asset_checks") as host:
         result = check_published(workspace, Request(), host)
     if as_json:

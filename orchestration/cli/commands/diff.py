@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json, print_table, styled
 from orchestration.errors import UsageError
 
@@ -31,13 +31,14 @@ def diff(
     limit: Annotated[
         int, typer.Option(min=0, help="Show a table's differing rows if there are this few.")
     ] = 20,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show what changed between two generations, and why."""
     from orchestration.runs.diff import diff
-    from orchestration.warehouse.generations import Warehouse
+    from orchestration.runs.warehouses import open_warehouse
 
-    warehouse = Warehouse(open_workspace(context))
+    warehouse = open_warehouse(open_workspace(context, target))
     ledger = warehouse.require_published().ledger
     if candidate or (first is None and not ledger.previous and warehouse.blocked()):
         first, second = first or str(ledger.generation), _CANDIDATE
@@ -47,7 +48,7 @@ def diff(
             fix="`weir history` lists the generations.",
         )
     sides = first or str(ledger.previous), second or str(ledger.generation)
-    changes = diff(_find(warehouse, sides[0]), _find(warehouse, sides[1]), limit)
+    changes = diff(warehouse, _find(warehouse, sides[0]), _find(warehouse, sides[1]), limit)
     if as_json:
         named = [int(side) if side.isdecimal() else side for side in sides]
         print_json({"from": named[0], "to": named[1], "models": changes})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json, print_table, progress_display, styled
 from orchestration.drills.catalog import DRILLS
 
@@ -37,6 +37,7 @@ def drill(
         str | None, _option("NAME", "The model for rule drills. Default: the most checked.")
     ] = None,
     model_measure: Annotated[str | None, _option("COLUMN", "Its column for scaled_measure.")] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Inject faults into a throwaway candidate, and show which checks catch them. Exits 1 on a blind spot."""
@@ -47,7 +48,7 @@ def drill(
         names or [], source, period, key or [], measure, group, group_value, model, model_measure
     )
     with progress_display() as progress:
-        run = run_drills(open_workspace(context), request, progress)
+        run = run_drills(open_workspace(context, target), request, progress)
     if as_json:
         print_json(run)
     else:

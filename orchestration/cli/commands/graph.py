@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, Select, open_workspace
+from orchestration.cli.options import Json, ReadTarget, Select, open_workspace
 from orchestration.cli.output import print_json, print_table, progress_display
 
 app = typer.Typer()
@@ -15,6 +15,7 @@ def graph(
         str | None, typer.Option(metavar="a,b,c", help="Audit this order. Exits 1 if it breaks an edge.")
     ] = None,
     select: Select = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Print the order in which models are built, or audit one."""
@@ -23,7 +24,7 @@ def graph(
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
-        session = Session(open_workspace(context), host=Host(progress))
+        session = Session(open_workspace(context, target), host=Host(progress))
         names = {node.name for node in session.project.models}
         parents = graph.restrict(
             session.project.parents, names & session.loader.select(select) if select else names

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import print_json, print_table, progress_display
 from orchestration.cli.summary import print_notices
 
@@ -17,12 +17,13 @@ app = typer.Typer()
 def history(
     context: typer.Context,
     limit: Annotated[int, typer.Option(min=1, help="How many of the latest to show.")] = 50,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """List generations, failed runs and rollbacks, oldest first."""
-    from orchestration.warehouse.generations import Warehouse
+    from orchestration.runs.warehouses import open_warehouse
 
-    warehouse = Warehouse(open_workspace(context))
+    warehouse = open_warehouse(open_workspace(context, target))
     entries, kept, current = warehouse.history()[-limit:], warehouse.kept(), warehouse.published()
 
     def state(entry: "Entry") -> str | None:
@@ -64,6 +65,7 @@ def rollback(
     number: Annotated[
         int | None, typer.Argument(metavar="[N]", help="The generation to go to. Default: the one before.")
     ] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Publish an earlier generation again."""
@@ -71,7 +73,7 @@ def rollback(
     from orchestration.runs.request import Request
     from orchestration.runs.rollback import roll_back
 
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     with progress_display() as progress, RemoteHost(workspace, progress, job="rollback") as host:
         result = roll_back(workspace, number, Request(), host)
     if as_json:

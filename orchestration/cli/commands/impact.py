@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_table, progress, styled
 from orchestration.errors import WeirError
 
@@ -24,6 +24,7 @@ def impact(
         str | None,
         typer.Option("--save-fixture", metavar="TEAM", help="Keep the answer, as reviewed by TEAM."),
     ] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show what a field can affect, or what it came from."""
@@ -32,7 +33,7 @@ def impact(
     if upstream and reviewer is not None:
         raise WeirError("A fixture holds what a field affects.", fix="Leave out --upstream.")
     gc.disable()  # a large graph has no cycles to free, and looking for them takes a third of the time
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     ledger = generation_of(workspace, candidate=candidate).ledger
     answer = impact_of(ledger, field, upstream=upstream, full_paths=full_paths)
     if reviewer is not None:

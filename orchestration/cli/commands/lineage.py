@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from orchestration.cli.commands.impact import print_section, why_unknown
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json, progress, styled
 from orchestration.errors import WeirError
 from orchestration.workspace import Workspace
@@ -35,6 +35,7 @@ def lineage(
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of the policy's minimum.")
     ] = None,
     candidate: Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")] = False,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show the field graph, its coverage and its gate. Exits with 1 if the gate fails."""
@@ -48,7 +49,7 @@ def lineage(
         )
     if source and not verify:
         raise WeirError("--source limits a verification.", fix="Add --verify.")
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     ledger = generation_of(workspace, candidate=candidate).ledger
     if openlineage and candidate:
         raise WeirError(

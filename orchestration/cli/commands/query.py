@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import print_json, print_table
 
 app = typer.Typer()
@@ -14,13 +14,14 @@ def query(
     sql: Annotated[str, typer.Argument(metavar="SQL")],
     candidate: Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")] = False,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Read an earlier generation.")] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Read the published generation."""
     from orchestration.runs.query import query
-    from orchestration.warehouse.generations import Warehouse
+    from orchestration.runs.warehouses import open_warehouse
 
-    warehouse = Warehouse(open_workspace(context))
+    warehouse = open_warehouse(open_workspace(context, target))
     if candidate:
         chosen = warehouse.require_blocked()
     else:

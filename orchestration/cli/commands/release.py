@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json, print_table
 
 app = typer.Typer()
@@ -31,13 +31,14 @@ def review(
         list[str] | None,
         typer.Option(metavar="COLUMN", help="An unknown output that holds nothing restricted."),
     ] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Record a review of the version in the last blocked candidate, or list the reviews that are needed."""
     from orchestration.lineage import records
     from orchestration.lineage.stored import latest_graph
 
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     graph = latest_graph(workspace)
     if subject is not None:
         path = records.record_review(workspace, records.requirement(graph, subject), by, reason, clear or [])
@@ -68,13 +69,16 @@ def export(
     out: Annotated[Path, typer.Argument(help="The folder to write. An earlier export there is replaced.")],
     audience: Annotated[str, typer.Option(metavar="NAME", help="An audience in lineage/policy.yml.")],
     file_format: Annotated[Format, typer.Option("--format", help="Of each model's file.")] = Format.parquet,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Write what one audience may see of the published generation."""
     from orchestration.lineage import export as exporting
     from orchestration.lineage.stored import generation_of
 
-    manifest = exporting.export(generation_of(open_workspace(context)), audience, out, file_format.value)
+    manifest = exporting.export(
+        generation_of(open_workspace(context, target)), audience, out, file_format.value
+    )
     if as_json:
         print_json(manifest)
         return

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json
 
 app = typer.Typer()
@@ -17,12 +17,13 @@ def report(
     out: Annotated[
         Path | None, typer.Argument(metavar="[OUT.html]", help="Default: report.html in the workspace.")
     ] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Write one self-contained page: the graph, checks, measures, drills, lineage and generations."""
     from orchestration.report.page import write_report
 
-    workspace = open_workspace(context)
+    workspace = open_workspace(context, target)
     path = (out or workspace.root / "report.html").expanduser().absolute()
     sections = write_report(workspace, path)
     if as_json:

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -103,7 +104,9 @@ def _plan(context: typer.Context, request: "Request", as_json: bool) -> None:
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
-        session = Session(open_workspace(context), request.variables, request.target, Host(progress))
+        session = Session(
+            replace(open_workspace(context), target=request.target), request.variables, None, Host(progress)
+        )
         plan = forecast(session, request)
     if as_json:
         result = Result("unchanged", request.run_id, session.ledger.generation or None, built=plan)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables
+from orchestration.cli.options import Json, ReadTarget, Select, Vars, open_workspace, parse_variables
 from orchestration.cli.output import plain, print_json, print_table, progress_display
 from orchestration.cli.summary import check_json, describe_periods, print_models
 
@@ -21,7 +21,7 @@ def status(
     context: typer.Context,
     select: Select = None,
     variables: Vars = None,
-    target: Target = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show what is published, stale, blocked or under mixed rules."""
@@ -31,7 +31,7 @@ def status(
 
     with progress_display() as progress:
         found = status(
-            Session(open_workspace(context), parse_variables(variables), target, Host(progress)), select
+            Session(open_workspace(context, target), parse_variables(variables), None, Host(progress)), select
         )
     if not as_json:
         _print(found)

@@ -1,0 +1,231 @@
+"""A run on Trino, where each of dbt's nodes is pointed at the schema that holds its table for the candidate."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from orchestration.errors import BuildError
+from orchestration.landing.records import Records
+from orchestration.landing.sync import Synced
+from orchestration.project.model import Node
+from orchestration.project.reads import find_reads
+from orchestration.runs.engines.base import Callback, Engine
+from orchestration.runs.engines.trino_landing import land_files
+from orchestration.runs.plan import Work
+from orchestration.sql import ident
+from orchestration.warehouse.database import DatabaseError
+from orchestration.warehouse.slices import PeriodColumn
+from orchestration.warehouse.trino.candidate import TrinoCandidate
+from orchestration.warehouse.trino.client import failure, plain
+from orchestration.warehouse.trino.names import Key
+from orchestration.warehouse.trino.views import EARLIER
+from orchestration.warehouse.trino.warehouse import TrinoWarehouse
+
+if TYPE_CHECKING:
+    from orchestration.project.runner import Dbt, Outcome
+    from orchestration.runs.candidate import Candidate
+
+_BUILT_FROM_NOTHING = ("table", "view", "seed")
+
+
+class TrinoEngine(Engine):
+    def __init__(self, candidate: "Candidate") -> None:
+        super().__init__(candidate)
+        assert isinstance(candidate.database, TrinoCandidate)
+        assert isinstance(candidate.session.warehouse, TrinoWarehouse)
+        self._database, self._warehouse = candidate.database, candidate.session.warehouse
+        self._entries: dict[Key, list[Any]] = {}
+        """While dbt runs: the manifest's entries for each table."""
+
+    @property
+    def _dbt(self) -> "Dbt":
+        return self._candidate.session.loader.runner()
+
+    def _key(self, node: Node) -> Key:
+        return self._database.layout.key(node.schema, node.identifier, node.catalog)
+
+    def land(self, node: Node, files: dict[str, str], previous: Records) -> Synced:
+        return land_files(self._database, self._candidate.session, node, files, previous)
+
+    def take_stored(self, nodes: list[Node]) -> dict[str, bool]:
+        """A source is not copied, but read at its present snapshot."""
+        project, ledger = self._candidate.project, self._candidate.ledger
+        taken = {}
+        for node in nodes:
+            if self._exists(self._stored_at(node)):
+                taken[node.name] = self._warehouse.snapshot_of(self._key(node)) is not None
+                if not node.is_source:
+                    self._database.create(
+                        node.schema, node.identifier, f"select * from {self._stored_at(node)}"
+                    )
+        for node in (node for node in project.sources if node.origin == "stored"):
+            # One whose rows are as they were may have a later snapshot, and its owner may expire the earlier.
+            is_current = node.name in ledger.tables and ledger.tables[node.name].stored
+            if node.name in taken or (
+                is_current and node not in nodes and node.name in self._candidate.scope.selected
+            ):
+                self._database.take_source(self._key(node), self._warehouse.snapshot_of(self._key(node)))
+        return taken
+
+    def _stored_at(self, node: Node) -> str:
+        key = self._key(node)
+        return ident(*key) if node.is_source else ident(key.catalog, key.schema, key.name + EARLIER)
+
+    def _exists(self, relation: str) -> bool:
+        return self._database.client.fetch_if_there(f"select * from {relation} where false") is not None
+
+    def not_stored(self, node: Node) -> str:
+        return f"the catalog {self._key(node).catalog} has no such table"
+
+    def history_place(self, node: Node) -> str:
+        return ".".join(self._key(node)) + EARLIER
+
+    def before_dbt(self, nodes: list[Node]) -> None:
+        """A model that reads its own table gets it now, as dbt looks for tables only once."""
+        ledger = self._candidate.ledger
+        if self._candidate.session.building:
+            self._warehouse.require_free(self._key(n)[1:] for n in nodes if n.name not in ledger.tables)
+        for node in nodes:
+            entry = self._dbt.node(node.unique_id)
+            # Any other way of rebuilding a table drops it, and its snapshots with it.
+            self._dbt.configure(entry, on_table_exists="replace")
+            self._database.own_schema(self._key(node))
+            if node.materialized not in _BUILT_FROM_NOTHING:
+                self._database.open_table(
+                    self._key(node),
+                    keep_rows=not entry.config.full_refresh,
+                    in_place=self._only_adds_snapshots(node),
+                    fixed=node.materialized == "incremental"
+                    and entry.config.get("on_schema_change") in (None, "ignore", "fail")
+                    and not _has_hooks(node),
+                )
+
+    def _only_adds_snapshots(self, node: Node) -> bool:
+        """A hook or a project's own materialization might drop the table, or expire a pinned snapshot."""
+        own = re.compile(rf"materialization_{re.escape(node.materialized)}_")
+        macros = self._dbt.manifest.macros.values()
+        is_dbts = all(m.package_name in ("dbt", "dbt_trino") for m in macros if own.match(m.name))
+        return is_dbts and node.materialized in ("incremental", "snapshot") and not _has_hooks(node)
+
+    def before_model(self, node: Node, entry: Any, work: Work) -> None:
+        key, database = self._key(node), self._database
+        if node.language == "python":
+            from orchestration.runs.engines.trino_python import run_python_model
+
+            entry.compiled_code = run_python_model(
+                database, self._candidate.session, node, entry.compiled_code
+            )
+            self._dbt.change(entry, language="sql")
+        is_window = entry.config.materialized == "weir_window"
+        if node.materialized in _BUILT_FROM_NOTHING:
+            database.open_table(key, keep_rows=is_window, in_place=True, fixed=not _has_hooks(node))
+            self._point(key)
+        properties = dict(entry.config.get("properties") or {})
+        is_new = node.materialized in ("table", "incremental") and not is_window
+        if node.period and is_new and "partitioning" not in properties:
+            partitioning = self._partitioning(node, entry)
+            if partitioning:
+                self._dbt.configure(entry, properties=properties | {"partitioning": partitioning})
+
+    def _partitioning(self, node: Node, entry: Any) -> str | None:
+        try:
+            columns = self._database.columns(f"(\n{entry.compiled_code}\n)")
+        except DatabaseError:
+            return None  # dbt is about to report it
+        if (column := PeriodColumn.find(columns, node.period, node.grain)) is None:
+            return None
+        if column.type.endswith("TIME ZONE") and self._candidate.project.profile.shapes_results:
+            raise BuildError(
+                f"The period of {node.name} is a time with a zone, and the target's `timezone` is not UTC.",
+                place=node.path,
+                fix="Give the model a date column for its period, or remove `timezone` from the target.",
+            )
+        parents = (self._candidate.ledger.tables.get(name) for name in node.parents)
+        samples = (
+            f"select {ident(found.name)} from {table.relation}"
+            for table in parents
+            if table
+            and (found := PeriodColumn.of(table))
+            and (found.type, found.grain) == (column.type, column.grain)
+        )
+        return self._database.partitioning(column, next(samples, None))
+
+    def logical(self, sql: str) -> str:
+        return self._database.logical(sql)
+
+    def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "Outcome"]:
+        dbt, database = self._dbt, self._database
+
+        def on_event(event: Any) -> None:
+            callback(event)
+            if event.info.name == "NodeExecuting":
+                entry = dbt.manifest.nodes.get(event.data.node_info.unique_id)
+                if sql := getattr(entry, "compiled_code", None):
+                    # A table that the SQL names without ref() must be the candidate's too.
+                    entry.compiled_code = database.physical(self._qualified(sql))
+
+        self._point_everything()
+        try:
+            outcomes = dbt.execute(command, None, self._candidate.run_context, on_event)
+        except BuildError as error:
+            error.cause = self._worded(error.cause)
+            raise
+        finally:
+            self._entries = {}
+        for outcome in outcomes.values():
+            outcome.message = self._worded(outcome.message)
+            outcome.sql = outcome.sql and database.logical(outcome.sql)
+        database.note_tables()
+        return outcomes
+
+    def _worded(self, message: str) -> str:
+        """dbt's message in the project's names. One that tells of the server's trouble is raised."""
+        server = self._database.client.server
+        if error := failure(server, message):
+            raise error
+        return server.scrub(self._database.layout.unowned(plain(message)))
+
+    def _qualified(self, sql: str) -> str:
+        """With the target's schema before each bare name of a table of the project."""
+        layout = self._database.layout
+        bare = [
+            read.span[0]
+            for read in find_reads(sql, "trino").tables
+            if read.span and not read.schema and self._database.place_of(layout.key(layout.schema, read.name))
+        ]
+        for start in sorted(bare, reverse=True):
+            sql = f"{sql[:start]}{ident(layout.schema)}.{sql[start:]}"
+        return sql
+
+    def _point_everything(self) -> None:
+        dbt, database = self._dbt, self._database
+        ours = {self._key(node) for node in self._candidate.project.nodes.values() if node.has_table}
+        ours -= {
+            self._key(n) for n in self._candidate.project.sources if n.origin == "stored"
+        } - database.places.keys()
+        for entry in (*dbt.manifest.nodes.values(), *dbt.manifest.sources.values()):
+            key = Key.of(entry.database or "", entry.schema, entry.identifier)
+            is_stored_test = entry.resource_type == "test" and entry.config.store_failures
+            if is_stored_test and dbt.is_selected(entry):
+                database.open_table(key, keep_rows=False)
+                dbt.configure(entry, store_failures_as="table")
+            if key in ours or (is_stored_test and dbt.is_selected(entry)):
+                self._entries.setdefault(key, []).append(entry)
+            elif entry.resource_type != "source":
+                # dbt makes the schema of whatever it runs.
+                dbt.change(entry, schema=database.layout.home(database.owner, key))
+        for test in filter(dbt.is_selected, dbt.manifest.unit_tests.values()):
+            # dbt makes a unit test's temporary table beside the tested model's, and a generation never changes.
+            tested = dbt.node(test.depends_on.nodes[0])
+            database.bring_home(Key.of(tested.database, tested.schema, tested.identifier))
+        for key in self._entries:
+            self._point(key)
+
+    def _point(self, key: Key) -> None:
+        catalog, schema = self._database.catalog, self._database.locate(key)
+        for entry in self._entries.get(key, ()):
+            name = ident(catalog, schema, entry.identifier)
+            self._dbt.change(entry, database=catalog, schema=schema, relation_name=name)
+
+
+def _has_hooks(node: Node) -> bool:
+    return bool({"pre-hook", "post-hook"} & node.config.keys())

@@ -1,0 +1,60 @@
+"""Python models on Trino, which cannot run them: the model runs in this process, as it would on DuckDB."""
+
+import contextlib
+import traceback
+import uuid
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import pyarrow
+
+from orchestration.errors import BuildError, WeirError
+from orchestration.project.model import Node
+from orchestration.sql import ident
+from orchestration.warehouse.trino.candidate import TrinoCandidate
+from orchestration.warehouse.trino.staging import scratch_duckdb, staged
+
+if TYPE_CHECKING:
+    from orchestration.runs.session import Session
+
+_BATCH_ROWS = 50_000
+
+
+def run_python_model(database: TrinoCandidate, session: "Session", node: Node, code: str) -> str:
+    """Load what the model returns into Trino, and give a query of it, which dbt materializes like any other."""
+    with scratch_duckdb(database) as local:
+        namespace: dict[str, Any] = {"__name__": node.identifier}
+        try:
+            with contextlib.chdir(session.workspace.project_dir):
+                exec(compile(code, node.path, "exec"), namespace)
+                dbt = namespace["dbtObj"](lambda relation: fetched(database, local, relation))
+                result = namespace["model"](dbt, local)
+                if isinstance(result, duckdb.DuckDBPyRelation):
+                    result.create("weir_result")
+                else:
+                    local.register("weir_result", result)
+        except WeirError:
+            raise
+        except Exception as error:
+            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == node.path]
+            line = f"line {frames[0].lineno}: " if frames else ""
+            raise BuildError(
+                f"{node.name} could not be built: {line}{type(error).__name__}: {error}",
+                place=node.path,
+                fix="Correct the model and run again. Nothing was published.",
+            ) from None
+        with staged(database, local, "select * from weir_result") as rows:
+            return f"select * from {database.scratch(f'python_{node.identifier}', rows)}"
+
+
+def fetched(database: Any, local: duckdb.DuckDBPyConnection, relation: str) -> duckdb.DuckDBPyRelation:
+    """A table of Trino's, copied into DuckDB a batch at a time."""
+    columns, table = database.columns(relation), f"weir_input_{uuid.uuid4().hex[:8]}"
+    local.execute(f"create table {table} ({', '.join(f'{ident(name)} {type_}' for name, type_ in columns)})")
+    schema = local.table(table).to_arrow_table().schema
+    listed = ", ".join(
+        f"cast({ident(n)} as varchar)" if type_ == "UUID" else ident(n) for n, type_ in columns
+    )
+    for rows in database.batches(f"select {listed} from {relation}", _BATCH_ROWS):
+        local.from_arrow(pyarrow.table(list(zip(*rows, strict=True)), schema=schema)).insert_into(table)
+    return local.table(table)

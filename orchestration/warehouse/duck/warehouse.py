@@ -1,0 +1,243 @@
+"""Generations as folders, and the link that publishes one."""
+
+import contextlib
+import fcntl
+import filecmp
+import json
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestration.errors import WeirError
+from orchestration.sql import ident, literal
+from orchestration.storage import fsync, write_atomically
+from orchestration.warehouse.generations import Generation, RowsOf, Warehouse
+from orchestration.warehouse.journal import FileJournal
+from orchestration.warehouse.ledger import Ledger, Table
+from orchestration.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orchestration.warehouse.database import Database
+    from orchestration.warehouse.duck.database import Tuning
+
+_FICLONE = 0x40049409
+_PENDING = "pending"
+"""Marks a generation's folder until the link has moved to it."""
+
+
+@dataclass
+class FileGeneration(Generation):
+    """A folder with a DuckDB file and its ledger."""
+
+    folder: Path
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name) if self.folder.name.isdecimal() else self.ledger.generation
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Read from beside the database, where no reader's lock can get in the way."""
+        path = self.folder / "ledger.json"
+        try:
+            return Ledger.from_json(json.loads(path.read_bytes()), path)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise WeirError(
+                f"A generation's ledger cannot be read: {error}.",
+                place=path,
+                fix="Restore the file, or go back to another generation with `weir rollback N`.",
+            ) from None
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"{self.ledger.catalog}.duckdb"
+
+    def save(self, ledger: Ledger) -> None:
+        write_atomically(self.folder / "ledger.json", json.dumps(ledger.to_json(), default=str), durable=True)
+        self.ledger = ledger
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator["Database"]:
+        """A read-only connection, to a copy if some client has taken the file for writing."""
+        from orchestration.warehouse.database import DatabaseError
+        from orchestration.warehouse.duck.database import DuckDatabase
+
+        with contextlib.ExitStack() as stack:
+            database = DuckDatabase(self.path, read_only=True)
+            try:
+                database.execute("select 1")
+            except DatabaseError as error:
+                if "lock" not in str(error) and "configuration" not in str(error):
+                    fix = "Go back to another generation with `weir rollback N`."
+                    raise WeirError(
+                        f"The warehouse cannot be opened: {error}", place=self.path, fix=fix
+                    ) from None
+                import tempfile
+
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / self.path.name
+                copy_database(self.path, copy)
+                database = DuckDatabase(copy, read_only=True)
+            yield stack.enter_context(database)
+
+
+class DuckWarehouse(Warehouse):
+    engine = "duckdb"
+
+    def __init__(self, workspace: Workspace, tuning: "Tuning" = lambda: ({}, {})) -> None:
+        super().__init__(workspace)
+        self._tuning = tuning
+        self._link = workspace.published_path
+        self._generations = workspace.state_dir / "generations"
+        self._blocked = workspace.state_dir / "blocked"
+        self.journal = FileJournal(workspace.state_dir / "journal.jsonl")
+
+    @contextlib.contextmanager
+    def writing(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        with self._local_writer(on_wait):
+            current = self.published()
+            for marker in self._generations.glob(f"*/{_PENDING}"):
+                if current == FileGeneration(marker.parent):
+                    marker.unlink()
+                else:
+                    self._remove(marker.parent)
+            if current and not self._link.is_symlink():
+                self.point_at(current)
+            yield
+
+    def published(self) -> Generation | None:
+        if self._link.is_symlink():
+            folder = self._generations / self._link.readlink().parent.name
+            if self._link.readlink().parent.parent.name == self._generations.name:
+                return FileGeneration(folder) if folder.is_dir() else None
+        elif not self._link.exists():
+            # The link was deleted, and the generations may hold history that nothing else does.
+            last = next((e.generation for e in reversed(self.journal.entries()) if e.generation), 0)
+            kept = self.kept()
+            return kept.get(last) or kept.get(max(kept, default=0))
+        else:
+            # A copy of the workspace that followed the link made a file of it.
+            for generation in reversed(self.kept().values()):
+                if filecmp.cmp(_file_of(generation), self._link, shallow=False):
+                    return generation
+        raise WeirError(
+            "weir publishes at warehouse.duckdb, and a file that it did not make is there.",
+            place=self._link,
+            fix="Rename that file, and its `path` in profiles.yml if it is named there. weir never writes to it.",
+        )
+
+    def blocked(self) -> Generation | None:
+        return FileGeneration(self._blocked) if (self._blocked / "ledger.json").exists() else None
+
+    def kept(self) -> dict[int, Generation]:
+        current = self._link.readlink().parent.name if self._link.is_symlink() else None
+        return {
+            int(folder.name): FileGeneration(folder)
+            for folder in sorted(self._generations.glob("[0-9]*"))
+            if folder.name == current or not (folder / _PENDING).exists()
+        }
+
+    @contextlib.contextmanager
+    def candidate(self, catalog: str, source: "Generation | Database | None") -> Iterator["Database"]:
+        from orchestration.warehouse.duck.database import DuckDatabase
+
+        with (
+            self._candidate_folder() as folder,
+            DuckDatabase(folder / f"{catalog}.duckdb", read_only=False, tuning=self._tuning) as database,
+        ):
+            if source is not None:
+                assert isinstance(source, FileGeneration | DuckDatabase)
+                copy_database(source.path, database.path)
+            yield database
+
+    def publish(self, candidate: "Database", ledger: Ledger) -> list[str]:
+        """Moving the link is the commit."""
+        self._seal(candidate, ledger)
+        (candidate.folder / _PENDING).touch()
+        fsync(candidate.folder)
+        self._generations.mkdir(exist_ok=True)
+        folder = candidate.folder.rename(self._generations / f"{ledger.generation:06d}")
+        fsync(self._generations)
+        self.point_at(FileGeneration(folder))
+        (folder / _PENDING).unlink()
+        return []
+
+    def keep_blocked(self, candidate: "Database", ledger: Ledger) -> None:
+        self._seal(candidate, ledger)
+        self.forget_blocked()
+        candidate.folder.rename(self._blocked)
+
+    def forget_blocked(self) -> None:
+        if self._blocked.exists():
+            self._remove(self._blocked)
+
+    def point_at(self, generation: Generation) -> None:
+        staged = self._workspace.state_dir / "next-link"
+        staged.unlink(missing_ok=True)
+        staged.symlink_to(_file_of(generation).relative_to(self._workspace.root))
+        staged.replace(self._link)
+        fsync(self._workspace.root)
+
+    @contextlib.contextmanager
+    def comparing(self) -> Iterator[tuple["Database", RowsOf]]:
+        import tempfile
+
+        from orchestration.warehouse.duck.database import DuckDatabase
+
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            DuckDatabase(Path(folder) / "weir_diff.duckdb", read_only=False) as database,
+        ):
+            yield database, partial(_attached_rows, database)
+
+    def _remove_generations(self, generations: list[Generation]) -> None:
+        for generation in generations:
+            self._remove(self._generations / f"{generation.number:06d}")
+
+    def _seal(self, candidate: "Database", ledger: Ledger) -> None:
+        from orchestration.warehouse.duck.database import DuckDatabase
+
+        assert isinstance(candidate, DuckDatabase)
+        candidate.write_ledger(ledger)
+        candidate.execute("force checkpoint")
+        candidate.close()
+        fsync(candidate.path)
+        candidate.path.chmod(0o444)
+        FileGeneration(candidate.folder).save(ledger)
+
+    def _remove(self, folder: Path) -> None:
+        """By way of a rename, so that no half-deleted generation is ever seen."""
+        self._candidates.mkdir(exist_ok=True)
+        shutil.rmtree(folder.rename(self._candidates / uuid.uuid4().hex), ignore_errors=True)
+
+
+def _file_of(generation: Generation) -> Path:
+    assert isinstance(generation, FileGeneration)
+    return generation.path
+
+
+def _attached_rows(database: "Database", generation: Generation, table: Table, where: str) -> str:
+    """One generation at a time, since the views of each need it to be attached under the same name."""
+    from orchestration.warehouse.database import DatabaseError
+
+    catalog, path = ident(generation.ledger.catalog), _file_of(generation)
+    try:
+        database.execute(
+            f"detach database if exists {catalog}; attach {literal(path)} as {catalog} (read_only)"
+        )
+    except DatabaseError as error:
+        fix = "Close any program that has it open for writing."
+        raise WeirError(f"A generation cannot be read: {error}", place=path, fix=fix) from None
+    return f"select * from {catalog}.{ident(table.schema, table.identifier)} where {where}"
+
+
+def copy_database(source: Path, destination: Path) -> None:
+    """A reflink where the file system has them, else a plain copy."""
+    try:
+        with source.open("rb") as original, destination.open("wb") as clone:
+            fcntl.ioctl(clone, _FICLONE, original.fileno())
+    except OSError:
+        shutil.copyfile(source, destination)

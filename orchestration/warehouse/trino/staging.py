@@ -1,0 +1,115 @@
+"""Moves rows from DuckDB into Trino in bulk: as Parquet at the staging location, read through a Hive catalog."""
+
+import contextlib
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from pyarrow import ArrowException, fs
+
+from orchestration.errors import EngineError, WeirError
+from orchestration.sql import ident, literal
+from orchestration.warehouse.trino.candidate import TrinoCandidate
+from orchestration.warehouse.trino.types import rebuilt, to_trino
+
+_READ_BY_HIVE = {"boolean", "integer", "bigint", "real", "double", "date", "varchar", "varbinary"}
+_AS_DUCKDB = {"varbinary": "BLOB", "real": "FLOAT"}
+_SCRATCH = "weir_scratch"
+_MEMORY, _THREADS = "400MB", 2
+_FILE_BYTES = "64MB"
+
+
+@contextlib.contextmanager
+def scratch_duckdb(candidate: TrinoCandidate) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A database on this machine's disk, with little memory, for rows on their way to Trino."""
+    with tempfile.TemporaryDirectory(dir=candidate.folder) as folder:
+        options: dict[str, Any] = {"memory_limit": _MEMORY, "threads": min(os.cpu_count() or 1, _THREADS)}
+        with duckdb.connect(Path(folder) / f"{_SCRATCH}.duckdb", config=options) as connection:
+            connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+            yield connection
+
+
+@contextlib.contextmanager
+def staged(candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[str]:
+    """A Trino query that gives the rows of a DuckDB query, in types that Iceberg has, while the block lasts."""
+    server, client = candidate.client.server, candidate.client
+    if not server.staging_catalog or not server.staging_location:
+        raise WeirError(
+            "Rows reach Trino as Parquet files, and the target does not say where to put them.",
+            place=server.place,
+            fix="Add to it `weir: {staging_catalog: <a Hive catalog>, staging_location: <a URI that both can reach>}`.",
+        )
+    columns = [(row[0], row[1]) for row in connection.execute(f"describe {query}").fetchall()]
+    name = f"{candidate.owner}_{uuid.uuid4().hex[:8]}"
+    schema = ident(server.staging_catalog, candidate.layout.control)
+    table, location = f"{schema}.{ident(name)}", f"{_uri(candidate)}/{name}"
+    written = ", ".join(
+        f"cast({ident(column)} as {rebuilt(type_, _written_as)}) as c{number}"
+        for number, (column, type_) in enumerate(columns)
+    )
+    declared = ", ".join(
+        f"c{number} {to_trino(rebuilt(type_, _written_as))}" for number, (_, type_) in enumerate(columns)
+    )
+    read = ", ".join(
+        f"cast(c{number} as {to_trino(type_)}) as {ident(column)}"
+        for number, (column, type_) in enumerate(columns)
+    )
+    if candidate.owner.startswith("t_"):
+        _sweep(candidate, schema)
+    try:
+        _upload(candidate, connection, f"select {written} from ({query})", location)
+        client.fetch(f"create schema if not exists {schema}")
+        properties = f"format = 'PARQUET', external_location = {literal(location)}"
+        client.fetch(f"create table {table} ({declared}) with ({properties})")
+        yield f"select {read} from {table}"
+    finally:
+        with contextlib.suppress(EngineError, duckdb.Error):
+            client.fetch(f"drop table if exists {table}")
+        with contextlib.suppress(OSError, ArrowException):
+            system, path = fs.FileSystem.from_uri(location)
+            system.delete_dir(path)
+
+
+def _sweep(candidate: TrinoCandidate, schema: str) -> None:
+    """Remove what earlier writers staged and were killed before they could remove."""
+    with contextlib.suppress(OSError, ArrowException):
+        system, path = fs.FileSystem.from_uri(_uri(candidate))
+        for entry in system.get_file_info(fs.FileSelector(path, allow_not_found=True)):
+            if entry.base_name.startswith("t_") and not entry.base_name.startswith(candidate.owner):
+                candidate.client.fetch_if_there(f"drop table if exists {schema}.{ident(entry.base_name)}")
+                system.delete_dir(entry.path)
+
+
+def _uri(candidate: TrinoCandidate) -> str:
+    return f"{(candidate.client.server.staging_location or '').rstrip('/')}/{candidate.layout.control}"
+
+
+def _written_as(type_: str) -> str:
+    """Hive has no type for the rest, and by default cuts timestamps to milliseconds, so those go as text."""
+    target = to_trino(type_)
+    is_read = target in _READ_BY_HIVE or target.startswith("decimal")
+    return _AS_DUCKDB.get(target, target.upper()) if is_read else "VARCHAR"
+
+
+def _upload(
+    candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, query: str, location: str
+) -> None:
+    server = candidate.client.server
+    with tempfile.TemporaryDirectory(dir=candidate.folder) as folder:
+        options = f"format parquet, file_size_bytes '{_FILE_BYTES}', parquet_version v1"
+        connection.execute(f"copy ({query}) to {literal(folder)} ({options})")
+        try:
+            system, path = fs.FileSystem.from_uri(location)
+            system.create_dir(path)
+            for file in Path(folder).iterdir():
+                fs.copy_files(str(file), f"{path}/{file.name}", destination_filesystem=system)
+        except (OSError, ArrowException) as error:
+            raise WeirError(
+                server.scrub(f"The staging location cannot be written: {error}"),
+                place=server.place,
+                fix="Correct the target's `weir.staging_location`, or this machine's access to it.",
+            ) from None

@@ -1,0 +1,98 @@
+"""A generation's schemas of views, and the published schemas that move from one generation to the next."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+from orchestration.errors import WeirError
+from orchestration.sql import literal
+from orchestration.warehouse.ledger import Ledger
+from orchestration.warehouse.trino.client import Client
+from orchestration.warehouse.trino.names import Key, Layout, renamed
+from orchestration.warehouse.trino.pins import Pin
+
+EARLIER = "__before_weir"
+"""Ends the name of a table that plain dbt built, and that weir's model of that name continues from."""
+
+Pins = Mapping[Key, Pin]
+
+
+def with_shown_schemas(layout: Layout, pins: Pins, ledger: Ledger) -> dict[Key, Pin]:
+    """A model is shown in its dbt schema. Landing's and weir's schemas get the target's in front, as dbt's do."""
+    tables = {layout.key(t.schema, t.identifier, t.catalog): name for name, t in ledger.tables.items()}
+
+    def shown_in(key: Key) -> str:
+        is_weirs = key.schema.startswith("weir_") and not key.schema.startswith(layout.schema)
+        return f"{layout.schema}_{key.schema}" if is_weirs or tables.get(key) in ledger.files else key.schema
+
+    return {
+        key: pin if pin.is_source else replace(pin, shown_in=shown_in(key))
+        for key, pin in pins.items()
+        if key in tables or not pin.is_source
+    }
+
+
+class Views:
+    def __init__(self, client: Client, layout: Layout) -> None:
+        self._client, self._layout = client, layout
+
+    def create_generation(self, generation: str, pins: Pins) -> None:
+        for schema in dict.fromkeys(self._layout.home(generation, key) for key in pins):
+            self._client.create_schema(schema)
+        for key in self._parents_first(pins):
+            view = self._client.relation(self._layout.home(generation, key), key.name)
+            self._client.fetch(f"create view {view} as {self._query(generation, key, pins)}")
+
+    def require_free(self, names: Iterable[tuple[str, str]], shown: Iterable[Pins]) -> None:
+        """Refuse to publish over a table or a view that weir did not make."""
+        wanted = set(names).difference(*map(_shown_names, shown))
+        found = self._client.listing(sorted({schema for schema, _ in wanted}))
+        if taken := sorted(wanted & found.keys()):
+            schema, name = taken[0]
+            relation = f"{self._layout.catalog}.{schema}.{name}"
+            others = f", and {len(taken) - 1} more" if taken[1:] else ""
+            raise WeirError(
+                f"weir would publish at {relation}, and a {found[schema, name]} that it did not make is there{others}.",
+                place=self._client.server.place,
+                fix=f"Give the target a `schema` of its own, or move each aside: `alter {found[schema, name]} "
+                f"{relation} rename to {relation}{EARLIER}`. A model that keeps history continues from that.",
+            )
+
+    def show(self, generation: str, pins: Pins, shown: Sequence[Pins]) -> None:
+        """Point the published views at a generation, one by one. `shown` is what they may be of now."""
+        moved = [
+            key
+            for key, pin in pins.items()
+            if pin.shown_in and (pin.view or len(shown) != 1 or shown[0].get(key) != pin)
+        ]
+        for schema in {pins[key].shown_in or "" for key in moved}:
+            self._client.create_schema(schema)
+        for key in moved:
+            view = self._client.relation(pins[key].shown_in or "", key.name)
+            self._client.fetch(f"create or replace view {view} as {self._query(generation, key, pins)}")
+        for schema, name in set().union(*map(_shown_names, shown)) - _shown_names(pins):
+            self._client.fetch(f"drop view if exists {self._client.relation(schema, name)}")
+        pointer = self._client.relation(self._layout.control, "published")
+        schema = self._layout.home(generation, self._layout.key(self._layout.schema, ""))
+        self._client.fetch(f"create or replace view {pointer} as select {literal(schema)} as schema_name")
+
+    def _query(self, generation: str, key: Key, pins: Pins) -> str:
+        catalog, pin = self._layout.catalog, pins[key]
+        if pin.view is None:
+            return pin.query(catalog, key)
+
+        def within(read: Key) -> Key | None:
+            return Key(catalog, self._layout.home(generation, read), read.name) if read in pins else None
+
+        return renamed(pin.view, catalog, within)
+
+    def _parents_first(self, pins: Pins) -> Iterable[Key]:
+        reads: dict[Key, list[Key]] = {key: [] for key in pins}
+        for key, pin in pins.items():
+            renamed(pin.view or "", self._layout.catalog, reads[key].append)
+        parents = {key: [read for read in found if read in pins] for key, found in reads.items()}
+        return TopologicalSorter(parents).static_order()
+
+
+def _shown_names(pins: Pins) -> set[tuple[str, str]]:
+    return {(pin.shown_in, key.name) for key, pin in pins.items() if pin.shown_in}
