@@ -44,16 +44,19 @@ class Tracer:
 
     @cached_property
     def _macros(self) -> list[Macro]:
-        return macros_from(self._database.fetch(MACROS_QUERY))
+        return macros_from(self._database.fetch(MACROS_QUERY)) if self._database.dialect == "duckdb" else []
 
     @cached_property
     def _catalog(self) -> Catalog:
         """The project's tables, and any other in the database, such as one that a hook made."""
         taken = {tuple(part.lower() for part in table.path) for table in self._tables.values()}
         others: dict[tuple[str, ...], dict[str, str]] = {}
-        for *path, column, data_type in self._database.fetch(
+        listing = (
             "select database_name, schema_name, table_name, column_name, data_type from duckdb_columns() "
             "join duckdb_tables() using (database_name, schema_name, table_name) order by column_index"
+        )
+        for *path, column, data_type in (
+            self._database.fetch(listing) if self._database.dialect == "duckdb" else ()
         ):
             if tuple(part.lower() for part in path) not in taken:
                 others.setdefault(tuple(path), {})[column] = data_type

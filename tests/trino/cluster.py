@@ -5,6 +5,7 @@ import sys
 import uuid
 
 import pytest
+import yaml
 
 from scripts import local_trino
 
@@ -35,6 +36,14 @@ class Cluster:
         server = {"type": "trino", "host": "127.0.0.1", "port": self.port, "user": "weir", "threads": 2}
         staging = {"staging_catalog": "hive", "staging_location": self.staging}
         return server | {"database": "iceberg", "schema": schema, "weir": staging}
+
+    def adopt(self, space, schema=None):
+        """Make Trino the default target of a workspace, in a schema of its own. Returns the schema."""
+        schema, project = schema or self.new_schema(), space.workspace.project_dir
+        name = yaml.safe_load((project / "dbt_project.yml").read_text())["profile"]
+        outputs = {"dev": {"type": "duckdb"}, "trino": self.target(schema)}
+        (project / "profiles.yml").write_text(yaml.safe_dump({name: {"target": "trino", "outputs": outputs}}))
+        return schema
 
     def node(self, command, name):
         subprocess.run([sys.executable, local_trino.__file__, command, "--node", name], check=True)
