@@ -64,7 +64,7 @@ class Dbt:
         self.folder = folder
         self.target = Target(workspace, target, variables)
         self.profile = self.target.describe()
-        self.shadow = Shadow(workspace, variables)
+        self.shadow = Shadow(workspace, variables, self.profile.engine)
         self._undo: list[Callable[[], object]] = []
         self.manifest: Any = None
         workspace.prepare()

@@ -31,7 +31,7 @@ _DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|macro\s+(?:test_)?(\w+))")
 
 
 class Shadow:
-    def __init__(self, workspace: Workspace, variables: dict[str, Any]) -> None:
+    def __init__(self, workspace: Workspace, variables: dict[str, Any], engine: str) -> None:
         self._workspace = workspace
         self._variables = variables
         self.folder = workspace.cache_dir / "dbt"
@@ -39,7 +39,7 @@ class Shadow:
         self.packages_dir = self._resolve(self.config.get("packages-install-path") or "dbt_packages")
         self._links: dict[str, Path] = {}
         self._paths = {key: self._link_paths(key, default) for key, default in _PATH_DEFAULTS.items()}
-        transforms = workspace.state_dir / "transforms"
+        transforms = workspace.state_dir / "transforms" / ("" if engine == "duckdb" else engine)
         for key, kind in (("model-paths", "models"), ("macro-paths", "macros"), ("test-paths", "tests")):
             self._links[f"weir_transform_{kind}"] = transforms / kind
             self._paths[key].append(f"weir_transform_{kind}")
