@@ -13,6 +13,8 @@ from benchmarks.contenders import BIN, ROOT, SCRIPT, SQLMESH, WEIR, Contender, r
 from benchmarks.timing import Timing
 
 _WARM_UP_SUBSCRIBERS = 200
+_REFERENCE_MEMORY = "6GB"
+"""For the untimed build that gives the expected values. At the largest size it would take most of the machine."""
 
 
 def say(message: str) -> None:
@@ -49,6 +51,8 @@ class Builds:
         """The values that the hand-written script gives for a workspace's landing files."""
         if sample not in self._served:
             folder = SCRIPT.prepare(sample, self.scratch / "expected")
+            models = folder / "models.sql"
+            models.write_text(f"set memory_limit = '{_REFERENCE_MEMORY}';\n{models.read_text()}")
             SCRIPT.build(folder)
             self._served[sample] = SCRIPT.served(folder)
             shutil.rmtree(folder)

@@ -4,17 +4,22 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_YOUNG_OBJECTS = 50_000
+_YOUNG_OBJECTS = 250_000
 
 
 @contextlib.contextmanager
 def long_lived_objects() -> Iterator[None]:
-    """Suspend the garbage collector while making objects that all survive, and run it less often afterwards."""
+    """Suspend the garbage collector while making objects that all survive, and run it less often afterwards.
+
+    The first such objects are set aside for good. Later ones are not, or a server would keep every manifest.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         if was_enabled:
             gc.enable()

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
+
+# The type of a public field of `dg.AssetCheckEvaluation`, which Dagster exports nowhere else.
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )

@@ -119,7 +119,9 @@ def _materializations(
     }
     for hook in hooks("asset_metadata"):
         shared |= hook(ledger, name)
-    provenance = _provenance(instance, ledger, table)
+    # Dagster reads the lineage from an asset's latest event, and it is most of the cost of storing one.
+    lineage = {key: shared.pop(key) for key in shared.keys() & {"dagster/column_lineage"}}
+    provenance, last = _provenance(instance, ledger, table), max(due)
     for period in sorted(due):
         part = table.slices.get(period)
         is_new = part is None or part.run_id == result.run_id or result.rolled_back
@@ -137,7 +139,7 @@ def _materializations(
             if is_skipped
             else f"Generation {ledger.generation}",
             partition=period or None,
-            metadata=shared | own | {"skipped": is_skipped},
+            metadata=shared | own | {"skipped": is_skipped} | (lineage if period == last else {}),
             tags=versions,
         )
 

@@ -22,6 +22,7 @@ def main(connection: Connection, workspace: Workspace) -> None:
         import dagster as dg
 
         from orchestration.defs.events import record
+        from orchestration.defs.extras import hooks
         from orchestration.defs.host import call_service
         from orchestration.defs.instance import open_instance
         from orchestration.defs.storage import flush_less
@@ -37,6 +38,8 @@ def main(connection: Connection, workspace: Workspace) -> None:
     if message == ("stopped",):
         return
     instance = open_instance(workspace)
+    # Importing the extras now, while the command is busy, spares it that wait at the end.
+    hooks("asset_metadata")
     message = message or receive()
     if message[0] != "begin":
         return

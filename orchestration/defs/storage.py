@@ -1,6 +1,6 @@
 """Dagster's SQLite event log, with its connections kept open.
 
-The stock class makes a new engine for each event, and closing the last connection to a file flushes
+The stock class makes new engines for each event, and closing the last connection to a file flushes
 it. That is some 30 ms an event, and a run has hundreds. The files and their schema are the same.
 """
 
@@ -21,6 +21,7 @@ class PooledEventLog(SqliteEventLogStorage):
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engines: dict[str, sqlalchemy.Engine] = {}
         self._engine_lock = threading.Lock()
+        self._tables: set[str] = set()
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -32,6 +33,11 @@ class PooledEventLog(SqliteEventLogStorage):
 
     def index_connection(self) -> Any:
         return self._pooled(_INDEX, super().run_connection)
+
+    def has_table(self, table_name: str) -> bool:
+        if table_name not in self._tables and super().has_table(table_name):
+            self._tables.add(table_name)
+        return table_name in self._tables
 
     @contextlib.contextmanager
     def _pooled(self, shard: str, stock: Callable[[str], Any]) -> Iterator[sqlalchemy.Connection]:

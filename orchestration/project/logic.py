@@ -13,6 +13,7 @@ from orchestration.project.runner import Dbt
 from orchestration.storage import digest, read_cache, write_cache
 
 _CACHE_VERSION = 1
+_TRANSFORM_MACROS = "weir_transform_macros"
 
 
 class Logic:
@@ -110,8 +111,11 @@ class Logic:
     ) -> None:
         path = self._dbt.folder / "compiled.json"
         manifest = self._dbt.manifest
+        # A transform's macros are only called by name, so they are in the keys of the models that call them.
         macros = sorted(
-            (m.unique_id, m.macro_sql) for m in manifest.macros.values() if m.package_name != "dbt"
+            (macro.unique_id, macro.macro_sql)
+            for macro in manifest.macros.values()
+            if macro.package_name != "dbt" and Path(macro.original_file_path).parts[0] != _TRANSFORM_MACROS
         )
         sources = sorted((s.unique_id, s.relation_name) for s in manifest.sources.values())
         everything = [

@@ -63,6 +63,13 @@ def test_a_published_run_is_green_for_every_month(published_sample):
         assert unsynced(published_sample, instance) == []
 
 
+def test_an_assets_latest_materialization_has_its_columns_and_their_lineage(published_sample):
+    with published_sample.instance() as instance:
+        metadata = materializations(instance)[0].metadata
+    assert metadata["dagster/column_schema"].value.columns[-1].name == "consumption_m3"
+    assert "consumption_m3" in metadata["dagster/column_lineage"].value.deps_by_column
+
+
 def test_a_corrupt_july_is_blocked_red_and_not_materialized(sample):
     link = sample.root / "warehouse.duckdb"
     before = link.readlink(), link.read_bytes()
