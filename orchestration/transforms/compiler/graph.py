@@ -46,7 +46,7 @@ class Graph:
                 break
             name = f"{stem}_{number}"
         self.binder.declare(name, columns)
-        self.steps[name] = PlanStep(name, columns, body, reads)
+        self.steps[name] = PlanStep(name, columns, body, reads, place)
         return self.steps[name]
 
     def _bind(self, query: Node, scope: Scope, place: Place) -> tuple[Schema, list[str]]:

@@ -1,5 +1,6 @@
 """What the compiler gives: named steps, and the rules that they check. It belongs to no engine."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from sqlglot import exp
 from orchestration.checks import Severity
 from orchestration.transforms.compiler import types
 from orchestration.transforms.compiler.trees import Node, Schema, identifier, render, select, sql
+from orchestration.transforms.spec.document import Place
 
 FAILED_RULES = "_failed_rules"
 INVALID_VALUES = "_invalid_values"
@@ -64,8 +66,15 @@ class PlanStep:
     body: exp.Query | PythonCall
     reads: list[str]
     """Earlier steps, and given tables."""
+    place: Place
     shared: bool = False
     """Rows part ways here, so that storing it saves computing it twice."""
+
+    @property
+    def origin(self) -> str:
+        """For a message."""
+        found = re.search(r"step_(\d+)_(\w+?)(?:_checked|_valid|_finished)?$", self.name)
+        return f"step {found[1]} (`{found[2]}`)" if found else f"the step `{self.name}`"
 
 
 @dataclass(frozen=True)

@@ -72,19 +72,26 @@ def rows_query(connection: duckdb.DuckDBPyConnection, rows: Rows, types: Schema)
     return f"select unnest(entry) from unnest({entries}) as entries(entry)"
 
 
+def load_inputs(
+    connection: duckdb.DuckDBPyConnection, transform: Transform, batch: dict[str, Rows], types: Schema
+) -> dict[str, Schema]:
+    """Make the given table of each alias. Returns their columns."""
+    schemas = {}
+    for alias, rows in batch.items():
+        prefix = "" if alias == transform.main else f"{alias}."
+        own = {k.removeprefix(prefix): v for k, v in types.items() if k.startswith(prefix)}
+        query = rows_query(connection, rows, {k: v for k, v in own.items() if "." not in k})
+        connection.execute(f"create table {ident(given_input(alias))} as {query}")
+        schemas[alias] = columns_of(connection, query)
+    return schemas
+
+
 def run_on_rows(transform: Transform, batches: list[dict[str, Rows]], types: Schema | None = None) -> Outcome:
     """Run a transform on each batch of rows by alias in turn, and give the last run's outcome."""
     with duckdb.connect() as connection:
         for number, batch in enumerate(batches):
             connection.execute(f"create schema run_{number}; use run_{number}")
-            schemas = {}
-            for alias, rows in batch.items():
-                prefix = "" if alias == transform.main else f"{alias}."
-                own = {k.removeprefix(prefix): v for k, v in (types or {}).items() if k.startswith(prefix)}
-                query = rows_query(connection, rows, {k: v for k, v in own.items() if "." not in k})
-                connection.execute(f"create table {ident(given_input(alias))} as {query}")
-                schemas[alias] = columns_of(connection, query)
-            plan = compile_transform(transform, schemas)
+            plan = compile_transform(transform, load_inputs(connection, transform, batch, types or {}))
             execution = Execution(connection, plan, f"run-{number + 1}")
             if number:
                 execution.give(PREVIOUS, f"from run_{number - 1}.weir_result")
@@ -118,13 +125,16 @@ def try_pattern(pattern: Pattern, catalog: Catalog) -> list[str]:
     return problems if examples else ["it has no example.yaml"]
 
 
+def batches_of(transform: Transform, example: Example) -> list[dict[str, Rows]]:
+    inputs = [example.earlier, example.input] if example.earlier else [example.input]
+    return [({"source": rows} if transform.main else {}) | example.links for rows in inputs]
+
+
 def try_example(pattern: Pattern, example: Example, catalog: Catalog) -> list[str]:
     """What is wrong with the example's outcome. Nothing, if it is as expected and within the contract."""
     transform = as_transform(pattern, example, catalog)
-    inputs = [example.earlier, example.input] if example.earlier else [example.input]
-    batches = [({"source": rows} if transform.main else {}) | example.links for rows in inputs]
     try:
-        outcome = run_on_rows(transform, batches, example.types)
+        outcome = run_on_rows(transform, batches_of(transform, example), example.types)
     except duckdb.Error as error:
         return [first_line(error)]
     problems = row_differences(outcome.rows, example.expected, example.tolerance)
