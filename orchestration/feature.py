@@ -31,6 +31,9 @@ class Feature:
         """The checks that `after_build` may return."""
         return []
 
+    def before_build(self, candidate: "Candidate", nodes: list["Node"]) -> None:
+        """Called before dbt compiles the models that it may have to build."""
+
     def before_model(self, candidate: "Candidate", node: "Node") -> None:
         """Called just before dbt builds a model, once its parents are built."""
 

@@ -56,6 +56,8 @@ class _Build:
         with dbt.changing(self._nodes, candidate.raw_code):
             for node in self._nodes.values():
                 self._configure(node)
+            for feature in FEATURES:
+                feature.before_build(candidate, list(self._nodes.values()))
             candidate.engine.before_dbt(list(self._nodes.values()))
             outcomes = candidate.engine.run_dbt(command, self._on_event)
         candidate.has_run_hooks = True

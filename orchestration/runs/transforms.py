@@ -1,15 +1,23 @@
 """The runs that `weir transform` starts."""
 
+import contextlib
+import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import duckdb
 
 from orchestration.errors import BuildError, WeirError
 from orchestration.runs.request import Host, Request
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.transforms import lifecycle
 from orchestration.transforms.feature import FEATURE, run_tag
 from orchestration.transforms.hydration.store import Artifact, Entry
+from orchestration.warehouse.duck.database import DuckDatabase
+from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
     from orchestration.transforms.compiler.plan import PythonCall
@@ -34,6 +42,24 @@ def log_only_call(session: Session, artifact: Artifact) -> tuple["PythonCall", d
             )
         relations[alias] = table.relation
     return call, relations
+
+
+@contextlib.contextmanager
+def published_relations(
+    workspace: Workspace, tables: dict[str, str]
+) -> Iterator[dict[str, duckdb.DuckDBPyRelation]]:
+    """These published tables, by alias. Trino's are copied to this machine."""
+    with open_warehouse(workspace).require_published().read() as database:
+        if isinstance(database, DuckDatabase):
+            yield {alias: database.connection.sql(f"from {table}") for alias, table in tables.items()}
+            return
+        from orchestration.runs.engines.trino_python import fetched
+
+        with (
+            tempfile.TemporaryDirectory(prefix="weir-") as folder,
+            duckdb.connect(f"{folder}/inputs.duckdb") as local,
+        ):
+            yield {alias: fetched(database, local, table) for alias, table in tables.items()}
 
 
 def delete(session: Session, name: str, host: Host, *, drop_output: bool) -> tuple[str, list[str]]:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from orchestration.feature import Feature
 from orchestration.transforms import participation
-from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, Schema, Store
+from orchestration.transforms.hydration.store import Schema, Store
 from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
 
 if TYPE_CHECKING:
@@ -45,32 +45,36 @@ class Transforms(Feature):
             if entry.error and store.artifact(entry):
                 session.notices.append(_not_hydrated(entry.name, entry.error, has_artifact=True))
 
+    def _store(self, session: "Session") -> Store:
+        return self._stores.get(session) or Store(session.workspace, session.warehouse.engine)
+
+    def before_build(self, candidate: "Candidate", nodes: list["Node"]) -> None:
+        participation.prepare_history(candidate, self._store(candidate.session), nodes)
+
     def before_model(self, candidate: "Candidate", node: "Node") -> None:
         if "transform" not in node.settings:
             return
         session = candidate.session
-        store = self._stores.get(session) or Store(session.workspace)
+        store = self._store(session)
         if (entry := store.entries.get(node.settings["transform"])) is None:
             return
         artifact = store.artifact(entry)
-        if artifact and artifact.watermarks:
-            candidate.database.execute(f"create schema if not exists {WATERMARK_SCHEMA}")
         if session.building:
             session.host.tag({run_tag(entry.name): entry.artifact or "none"})
             observed = self._observed.setdefault(session.run_id, {})
-            participation.require_hydrated(candidate, node, entry, artifact, observed)
+            participation.require_hydrated(candidate, node, store, entry, observed)
             if artifact and node.name == entry.name:
                 candidate.notices += artifact.notes
 
     def after_build(self, candidate: "Candidate") -> list["CheckResult"]:
-        store = self._stores.get(candidate.session) or Store(candidate.session.workspace)
+        store = self._store(candidate.session)
         self._observed.pop(candidate.session.run_id, None)
         participation.keep_tables(candidate, store)
         participation.record_watermarks(candidate, store)
         return []
 
     def status(self, session: "Session") -> tuple[dict[str, Any], list[str]]:
-        store = self._stores.get(session) or Store(session.workspace)
+        store = self._store(session)
         states = {entry.name: hydration_state(store, entry) for entry in store.active()}
         waiting = {name: state for name, state in states.items() if state != "hydrated"}
         lines = []

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.locks import is_locked
 from orchestration.transforms.hydration.discovery import discover
-from orchestration.transforms.hydration.store import Artifact, Entry, Store
+from orchestration.transforms.hydration.store import Artifact, Entry, Store, transforms_folder
 from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
 from orchestration.transforms.participation import WATERMARKS
 from orchestration.warehouse.ledger import Ledger
@@ -123,7 +123,7 @@ def remove_spec(session: "Session", entry: Entry) -> str:
     """Take the spec out of the project. Returns where a copy of it is."""
     workspace = session.workspace
     spec = workspace.root / entry.file
-    kept = Store(workspace).folder / "deleted" / f"{entry.name}.{entry.seen[:8]}.yaml"
+    kept = transforms_folder(workspace) / "deleted" / f"{entry.name}.{entry.seen[:8]}.yaml"
     kept.parent.mkdir(parents=True, exist_ok=True)
     kept.write_bytes(spec.read_bytes())
     spec.unlink()
@@ -178,13 +178,13 @@ def refuse_if_running(workspace: Workspace, name: str) -> None:
 
 
 def is_claimed(workspace: Workspace, name: str) -> bool:
-    return is_locked(Store(workspace).folder / "running" / f"{name}.lock")
+    return is_locked(transforms_folder(workspace) / "running" / f"{name}.lock")
 
 
 @contextlib.contextmanager
 def claimed(workspace: Workspace, name: str) -> Iterator[None]:
     """Refuse to run a transform twice at once. The lock dies with its process, so it never blocks a retry."""
-    path = Store(workspace).folder / "running" / f"{name}.lock"
+    path = transforms_folder(workspace) / "running" / f"{name}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         try:

@@ -1,11 +1,13 @@
 """What transforms do while a run builds: check their inputs' real columns, and record their watermarks."""
 
+import json
+import os
 from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import BuildError
 from orchestration.feature import StartOver
 from orchestration.sql import ident
-from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, Artifact, Entry, Schema, Store
+from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, Entry, Schema, Store
 from orchestration.values import jsonable
 
 if TYPE_CHECKING:
@@ -17,23 +19,26 @@ WATERMARKS = "watermarks"
 
 
 def require_hydrated(
-    candidate: "Candidate", node: "Node", entry: Entry, artifact: Artifact | None, observed: dict[str, Schema]
+    candidate: "Candidate", node: "Node", store: Store, entry: Entry, observed: dict[str, Schema]
 ) -> None:
     """Let the transform be built only on the columns that it was hydrated for. Otherwise hydrate it again."""
+    artifact = store.artifact(entry)
     tables = [
         table for table in (artifact.schemas if artifact else entry.reads.values()) if table in node.parents
     ]
     actual = {table: dict(candidate.ledger.tables[table].columns) for table in tables}
-    if artifact and _agrees(actual, artifact.schemas):
+
+    def agrees(assumed: dict[str, Schema]) -> bool:
+        return all(columns == store.held(assumed.get(table, {})) for table, columns in actual.items())
+
+    if artifact and agrees(artifact.schemas):
         return
-    if not _agrees(actual, entry.schemas) and not all(
-        observed.get(table) == actual[table] for table in actual
-    ):
+    if not agrees(entry.schemas) and not all(observed.get(table) == actual[table] for table in actual):
         observed.update(actual)
         raise StartOver(f"Hydrating {entry.name} again, for the columns that its inputs now have")
     # Hydration has failed on these very columns. The last artifact still runs if all that it reads is there.
     if artifact is None or not all(
-        artifact.schemas[table].items() <= actual[table].items() for table in actual
+        store.held(artifact.schemas[table]).items() <= actual[table].items() for table in actual
     ):
         raise entry.failure or BuildError(
             f"{entry.name} is not hydrated.",
@@ -42,8 +47,30 @@ def require_hydrated(
         )
 
 
-def _agrees(actual: dict[str, Schema], assumed: dict[str, Schema]) -> bool:
-    return all(columns == assumed.get(table) for table, columns in actual.items())
+def prepare_history(candidate: "Candidate", store: Store, nodes: list["Node"]) -> None:
+    """Make a schema for the watermarks. On Trino, tell the macros where that and each earlier table is."""
+    artifacts = filter(None, map(store.artifact, store.active()))
+    deltas = {artifact.name for artifact in artifacts if artifact.watermarks}
+    database, own = candidate.database, [node for node in nodes if "transform" in node.settings]
+    has_watermarks = any(node.settings["transform"] in deltas for node in own)
+    if store.engine == "duckdb":
+        if has_watermarks:
+            database.execute(f"create schema if not exists {WATERMARK_SCHEMA}")
+        return
+    from orchestration.warehouse.trino.candidate import TrinoCandidate
+
+    assert isinstance(database, TrinoCandidate)
+    key, places = database.layout.key, database.places
+    history = {
+        "models": {
+            node.identifier: places.get(key(node.schema, node.identifier))
+            for node in own
+            if node.keeps_history
+        },
+        "watermarks": {held.name: place for held, place in places.items() if held.schema == WATERMARK_SCHEMA},
+        "schema": database.own_schema(key(WATERMARK_SCHEMA, "")) if has_watermarks else None,
+    }
+    os.environ["WEIR_RUN_HISTORY"] = json.dumps(history)
 
 
 def keep_tables(candidate: "Candidate", store: Store) -> None:
@@ -68,7 +95,7 @@ def record_watermarks(candidate: "Candidate", store: Store) -> None:
             if (name := f"{entry.name}__{alias.lower()}") in stored:
                 relation = ident(WATERMARK_SCHEMA, name)
                 cursor = database.columns(relation)[0][0]
-                counts = "count(*) filter (not _late), count(*) filter (_late)"
+                counts = "count(*) filter (where not _late), count(*) filter (where _late)"
                 [(value, read, late)] = database.fetch(
                     f"select max({ident(cursor)}), {counts} from {relation}"
                 )

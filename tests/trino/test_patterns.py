@@ -14,7 +14,6 @@ from orchestration.transforms.compiler.plan import OUTPUT, PREVIOUS, RUN_ID, RUN
 from orchestration.transforms.execution import Execution, columns_of
 from orchestration.transforms.library.examples import as_transform, batches_of, examples_of, load_inputs
 from orchestration.transforms.trino import aggregates, functions
-from orchestration.transforms.trino.expressions import RUN_VALUE
 from orchestration.transforms.trino.plan import TrinoPlan
 from orchestration.warehouse.trino.types import to_trino
 from tests.transforms.support import CATALOG, transform_of
@@ -65,15 +64,15 @@ def differences(cluster, transform, batches, types=None):
                 execution.give(PREVIOUS, f"from run_{number - 1}.result")
             connection.execute(f"create table result as {execution.query(plan.target)}")
         execution.give(OUTPUT, "from result")
-        rendered = TrinoPlan(plan)
+        rendered, names = TrinoPlan(plan), (RUN_ID, RUN_STARTED_AT)
+        of_run = {
+            name: connection.execute("select getvariable(?)", [name]).fetchall()[0][0] for name in names
+        }
         python = [step.name for step in plan.steps.values() if isinstance(step.body, PythonCall)]
         inputs = [name for step in python for name in plan.steps[step].reads]
         steps = [plan.target, plan.quarantined, plan.warned, *inputs, *(r.step for r in plan.dataset_rules)]
         for step in filter(None, steps):
-            query = rendered.query(step, python, lambda table: as_values(connection, table))
-            for name in (RUN_ID, RUN_STARTED_AT):
-                [(value,)] = connection.execute(f"select getvariable('{name}')").fetchall()
-                query = query.replace(RUN_VALUE.format(name), value)
+            query = rendered.query(step, python, lambda table: as_values(connection, table), of_run)
             ours = sorted(map(plain, connection.execute(execution.query(step)).fetchall()), key=repr)
             theirs = sorted(map(plain, cluster.rows(query)), key=repr)
             assert len(ours) == len(theirs), (step, ours, theirs)

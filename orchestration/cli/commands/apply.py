@@ -119,5 +119,5 @@ def patterns(
     elif id_ or markdown:
         print(reference.section(chosen[0]) if id_ else reference.page(catalog), end="")
     else:
-        rows = [[p.id, p.family, p.version, p.runtime, p.summary] for p in chosen]
-        print_table(["id", "family", "version", "runtime", "does"], rows)
+        rows = [[p.id, p.family, p.version, p.runtime, ", ".join(p.engines), p.summary] for p in chosen]
+        print_table(["id", "family", "version", "runtime", "engines", "does"], rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Json, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import plain, print_json, print_table, progress_display
 
 if TYPE_CHECKING:
@@ -27,13 +27,13 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
 
 
 @contextlib.contextmanager
-def _session(context: typer.Context) -> Iterator["Session"]:
+def _session(context: typer.Context, target: str | None) -> Iterator["Session"]:
     """With the variables of the published generation, so that no other model's rule changes."""
     from orchestration.runs.request import Host
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
-        yield Session.as_published(open_workspace(context), Host(progress))
+        yield Session.as_published(open_workspace(context, target), Host(progress))
 
 
 def _runs(workspace: "Workspace", names: list[str], limit: int) -> dict[str, list[dict[str, Any]]]:
@@ -48,10 +48,10 @@ def _runs(workspace: "Workspace", names: list[str], limit: int) -> dict[str, lis
         return {name: runs_of(instance, workspace, name, limit) for name in names}
 
 
-def _described(context: typer.Context, name: str | None) -> list[dict[str, Any]]:
+def _described(context: typer.Context, target: str | None, name: str | None) -> list[dict[str, Any]]:
     from orchestration.transforms import lifecycle
 
-    with _session(context) as session:
+    with _session(context, target) as session:
         store = lifecycle.survey(session.workspace)
         entries = [lifecycle.find(store, name)] if name else list(store.entries.values())
         runs = _runs(session.workspace, [entry.name for entry in entries], 1)
@@ -64,9 +64,9 @@ def _described(context: typer.Context, name: str | None) -> list[dict[str, Any]]
 
 
 @transform.command("list", epilog="Example: weir transform list --json")
-def list_(context: typer.Context, as_json: Json = False) -> None:
+def list_(context: typer.Context, target: ReadTarget = None, as_json: Json = False) -> None:
     """List the transforms, each with its stage and the outcome of its last run."""
-    found = _described(context, None)
+    found = _described(context, target, None)
     if as_json:
         print_json(found)
     elif found:
@@ -81,15 +81,16 @@ def show(
     context: typer.Context,
     name: Name,
     sql: Annotated[bool, typer.Option("--sql", help="Print its hydrated dbt model.")] = False,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show a transform: its inputs, columns, rules and watermarks."""
     from orchestration.transforms import lifecycle
 
     if sql:
-        model = lifecycle.hydrated_model(open_workspace(context), name)
+        model = lifecycle.hydrated_model(open_workspace(context, target), name)
         return print_json({"name": name, "sql": model}) if as_json else print(model, end="")
-    [item] = _described(context, name)
+    [item] = _described(context, target, name)
     if as_json:
         return print_json(item)
     facts = (
@@ -132,12 +133,13 @@ def show(
 def hydrate(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")] = None,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Compile specs into dbt models. A failure leaves the previous artifact in place."""
     from orchestration.transforms import lifecycle
 
-    with _session(context) as session:
+    with _session(context, target) as session:
         store, entries = lifecycle.hydrate(session, names or [])
     found = [lifecycle.describe(store, entry, session.ledger) for entry in entries]
     for entry, item in zip(entries, found, strict=True):
@@ -157,11 +159,11 @@ def hydrate(
 
 
 @transform.command(epilog="Example: weir transform promote work_orders")
-def promote(context: typer.Context, name: Name, as_json: Json = False) -> None:
+def promote(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
     """Hydrate a transform and make it ready, which starts its schedule."""
     from orchestration.transforms import lifecycle
 
-    with _session(context) as session:
+    with _session(context, target) as session:
         entry = lifecycle.promote(session, name)
     item = lifecycle.describe(lifecycle.survey(session.workspace), entry, session.ledger)
     when = (
@@ -173,11 +175,11 @@ def promote(context: typer.Context, name: Name, as_json: Json = False) -> None:
 
 
 @transform.command(epilog="Example: weir transform retire crew_hours")
-def retire(context: typer.Context, name: Name, as_json: Json = False) -> None:
+def retire(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
     """Stop running a transform. Its spec and its table stay."""
     from orchestration.transforms import lifecycle
 
-    with _session(context) as session:
+    with _session(context, target) as session:
         entry = lifecycle.retire(session, name)
     item = lifecycle.describe(lifecycle.survey(session.workspace), entry, session.ledger)
     print_json(item) if as_json else print(f"{name} is retired. Its table stays, and is no longer updated.")
@@ -191,6 +193,7 @@ def run(
         bool,
         typer.Option("--full-refresh", help="Discard its history and watermarks, and start from nothing."),
     ] = False,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Build a transform now, stale or not; check it, and publish it."""
@@ -199,7 +202,7 @@ def run(
     from orchestration.runs.transforms import for_transform
     from orchestration.transforms import lifecycle
 
-    with _session(context) as session:
+    with _session(context, target) as session:
         entry, artifact = lifecycle.runnable(session, name)
     if artifact and artifact.log_only:
         return _run_for_logs(session.workspace, name, as_json)
@@ -281,13 +284,14 @@ def delete(
     drop_output: Annotated[
         bool, typer.Option("--drop-output", help="Also drop its table, in a new generation.")
     ] = False,
+    target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Delete a transform's spec. Its table stays, unless --drop-output is given."""
     from orchestration.defs.remote import RemoteHost
     from orchestration.runs import transforms
 
-    with _session(context) as session, RemoteHost(session.workspace, session.host.progress) as host:
+    with _session(context, target) as session, RemoteHost(session.workspace, session.host.progress) as host:
         copy, dropped = transforms.delete(session, name, host, drop_output=drop_output)
     if as_json:
         return print_json({"name": name, "dropped": dropped, "copy": copy})

@@ -12,7 +12,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import EXTRA, Job, Report
 from orchestration.runners.launch import report_in
 from orchestration.runs.session import Session
-from orchestration.runs.warehouses import open_warehouse
+from orchestration.runs.transforms import published_relations
 from orchestration.warehouse.ledger import Ledger
 from orchestration.workspace import Workspace
 
@@ -79,10 +79,7 @@ def run_log_only(
 
     site = Site(lambda job: launch(context, workspace, job))
     with contextlib.ExitStack() as stack:
-        relations = {}
-        if inputs:
-            connection = stack.enter_context(open_warehouse(workspace).require_published().read()).connection  # type: ignore[attr-defined]
-            relations = {alias: connection.sql(f"from {table}") for alias, table in inputs.items()}
+        relations = stack.enter_context(published_relations(workspace, inputs)) if inputs else {}
         stack.enter_context(finished_job(call, relations, site))
 
 

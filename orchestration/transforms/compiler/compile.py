@@ -20,7 +20,6 @@ from orchestration.transforms.compiler.reading import read_input
 from orchestration.transforms.compiler.row_rules import Requirement, describe, requirements
 from orchestration.transforms.compiler.steps import apply_pattern
 from orchestration.transforms.compiler.trees import Node, Schema, column, find_name, select
-from orchestration.transforms.library.definition import ENGINES
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 
@@ -79,7 +78,6 @@ class _Compilation:
         notes = self._post_phase(later, pipeline)
         accepted, target = self._materialize()
         chain, output = self.chain, self.graph.columns(accepted)
-        used = [use.pattern for use in (*self.transform.steps, self.history) if use]
         return Plan(
             steps=self.graph.steps,
             given=self.graph.given,
@@ -90,7 +88,6 @@ class _Compilation:
             row_rules=list(chain.rules.values()),
             dataset_rules=self._dataset_rules(target),
             watermarks=self.watermarks,
-            engines=tuple(engine for engine in ENGINES if all(engine in found.engines for found in used)),
             reads_date=self.setting.reads_date or self._reads_clock(),
             notes=notes + self._notes(),
         )

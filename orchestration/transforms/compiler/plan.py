@@ -100,7 +100,6 @@ class Plan:
     dataset_rules: list[Rule]
     watermarks: dict[str, str] = field(default_factory=dict)
     """For each input that is read by delta, the step that gives its next watermark table."""
-    engines: tuple[str, ...] = ()
     reads_date: bool = False
     """The result depends on the day of the run."""
     notes: list[str] = field(default_factory=list)

@@ -15,21 +15,27 @@ from orchestration.transforms.compiler.trees import Schema, find_name
 from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
 from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
-from orchestration.transforms.hydration.store import Artifact
+from orchestration.transforms.hydration.store import Artifact, Store
+from orchestration.transforms.library.definition import ENGINES
 from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.load import Transform
-from orchestration.workspace import Workspace
 
 
 def make_artifact(
-    workspace: Workspace,
+    store: Store,
     transform: Transform,
     reads: dict[str, str],
     schemas: dict[str, Schema],
     pipeline: str,
 ) -> Artifact:
     """`reads` has the project's node for each alias, and `schemas` that node's columns."""
-    spec, history = transform.spec, history_step(transform)
+    spec, history, workspace = transform.spec, history_step(transform), store.workspace
+    uses = [use for use in (*transform.steps, history) if use]
+    for use in (use for use in uses if store.engine not in use.pattern.engines):
+        raise use.place.error(
+            f"The pattern `{use.pattern.id}` does not run on {ENGINES[store.engine]}.",
+            "Use another pattern, or another target. `weir patterns` lists each one's engines.",
+        )
     artifact = Artifact(
         name=transform.name,
         description=spec.description or spec.info.description or spec.info.title or "",
@@ -40,7 +46,7 @@ def make_artifact(
         strategy=spec.materialization.strategy or (history.pattern.id if history else spec.strategy),
         reads=reads,
         schemas=schemas,
-        patterns={use.pattern.id: use.pattern.version for use in (*transform.steps, history) if use},
+        patterns={use.pattern.id: use.pattern.version for use in uses},
     )
     by_alias = {alias: _data_columns(transform, table, schemas[table]) for alias, table in reads.items()}
     if not spec.creates_table:
@@ -52,9 +58,11 @@ def make_artifact(
     plan = compile_transform(transform, by_alias, pipeline)
     _refuse_unsound(transform, plan)
     appends = history is not None and history.pattern.id == "append"
-    models = Models(workspace, transform.name, transform.place.file, plan, reads, appends=appends)
+    models = _models_on(store.engine)(
+        workspace, transform.name, transform.place.file, plan, reads, appends=appends
+    )
     checks = rule_checks(models, spec, reads)
-    artifact.engines, artifact.models, artifact.notes = list(plan.engines), models.columns(), plan.notes
+    artifact.engines, artifact.models, artifact.notes = [store.engine], models.columns(), plan.notes
     artifact.watermarks = {alias: next(iter(plan.given[given_watermark(alias)])) for alias in plan.watermarks}
     artifact.rules = [
         {key: getattr(c, key) for key in ("name", "kind", "severity", "description")} for c in checks
@@ -68,6 +76,14 @@ def make_artifact(
         )
         artifact.files[f"macros/{transform.name}__rules.sql"] = "\n".join(tests)
     return artifact
+
+
+def _models_on(engine: str) -> type[Models]:
+    if engine == "duckdb":
+        return Models
+    from orchestration.transforms.hydration.trino_models import TrinoModels
+
+    return TrinoModels
 
 
 def _data_columns(transform: Transform, table: str, columns: Schema) -> Schema:

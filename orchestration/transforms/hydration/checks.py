@@ -40,7 +40,7 @@ def _row_rules(models: Models, spec: Spec) -> Iterator[RuleCheck]:
     """Quarantine has already kept the rows out of the table, so a rule blocks only if the spec says so."""
     for rule in models.plan.row_rules:
         holder = models.quarantine if rule.severity == "error" else models.warnings
-        failed = as_text(f"list_contains({FAILED_RULES}, {literal(rule.name)})")
+        failed = as_text(f"{models.contains}({FAILED_RULES}, {literal(rule.name)})")
         query = f"select * from {{{{ {reference(holder or '')} }}}} where {failed}"
         blocks = rule.severity == "error" and spec.quarantine.is_fatal
         yield RuleCheck(rule.name, "row", "error" if blocks else "warn", rule.description, query)

@@ -58,7 +58,7 @@ class _Hydrator:
         self._workspace = session.workspace
         self._path: list[str] = []
         self._visited: set[str] = set()
-        self.schemas = Schemas(session, project, self._known)
+        self.schemas = Schemas(session, project, self._known, store.held)
 
     def visit(self, entry: Entry) -> None:
         """Hydrate it if it is due, after each transform that it reads."""
@@ -86,7 +86,8 @@ class _Hydrator:
             return True
         self._visit_upstream(artifact.schemas)
         is_edited = self._store.version(entry) != entry.tried
-        return not is_edited and any(self._known(t) not in (None, c) for t, c in artifact.schemas.items())
+        known = ((self._known(table), columns) for table, columns in artifact.schemas.items())
+        return not is_edited and any(now not in (None, was, self._store.held(was)) for now, was in known)
 
     def _visit_upstream(self, tables: Collection[str]) -> None:
         pending, seen = list(tables), set(tables)
@@ -104,7 +105,8 @@ class _Hydrator:
     def _known(self, table: str) -> Schema | None:
         owner = self._owner(table)
         artifact = self._store.artifact(owner) if owner else None
-        return self._observed.get(table) or (artifact.models.get(table) if artifact else None)
+        observed, declared = self._observed.get(table), artifact.models.get(table) if artifact else None
+        return declared if declared and observed in (None, self._store.held(declared)) else observed
 
     def _try(self, entry: Entry) -> None:
         previous = self._store.artifact(entry)
@@ -137,7 +139,7 @@ class _Hydrator:
                     "Run `weir run`, which builds it and then hydrates this.",
                 )
             entry.schemas[table] = columns
-        artifact = make_artifact(self._workspace, transform, reads, entry.schemas, self._project.name)
+        artifact = make_artifact(self._store, transform, reads, entry.schemas, self._project.name)
         for model in artifact.models:
             other = self._project.nodes.get(find_name(model, self._project.nodes) or "")
             if other and other.settings.get("transform") != entry.name:

@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from sqlglot import exp
 
@@ -11,7 +11,8 @@ from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
 from orchestration.transforms.compiler.trees import render
 
-_RUN_VALUES = {RUN_ID: "WEIR_RUN_ID", RUN_STARTED_AT: "WEIR_RUN_STARTED_AT"}
+RUN_VARIABLES = {RUN_ID: "WEIR_RUN_ID", RUN_STARTED_AT: "WEIR_RUN_STARTED_AT"}
+Slot = Callable[[str], str]
 
 
 def as_text(text: str) -> str:
@@ -30,20 +31,31 @@ def reference(table: str) -> str:
     return f"{'source' if len(names) == 2 else 'ref'}({', '.join(map(repr, names))})"
 
 
-def template(query: exp.Query, tables: Mapping[str, str]) -> str:
-    """The query, with a Jinja expression in place of each of these tables and of each value of the run."""
-    query, mark = query.copy(), f"weir_{uuid.uuid4().hex}_"
+def with_slots(write: Callable[[Slot], str]) -> str:
+    """What `write` gives, as text. It calls its argument for a word that will become a Jinja expression."""
+    mark = f"weir_{uuid.uuid4().hex}_"
     expressions: list[str] = []
 
     def slot(expression: str) -> str:
         expressions.append(expression)
         return f"{mark}{len(expressions) - 1:04}"
 
-    for table in tables_read(query):
-        table.set("this", exp.Identifier(this=slot(tables[table.name]), quoted=False))
-    for call in list(query.find_all(exp.Anonymous)):
-        if call.name.lower() == "getvariable" and (variable := _RUN_VALUES.get(call.expressions[0].name)):
-            call.replace(exp.Literal.string(slot(f"env_var('{variable}')")))
-    return re.sub(
-        rf"{mark}(\d+)", lambda found: f"{{{{ {expressions[int(found[1])]} }}}}", as_text(render(query))
-    )
+    text = as_text(write(slot))
+    return re.sub(rf"{mark}(\d+)", lambda found: f"{{{{ {expressions[int(found[1])]} }}}}", text)
+
+
+def template(query: exp.Query, tables: Mapping[str, str]) -> str:
+    """The query, with a Jinja expression in place of each of these tables and of each value of the run."""
+
+    def write(slot: Slot) -> str:
+        copy = query.copy()
+        for table in tables_read(copy):
+            table.set("this", exp.Identifier(this=slot(tables[table.name]), quoted=False))
+        for call in list(copy.find_all(exp.Anonymous)):
+            if call.name.lower() == "getvariable" and (
+                variable := RUN_VARIABLES.get(call.expressions[0].name)
+            ):
+                call.replace(exp.Literal.string(slot(f"env_var('{variable}')")))
+        return render(copy)
+
+    return with_slots(write)

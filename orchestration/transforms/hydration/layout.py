@@ -6,7 +6,7 @@ from pathlib import Path
 from orchestration.storage import digest, write_atomically
 from orchestration.transforms.hydration.store import Entry, Store
 
-_MACROS = Path(__file__).with_name("history.sql")
+_MACROS = Path(__file__).with_name("macros")
 
 
 def wanted_files(store: Store, *, without: Collection[str] = (), detached: bool = False) -> dict[str, str]:
@@ -20,13 +20,14 @@ def wanted_files(store: Store, *, without: Collection[str] = (), detached: bool 
             files |= artifact.files
         elif entry.creates_table:
             models = artifact.models if artifact else [entry.name, f"{entry.name}_quarantine"]
-            files |= {f"models/{model}.sql": _stand_in(entry, detached) for model in models}
+            files |= {f"models/{model}.sql": _stand_in(entry, detached, store.engine) for model in models}
     if any("weir_transform_" in text for text in files.values()):
-        files["macros/weir_transform_history.sql"] = _MACROS.read_text(encoding="utf-8")
+        macros = ((_MACROS / f"{name}.sql").read_text(encoding="utf-8") for name in ("history", store.engine))
+        files["macros/weir_transform_history.sql"] = "\n\n".join(macros)
     return files
 
 
-def _stand_in(entry: Entry, detached: bool) -> str:
+def _stand_in(entry: Entry, detached: bool, engine: str) -> str:
     """It lets other models refer to the transform. A run that reaches it hydrates it, or stops with the reason."""
     from orchestration.transforms.hydration.jinja import reference
 
@@ -36,7 +37,8 @@ def _stand_in(entry: Entry, detached: bool) -> str:
         else [f"-- depends_on: {{{{ {reference(table)} }}}}\n" for table in entry.reads.values()]
     )
     config = f"{{{{ config(materialized='table', meta=dict(weir=dict(transform='{entry.name}'))) }}}}\n"
-    return f"{config}{''.join(reads)}select error('{entry.name} is not hydrated') as not_hydrated\n"
+    stop = "fail" if engine == "trino" else "error"
+    return f"{config}{''.join(reads)}select {stop}('{entry.name} is not hydrated') as not_hydrated\n"
 
 
 def is_laid_out(store: Store, files: dict[str, str]) -> bool:

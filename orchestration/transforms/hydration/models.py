@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import ClassVar
 
 from sqlglot import exp
 
@@ -19,7 +20,7 @@ def model(dbt, session):
 
     inputs = dict()
 {inputs}
-    return run_in_dbt(session, {call}, inputs)
+    return run_in_dbt(session, {call}, inputs{more})
 """
 
 
@@ -30,6 +31,9 @@ def stored_call(workspace: Workspace, call: PythonCall) -> dict:
 
 class Models:
     """`reads` has the project's node for each alias. `appends` says that a row read twice would be kept twice."""
+
+    contains = "list_contains"
+    hooks: ClassVar = {"pre_hook": "before", "post_hook": "after"}
 
     def __init__(
         self,
@@ -45,9 +49,7 @@ class Models:
         self._workspace, self._appends = workspace, appends
         self._header = f"Hydrated by weir from {' '.join(spec_file.split())}. Edit that file."
         self._inputs = {given_input(alias): reference(table) for alias, table in reads.items()}
-        calls = {step.name: step.body for step in plan.steps.values() if isinstance(step.body, PythonCall)}
-        staged = [step for made, call in calls.items() for step in (*call.inputs.values(), made)]
-        self._stages = {step: f"{name}__{step}" for step in staged}
+        self._stages = {step: f"{name}__{step}" for step in self._staged()}
         self.quarantine = f"{name}_quarantine" if plan.quarantined else None
         self.warnings = f"{name}_warnings" if plan.warned else None
         self.steps = {model: step for step, model in self._stages.items()}
@@ -59,6 +61,11 @@ class Models:
         ):
             if model and step:
                 self.steps[model] = step
+
+    def _staged(self) -> list[str]:
+        """The steps that are models of their own."""
+        calls = {name: s.body for name, s in self.plan.steps.items() if isinstance(s.body, PythonCall)}
+        return [step for made, call in calls.items() for step in (*call.inputs.values(), made)]
 
     def columns(self) -> dict[str, Schema]:
         return {model: self.plan.steps[step].columns for model, step in self.steps.items()}
@@ -84,17 +91,27 @@ class Models:
 
     def template(self, step: str, given: dict[str, str]) -> str:
         """A step as Jinja, with these expressions for given tables other than the inputs."""
-        return self._template(self.plan.query(step, self._stages), given)
+        return self._query(step, list(self._stages), self._tables(given))
 
-    def _template(self, query: exp.Query, given: dict[str, str]) -> str:
-        stages = {step: reference(model) for step, model in self._stages.items()}
-        return template(query, self._inputs | stages | given)
+    def _tables(self, given: dict[str, str]) -> dict[str, str]:
+        return self._inputs | {step: reference(model) for step, model in self._stages.items()} | given
+
+    def _query(self, step: str, stored: list[str], tables: dict[str, str], *, adds: bool = False) -> str:
+        """With `adds`, the step's rows follow those of the given table `PREVIOUS`."""
+        query: exp.Query = self.plan.query(step, stored)
+        if adds:
+            columns = self.plan.steps[step].columns
+            query = union_all([select(columns, PREVIOUS), select(columns, query)])
+        return template(query, tables)
+
+    def _listed(self, columns: Schema) -> str:
+        return as_value(list(columns.items()))
 
     def _watermarks(self, step: str) -> dict[str, str]:
         """For each input that the step reads by delta, the arguments that name its watermark."""
         needed = self.plan.needs([step])
         return {
-            alias: f"{as_value(alias)}, {_listed(self.plan.given[given_watermark(alias)])}"
+            alias: f"{as_value(alias)}, {self._listed(self.plan.given[given_watermark(alias)])}"
             for alias in self.plan.watermarks
             if given_watermark(alias) in needed
         }
@@ -102,7 +119,6 @@ class Models:
     def _sql(self, model: str, step: str) -> str:
         plan, is_main = self.plan, model == self.name
         stored = [other for other, stage in self._stages.items() if stage != model]
-        query: exp.Query = plan.query(step, stored)
         watermarks, previous = self._watermarks(step), plan.given.get(PREVIOUS, {})
         continues, lines = "weir_transform_continues()", [f"-- {as_text(self._header)}"]
         if is_main:
@@ -115,31 +131,33 @@ class Models:
         elif watermarks:
             # No row is read twice, so the rows that failed in earlier runs are kept.
             previous = plan.steps[step].columns
-            query = union_all([select(previous, PREVIOUS), select(previous, query)])
             continues = " and ".join(
                 f"weir_transform_resumes({arguments})" for arguments in watermarks.values()
             )
-        given = {PREVIOUS: f"weir_transform_rows(this, {_listed(previous)}, {continues})"}
+        given = {PREVIOUS: f"weir_transform_rows(this, {self._listed(previous)}, {continues})"}
         for alias, arguments in watermarks.items():
             given[given_watermark(alias)] = f"weir_transform_seen({arguments}, {is_main and self._appends})"
-            hooks = (f"{{{{ {_hook(model, alias, when)}() }}}}" for when in ("before", "after"))
-            lines.append("{{{{ config(pre_hook={!r}, post_hook={!r}) }}}}".format(*hooks))
-        return "\n".join([*lines, self._template(query, given), ""])
+            hooks = (
+                f"{key}='{{{{ {hook_name(model, alias, when)}() }}}}'" for key, when in self.hooks.items()
+            )
+            lines.append(f"{{{{ config({', '.join(hooks)}) }}}}")
+        query = self._query(step, stored, self._tables(given), adds=bool(watermarks) and not is_main)
+        return "\n".join([*lines, query, ""])
 
     def _advance(self, model: str, alias: str) -> str:
         """The hooks that move a watermark on, in the same candidate as the rows that were read."""
-        columns = _listed(self.plan.given[given_watermark(alias)])
+        columns = self._listed(self.plan.given[given_watermark(alias)])
         watermark = f"weir_transform_watermark({as_value(alias)})"
         given = {given_watermark(alias): f"weir_transform_rows({watermark}, {columns}, true)"}
         return (
-            f"{{% macro {_hook(model, alias, 'before')}() %}}\n"
+            f"{{% macro {hook_name(model, alias, 'before')}() %}}\n"
             f"{{{{ weir_transform_forget({as_value(alias)}, {columns}) }}}}\n{{% endmacro %}}\n\n"
-            f"{{% macro {_hook(model, alias, 'after')}() %}}\n"
+            f"{{% macro {hook_name(model, alias, 'after')}() %}}\n"
             f"create or replace table {{{{ {watermark} }}}} as\n"
             f"{self.template(self.plan.watermarks[alias], given)}\n{{% endmacro %}}\n"
         )
 
-    def _python(self, call: PythonCall) -> str:
+    def _python(self, call: PythonCall, more: str = "") -> str:
         inputs = (
             f"    inputs[{alias!r}] = dbt.{reference(self._stages[step])}"
             for alias, step in call.inputs.items()
@@ -148,12 +166,9 @@ class Models:
             header=f"# {self._header.replace('{', '(')}",
             call=as_value(json.dumps(stored_call(self._workspace, call))),
             inputs="\n".join(inputs),
+            more=more,
         )
 
 
-def _listed(columns: Schema) -> str:
-    return as_value(list(columns.items()))
-
-
-def _hook(model: str, alias: str, when: str) -> str:
+def hook_name(model: str, alias: str, when: str) -> str:
     return f"weir_{when}_{model}__{alias.lower()}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import duckdb
 
+from orchestration.sql import ident
 from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.hydration.store import located
 from orchestration.workspace import Workspace
@@ -17,10 +18,17 @@ def restored_call(workspace: Workspace, stored: dict[str, Any]) -> PythonCall:
 
 
 def run_in_dbt(
-    connection: duckdb.DuckDBPyConnection, call: str, inputs: dict[str, duckdb.DuckDBPyRelation]
+    connection: duckdb.DuckDBPyConnection,
+    call: str,
+    inputs: dict[str, duckdb.DuckDBPyRelation],
+    schemas: str = "{}",
 ) -> duckdb.DuckDBPyRelation:
+    """`schemas` gives inputs that came from Trino the names and types that the step was compiled for."""
     from orchestration.runners.steps import run_step
 
+    for alias, columns in json.loads(schemas).items():
+        values = (f"cast({ident(name)} as {type_}) as {ident(name)}" for name, type_ in columns.items())
+        inputs[alias] = inputs[alias].project(", ".join(values))
     # The candidate is a file somewhere under <workspace>/.weir/.
     [(database,)] = connection.execute(
         "select path from duckdb_databases() where database_name = current_database()"

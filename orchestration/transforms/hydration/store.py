@@ -2,6 +2,7 @@
 
 `artifacts/` holds what hydration made, each file named by its content. `state.json` says which is
 current. `models/` and `macros/` are the current artifacts' files, laid out for dbt.
+Trino has all of these again in `trino/`, so that a change of target hydrates nothing twice.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from typing import Any
 from orchestration.bundled import bundled
 from orchestration.errors import WeirError
 from orchestration.locks import locked
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.storage import digest, require_format, write_atomically
 from orchestration.workspace import Workspace
 
@@ -105,15 +107,28 @@ def file_hash(path: Path) -> str:
         return "unreadable"
 
 
+def transforms_folder(workspace: Workspace) -> Path:
+    return workspace.state_dir / "transforms"
+
+
 class Store:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.folder = workspace.state_dir / "transforms"
+    def __init__(self, workspace: Workspace, engine: str | None = None) -> None:
+        """The engine is by default that of the workspace's target."""
+        self.workspace, self.engine = workspace, engine or open_warehouse(workspace).engine
+        self.folder = transforms_folder(workspace) / ("" if self.engine == "duckdb" else self.engine)
         self.specs_dir = workspace.project_dir / "transforms"
         self._artifacts: dict[str, Artifact | None] = {}
         self.entries: dict[str, Entry] = {}
         self.laid_out = ""
         self._read()
+
+    def held(self, columns: Schema) -> Schema:
+        """The columns of a table that is built with these. Trino has fewer types, and lower case alone."""
+        if self.engine == "duckdb":
+            return columns
+        from orchestration.warehouse.trino.types import from_trino, to_trino
+
+        return {name.lower(): from_trino(to_trino(type_).lower()) for name, type_ in columns.items()}
 
     def _read(self) -> None:
         """A missing or damaged state only costs a hydration."""

@@ -32,7 +32,7 @@ def bring_up_to_date(
 
     The models of the transforms in `without` are left out of the project.
     """
-    store = Store(session.workspace)
+    store = Store(session.workspace, session.warehouse.engine)
     if not store.entries and not store.specs_dir.is_dir():
         return store
     is_current = not (names or observed or discover(store) or _due(store, edits))

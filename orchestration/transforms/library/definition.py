@@ -10,7 +10,7 @@ from typing import Any, Literal
 from orchestration.transforms.spec.base import Keys
 
 Runtime = Literal["sql", "python"]
-ENGINES = ("duckdb",)
+ENGINES = {"duckdb": "DuckDB", "trino": "Trino"}
 
 
 class Parameters(Keys):
@@ -34,7 +34,7 @@ class Pattern:
     version: int
     output: Output
     runtime: Runtime = "sql"
-    engines: tuple[str, ...] = ENGINES
+    engines: tuple[str, ...] = tuple(ENGINES)
     carries_rejected: bool = False
     history: bool = False
     reads_source: bool = True
@@ -66,7 +66,7 @@ def pattern(
     version: int,
     output: Output,
     runtime: Runtime = "sql",
-    engines: tuple[str, ...] = ENGINES,
+    engines: tuple[str, ...] = tuple(ENGINES),
     carries_rejected: bool = False,
     history: bool = False,
     reads_source: bool = True,
@@ -75,6 +75,7 @@ def pattern(
     """Make `build(step: Step, params: Params)` the pattern of its folder. Its docstring is the manual.
 
     `version` rises whenever the same parameters would give other rows.
+    `engines` leaves out one on which its rows would differ. SQL that Trino can't run is refused anyway.
     `carries_rejected` promises a plain SELECT from `source` in which rows that an earlier step rejected
     (`step.rejected`) are kept, and affect no other row. They then collect the later rules that they fail.
     `history` makes it a materialization: a spec's last step, which reads `step.previous()`.

@@ -72,7 +72,7 @@ def page(catalog: Catalog) -> str:
 
 
 def section(pattern: Pattern) -> str:
-    facts = f"Version {pattern.version}. Runtime: {pattern.runtime}."
+    facts = f"Version {pattern.version}. Runtime: {pattern.runtime}. Engines: {', '.join(pattern.engines)}."
     output = f"Output: {pattern.output.description} {_ROWS[pattern.output.rows]}."
     parts = [f"### {pattern.id}\n", f"{pattern.description}\n", f"{facts}\n{output}\n"]
     rows = [

@@ -1,6 +1,6 @@
 """A whole plan as Trino SQL."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from sqlglot import exp
 
@@ -8,6 +8,7 @@ from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
 from orchestration.transforms.compiler.plan import Plan, PlanStep, PythonCall
 from orchestration.transforms.compiler.trees import Node, Schema, render
+from orchestration.transforms.trino.expressions import RUN_VALUE
 from orchestration.transforms.trino.queries import Queries, nested, renamed, select_list
 from orchestration.transforms.trino.scope import Relation
 from orchestration.transforms.trino.values import Unsupported, ask, stored_as
@@ -20,7 +21,8 @@ class TrinoPlan:
     """Every step is translated at once, so that a plan which can't run is refused whole."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._bodies = plan, {}
+        self._plan = plan
+        self._bodies: dict[str, str | None] = {}
         every = plan.given | {name: step.columns for name, step in plan.steps.items()}
         self._tables = {name.lower(): Relation(ident(name.lower()), lowered(c)) for name, c in every.items()}
         for step in plan.steps.values():
@@ -29,13 +31,31 @@ class TrinoPlan:
             except Unsupported as error:
                 raise _refusal(step, error) from None
 
-    def query(self, name: str, stored: Collection[str], table: Callable[[str], str]) -> str:
+    @property
+    def reads(self) -> dict[str, list[str]]:
+        """By step, each table as often as it is read."""
+        return {
+            name: [
+                read
+                for read in self._plan.steps[name].reads
+                for _ in range(body.count(f"{ident(read.lower())} as t"))
+            ]
+            for name, body in self._bodies.items()
+            if body
+        }
+
+    def query(
+        self, name: str, stored: Collection[str], table: Callable[[str], str], run_values: Mapping[str, str]
+    ) -> str:
         """One query for a step. `table` gives what follows FROM for a given table or a stored step."""
         ctes = []
         for needed in self._plan.needs([name], stored):
             body = None if needed in stored else self._bodies.get(needed)
             ctes.append(f"{ident(needed.lower())} as {nested(body or self._typed(needed, table(needed)))}")
-        return f"with {', '.join(ctes)}\n{self._typed(name, ident(name))}"
+        text = f"with {', '.join(ctes)}\n{self._typed(name, ident(name))}"
+        for key, value in run_values.items():
+            text = text.replace(RUN_VALUE.format(key), value)
+        return text
 
     def _typed(self, name: str, origin: str) -> str:
         """A view may have narrower types than Iceberg's, and real JSON."""

@@ -2,8 +2,9 @@
 
 import itertools
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from sqlglot import exp
 
@@ -54,8 +55,8 @@ class Queries:
         if isinstance(query, exp.Select):
             return self._select(query, tables, outer)
         if isinstance(query, exp.Values):
-            rows = [exp.select(*row.expressions) for row in query.expressions]
-            found = _combined("union all", [self._select(row, tables, outer) for row in rows])
+            selects = [exp.select(*row.expressions) for row in query.expressions]
+            found = _combined("union all", [self._select(row, tables, outer) for row in selects])
             return renamed(found, [f"col{n}" for n in range(len(found.columns))])
         if not isinstance(query, exp.SetOperation):
             raise refusal(query)
@@ -67,7 +68,7 @@ class Queries:
 
     def _select(self, query: exp.Select, tables: Tables, outer: Scope | None) -> Relation:
         only(query, *_CLAUSES, *_ENDINGS)
-        clause = query.args.get
+        clause: Callable[[str], Any] = query.args.get
         scope = Scope(lambda inner, around: self.relation(inner, tables, around), outer)
         joins = self._from(query, tables, scope)
         if _is_grouped(query):

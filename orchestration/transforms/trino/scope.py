@@ -62,7 +62,7 @@ class Scope:
         return next(matches, None)
 
     def inherited(self, name: str, table: str) -> Value | None:
-        return self.outer and (self.outer.own(name, table) or self.outer.inherited(name, table))
+        return (self.outer.own(name, table) or self.outer.inherited(name, table)) if self.outer else None
 
 
 def only(node: Node, *known: str) -> None:
