@@ -8,14 +8,13 @@ import dagster as dg
 from orchestration.defs.config import RunSettings
 from orchestration.defs.events import Asked
 from orchestration.defs.host import check_in_op, run_in_op
-from orchestration.defs.specs import Specs
+from orchestration.defs.specs import Specs, is_external
 from orchestration.runs.session import Session
 
 
 def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | dg.AssetSpec]:
-    """Sources other than landing's are external assets."""
     workspace, nodes = session.workspace, session.project.nodes
-    ours = {name: spec for name, spec in specs.assets.items() if nodes[name].origin in (None, "landing")}
+    ours = {name: spec for name, spec in specs.assets.items() if not is_external(nodes[name])}
     names = {spec.key: name for name, spec in ours.items()}
 
     @dg.multi_asset(

@@ -7,7 +7,7 @@ import dagster as dg
 
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import check_in_op, run_in_op
-from orchestration.defs.specs import Specs
+from orchestration.defs.specs import Specs, is_external
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 
@@ -40,7 +40,7 @@ def checks_job(workspace: Workspace) -> dg.JobDefinition:
 
 def backfill_jobs(session: Session, specs: Specs) -> list[Any]:
     """`backfill`; and `backfill_daily` too if there are both grains, as a job has one set of partitions."""
-    nodes = [node for node in session.project.nodes.values() if node.origin in (None, "landing")]
+    nodes = [node for node in session.project.nodes.values() if not is_external(node)]
     grains = sorted({node.grain for node in nodes if node.period}, reverse=True)
     return [
         dg.define_asset_job(

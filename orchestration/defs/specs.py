@@ -12,6 +12,11 @@ from orchestration.project.model import Node
 from orchestration.runs.session import Session
 
 
+def is_external(node: Node) -> bool:
+    """Whether something other than weir makes this table, as it does any source but landing's."""
+    return node.origin not in (None, "landing")
+
+
 class Specs:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -29,7 +34,7 @@ class Specs:
                 asset=self.assets[check.model].key,
                 description=check.description or None,
                 # The op that builds an external source's readers evaluates its checks, so it cannot wait for them.
-                blocking=check.blocking and self._nodes[check.model].origin in (None, "landing"),
+                blocking=check.blocking and not is_external(self._nodes[check.model]),
                 partitions_def=self.assets[check.model].partitions_def if check.by_period else None,
             )
             for check in self._session.check_specs

@@ -1,20 +1,16 @@
 """Input checks on a landing table. What the models can absorb warns; what loses data blocks."""
 
 from collections import Counter
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 from orchestration.checks import SAMPLE_ROWS, CheckResult, CheckSpec, Failure, Severity
 from orchestration.landing import column_checks
 from orchestration.landing.duplicates import find_duplicates
 from orchestration.landing.freshness import FRESHNESS, check_freshness, declares_freshness
-from orchestration.landing.records import Records, layout
+from orchestration.landing.records import Fetch, Records, layout
 from orchestration.landing.spec import QUARANTINE_SCHEMA, TableSpec
 from orchestration.periods import WHOLE
 from orchestration.storage import digest
-
-Fetch = Callable[[str], list[tuple[Any, ...]]]
 
 _CHECKS: dict[str, tuple[Severity, str]] = {
     "missing_columns": ("error", "Each file has the declared columns, and those that most files have."),

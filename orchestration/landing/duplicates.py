@@ -1,11 +1,10 @@
 """Keys that were delivered more than once."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from orchestration.checks import SAMPLE_ROWS, Failure
-from orchestration.landing.records import Records, file_filter, files_in, period_sql
+from orchestration.landing.records import Fetch, Records, file_filter, files_in, period_sql
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import ident, literal
 from orchestration.storage import digest
@@ -16,7 +15,7 @@ _BATCH_ROWS = 1_000_000
 
 
 def find_duplicates(
-    fetch: Callable[[str], list[tuple[Any, ...]]],
+    fetch: Fetch,
     spec: TableSpec,
     records: Records,
     relation: str,

@@ -1,11 +1,10 @@
 """A source's dbt `freshness`, as an input check."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
 
 from orchestration import periods
 from orchestration.checks import CheckResult, Failure, Severity
+from orchestration.landing.records import Fetch
 from orchestration.landing.spec import TableSpec
 from orchestration.storage import digest
 
@@ -26,13 +25,7 @@ def declares_freshness(spec: TableSpec) -> bool:
     return bool(_limits(spec))
 
 
-def check_freshness(
-    fetch: Callable[[str], list[tuple[Any, ...]]],
-    spec: TableSpec,
-    relation: str,
-    now: datetime,
-    result: CheckResult,
-) -> None:
+def check_freshness(fetch: Fetch, spec: TableSpec, relation: str, now: datetime, result: CheckResult) -> None:
     """Fill in `result`. As in dbt, `loaded_at_field` and `filter` are SQL, and a bare time is UTC."""
     limits, rule = _limits(spec), spec.freshness or {}
     result.severity = next(iter(limits))

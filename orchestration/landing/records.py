@@ -1,5 +1,6 @@
 """What the ledger keeps of each landed file, and what follows from those records alone."""
 
+from collections.abc import Callable
 from typing import Any
 
 from orchestration.landing.spec import TableSpec, fold
@@ -10,6 +11,9 @@ from orchestration.sql import ident, literal
 Records = dict[str, dict[str, Any]]
 """By file name. Each has `hash`, `spec` (its version), `columns`, `read`, `landed`, `quarantined`, `periods`,
 `rows` and `rejects` (counts by period), `reason` (of the first quarantined row) and `notes`."""
+
+Fetch = Callable[[str], list[tuple[Any, ...]]]
+"""Gives a query's rows, on whichever engine holds the landed table."""
 
 
 def layout(spec: TableSpec, records: Records) -> dict[str, str]:
