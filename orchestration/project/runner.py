@@ -117,7 +117,7 @@ class Dbt:
         `database` is its DuckDB file. On Trino, the nodes must have been pointed at its schemas.
         """
         selection = ["--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"]
-        selection += [] if database else ["--no-populate-cache"]
+        selection += [] if database else ["--cache-selected-only"]
         invoked = self._invoke([command, *selection], database, run, callback)
         if invoked.exception is not None:
             if isinstance(invoked.exception, KeyboardInterrupt):

@@ -1,5 +1,7 @@
 """The cluster that `make trino` starts. Each test has schemas of its own there."""
 
+import contextlib
+import shutil
 import subprocess
 import sys
 import uuid
@@ -13,6 +15,9 @@ from scripts import local_trino
 class Cluster:
     port = local_trino.PORT
     staging = (local_trino.FOLDER / "data" / "staging").as_uri()
+
+    def __init__(self):
+        self.made = []
 
     @classmethod
     def find(cls):
@@ -29,7 +34,17 @@ class Cluster:
             return [tuple(row) for row in connection.cursor().execute(sql).fetchall()]
 
     def new_schema(self):
-        return f"t{uuid.uuid4().hex[:8]}"
+        self.made.append(f"t{uuid.uuid4().hex[:8]}")
+        return self.made[-1]
+
+    @contextlib.contextmanager
+    def tidied(self):
+        """Remove the schemas made in the block, as each makes the file metastore slower for every test."""
+        before = len(self.made)
+        yield
+        for schema in self.made[before:]:
+            for path in (local_trino.FOLDER / "data").glob(f"*/*{schema}*"):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def target(self, schema):
         """An output of a dbt profile."""

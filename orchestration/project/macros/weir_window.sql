@@ -11,5 +11,6 @@
     insert into {{ this }} {{ compiled_code }}
   {% endcall %}
   {{ adapter.commit() }}
-  {{ return({'relations': [this.incorporate(type='table')]}) }}
+  {#- Naming the table here would have dbt take it for the only one of a schema that it has not listed. #}
+  {{ return({'relations': []}) }}
 {% endmaterialization %}
