@@ -14,7 +14,7 @@ from orchestration.locks import locked
 from orchestration.runners import tables
 from orchestration.runners.job import Job
 from orchestration.runners.launch import Launch, launch_here
-from orchestration.transforms.compiler.binder import first_line
+from orchestration.transforms.compiler.binder import first_line, schema_of
 from orchestration.transforms.compiler.plan import PythonCall
 
 DEFAULT_TIMEOUT_SECONDS = 3600
@@ -74,10 +74,7 @@ def finished_job(
             call.source,
             call.function,
             call.params,
-            {
-                alias: dict(zip(rows.columns, map(str, rows.types), strict=True))
-                for alias, rows in inputs.items()
-            },
+            {alias: schema_of(rows) for alias, rows in inputs.items()},
             call.columns or None,
             call.timeout_seconds or DEFAULT_TIMEOUT_SECONDS,
             call.files,

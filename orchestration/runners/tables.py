@@ -1,6 +1,5 @@
 """Tables on their way to a runner and back, as Parquet files."""
 
-import glob
 import uuid
 from pathlib import Path
 
@@ -8,11 +7,11 @@ import duckdb
 
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job
-from orchestration.sql import ident, literal
+from orchestration.sql import ident
 from orchestration.transforms.compiler import types
 from orchestration.transforms.compiler.binder import empty_query
 from orchestration.transforms.compiler.trees import Schema, column, render
-from orchestration.transforms.execution import columns_of
+from orchestration.transforms.execution import columns_of, scan_parquet
 
 _CARRIED_AS = {
     "HUGEINT": "DECIMAL(38,0)",
@@ -38,15 +37,12 @@ def load_target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckD
     # Parts of unlike types are read apart, since a type that holds both may hold neither exactly.
     alike: dict[tuple[tuple[str, str], ...], list[Path]] = {}
     for path in job.written:
-        alike.setdefault(tuple(columns_of(connection, _scan([path])).items()), []).append(path)
+        alike.setdefault(tuple(columns_of(connection, scan_parquet(path)).items()), []).append(path)
     for found, paths in alike.items():
-        connection.execute(f"insert into {table} {_conformed(connection, job, _scan(paths), dict(found))}")
+        connection.execute(
+            f"insert into {table} {_conformed(connection, job, scan_parquet(*paths), dict(found))}"
+        )
     return connection.sql(f"from {table}")
-
-
-def _scan(paths: list[Path]) -> str:
-    files = ", ".join(literal(glob.escape(str(path))) for path in paths)
-    return f"from read_parquet([{files}], hive_partitioning = false)"
 
 
 def _conformed(connection: duckdb.DuckDBPyConnection, job: Job, scan: str, found: Schema) -> str:

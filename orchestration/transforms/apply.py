@@ -22,7 +22,7 @@ from orchestration.transforms.compiler.plan import (
     Plan,
     given_input,
 )
-from orchestration.transforms.execution import Execution
+from orchestration.transforms.execution import Execution, scan_parquet
 from orchestration.transforms.files import (
     OpenFiles,
     files_by_alias,
@@ -102,14 +102,6 @@ def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence
         return result
 
 
-def _scan(path: Path) -> str:
-    """Folders named `a=b` and characters such as `*` in the path mean nothing here."""
-    exact = "".join(
-        f"[{character}]" if character in "*?[" else character for character in str(path.resolve())
-    )
-    return f"from read_parquet({literal(exact)}, hive_partitioning = false)"
-
-
 class _Run:
     def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, staging: Path) -> None:
         self._connection, self._plan, self._staging = connection, plan, staging
@@ -121,7 +113,7 @@ class _Run:
         is_stated = spec.materialization.strategy or any(use.pattern.history for use in transform.steps)
         keeps_target = plan.target != plan.accepted and is_stated
         if keeps_target and target_file.exists():
-            execution.give(PREVIOUS, _scan(target_file))
+            execution.give(PREVIOUS, scan_parquet(target_file))
         result.rows_accepted, accepted = self._write("accepted", execution.query(plan.accepted))
         result.rows_quarantined, quarantined = self._write("quarantined", self._quarantined(opened))
         result.failed_rules = self._by_rule(quarantined)
@@ -164,7 +156,7 @@ class _Run:
         ]
         copy = f"copy (select {', '.join(columns)} from ({query})) to {literal(path)} (format parquet)"
         [(rows,)] = self._connection.execute(copy).fetchall()
-        return rows, _scan(path)
+        return rows, scan_parquet(path)
 
     def _count(self, relation: str) -> int:
         return int(self._connection.execute(f"select count(*) from {relation}").fetchall()[0][0])

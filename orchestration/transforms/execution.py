@@ -1,20 +1,27 @@
 """Running a plan on a DuckDB connection that already holds its inputs."""
 
+import glob
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 
 from orchestration.sql import ident, literal
-from orchestration.transforms.compiler.binder import empty_query
+from orchestration.transforms.compiler.binder import empty_query, schema_of
 from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT, Plan, PythonCall
 from orchestration.transforms.compiler.quarantine import REASONS
 from orchestration.transforms.compiler.trees import Schema, find_name, render
 
 
 def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
-    relation = connection.sql(query)
-    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+    return schema_of(connection.sql(query))
+
+
+def scan_parquet(*paths: Path) -> str:
+    """Folders named `a=b` and characters such as `*` in a path mean nothing here."""
+    files = ", ".join(literal(glob.escape(str(path.resolve()))) for path in paths)
+    return f"from read_parquet([{files}], hive_partitioning = false)"
 
 
 def _unharmed(name: str, stored: str, wanted: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from orchestration.feature import Feature
-from orchestration.transforms import participation
+from orchestration.transforms import history, participation
 from orchestration.transforms.hydration.store import Schema, Store
 from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
 
@@ -49,7 +49,7 @@ class Transforms(Feature):
         return self._stores.get(session) or Store(session.workspace, session.warehouse.engine)
 
     def before_build(self, candidate: "Candidate", nodes: list["Node"]) -> None:
-        participation.prepare_history(candidate, self._store(candidate.session), nodes)
+        history.prepare_history(candidate, self._store(candidate.session), nodes)
 
     def before_model(self, candidate: "Candidate", node: "Node") -> None:
         if "transform" not in node.settings:
@@ -70,7 +70,7 @@ class Transforms(Feature):
         store = self._store(candidate.session)
         self._observed.pop(candidate.session.run_id, None)
         participation.keep_tables(candidate, store)
-        participation.record_watermarks(candidate, store)
+        history.record_watermarks(candidate, store)
         return []
 
     def status(self, session: "Session") -> tuple[dict[str, Any], list[str]]:

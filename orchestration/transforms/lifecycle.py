@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.locks import is_locked
+from orchestration.transforms.history import WATERMARKS
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.store import Artifact, Entry, Store, transforms_folder
 from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
-from orchestration.transforms.participation import WATERMARKS
 from orchestration.warehouse.ledger import Ledger
 from orchestration.workspace import Workspace
 

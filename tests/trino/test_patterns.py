@@ -147,9 +147,10 @@ EXPRESSIONS = {
         right(s, i); lpad(s, i, 'xy'); rpad(s, i, 'x'); replace(s, t, '-'); strpos(s, t); contains(s, t);
         starts_with(s, t); ends_with(s, t); md5(s); sha256(s); s || t; s || i; concat(s, t, m); concat(t);
         concat_ws('-', s, t, d); concat_ws(t, s, 'z'); s like 'a%'; s like '___'; s not like t; s ilike 'STRA%'; s like 'a\%b_';
-        string_split(s, ','); split_part(s, ',', j); split_part(s, 'X', 0); 'it''s @0 {{ x }}' || s""",
+        string_split(s, ','); split_part(s, ',', j); split_part(s, 'X', 0); 'it''s @0 {{ x }} \' || s""",
     "regex": r"""regexp_matches(s, '^\w+$'); regexp_matches(s, '\d'); regexp_matches(s, 'b$'); regexp_matches(s, 'a\s');
         regexp_matches(s, '^[^\d,-]{2,}'); regexp_matches(s, '\bb\b'); regexp_matches(s, '^...$'); regexp_matches(s, '[a&&b[]');
+        regexp_matches(s, '(?i)strass'); regexp_matches(s, '^((?i)[a-c]x)a[^x]'); regexp_matches(s, '(?s)^...$');
         regexp_full_match(s, 'a|ab'); regexp_extract(s, '[A-Z]'); regexp_extract(s, '(a)(?P<n>X)?', 2);
         regexp_replace(s, 'a', '$'); regexp_replace(s, '(a)(.)', '1\2\10'); regexp_replace(s, '\W+', '_', 'g');
         regexp_replace(s, '^', '>'); regexp_replace(s, '(a)|b', '<\1>', 'g'); regexp_replace(s, 'X*$', '!')""",
@@ -167,7 +168,8 @@ EXPRESSIONS = {
         date_trunc('day', z); year(d); quarter(d); month(z); week(d); weekofyear(u); day(z); dayofmonth(d); dayofweek(d);
         isodow(d); dayofyear(d); hour(z); minute(u); second(u); extract(dow from u); date_part('doy', d); last_day(u);
         strftime(u, '%Y-%m-%dT%H:%M:%S %y %j'); strptime(strftime(d, '%d/%m/%Y'), '%d/%m/%Y'); try_strptime(s, '%Y%m');
-        z at time zone 'Europe/Paris'; u at time zone 'UTC'; current_date > d; now() > z""",
+        z at time zone 'Europe/Paris';
+        z at time zone if(b, 'Asia/Kolkata'); u at time zone 'UTC'; current_date > d; now() > z""",
     "nested": """length(l); list_count(l); l[1]; l[-1]; l[5]; list_contains(l, t); array_to_string(l, '-'); [i, m];
         list_filter(l, lambda v: v <> t); list_transform(l, lambda v: length(v) + i); generate_series(0, i);
         length(generate_series(1, 25000 + i)); r.a; source.r.b; json_type(o); o ->> '$.a'; o ->> '$.a[0]'; o ->> '$.a[3].c';

@@ -146,7 +146,7 @@ def test_rules_stamps_python_and_a_long_chain(cluster, tmp_path):
         """,
         "transforms/halves.yaml": """
             inputs: {billable: billable}
-            transformations: [derive: {field: Half, sql: Total // 3}, python: double.py, select: [id, Half]]
+            transformations: [derive: {field: Half, sql: (Total // 3)::int}, python: double.py, select: [id, Half]]
         """,
         "transforms/double.py": """
             def run(runner):

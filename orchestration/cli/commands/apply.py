@@ -1,31 +1,19 @@
-"""`weir apply` and `weir patterns`: transforms without a workspace."""
+"""`weir apply`: a transform without a workspace."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestration.cli.commands.patterns import open_catalog
 from orchestration.cli.options import Json
 from orchestration.cli.output import plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
-from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
     from orchestration.transforms.apply import Applied
-    from orchestration.transforms.library.catalog import Catalog
 
 app = typer.Typer()
-
-
-def _catalog(context: typer.Context) -> "Catalog":
-    """weir's patterns, and the workspace's own if this is one."""
-    from orchestration.transforms.library.catalog import Catalog
-
-    try:
-        root = Workspace.open(context.obj).root
-    except WeirError:
-        root = None
-    return Catalog(root)
 
 
 @app.command(epilog="Example: weir apply orders.yaml --input orders.csv --out checked")
@@ -48,7 +36,7 @@ def apply(
     from orchestration.transforms import apply as applying
     from orchestration.transforms.spec.load import load
 
-    transform = load(spec, _catalog(context))
+    transform = load(spec, open_catalog(context))
     if sql:
         queries = applying.plan_for_files(transform, inputs or [], read or []).as_text()
         if json:
@@ -83,41 +71,3 @@ def _print_result(result: "Applied") -> None:
         print(styled("Blocked: the spec makes this failure fatal. Nothing was written.", "red"))
     for path in result.files.values():
         print(f"Wrote {plain(path)}")
-
-
-@app.command(epilog="Example: weir patterns deduplicate")
-def patterns(
-    context: typer.Context,
-    id_: Annotated[str | None, typer.Argument(metavar="[ID]", help="A pattern to show in full.")] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print the whole reference.")] = False,
-    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of a spec.")] = False,
-    test: Annotated[bool, typer.Option("--test", help="Run the examples.")] = False,
-    json: Json = False,
-) -> None:
-    """List the patterns that a transform's steps can use."""
-    from orchestration.transforms.library import examples, reference
-    from orchestration.transforms.spec.json_schema import spec_schema
-
-    catalog = _catalog(context)
-    chosen = [catalog.get(id_)] if id_ else catalog.all()
-    if test:
-        problems = {pattern.id: examples.try_pattern(pattern, catalog) for pattern in chosen}
-        if json:
-            print_json(
-                [{"id": name, "passed": not found, "problems": found} for name, found in problems.items()]
-            )
-        else:
-            print_table(
-                ["pattern", "examples"],
-                [[k, p] for k, found in problems.items() for p in found or ["passed"]],
-            )
-        raise typer.Exit(int(any(problems.values())))
-    if schema:
-        print_json(spec_schema(catalog))
-    elif json:
-        print_json([reference.describe(pattern) for pattern in chosen])
-    elif id_ or markdown:
-        print(reference.section(chosen[0]) if id_ else reference.page(catalog), end="")
-    else:
-        rows = [[p.id, p.family, p.version, p.runtime, ", ".join(p.engines), p.summary] for p in chosen]
-        print_table(["id", "family", "version", "runtime", "engines", "does"], rows)

@@ -34,6 +34,10 @@ def empty_query(columns: Schema) -> str:
     return f"select {', '.join(nulls)} where false"
 
 
+def schema_of(relation: duckdb.DuckDBPyRelation) -> Schema:
+    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
 def first_line(error: Exception) -> str:
     return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0])
 
@@ -65,7 +69,7 @@ class Binder:
                     f"This gives two columns named '{name}'.", "Rename or drop one of them."
                 )
             seen.add(name.lower())
-        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+        return schema_of(relation)
 
     def is_null(self, constant: Node) -> bool:
         return self._connection.execute(f"select {render(constant)}").fetchall() == [(None,)]

@@ -23,6 +23,9 @@ _INTRODUCTION = """\
 A step of a [transform](transforms.md) uses one pattern. `weir patterns ID` prints a pattern's section, and
 `weir patterns --markdown` prints this page, which is made from the folders in `patterns/`. The tests run
 every example on it. [Writing a pattern](transforms.md#writing-a-pattern) says how to add one.
+
+On [Trino](transforms-on-trino.md), a pattern whose runtime is `sql` runs in the engine. One whose runtime is
+`python` runs on weir's machine, on a copy of its inputs.
 """
 
 
@@ -37,6 +40,12 @@ def describe(pattern: Pattern) -> dict[str, Any]:
         "params": parameters(pattern),
         "output": pattern.output,
     }
+
+
+def engines(pattern: Pattern) -> str:
+    """A Python pattern does its work outside Trino."""
+    note = " (rows copied out)" if pattern.runtime == "python" and "trino" in pattern.engines else ""
+    return ", ".join(pattern.engines) + note
 
 
 def parameters(pattern: Pattern) -> dict[str, dict[str, Any]]:
@@ -72,7 +81,7 @@ def page(catalog: Catalog) -> str:
 
 
 def section(pattern: Pattern) -> str:
-    facts = f"Version {pattern.version}. Runtime: {pattern.runtime}. Engines: {', '.join(pattern.engines)}."
+    facts = f"Version {pattern.version}. Runtime: {pattern.runtime}. Engines: {engines(pattern)}."
     output = f"Output: {pattern.output.description} {_ROWS[pattern.output.rows]}."
     parts = [f"### {pattern.id}\n", f"{pattern.description}\n", f"{facts}\n{output}\n"]
     rows = [

@@ -29,6 +29,15 @@ _RANKS |= dict.fromkeys(["percent_rank", "cume_dist"], "DOUBLE")
 _PICKS = ("lag", "lead", "first_value", "last_value", "nth_value")
 _SPREADS = ("stddev", "stddev_samp", "stddev_pop", "variance", "var_pop")
 _BETWEEN = "if({at} % 1 = 0, {low}, {low} * (1 - {at} % 1) + {high} * ({at} % 1))"
+_MOST_ARGUMENTS = {
+    "lag": 3,
+    "lead": 3,
+    "nth_value": 2,
+    "arg_min": 2,
+    "arg_max": 2,
+    "quantile_cont": 2,
+    "listagg": 2,
+}
 _ORDER_FIX = "Add an `order by`: rows have no order of their own."
 
 
@@ -90,6 +99,8 @@ def aggregate(node: Node, scope: Scope, translate: Translate) -> Value:
         return Value(call("count", "1" if call.where and call.over is not None else "*"), "BIGINT")
     if name not in _FUNCTIONS or (call.nulls and name not in _PICKS):
         raise Unsupported(f"the function {name}()", word=name)
+    if len(operands) > _MOST_ARGUMENTS.get(name, 1):
+        raise refusal(whole, name)
     return _FUNCTIONS[name](call, name, *(translate(operand, scope) for operand in operands))
 
 
@@ -114,9 +125,8 @@ def _enter_window(call: _Call, window: Node, translate: Translate) -> None:
 def _frame_end(spec: Node, end: str, scope: Scope, translate: Translate) -> str:
     bound, side = spec.args.get(end) or "current row", spec.text(f"{end}_side")
     if isinstance(bound, exp.Interval):
-        if not bound.name.isdecimal() or not (unit := bound.text("unit").lower().removesuffix("s")):
-            raise refusal(bound)
-        if unit not in ("year", "month", "day", "hour", "minute", "second"):
+        unit = bound.text("unit").lower().removesuffix("s")
+        if not bound.name.isdecimal() or unit not in ("year", "month", "day", "hour", "minute", "second"):
             raise refusal(bound)
         bound = f"interval '{bound.name}' {unit}"
     elif isinstance(bound, Node):
@@ -226,7 +236,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(_PICKS, _pick),
     **dict.fromkeys(_SPREADS, _of_type("DOUBLE")),
     **dict.fromkeys(["bool_and", "bool_or"], _of_type("BOOLEAN")),
-    **dict.fromkeys(["sum", "count_if"], _sum),
+    "sum": _sum,
+    "count_if": lambda call, _, test: _sum(call, "sum", cast(test, "BOOLEAN")),
     **dict.fromkeys(["min", "max"], _extreme),
     **dict.fromkeys(["arg_min", "arg_max"], _at_extreme),
     **dict.fromkeys(["median", "quantile_cont"], _quantile),

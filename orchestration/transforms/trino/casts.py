@@ -70,6 +70,12 @@ def try_cast(value: Value, target: str) -> Value:
     raise Unsupported(f"a conversion from {source} to {target}")
 
 
+def as_text(value: Value) -> Value:
+    if value.kind == "list" or value.type == "BLOB":
+        raise Unsupported(f"joining {value.type} values", "Use `array_to_string`.")
+    return cast(value, types.TEXT)
+
+
 def alike(values: Sequence[Value]) -> list[Value]:
     """All as the type in which DuckDB would mix them."""
     kinds = {value.type for value in values}

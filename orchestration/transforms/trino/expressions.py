@@ -12,7 +12,7 @@ from orchestration.transforms.compiler import types
 from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
 from orchestration.transforms.compiler.trees import Node, render
 from orchestration.transforms.trino import aggregates, functions, json, operators, times
-from orchestration.transforms.trino.casts import alike, cast, try_cast
+from orchestration.transforms.trino.casts import alike, as_text, cast, try_cast
 from orchestration.transforms.trino.scope import Scope, only, refusal
 from orchestration.transforms.trino.values import (
     FLOATS,
@@ -183,7 +183,7 @@ def _like(node: Node, scope: Scope) -> Value:
     only(node, "this", "expression", "negate")
     side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
     test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {side.format(1)})"
-    return _truth(fill(test, *map(functions.as_text, _sides(node, scope))))
+    return _truth(fill(test, *map(as_text, _sides(node, scope))))
 
 
 def _case(node: Node, scope: Scope) -> Value:
@@ -270,9 +270,7 @@ _NODES: dict[type, Callable[[Any, Scope], Value]] = {
     exp.NullSafeNEQ: lambda node, scope: _truth(f"(not {operators.same(*_sides(node, scope)).sql})"),
     exp.Between: _between,
     exp.In: _in,
-    exp.DPipe: lambda n, scope: Value(
-        fill("(@0 || @1)", *map(functions.as_text, _sides(n, scope))), types.TEXT
-    ),
+    exp.DPipe: lambda n, scope: Value(fill("(@0 || @1)", *map(as_text, _sides(n, scope))), types.TEXT),
     exp.Dot: _dot,
     exp.Bracket: _item,
     exp.Array: _list,

@@ -4,21 +4,15 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from orchestration.sql import literal
 from orchestration.transforms.compiler import types
-from orchestration.transforms.trino import json, operators, reading, times
-from orchestration.transforms.trino.casts import alike, cast, required
-from orchestration.transforms.trino.regex import java_regex
+from orchestration.transforms.trino import json, matching, operators, reading, rounding, times
+from orchestration.transforms.trino.casts import alike, as_text, cast, required
 from orchestration.transforms.trino.values import (
-    FLOATS,
     NULL,
     Unsupported,
     Value,
     fill,
-    scale_of,
-    stored_as,
     text_of,
-    type_of,
 )
 
 TEXT = types.TEXT
@@ -27,15 +21,6 @@ _SPACES = r"U&' \00A0\1680\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200
 _FROM = "if(@1 < 0, length(@0) + @1 + 1, @1)"
 _BETWEEN = "substr(@0, greatest({0}, 1), greatest({1}, 1) - greatest({0}, 1))"
 _SERIES_LIMIT = 10_000
-_TO_TENS = "(round(@0 / 1e{0}) * 1e{0})"
-_HIGH_BITS = "(@0 * 134217729 - (@0 * 134217729 - @0))"
-_PRODUCT_ERROR = f"({_HIGH_BITS} * 1e{{0}} - @0 * 1e{{0}} + (@0 - {_HIGH_BITS}) * 1e{{0}})"
-_TO_PLACES = (
-    "case when not is_finite(@0 * 1e{0}) then @0 "
-    f"when abs(@0 * 1e{{0}} % 1) = 0.5 and {_PRODUCT_ERROR} * @0 < 0 then truncate(@0 * 1e{{0}}) / 1e{{0}} "
-    "else round(@0 * 1e{0}) / 1e{0} end"
-)
-"""2.675 is slightly less as a float, so DuckDB rounds it down. Its product with 100 is a tie, which hides that."""
 
 _TEMPLATES: dict[str, tuple[str, str]] = {
     "lower(text)": (TEXT, "lower(@0)"),
@@ -140,12 +125,6 @@ def _extreme(position: int, *values: Value) -> Value:
     return Value(f"element_at(array_sort({present}), {position})", mixed[0].type)
 
 
-def as_text(value: Value) -> Value:
-    if value.kind == "list" or value.type == "BLOB":
-        raise Unsupported(f"joining {value.type} values", "Use `array_to_string`.")
-    return cast(value, TEXT)
-
-
 def _concat_ws(separator: Value, *parts: Value) -> Value:
     return Value(f"concat_ws({as_text(separator).sql}, {_listed([*map(as_text, parts)])})", TEXT)
 
@@ -174,69 +153,6 @@ def _split_part(text: Value, delimiter: Value, position: Value) -> Value:
     return Value(fill(template, _split(text, delimiter), cast(position, "BIGINT")), TEXT)
 
 
-def _regex(pattern: Value) -> str:
-    return java_regex(text_of(pattern, "a regular expression"))
-
-
-def _matches(around: str, text: Value, pattern: Value) -> Value:
-    return Value(fill("regexp_like(@0, @1)", as_text(text), literal(around % _regex(pattern))), "BOOLEAN")
-
-
-def _regexp_extract(text: Value, pattern: Value, group: Value | None = None) -> Value:
-    number = text_of(group, "a group") if group else "0"
-    if not number.isdecimal():
-        raise Unsupported(
-            "regexp_extract() with names or options", "Give a group's number.", "regexp_extract"
-        )
-    template = f"if(@0 is not null, coalesce(regexp_extract(@0, @1, {number}), ''))"
-    return Value(fill(template, as_text(text), literal(_regex(pattern))), TEXT)
-
-
-def _regexp_replace(text: Value, pattern: Value, new: Value, options: Value | None = None) -> Value:
-    """DuckDB replaces the first match, or with `g` each. The engines differ on an empty match after another."""
-    regex, replacement = _regex(pattern), text_of(new, "a replacement")
-    flags = text_of(options, "an option") if options else ""
-    if flags not in ("", "g") or re.search(r"\\(?![1-8])", replacement) or (flags and _may_be_empty(regex)):
-        fix = (
-            "Use no option but 'g', only \\1 to \\8 in the replacement, and a pattern that matches something."
-        )
-        raise Unsupported("this regexp_replace()", fix, "regexp_replace")
-    shift = 0 if flags else 1
-    spelt = re.sub(
-        r"\\(\d)|(\$|(?<=\\\d)\d|\A\d)",
-        lambda m: f"${int(m[1]) + shift}" if m[1] else "\\" + m[2],
-        replacement,
-    )
-    if not flags:
-        regex, spelt = rf"\A((?:[^\n]|\n)*?)(?:{regex})", f"$1{spelt}"
-    return Value(fill("regexp_replace(@0, @1, @2)", as_text(text), literal(regex), literal(spelt)), TEXT)
-
-
-def _may_be_empty(regex: str) -> bool:
-    unanchored = re.sub(r"\\[Az]|\(\?<?[=!]\[[^\]]*\]\)|(\\.)", lambda found: found[1] or "", regex)
-    return re.fullmatch(unanchored, "") is not None
-
-
-def _same_type(name: str, template: str, number: Value) -> Value:
-    type_ = type_of(f"{name}(@0)", number)
-    given = cast(number, type_) if type_ in FLOATS else number
-    return Value(fill(f"cast({template} as {stored_as(type_)})", given), type_)
-
-
-def _round(number: Value, digits: Value | None = None) -> Value:
-    places = int(text_of(cast(digits, "INTEGER"), "a number of digits")) if digits else 0
-    type_ = type_of(f"round(@0, {places})", number)
-    if type_ not in FLOATS:
-        exact = f"cast(@0 as decimal(38,{scale_of(number.type)}))"
-        return Value(fill(f"cast(round({exact}, {places}) as {stored_as(type_)})", number), type_)
-    if not -22 <= places <= 11:
-        raise Unsupported(f"rounding a float to {places} digits", "Round it to 11 or fewer.", "round")
-    template = (
-        _TO_TENS.format(-places) if places < 0 else _TO_PLACES.format(places) if places else "round(@0)"
-    )
-    return cast(Value(fill(template, cast(number, "DOUBLE")), "DOUBLE"), type_)
-
-
 def _try_strptime(text: Value, format_: Value) -> Value:
     return reading.read_formatted(as_text(text), text_of(format_, "a time format"))
 
@@ -256,14 +172,14 @@ _BUILDERS: dict[str, tuple[Callable[..., Value], tuple[int, ...] | None]] = {
     "array_contains": (_array_contains, (2,)),
     "str_split": (_split, (2,)),
     "split_part": (_split_part, (3,)),
-    "regexp_matches": (partial(_matches, "%s"), (2,)),
-    "regexp_full_match": (partial(_matches, r"\A(?:%s)\z"), (2,)),
-    "regexp_extract": (_regexp_extract, (2, 3)),
-    "regexp_replace": (_regexp_replace, (3, 4)),
-    **{name: (partial(_same_type, name, f"{name}(@0)"), (1,)) for name in ("abs", "floor", "ceil")},
-    "trunc": (partial(_same_type, "trunc", "truncate(@0)"), (1,)),
-    "sign": (partial(_same_type, "sign", "if(@0 <> @0, 0, sign(@0))"), (1,)),
-    "round": (_round, (1, 2)),
+    "regexp_matches": (partial(matching.matches, "%s"), (2,)),
+    "regexp_full_match": (partial(matching.matches, r"\A(?:%s)\z"), (2,)),
+    "regexp_extract": (matching.extracted, (2, 3)),
+    "regexp_replace": (matching.replaced, (3, 4)),
+    **{name: (partial(rounding.of_own_type, name, f"{name}(@0)"), (1,)) for name in ("abs", "floor", "ceil")},
+    "trunc": (partial(rounding.of_own_type, "trunc", "truncate(@0)"), (1,)),
+    "sign": (partial(rounding.of_own_type, "sign", "if(@0 <> @0, 0, sign(@0))"), (1,)),
+    "round": (rounding.rounded, (1, 2)),
     "date_diff": (times.difference, (3,)),
     "date_trunc": (times.truncated, (2,)),
     "date_part": (lambda name, time: times.part(text_of(name, "a part of a time"), time), (2,)),

@@ -14,7 +14,7 @@ _LENIENT = r"'\A\s*(?:[\[{](?s:.*)(?:,\s*[\]}]|(?i:nan|inf))|-?(?i:nan|inf|infin
 """DuckDB also takes a comma after the last item, NaN and Infinity."""
 _UNESCAPED = (
     r"regexp_replace(@0, '\\\\|\\u(D[89AB]..)\\u(D...)', _m -> "
-    r"coalesce(chr((from_base(_m[1], 16) - 55296) * 1024 + from_base(_m[2], 16) + 9216), '\\'))"
+    r"coalesce(chr((from_base(_m[1], 16) - 55296) * 1024 + from_base(_m[2], 16) + 9216), chr(92) || chr(92)))"
 )
 """Trino writes a character such as an emoji as two escapes."""
 _TYPES = {"[": "ARRAY", "{": "OBJECT", '"': "VARCHAR", "n": "NULL", "t": "BOOLEAN", "f": "BOOLEAN"}

@@ -14,7 +14,7 @@ from orchestration.transforms.trino.scope import Relation
 from orchestration.transforms.trino.values import Unsupported, ask, stored_as
 
 _OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In, exp.AtTimeZone)
-_FIX = "Write it with the SQL that docs/transforms.md lists for Trino, or in a dbt model."
+_FIX = "Write it with the SQL that docs/transforms-on-trino.md lists, or in a dbt model."
 
 
 class TrinoPlan:

@@ -1,7 +1,7 @@
 """Queries. Stars, aliases, USING and QUALIFY are spelt out, since Trino lacks them or reads them otherwise."""
 
 import itertools
-import textwrap
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -27,9 +27,9 @@ _KEEP = "_weir_keep"
 
 
 def nested(query: str) -> str:
-    """In parentheses. It is indented unless a line may end within a text or a name."""
-    is_plain = all(line.count("'") % 2 == line.count('"') % 2 == 0 for line in query.splitlines())
-    return f"(\n{textwrap.indent(query, '  ') if is_plain else query}\n)"
+    """In parentheses, and indented but for the lines of a text or a name."""
+    indented = re.sub(r"('[^']*'|\"[^\"]*\")|\n", lambda found: found[1] or "\n  ", query)
+    return f"(\n  {indented}\n)"
 
 
 def select_list(outputs: list[tuple[str, str]], distinct: bool = False) -> str:

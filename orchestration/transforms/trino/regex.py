@@ -1,6 +1,7 @@
 """RE2's regular expressions, which DuckDB reads, as Java's, which Trino reads."""
 
 import re
+import string
 
 from orchestration.transforms.trino.values import Unsupported
 
@@ -21,18 +22,27 @@ _TOKEN = re.compile(
     r"|(?P<named>\(\?P?<\w+>)|\(\?[^:)]*[:)]|\\.|.",
     re.DOTALL,
 )
-_FIX = "Use plain characters, sets such as [A-Za-z], \\d, \\w, \\s, \\b, groups and repeats."
+_FLAGS = re.compile(r"\(\?([is]+)\)")
+_FOLDS = {"k": "\N{KELVIN SIGN}", "s": "\N{LATIN SMALL LETTER LONG S}"}
+_FIX = r"Use plain characters, sets such as [A-Za-z], \d, \w, \s, \b, groups, repeats, (?i) and (?s)."
 
 
 def java_regex(pattern: str) -> str:
-    parts = []
+    parts, flags = [], [""]
     for token in _TOKEN.finditer(pattern):
         text = token[0]
-        if token["set"]:
-            opening = "[^" if text[1] == "^" else "["
-            parts.append(opening + _members(text[len(opening) : -1]) + "]")
+        if found := _FLAGS.fullmatch(text):
+            flags[-1] += found[1]
+            continue
+        flags = [*flags, flags[-1]] if text[0] == "(" else flags[:-1] or [""] if text == ")" else flags
+        if token["set"] or (text.isalpha() and "i" in flags[-1]):
+            opening = "[^" if text[:2] == "[^" else "["
+            members = _members(text[len(opening) : -1]) if token["set"] else text
+            parts.append(f"{opening}{members}{_other_cases(members) if 'i' in flags[-1] else ''}]")
         elif token["repeat"] or token["named"]:
             parts.append(token["repeat"] or "(")
+        elif text == "." and "s" in flags[-1]:
+            parts.append(r"(?:[^\n]|\n)")
         else:
             parts.append(_OUTSIDE_A_SET.get(text) or _character(text))
     return "".join(parts)
@@ -44,6 +54,14 @@ def _members(text: str) -> str:
         _SETS[item[1]] if item[1] else "-".join(map(_character, filter(None, item.groups())))
         for item in items
     )
+
+
+def _other_cases(members: str) -> str:
+    """Trino's own (?i) would also match `ss` to one letter."""
+    if not members.isascii():
+        raise Unsupported("(?i) on a letter that is not ASCII", "List both cases, as in [éÉ].")
+    letters = {letter.lower() for letter in re.findall(f"[{members}]", string.ascii_letters)}
+    return "".join(letter + letter.upper() + _FOLDS.get(letter, "") for letter in sorted(letters))
 
 
 def _character(text: str) -> str:

@@ -3,10 +3,9 @@
 import re
 from dataclasses import replace
 
-from orchestration.sql import literal
 from orchestration.transforms.compiler import types
 from orchestration.transforms.trino.casts import cast
-from orchestration.transforms.trino.values import Unsupported, Value, fill, text_of, type_of
+from orchestration.transforms.trino.values import Unsupported, Value, fill, quoted, text_of, type_of
 
 INTERVAL = "INTERVAL"
 _SECOND = 1_000_000
@@ -29,6 +28,7 @@ PARTS = {
     "dayofmonth": "day(@0)",
 }
 _FORMATS = {"%Y": "%Y", "%y": "%y", "%m": "%m", "%d": "%d", "%H": "%H", "%M": "%i", "%S": "%s", "%j": "%j"}
+_ZONE = "^(UTC$|[A-Za-z]+/)"
 _MICROSECONDS = "cast(substr(cast(@0 as varchar), -6) as bigint)"
 
 
@@ -110,13 +110,19 @@ def formatted(time: Value, format_: Value) -> Value:
     if not set(re.findall(r"%.?", text, re.DOTALL)) <= _FORMATS.keys():
         raise Unsupported(f"the time format '{text}'", f"Use only {', '.join(_FORMATS)}.", text)
     own = re.sub(r"%.", lambda found: _FORMATS[found[0]], text)
-    return Value(fill("date_format(date_trunc('second', @0), @1)", moment(time), literal(own)), types.TEXT)
+    return Value(fill("date_format(date_trunc('second', @0), @1)", moment(time), quoted(own)), types.TEXT)
 
 
 def at_zone(time: Value, zone: Value) -> Value:
-    if time.type == types.ZONED:
-        return Value(fill("cast(at_timezone(@0, @1) as timestamp(6))", time, zone), "TIMESTAMP")
-    if not zone.constant or text_of(zone, "a zone").upper() != "UTC":
+    """Only zones with a city's name: the engines differ on abbreviations and on the sign of an offset."""
+    name = text_of(zone, "a zone") if zone.constant else None
+    if time.type != types.ZONED and name != "UTC":
         fix = "Use `convert_timezone`: the engines differ on times around a change of the clocks."
         raise Unsupported("`at time zone` on a local time", fix, "zone")
-    return cast(moment(time), types.ZONED)
+    if time.type != types.ZONED:
+        return cast(moment(time), types.ZONED)
+    if name is not None and not re.match(_ZONE, name):
+        raise Unsupported(f"the time zone '{name}'", "Write an area and a city, such as Europe/Paris.", name)
+    problem = "fail('On Trino, write the time zone ' || @0 || ' as an area and a city.')"
+    checked = zone.sql if name else fill(f"if(not regexp_like(@0, '{_ZONE}'), {problem}, @0)", zone)
+    return Value(fill("cast(at_timezone(@0, @1) as timestamp(6))", time, checked), "TIMESTAMP")

@@ -69,6 +69,12 @@ def stored_as(type_: str) -> str:
     return to_trino(rebuilt(type_, checked).replace("map(", "MAP("))
 
 
+def quoted(text: str) -> str:
+    """dbt-trino takes a backslash before a quote for an escape, and would then split the query at a later `;`."""
+    plain = literal(text)
+    return plain if "\\'" not in plain else "U&" + plain.replace("\\", r"\005C")
+
+
 def null(type_: str) -> Value:
     return Value(f"cast(null as {stored_as(type_)})", type_, "NULL" if type_ == NULL else f"NULL::{type_}")
 
@@ -118,7 +124,7 @@ def text_of(value: Value, what: str) -> str:
 def _literal(text: str, type_: str) -> str:
     stored = stored_as(type_)
     if stored == "varchar":
-        return literal(text)
+        return quoted(text)
     if type_ in FLOATS:
         number = _NOT_FINITE.get(text) or (text if "e" in text else f"{text}e0")
         return f"cast({number} as real)" if type_ == "FLOAT" else f"({number})" if text[0] == "-" else number
