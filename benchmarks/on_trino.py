@@ -56,14 +56,18 @@ def measure(builds: Builds, subscribers: int) -> list[Figure]:
     return [
         Figure(f"{case}, first build", "weir on Trino", [first], [ratio([first], local, "weir on DuckDB")]),
         Figure(f"{case}, first build", "weir on DuckDB", local),
-        Figure("one month re-delivered", "weir on Trino", [again], [ratio([again], [first], "its full build")]),
+        Figure(
+            "one month re-delivered", "weir on Trino", [again], [ratio([again], [first], "its full build")]
+        ),
         Figure("nothing stale", "weir on Trino", [unchanged]),
     ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        "python -m benchmarks.on_trino", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        "python -m benchmarks.on_trino",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--subscribers", type=int, default=1_000_000, metavar="N", help="(1000000)")
     subscribers = parser.parse_args().subscribers

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from orchestration.cli import commands
-from orchestration.errors import WeirError
+from orchestration.errors import BuildError, WeirError
 
 app = typer.Typer(
     help="Build a dbt project on Dagster, check it, and publish all or nothing.",
@@ -63,6 +63,12 @@ def main() -> None:
         _fail(
             WeirError(f"{error.strerror or error}.", place=error.filename, fix="Check the path and the disk.")
         )
+    except Exception as error:
+        from orchestration.warehouse.database import DatabaseError
+
+        if not isinstance(error, DatabaseError):
+            raise
+        _fail(BuildError(f"The warehouse refused a statement: {error}", fix="Correct that, and try again."))
 
 
 def _fail(error: WeirError) -> None:

@@ -52,7 +52,10 @@ class Session:
         ledger = published.ledger if (published := warehouse.published()) else Ledger()
         # DuckDB's targets share one warehouse. On Trino, each machine may have its own name for the target.
         target = workspace.target or (ledger.target if warehouse.engine == "duckdb" else None)
-        return cls(workspace, ledger.variables, target or None, host, run_id)
+        session = cls(workspace, ledger.variables, target or None, host, run_id)
+        if warehouse.engine == "trino":
+            session.warehouse = warehouse
+        return session
 
     @cached_property
     def warehouse(self) -> Warehouse:

@@ -206,7 +206,11 @@ def test_landed_values_and_dbts_materializations_are_as_on_duckdb(cluster, tmp_p
             "id, color, dbt_valid_to is null from kept",
         ]
         seen.append([sorted(shop.rows(f"select {sql}")) for sql in queries])
+        shop.write("seeds/colors.csv", "id,color\n2,grey\n")
+        shop.publish(full_refresh=True)
+        seen[-1] += [sorted(shop.rows(f"select id, color from {table}")) for table in ("merged", "kept")]
     assert seen[0] == seen[1]
+    assert seen[1][-2:] == [[(2, "grey")], [(1, "blue"), (1, "red"), (2, "green"), (2, "grey")]]
     assert seen[1][0][0][7:9] == ("2026-07-01T01:02:03.456789", "2026-07-02T04:30:00.000001+00:00")
     assert cluster.rows(f"select count(*) from {shop.schema}_marts.plain") == [(2,)]
     assert not list((tmp_path / "trino/.weir/candidates").iterdir())

@@ -11,12 +11,12 @@
 {%- set period = weir_period(period_column, grain, 'cell_completeness') %}
 {%- set group = weir_column_list(group_column or column_name, 'cell_completeness', 'group_column') %}
 
-with cells as (
+with cells as /* weir:once */ (
     {{ weir_periods_of(model, period, group) }}
 ),
 
 {% if periods_from -%}
-delivered as (
+delivered as /* weir:once */ (
     {{ weir_periods_of(periods_from, period, group, skip_first) }}
 ),
 {%- endif %}

@@ -12,7 +12,7 @@
 {%- set period = weir_period(period_column, grain, 'row_ratio') %}
 {%- set growth_limit = weir_number(max_growth, 'row_ratio', 'max_growth') %}
 
-with counts as (
+with counts as /* weir:once */ (
     select {{ weir_period_number('period_value', period.grain) }} as period_number, sum(row_count) as row_count
     from (
         select {{ period.column }} as period_value, count(*) as row_count
@@ -24,7 +24,7 @@ with counts as (
 ),
 
 {% if periods_from -%}
-delivered as (
+delivered as /* weir:once */ (
     {{ weir_periods_of(periods_from, period, [], skip_first) }}
 ),
 {%- endif %}

@@ -9,7 +9,7 @@
 {%- set measure = weir_columns(column_name, 'volatility', 'column_name') %}
 {%- set group = weir_column_list(group_column, 'volatility', 'group_column') if group_column else [] %}
 
-with cells as (
+with cells as /* weir:once */ (
     select
         {% for name in group %}{{ name }}, {% endfor -%}
         {{ weir_period_number(period.column, period.grain) }} as period_number,

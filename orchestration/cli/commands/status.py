@@ -1,4 +1,5 @@
 import json
+import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -30,11 +31,10 @@ def status(
     from orchestration.runs.status import status
 
     with progress_display() as progress:
-        found = status(
-            Session(open_workspace(context, target), parse_variables(variables), None, Host(progress)), select
-        )
+        workspace = open_workspace(context, target)
+        found = status(Session(workspace, parse_variables(variables), None, Host(progress)), select)
     if not as_json:
-        _print(found)
+        _print(found, workspace.target)
         return
     ledger = found.ledger
     print_json(
@@ -55,12 +55,13 @@ def status(
     )
 
 
-def _print(found: "Status") -> None:
+def _print(found: "Status", target: str | None) -> None:
     ledger = found.ledger
     if ledger.generation:
         given = f", with --vars '{json.dumps(ledger.variables)}'" if ledger.variables else ""
+        published = f"published to the target {plain(target)}" if target else "published"
         print(
-            f"Generation {ledger.generation} is published: run {ledger.run_id[:8]} at {ledger.created_at}{given}."
+            f"Generation {ledger.generation} is {published}: run {ledger.run_id[:8]} at {ledger.created_at}{given}."
         )
     else:
         print("Nothing is published yet.")
@@ -92,6 +93,6 @@ def _print(found: "Status") -> None:
     if found.stale:
         print()
         print_models("stale", found.stale)
-        print("\nNext: weir run")
+        print("\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else ""))
     else:
         print("Nothing is stale.")

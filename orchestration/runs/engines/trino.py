@@ -9,6 +9,7 @@ from orchestration.landing.sync import Synced
 from orchestration.project.model import Node
 from orchestration.project.reads import find_reads
 from orchestration.runs.engines.base import Callback, Engine
+from orchestration.runs.engines.trino_checks import with_summaries_inline
 from orchestration.runs.engines.trino_landing import land_files
 from orchestration.runs.plan import Work
 from orchestration.sql import ident
@@ -23,8 +24,6 @@ from orchestration.warehouse.trino.warehouse import TrinoWarehouse
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt, Outcome
     from orchestration.runs.candidate import Candidate
-
-_BUILT_FROM_NOTHING = ("table", "view", "seed")
 
 
 class TrinoEngine(Engine):
@@ -88,11 +87,10 @@ class TrinoEngine(Engine):
             entry = self._dbt.node(node.unique_id)
             # Any other way of rebuilding a table drops it, and its snapshots with it.
             self._dbt.configure(entry, on_table_exists="replace")
-            self._database.own_schema(self._key(node))
-            if node.materialized not in _BUILT_FROM_NOTHING:
+            if not _starts_empty(node, entry) or node.microbatch:
                 self._database.open_table(
                     self._key(node),
-                    keep_rows=not entry.config.full_refresh,
+                    keep_rows=not _starts_empty(node, entry),
                     in_place=self._only_adds_snapshots(node),
                     fixed=node.materialized == "incremental"
                     and entry.config.get("on_schema_change") in (None, "ignore", "fail")
@@ -116,8 +114,10 @@ class TrinoEngine(Engine):
             )
             self._dbt.change(entry, language="sql")
         is_window = entry.config.materialized == "weir_window"
-        if node.materialized in _BUILT_FROM_NOTHING:
-            database.open_table(key, keep_rows=is_window, in_place=True, fixed=not _has_hooks(node))
+        if _starts_empty(node, entry):
+            database.open_table(
+                key, keep_rows=is_window, in_place=True, fixed=not node.keeps_history and not _has_hooks(node)
+            )
             self._point(key)
         properties = dict(entry.config.get("properties") or {})
         is_new = node.materialized in ("table", "incremental") and not is_window
@@ -154,14 +154,17 @@ class TrinoEngine(Engine):
 
     def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "Outcome"]:
         dbt, database = self._dbt, self._database
+        written: dict[str, str] = {}
 
         def on_event(event: Any) -> None:
             callback(event)
             if event.info.name == "NodeExecuting":
                 entry = dbt.manifest.nodes.get(event.data.node_info.unique_id)
                 if sql := getattr(entry, "compiled_code", None):
+                    written[entry.unique_id] = sql
                     # A table that the SQL names without ref() must be the candidate's too.
-                    entry.compiled_code = database.physical(self._qualified(sql))
+                    sql = database.physical(self._qualified(entry, sql))
+                    entry.compiled_code = with_summaries_inline(database, sql)
 
         self._point_everything()
         try:
@@ -171,9 +174,9 @@ class TrinoEngine(Engine):
             raise
         finally:
             self._entries = {}
-        for outcome in outcomes.values():
+        for unique_id, outcome in outcomes.items():
             outcome.message = self._worded(outcome.message)
-            outcome.sql = outcome.sql and database.logical(outcome.sql)
+            outcome.sql = outcome.sql and database.logical(written.get(unique_id, outcome.sql))
         database.note_tables()
         return outcomes
 
@@ -184,15 +187,21 @@ class TrinoEngine(Engine):
             raise error
         return server.scrub(self._database.layout.unowned(plain(message)))
 
-    def _qualified(self, sql: str) -> str:
+    def _qualified(self, entry: Any, sql: str) -> str:
         """With the target's schema before each bare name of a table of the project."""
         layout = self._database.layout
         bare = [
-            read.span[0]
+            read
             for read in find_reads(sql, "trino").tables
-            if read.span and not read.schema and self._database.place_of(layout.key(layout.schema, read.name))
+            if not read.schema and self._database.place_of(layout.key(layout.schema, read.name))
         ]
-        for start in sorted(bare, reverse=True):
+        if unplaced := [read.name for read in bare if not read.span]:
+            raise BuildError(
+                f"It reads {unplaced[0]} by a bare name, which would find the published rows and not the candidate's.",
+                place=self._dbt.shadow.original(entry.original_file_path),
+                fix="Write ref() in place of the table's name.",
+            )
+        for start in sorted((read.span[0] for read in bare if read.span), reverse=True):
             sql = f"{sql[:start]}{ident(layout.schema)}.{sql[start:]}"
         return sql
 
@@ -208,6 +217,8 @@ class TrinoEngine(Engine):
             if is_stored_test and dbt.is_selected(entry):
                 database.open_table(key, keep_rows=False)
                 dbt.configure(entry, store_failures_as="table")
+            elif key in ours and entry.resource_type != "source" and dbt.is_selected(entry):
+                database.own_schema(key)
             if key in ours or (is_stored_test and dbt.is_selected(entry)):
                 self._entries.setdefault(key, []).append(entry)
             elif entry.resource_type != "source":
@@ -225,6 +236,12 @@ class TrinoEngine(Engine):
         for entry in self._entries.get(key, ()):
             name = ident(catalog, schema, entry.identifier)
             self._dbt.change(entry, database=catalog, schema=schema, relation_name=name)
+
+
+def _starts_empty(node: Node, entry: Any) -> bool:
+    """Whether dbt builds it with no regard to the table that is there."""
+    is_refreshed = node.materialized == "incremental" and entry.config.full_refresh
+    return node.materialized in ("table", "view", "seed") or bool(is_refreshed)
 
 
 def _has_hooks(node: Node) -> bool:

@@ -6,7 +6,7 @@ import duckdb
 
 from orchestration.landing.delivery import with_exact_types
 from orchestration.landing.records import Records, file_filter, layout
-from orchestration.landing.spec import QUARANTINE_SCHEMA
+from orchestration.landing.spec import BOOKKEEPING, QUARANTINE_SCHEMA
 from orchestration.landing.sync import Synced, create_tables, sync_table
 from orchestration.periods import WHOLE
 from orchestration.project.model import Node
@@ -14,6 +14,7 @@ from orchestration.sql import ident
 from orchestration.warehouse.slices import PeriodColumn
 from orchestration.warehouse.trino.candidate import TrinoCandidate
 from orchestration.warehouse.trino.staging import scratch_duckdb, staged
+from orchestration.warehouse.trino.types import to_trino
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -25,11 +26,16 @@ def land_files(
     spec, held = session.landing_spec(node), database.tables()
     names = [(node.schema, node.identifier), (QUARANTINE_SCHEMA, spec.name)]
     with scratch_duckdb(database) as local:
-        if previous and all((schema.lower(), name.lower()) in held for schema, name in names):
+        columns = layout(with_exact_types(local, spec), previous)
+        expected = [
+            (name.lower(), to_trino(type_).lower()) for name, type_ in (columns | BOOKKEEPING).items()
+        ]
+        is_there = previous and all((schema.lower(), name.lower()) in held for schema, name in names)
+        if is_there and expected == [
+            (name, to_trino(type_).lower()) for name, type_ in database.columns(node.relation)
+        ]:
             # Empty tables of the same columns are all that landing needs to leave the other files unread.
-            create_tables(
-                local, spec, layout(with_exact_types(local, spec), previous), node.schema, node.identifier
-            )
+            create_tables(local, spec, columns, node.schema, node.identifier)
         synced = sync_table(
             local,
             spec,
@@ -40,11 +46,11 @@ def land_files(
             table=node.identifier,
             progress=session.host.progress,
         )
-        if synced.replaced is None:
+        kept = {name: record for name, record in previous.items() if name not in (synced.replaced or ())}
+        if synced.replaced is None or not kept:
             _create(database, local, names[0], node)
             _create(database, local, names[1], None)
             return synced
-        kept = {name: record for name, record in previous.items() if name not in synced.replaced}
         gone = {name: previous[name] for name in synced.replaced}
         _change(database, local, names[0], _rows_of(database, node, gone, kept))
         rejecting = [name for name, record in gone.items() if record["quarantined"] or not record["hash"]]

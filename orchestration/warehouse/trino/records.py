@@ -7,13 +7,13 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from orchestration.errors import WeirError
+from orchestration.errors import BuildError, WeirError
 from orchestration.sql import ident, literal
 from orchestration.storage import read_cache, require_format, write_cache
 from orchestration.warehouse import ledger_tables
 from orchestration.warehouse.journal import Journal
 from orchestration.warehouse.ledger import Ledger
-from orchestration.warehouse.trino.client import Client
+from orchestration.warehouse.trino.client import Client, QueryError
 from orchestration.warehouse.trino.names import Key
 from orchestration.warehouse.trino.pins import Pin
 
@@ -104,6 +104,12 @@ class TableJournal(Journal):
         self.place = client.relation(schema, JOURNAL)
 
     def _write(self, line: str) -> None:
+        try:
+            self._insert(line)
+        except QueryError as error:
+            raise BuildError(f"The journal cannot be written: {error}", place=self.place) from None
+
+    def _insert(self, line: str) -> None:
         """Only the one writer appends, so each entry's number follows the last."""
         self._client.fetch(
             f"create table if not exists {self.place} (number bigint, start bigint, text varchar)"

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from orchestration.errors import WeirError
 from orchestration.sql import literal
 from orchestration.warehouse.ledger import Ledger
-from orchestration.warehouse.trino.client import Client
+from orchestration.warehouse.trino.client import Client, QueryError
 from orchestration.warehouse.trino.names import Key, Layout, renamed
 from orchestration.warehouse.trino.pins import Pin
 
@@ -41,7 +41,12 @@ class Views:
             self._client.create_schema(schema)
         for key in self._parents_first(pins):
             view = self._client.relation(self._layout.home(generation, key), key.name)
-            self._client.fetch(f"create view {view} as {self._query(generation, key, pins)}")
+            try:
+                self._client.fetch(f"create view {view} as {self._query(generation, key, pins)}")
+            except QueryError:
+                # A source that this run did not select may have lost that snapshot. It is stale, and is read afresh.
+                if not pins[key].is_source:
+                    raise
 
     def require_free(self, names: Iterable[tuple[str, str]], shown: Iterable[Pins]) -> None:
         """Refuse to publish over a table or a view that weir did not make."""

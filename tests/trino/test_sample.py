@@ -1,0 +1,96 @@
+"""The sample and the expectations give on Trino what they give on DuckDB."""
+
+import duckdb
+import pytest
+import yaml
+
+from tests.project.test_expectations import CASES
+from tests.support import SERVING, SERVING_UNCORRECTED, Space, failed, meters_workspace
+
+pytestmark = pytest.mark.trino
+
+# Those that reach what the macros write differently for Trino: medians, division, calendars, days, odd names.
+_COMPARED = [
+    "all_cells",
+    "growing",
+    "on_the_limit",
+    "short_newest",
+    "absent_months",
+    "absent_newest",
+    "absent_day",
+    "closed_group",
+    "missing_newest_period",
+    "swing_on_the_limit",
+    "swing",
+    "swing_from_zero",
+    "repeated",
+    "odd_name",
+]
+
+
+def test_every_table_of_the_sample_has_duckdbs_rows(trino_sample, published_sample):
+    assert trino_sample.serving() == SERVING
+    assert failed(trino_sample.ledger) == {"volatility": ["2026-12"]}
+    for name, table in published_sample.ledger.tables.items():
+        names = ", ".join(f'"{column}"' for column, _ in table.columns)
+        ours, theirs = (
+            sorted(space.rows(f"select {names} from {space.ledger.tables[name].relation}"), key=str)
+            for space in (trino_sample, published_sample)
+        )
+        assert ours == theirs, name
+
+
+def test_a_corrupt_july_is_blocked_and_the_published_views_are_unchanged(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("GATEWAY_KEY", "correct-horse-battery")
+    meters = meters_workspace(tmp_path)
+    with cluster.tidied():
+        schema = cluster.adopt(meters)
+        header = """      http_headers: {X-Key: "{{ env_var('GATEWAY_KEY') }}"}\n      type: trino"""
+        meters.edit("dbt_project/profiles.yml", "      type: trino", header)
+        meters.publish()
+        views = f"select table_name, view_definition from information_schema.views where table_schema = '{schema}'"
+        before = sorted(cluster.rows(views))
+
+        meters.change_indexes("2026-07", lambda index: index * 1000)
+        blocked = meters.weir("run", "--target", "trino", "--json", status=1).json
+        failing = {check["name"]: check["periods"] for check in blocked["checks"] if check["blocking"]}
+        assert (blocked["outcome"], failing) == (
+            "blocked",
+            {"ceiling": ["2026-07"], "no_negative": ["2026-08"]},
+        )
+        assert blocked["built"]["consumption"] == ["2026-07", "2026-08"]
+        assert (len(before), sorted(cluster.rows(views))) == (11, before)
+        served = cluster.rows(f"select region, cast(avg_m3 as double) from {schema}.region_serving")
+        assert dict(served) == SERVING_UNCORRECTED
+        count = "select count(*) as n from weir_failures.consumption__ceiling"
+        assert meters.weir("query", count, "--candidate", "--json").json == [{"n": 200}]
+
+        stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+        assert not any(b"correct-horse" in content for content in [*stored, str(meters.ledger).encode()])
+
+
+def test_the_expectations_fail_the_same_periods(cluster, tmp_path):
+    tables, models, space = [], [], Space.of(tmp_path, {})
+    for name in _COMPARED:
+        sql, test, _ = CASES[name]
+        [(check, arguments)] = test.items()
+        (tmp_path / "landing" / name).mkdir(parents=True)
+        duckdb.execute(f"copy ({sql}) to '{tmp_path / 'landing' / name / 'rows.parquet'}'")
+        meta = {"weir": {"period": "period", "grain": arguments.get("grain", "month")}}
+        tables.append({"name": name})
+        models.append(
+            {"name": name, "config": {"meta": meta}, "data_tests": [{check: {"arguments": arguments}}]}
+        )
+        space.write(
+            f"models/{name}.sql",
+            f"{{{{ config(materialized='view') }}}} select * from {{{{ source('landing', '{name}') }}}}",
+        )
+    space.write(
+        "models/all.yml",
+        yaml.safe_dump({"sources": [{"name": "landing", "tables": tables}], "models": models}),
+    )
+    with cluster.tidied():
+        cluster.adopt(space)
+        result = space.run()
+    found = {check.model: (check.unknown, check.periods) for check in result.checks if check.kind == "output"}
+    assert found == {name: (None, CASES[name][2]) for name in _COMPARED}, result.error
