@@ -68,7 +68,7 @@ class Database(ABC):
         """An expression of a row's values, whose sum over any number of rows is exact."""
 
     @abstractmethod
-    def create(self, schema: str, name: str, query: str) -> None:
+    def create(self, schema: str, name: str, query: str, *, catalog: str = "") -> None:
         """Make a table of a query's rows, in place of whatever had that name."""
 
     @abstractmethod

@@ -44,6 +44,10 @@ class Generation(ABC):
     def read(self) -> AbstractContextManager["Database"]:
         """A connection that cannot change it."""
 
+    def served_as(self, table: Table) -> tuple[str, str] | None:
+        """On a server: its URI, with no secret, and the name by which its clients read the table."""
+        return None
+
 
 class Warehouse(ABC):
     engine: str

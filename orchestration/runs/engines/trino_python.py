@@ -2,22 +2,17 @@
 
 import contextlib
 import traceback
-import uuid
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-import pyarrow
 
 from orchestration.errors import BuildError, WeirError
 from orchestration.project.model import Node
-from orchestration.sql import ident
 from orchestration.warehouse.trino.candidate import TrinoCandidate
-from orchestration.warehouse.trino.staging import scratch_duckdb, staged
+from orchestration.warehouse.trino.staging import fetched, scratch_duckdb, staged
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
-
-_BATCH_ROWS = 50_000
 
 
 def run_python_model(database: TrinoCandidate, session: "Session", node: Node, code: str) -> str:
@@ -45,16 +40,3 @@ def run_python_model(database: TrinoCandidate, session: "Session", node: Node, c
             ) from None
         with staged(database, local, "select * from weir_result") as rows:
             return f"select * from {database.scratch(f'python_{node.identifier}', rows)}"
-
-
-def fetched(database: Any, local: duckdb.DuckDBPyConnection, relation: str) -> duckdb.DuckDBPyRelation:
-    """A table of Trino's, copied into DuckDB a batch at a time."""
-    columns, table = database.columns(relation), f"weir_input_{uuid.uuid4().hex[:8]}"
-    local.execute(f"create table {table} ({', '.join(f'{ident(name)} {type_}' for name, type_ in columns)})")
-    schema = local.table(table).to_arrow_table().schema
-    listed = ", ".join(
-        f"cast({ident(n)} as varchar)" if type_ == "UUID" else ident(n) for n, type_ in columns
-    )
-    for rows in database.batches(f"select {listed} from {relation}", _BATCH_ROWS):
-        local.from_arrow(pyarrow.table(list(zip(*rows, strict=True)), schema=schema)).insert_into(table)
-    return local.table(table)

@@ -76,7 +76,7 @@ class DuckDatabase(Database):
         # Hashing the hash keeps two rows that swap a value from cancelling out in the sum.
         return f"hash(hash(1, {', '.join(_hashable(ident(name), type_) for name, type_ in columns)}))"
 
-    def create(self, schema: str, name: str, query: str) -> None:
+    def create(self, schema: str, name: str, query: str, *, catalog: str = "") -> None:
         self.prepare_write(schema, name, keep_rows=False)
         self.drop(schema, name)
         self.execute(f"create table {ident(self.catalog, schema, name)} as {query}")

@@ -114,10 +114,12 @@ class TrinoCandidate(TrinoDatabase):
         self._absent.discard(key)
         self._logical[Key(self.catalog, schema, key.name)] = key
 
-    def create(self, schema: str, name: str, query: str, partitioning: str | None = None) -> None:
-        key, rows = self.layout.key(schema, name), self.physical(query)
+    def create(
+        self, schema: str, name: str, query: str, partitioning: str | None = None, *, catalog: str = ""
+    ) -> None:
+        key, rows = self.layout.key(schema, name, catalog), self.physical(query)
         if key in self.views:
-            self.drop(schema, name)
+            self.drop(schema, name, catalog)
         self.open_table(key, keep_rows=False)
         properties = f"with (partitioning = {partitioning})" if partitioning else ""
         table = self.client.relation(self.places[key], key.name)

@@ -89,7 +89,7 @@ class TrinoDatabase(Database):
         """Nothing that a reader sees can change, so the query can stand for its rows."""
         return f"({query})"
 
-    def create(self, schema: str, name: str, query: str) -> None:
+    def create(self, schema: str, name: str, query: str, *, catalog: str = "") -> None:
         raise QueryError("A generation is read-only.")
 
     def prepare_write(self, schema: str, name: str, *, keep_rows: bool) -> None:

@@ -1,7 +1,6 @@
-"""Moves rows from DuckDB into Trino in bulk: as Parquet at the staging location, read through a Hive catalog."""
+"""Moves rows between DuckDB and Trino in bulk. They go in as Parquet files, read through a Hive catalog."""
 
 import contextlib
-import os
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -9,28 +8,26 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow
 from pyarrow import ArrowException, fs
 
 from orchestration.errors import EngineError, WeirError
 from orchestration.sql import ident, literal
+from orchestration.warehouse.duck.scratch import scratch_database
 from orchestration.warehouse.trino.candidate import TrinoCandidate
 from orchestration.warehouse.trino.types import rebuilt, to_trino
 
 _READ_BY_HIVE = {"boolean", "integer", "bigint", "real", "double", "date", "varchar", "varbinary"}
 _AS_DUCKDB = {"varbinary": "BLOB", "real": "FLOAT"}
-_SCRATCH = "weir_scratch"
-_MEMORY, _THREADS = "400MB", 2
+_BATCH_ROWS = 50_000
 _FILE_BYTES = "64MB"
 
 
 @contextlib.contextmanager
 def scratch_duckdb(candidate: TrinoCandidate) -> Iterator[duckdb.DuckDBPyConnection]:
     """A database on this machine's disk, with little memory, for rows on their way to Trino."""
-    with tempfile.TemporaryDirectory(dir=candidate.folder) as folder:
-        options: dict[str, Any] = {"memory_limit": _MEMORY, "threads": min(os.cpu_count() or 1, _THREADS)}
-        with duckdb.connect(Path(folder) / f"{_SCRATCH}.duckdb", config=options) as connection:
-            connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-            yield connection
+    with scratch_database(candidate.folder) as local:
+        yield local.connection
 
 
 @contextlib.contextmanager
@@ -72,6 +69,19 @@ def staged(candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, que
         with contextlib.suppress(OSError, ArrowException):
             system, path = fs.FileSystem.from_uri(location)
             system.delete_dir(path)
+
+
+def fetched(database: Any, local: duckdb.DuckDBPyConnection, relation: str) -> duckdb.DuckDBPyRelation:
+    """A table of Trino's, copied into DuckDB a batch at a time."""
+    columns, table = database.columns(relation), f"weir_input_{uuid.uuid4().hex[:8]}"
+    local.execute(f"create table {table} ({', '.join(f'{ident(name)} {type_}' for name, type_ in columns)})")
+    schema = local.table(table).to_arrow_table().schema
+    listed = ", ".join(
+        f"cast({ident(n)} as varchar)" if type_ == "UUID" else ident(n) for n, type_ in columns
+    )
+    for rows in database.batches(f"select {listed} from {relation}", _BATCH_ROWS):
+        local.from_arrow(pyarrow.table(list(zip(*rows, strict=True)), schema=schema)).insert_into(table)
+    return local.table(table)
 
 
 def _sweep(candidate: TrinoCandidate, schema: str) -> None:

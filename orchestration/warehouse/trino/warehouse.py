@@ -56,6 +56,13 @@ class TrinoGeneration(Generation):
         places = {key: layout.home(self.name, key) for key in pins}
         return TrinoDatabase(client, layout, places, {key for key, pin in pins.items() if pin.view})
 
+    def served_as(self, table: Table) -> tuple[str, str]:
+        server = self.warehouse.client.server
+        key = self.warehouse.layout.key(table.schema, table.identifier, table.catalog)
+        shown_in = self.record.pins[key].shown_in if key in self.record.pins else ""
+        address = server.scrub(server.address.rpartition("://")[2].rpartition("@")[2])
+        return f"trino://{address}", ".".join(key._replace(schema=shown_in or key.schema))
+
 
 class TrinoWarehouse(Warehouse):
     engine = "trino"
