@@ -67,9 +67,9 @@ def _input_check(name: str, sound: Candidate, target: Target) -> tuple[str, dict
 
 
 def _bounds(sound: Candidate, target: Target) -> tuple[str, dict[str, Any]]:
-    measure = ident(target.measure or "")
-    ((largest,),) = sound.database.fetch(f"select max({measure})::double from {target.node.relation}")
-    ((drilled,),) = sound.database.fetch(f"select max({measure})::double from {target.rows}")
+    query = f"select cast(max({ident(target.measure or '')}) as double) from"
+    ((largest,),) = sound.database.fetch(f"{query} {target.node.relation}")
+    ((drilled,),) = target.local.fetch(f"{query} {target.rows}")
     if not drilled or drilled <= 0:
         return "A change of unit moves a period's total.", _test("volatility", column_name=target.measure)
     limit = 10 ** math.ceil(math.log10(largest * 2))
@@ -84,7 +84,7 @@ def _volume(name: str, sound: Candidate, target: Target) -> tuple[str, dict[str,
     counts = [table.slices[period].rows for period in dated]
     is_unbroken = len(dated) > 2 and len(periods.ranges(dated)) == 1
     if is_unbroken and name == "missing_partition" and target.group:
-        cell = f"({ident(target.group)}, left(cast({ident(table.period or '')} as varchar), {len(dated[0])}))"
+        cell = f"({ident(target.group)}, substr(cast({ident(table.period or '')} as varchar), 1, {len(dated[0])}))"
         query = f"select count(distinct {cell}), count(distinct {ident(target.group)}) from {table.relation}"
         ((cells, groups),) = sound.database.fetch(query)
         if cells == groups * len(dated):

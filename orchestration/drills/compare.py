@@ -10,8 +10,12 @@ from orchestration.periods import WHOLE
 from orchestration.project.model import Node, Project
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
+from orchestration.warehouse.database import Database
+from orchestration.warehouse.ledger import Table
+from orchestration.warehouse.phrases import as_text, significant
 
 _CLOCK = re.compile(r"(?i)\bnow\s*\(|current_timestamp|localtimestamp|run_started_at")
+_DIGITS = 11
 
 
 def new_failures(
@@ -65,12 +69,25 @@ def values_differ(sound: Candidate, faulty: Candidate, node: Node) -> bool:
     ]
     if before.rows != after.rows or any(after.type_of(name) is None for name in names):
         return True
-    texts = [
-        f"printf('%.11g', try_cast({ident(name)} as double))"
+    floats = {
+        name
+        for name in names
         if {before.type_of(name), after.type_of(name)} & {"FLOAT", "DOUBLE"}
         and family(before.type_of(name) or "") == "number"
-        else f"cast({ident(name)} as varchar)"
-        for name in names
-    ]
-    query = f"select sum(md5_number_lower(cast([{', '.join(texts)}] as varchar))) from {node.relation}"
-    return sound.database.fetch(query) != faulty.database.fetch(query)
+    }
+    retyped = {name for name in names if before.type_of(name) != after.type_of(name)}
+
+    def checksum(database: Database, table: Table) -> object:
+        cells: dict[str, tuple[str, str]] = {}
+        for name in names:
+            cell, kind = ident(name), table.type_of(name) or ""
+            if name in floats:
+                cell, kind = significant(database, cell, _DIGITS), "VARCHAR"
+            elif name in retyped:
+                cell, kind = as_text(database, cell, kind), "VARCHAR"
+            cells[name] = f"{cell} as {ident(name)}", kind
+        total = database.row_hash([(name, kind) for name, (_, kind) in cells.items()])
+        listed = ", ".join(cell for cell, _ in cells.values())
+        return database.fetch(f"select sum({total}) from (select {listed} from {table.relation})")
+
+    return bool(names) and checksum(sound.database, before) != checksum(faulty.database, after)

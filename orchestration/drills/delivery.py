@@ -4,8 +4,8 @@ import copy
 from pathlib import Path
 
 from orchestration.drills.injectors import ROWS, Fault
+from orchestration.drills.local_rows import drilled_files
 from orchestration.drills.target import Target
-from orchestration.landing.records import files_in
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
@@ -18,11 +18,9 @@ def deliver(candidate: Candidate, target: Target, fault: Fault) -> int:
     Files without the period are links. Each other file becomes two in Parquet: its other periods as they
     are, and this period with the fault.
     """
-    session, database, node = candidate.session, candidate.database, target.node
+    session, database, node = candidate.session, target.local, target.node
     records = candidate.ledger.files[node.name]
-    corrupted = (
-        files_in(records, target.period) if target.period else [f for f in records if records[f]["landed"]]
-    )
+    corrupted = drilled_files(records, target.period)
     folder, files = candidate.database.folder / "landing", dict(session.landing_files(node))
     sound = f"with {ROWS} as {target.rows}"
     database.execute(f"create temp table weir_faulty as {sound} {fault.query}")

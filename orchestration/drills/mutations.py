@@ -1,5 +1,6 @@
 """The faults in a rule. Each wraps a model's SQL in a query that spoils one column."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,7 +12,9 @@ from orchestration.errors import UsageError
 from orchestration.landing.types import family, is_integer
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
-from orchestration.sql import ident, literal
+from orchestration.sql import ident
+from orchestration.warehouse.database import DatabaseError
+from orchestration.warehouse.phrases import replacing
 from orchestration.warehouse.slices import PeriodColumn
 
 
@@ -19,7 +22,8 @@ from orchestration.warehouse.slices import PeriodColumn
 class Mutation:
     model: Node
     column: str
-    expression: str
+    select_list: str
+    """Of the model's columns, with that one spoiled."""
     description: str
 
     def around(self, sql: str) -> str:
@@ -33,7 +37,18 @@ class Mutation:
 
     @property
     def _opening(self) -> str:
-        return f"select * replace ({self.expression} as {ident(self.column)}) from ("
+        return f"select {self.select_list} from ("
+
+
+def _spoiling(sound: Candidate, node: Node, column: str, expression: str, how: str) -> Mutation:
+    select_list = f"* replace ({expression} as {ident(column)})"
+    if sound.database.dialect == "trino":
+        columns = sound.ledger.tables[node.name].columns
+        # The table may have a column that its query does not, such as one that a hook adds.
+        with contextlib.suppress(DatabaseError):
+            columns = sound.database.columns(f"(\n{node.sql}\n)") if node.sql else columns
+        select_list = replacing(columns, {column: expression})
+    return Mutation(node, column, select_list, f"{node.name}.{column} is {how}")
 
 
 def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Node]:
@@ -60,16 +75,15 @@ def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> M
         dates = (PeriodColumn(name, kind, "month") for name, kind in table.columns if family(kind) == "date")
         inherited = PeriodColumn.find(table.columns, target.table.period, target.table.grain)
         if column := PeriodColumn.of(table) or inherited or next(dates, None):
-            name, step = ident(column.name), f"interval 1 {column.grain}"
+            name, step = ident(column.name), f"interval '1' {column.grain}"
             if family(column.type) == "date":
-                expression = f"cast({name} - {step} as {column.type})"
+                expression = f"cast({name} - {step} as {sound.database.type(column.type)})"
             else:
-                form = "%Y-%m" if column.grain == "month" else "%Y-%m-%d"
-                day = f"try_cast(left(cast({name} as varchar) || '-01', 10) as date)"
-                expression = f"strftime({day} - {step}, {literal(form)})"
-            return Mutation(
-                node, column.name, expression, f"{node.name}.{column.name} is one {column.grain} early"
-            )
+                day = f"try_cast(substr(cast({name} as varchar) || '-01', 1, 10) as date)"
+                expression = (
+                    f"substr(cast({day} - {step} as varchar), 1, {7 if column.grain == 'month' else 10})"
+                )
+            return _spoiling(sound, node, column.name, expression, f"one {column.grain} early")
     raise NotApplicable("No SQL model has a period or a date to shift.", fix="Name another source or model.")
 
 
@@ -84,8 +98,9 @@ def scaled_measure(sound: Candidate, target: Target, request: DrillRequest) -> M
         if family(kind := table.type_of(name) or "") == "number":
             # Rounding would undo the fault in small integers, so they keep their type only under a contract.
             keeps_type = not is_integer(kind) or (node.config.get("contract") or {}).get("enforced")
-            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind if keeps_type else 'double'})"
-            return Mutation(node, name, expression, f"{node.name}.{name} is multiplied by {SCALE_FACTOR}")
+            kind = sound.database.type(kind if keeps_type else "DOUBLE")
+            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind})"
+            return _spoiling(sound, node, name, expression, f"multiplied by {SCALE_FACTOR}")
     raise NotApplicable(
         "No SQL model has a measure to scale.", fix="Name one with --model and --model-measure."
     )

@@ -10,7 +10,7 @@ from orchestration.drills.injectors import INJECTORS
 from orchestration.drills.mutations import MUTATIONS
 from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
 from orchestration.drills.target import Target, aim, choose_source, downstream
-from orchestration.errors import WeirError
+from orchestration.errors import EngineError, WeirError
 from orchestration.project import graph
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
@@ -47,23 +47,14 @@ def run_drills(
         progress("Building the sound data")
         sound.full_refresh = True
         sound.land()
-        target = aim(sound, source, request)
-        sound.build()
-        sound.check()
-        _mask_group(sound, target)
-        drills = []
-        for name in names:
-            progress(f"Drilling {name}")
-            drill = Drill(
-                name, target.name, None, ran_at=sound.ledger.created_at, project_version=project.version
-            )
-            try:
-                _drill(drill, sound, target, request)
-            except NotApplicable as error:
-                if request.names and not request.lenient:
-                    raise
-                drill.skipped = error.cause
-            drills.append(drill)
+        with aim(sound, source, request) as target:
+            sound.build()
+            sound.check()
+            _mask_group(sound, target)
+            drills = []
+            for name in names:
+                progress(f"Drilling {name}")
+                drills.append(_tried(name, sound, target, request))
     save_drills(workspace, drills)
     return DrillRun(target.name, target.period, target.chosen, drills)
 
@@ -72,6 +63,19 @@ def _mask_group(sound: Candidate, target: Target) -> None:
     hidden = {name.lower() for f in FEATURES for name in f.hidden_columns(sound.ledger, target.node.name)}
     if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
         target.chosen["group_value"]["value"] = "(hidden)"
+
+
+def _tried(name: str, sound: Candidate, target: Target, request: DrillRequest) -> Drill:
+    drill = Drill(
+        name, target.name, None, ran_at=sound.ledger.created_at, project_version=sound.project.version
+    )
+    try:
+        _drill(drill, sound, target, request)
+    except NotApplicable as error:
+        if request.names and not request.lenient:
+            raise
+        drill.skipped = error.cause
+    return drill
 
 
 def _drill(drill: Drill, sound: Candidate, target: Target, request: DrillRequest) -> None:
@@ -104,6 +108,8 @@ def _observe(drill: Drill, sound: Candidate, start: Node, inject: Callable[[Cand
         try:
             faulty.land()
             faulty.build()
+        except EngineError:
+            raise  # the server's trouble is no check's catch
         except WeirError as error:
             drill.build_error = error.cause
             stopped_at = next((node.name for node in models if node.path == error.place), start.name)

@@ -1,18 +1,23 @@
 """What a drill aims at: a landing table, one of its periods, and the columns to corrupt."""
 
-from dataclasses import dataclass, field
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestration import periods
 from orchestration.drills.catalog import NotApplicable
+from orchestration.drills.local_rows import local_rows
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.roles import Profile
 from orchestration.errors import UsageError, did_you_mean
+from orchestration.landing.spec import TableSpec
 from orchestration.project import graph
 from orchestration.project.model import Node, Project
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
 from orchestration.sql import ident
+from orchestration.warehouse.database import Database
 from orchestration.warehouse.ledger import Table
 from orchestration.warehouse.slices import PeriodColumn
 
@@ -20,7 +25,10 @@ from orchestration.warehouse.slices import PeriodColumn
 @dataclass
 class Target:
     node: Node
+    local: Database
+    """A DuckDB database in which `rows` can be read."""
     table: Table
+    """With the columns that it has there."""
     period: str | None
     within: str
     """A predicate for the rows to corrupt."""
@@ -92,14 +100,22 @@ def column_of(table: Table, name: str, place: str) -> str:
     return found
 
 
-def aim(sound: Candidate, node: Node, request: DrillRequest) -> Target:
-    table, spec = sound.ledger.tables[node.name], sound.session.landing_spec(node)
-    period = _period(node, table, request.period)
-    column = PeriodColumn.of(table)
-    target = Target(node, table, period, column.within([period]) if column and period else "true")
-    target.choose("source", request.source and target.name, None, target.name)
-    target.choose("period", request.period, None, period)
-    profile = Profile(sound.database, target.rows, table.columns)
+@contextlib.contextmanager
+def aim(sound: Candidate, node: Node, request: DrillRequest) -> Iterator[Target]:
+    period = _period(node, sound.ledger.tables[node.name], request.period)
+    with local_rows(sound, node, period) as local:
+        table = replace(sound.ledger.tables[node.name], columns=local.columns(node.relation))
+        column = PeriodColumn.of(table)
+        target = Target(node, local, table, period, column.within([period]) if column and period else "true")
+        target.choose("source", request.source and target.name, None, target.name)
+        target.choose("period", request.period, None, period)
+        _choose_columns(target, sound.session.landing_spec(node), request)
+        yield target
+
+
+def _choose_columns(target: Target, spec: TableSpec, request: DrillRequest) -> None:
+    node, table, column = target.node, target.table, PeriodColumn.of(target.table)
+    profile = Profile(target.local, target.rows, table.columns)
 
     def choose(role: str, flag: str | None, meta: str | None, inferred: str | None) -> str | None:
         name = target.choose(role, flag, meta, inferred)
@@ -113,8 +129,7 @@ def aim(sound: Candidate, node: Node, request: DrillRequest) -> Target:
     )
     target.group = choose("group", request.group, spec.group, profile.group(taken | {target.measure or ""}))
     if target.group:
-        target.group_value = _group_value(sound, target, target.group, request.group_value)
-    return target
+        target.group_value = _group_value(target, target.group, request.group_value)
 
 
 def _period(node: Node, table: Table, asked: str | None) -> str | None:
@@ -139,11 +154,11 @@ def _period(node: Node, table: Table, asked: str | None) -> str | None:
     return asked
 
 
-def _group_value(sound: Candidate, target: Target, group: str, asked: str | None) -> str | None:
+def _group_value(target: Target, group: str, asked: str | None) -> str | None:
     listing = (
         f"select distinct cast({ident(group)} as varchar) from {target.rows} where {ident(group)} is not null"
     )
-    values = [value for (value,) in sound.database.fetch(f"{listing} order by 1")]
+    values = [value for (value,) in target.local.fetch(f"{listing} order by 1")]
     if asked is not None and asked not in values:
         raise UsageError(
             f"No row has {group} '{asked}'.", place="--group-value", fix=did_you_mean(asked, values)

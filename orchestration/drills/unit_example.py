@@ -10,6 +10,7 @@ from orchestration.runs.features import FEATURES
 from orchestration.sql import ident
 from orchestration.values import jsonable
 from orchestration.warehouse.database import DatabaseError
+from orchestration.warehouse.phrases import order_by_all
 
 _SIZES = (2, 4, 8, 16)
 
@@ -45,34 +46,40 @@ def _first_rows(sound: Candidate, node: Node, size: int) -> str:
     columns = []
     for name, kind in sound.ledger.tables[node.name].columns:
         rank = f"dense_rank() over (order by {ident(name)})"
-        made_up = {"text": f"'value_' || {rank}", "number": rank, "date": f"date '2000-01-01' + {rank}::int"}
-        value = f"try_cast({made_up.get(family(kind), 'null')} as {kind})"
+        made_up = {
+            "text": f"'value_' || cast({rank} as varchar)",
+            "number": rank,
+            "date": f"date '2000-01-01' + interval '1' day * {rank}",
+        }
+        value = f"try_cast({made_up.get(family(kind), 'null')} as {sound.database.type(kind)})"
         columns.append(f"{value if name.lower() in hidden else ident(name)} as {ident(name)}")
-    return f"select {', '.join(columns)} from (from {node.relation} order by all limit {size})"
+    first = f"select * from {node.relation} {order_by_all(len(columns))} limit {size}"
+    return f"select {', '.join(columns)} from ({first})"
 
 
 def _example(
     sound: Candidate, mutation: Mutation, parents: list[Node], size: int
 ) -> tuple[list[Rows], Rows] | None:
-    """Cut each parent down to its first rows, within a transaction that is undone, and run the model."""
-    database, tables, sql = sound.database, sound.ledger.tables, mutation.model.sql or ""
+    """Cut each parent down to its first rows, in a copy that is thrown away, and run the model."""
+    tables, sql = sound.ledger.tables, mutation.model.sql or ""
     # Only the spoiled column and those passed through: others may hold a salt's work or the time.
     passed = {name for node in parents for name, _ in tables[node.name].columns} | {mutation.column}
-    shown = ", ".join(ident(name) for name, _ in tables[mutation.model.name].columns if name in passed)
-    database.execute("begin")
-    try:
-        for index, node in enumerate(parents):
-            database.execute(f"create temp table weir_{index} as {_first_rows(sound, node, size)}")
-        for index, node in enumerate(parents):
-            database.execute(f"drop {'view' if tables[node.name].is_view else 'table'} {node.relation}")
-            database.execute(f"create table {node.relation} as from weir_{index}")
-        given = [database.records(f"from weir_{index}") for index in range(len(parents))]
-        right, spoiled = (
-            database.records(f"select {shown} from ({query}\n) order by all")
-            for query in (sql, mutation.around(sql))
-        )
-    except DatabaseError:
-        return None
-    finally:
-        database.execute("rollback")
+    shown = [ident(name) for name, _ in tables[mutation.model.name].columns if name in passed]
+    with sound.fork() as trial:
+        database, given = trial.database, []
+        try:
+            # One parent may be a view of another, so all are read before any is cut.
+            firsts = [
+                database.scratch(f"weir_{at}", _first_rows(sound, n, size)) for at, n in enumerate(parents)
+            ]
+            for node, first in zip(parents, firsts, strict=True):
+                database.create(node.schema, node.identifier, f"select * from {first}")
+                order = order_by_all(len(tables[node.name].columns))
+                given.append(database.records(f"select * from {first} {order}"))
+            right, spoiled = (
+                database.records(f"select {', '.join(shown)} from ({query}\n) {order_by_all(len(shown))}")
+                for query in (sql, mutation.around(sql))
+            )
+        except DatabaseError:
+            return None
     return (jsonable(given), jsonable(right)) if right != spoiled else None

@@ -14,6 +14,7 @@ from orchestration.project.model import Check
 from orchestration.sql import ident
 from orchestration.warehouse.database import Database
 from orchestration.warehouse.ledger import Table
+from orchestration.warehouse.phrases import is_finite
 from orchestration.warehouse.slices import PeriodColumn
 
 MOST_GROUPS = 12
@@ -65,7 +66,7 @@ def bounded(database: Database, table: Table, checks: list[Check]) -> Iterator[S
     value = f"cast({ident(name)} as double)"
     rows = database.fetch(
         f"select {column.key() if column else repr('all rows')}, min({value}), max({value}) "
-        f"from {table.relation} where isfinite({value}) group by 1 order by 1"
+        f"from {table.relation} where {is_finite(value)} group by 1 order by 1"
     )
     caption = "; ".join(f"{check.name}: {check.threshold}" for check in checks)
     yield Series(f"{checks[0].model}.{name}", caption, [Point(*row, low, high) for row in rows])  # type: ignore[call-arg]
@@ -102,9 +103,10 @@ def totalled(database: Database, table: Table, check: Check) -> Iterator[Series]
     groups = [
         f"coalesce(cast({ident(g)} as varchar), 'NULL')" for g in _names(check.arguments.get("group_column"))
     ]
+    label = " || ', ' || ".join(groups) or "''"
     totals: dict[str, dict[str, float]] = {}
     for group, period, total in database.fetch(
-        f"select concat_ws(', ', {', '.join(groups) or 'null'}), {column.key()}, sum({ident(name)})::double "
+        f"select {label}, {column.key()}, cast(sum({ident(name)}) as double) "
         f"from {table.relation} where {ident(column.name)} is not null group by 1, 2 order by 1, 2"
     ):
         if total is not None and math.isfinite(total):

@@ -31,7 +31,8 @@ def write_report(workspace: Workspace, path: Path) -> list[str]:
     warehouse = open_warehouse(workspace)
     refused = warehouse.blocked()
     ledger = (warehouse.published() or refused or warehouse.require_published()).ledger
-    session = Session(workspace, ledger.variables, ledger.target or None)
+    # On Trino, each machine may have its own name for the target that wrote the ledger.
+    session = Session(workspace, ledger.variables, ledger.target if warehouse.engine == "duckdb" else None)
     project, problem = _project(session)
 
     found = [sections.blocked(refused, project)] if refused else []

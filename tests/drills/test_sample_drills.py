@@ -11,36 +11,14 @@ from orchestration.drills.results import DrillRequest, load_drills
 from orchestration.drills.run import run_drills
 from orchestration.errors import UsageError
 from orchestration.sample.init import init_workspace
+from tests.drills.known_answers import EXPECTED, answers
 from tests.support import Space
-
-# Rows of consumption, cells of region_period, failing expectations, and whether region_serving changes.
-EXPECTED = {
-    "late_arrival": (2120, 55, {"row_ratio", "volatility"}, True),
-    "duplicated": (2200, 55, set(), False),
-    "schema_changed": (1800, 45, {"row_ratio", "cell_completeness"}, True),
-    "unit_changed": (2200, 55, {"no_negative", "ceiling", "volatility"}, False),
-    "missing_partition": (2108, 53, {"row_ratio", "cell_completeness"}, True),
-    "type_drift": (2200, 55, set(), False),
-}
 
 
 def contents(workspace):
     kept = [workspace.landing_dir, workspace.state_dir / "generations", workspace.state_dir / "candidates"]
     files = [workspace.state_dir / "journal.jsonl", *(path for folder in kept for path in folder.rglob("*"))]
     return {path: hashlib.sha256(path.read_bytes()).digest() for path in files if path.is_file()}
-
-
-def answers(drills):
-    return {
-        d["name"]: (
-            d["rows"]["consumption"],
-            d["rows"]["region_period"],
-            set(d["output_checks"]),
-            d["serving_changed"],
-        )
-        for d in drills
-        if d["name"] in EXPECTED
-    }
 
 
 @pytest.fixture(scope="module")
