@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 from orchestration.checks import CheckSpec
 from orchestration.errors import WeirError
@@ -125,7 +125,9 @@ class GraphBuilder:
         if cached and not varies:
             return cached
         texts = dict.fromkeys(filter(None, [node.sql, varies and self._executed.get(node.unique_id)]))
-        found = [self._tracer.trace(queries.as_materialized(node, str(sql)), outputs) for sql in texts]
+        found = [
+            self._tracer.trace(str(sql), outputs, partial(queries.as_materialized, node)) for sql in texts
+        ]
         if not found and not cached:
             return Traced.opaque(outputs, "Its SQL is compiled only when it is built. Run `weir run --full`.")
         return reduce(Traced.merged, [*found, *([cached] if cached else [])])

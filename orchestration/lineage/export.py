@@ -1,8 +1,10 @@
 """Writing what one audience may see of a generation, and nothing else."""
 
+import contextlib
 import json
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from orchestration.lineage.traversal import Search, subtypes
 from orchestration.sql import ident, literal
 from orchestration.storage import require_format
 from orchestration.warehouse.database import Database
+from orchestration.warehouse.duck.scratch import scratch_database
 from orchestration.warehouse.generations import Generation
 
 MANIFEST = "manifest.json"
@@ -92,22 +95,39 @@ def _write(
     rule = graph.document["releases"][model]["small_groups"]
     small = is_small(rule) if rule else "false"
     keys = rule["keys"] if rule else columns
-    types = graph.table(model).columns
-    cells = []
-    for column in columns:
-        cell = ident(column)
-        if file.suffix == ".csv" and types[column].startswith(("VARCHAR", "ENUM", "JSON")):
-            # A spreadsheet would run text that starts like a formula.
-            cell = rf"regexp_replace({cell}::varchar, '^([=+\-@\t\r])', '''\1')"
-        cells.append(
-            f"{cell if column in keys else f'case when not ({small}) then {cell} end'} as {ident(column)}"
-        )
+    cells = [
+        ident(name) if name in keys else f"case when not ({small}) then {ident(name)} end as {ident(name)}"
+        for name in columns
+    ]
     kept = "true" if set(keys) & set(columns) else f"not ({small})"
-    # Sorted by what is shown, since the stored order could follow a column that is withheld.
-    query = f"from (select {', '.join(cells)} from {relation} where {kept}) order by all"
-    [(rows,)] = database.fetch(f"copy ({query}) to {literal(file)} (format {file.suffix[1:]})")
+    types = graph.table(model).columns
+    written = [f"{_as_written(name, types[name], file)} as {ident(name)}" for name in columns]
+    shown = f"(select {', '.join(cells)} from {relation} where {kept})"
+    with _in_duckdb(database, shown, file.parent.parent) as (local, table):
+        # Sorted by what is shown, since the stored order could follow a column that is withheld.
+        query = f"from (select {', '.join(written)} from {table}) order by all"
+        [(rows,)] = local.fetch(f"copy ({query}) to {literal(file)} (format {file.suffix[1:]})")
     [(suppressed,)] = database.fetch(f"select count(*) from {relation} where {small}")
     return {"rows": rows, "suppressed_rows": suppressed}
+
+
+def _as_written(column: str, type_: str, file: Path) -> str:
+    if file.suffix == ".csv" and type_.startswith(("VARCHAR", "ENUM", "JSON")):
+        # A spreadsheet would run text that starts like a formula.
+        return rf"regexp_replace({ident(column)}::varchar, '^([=+\-@\t\r])', '''\1')"
+    return ident(column)
+
+
+@contextlib.contextmanager
+def _in_duckdb(database: Database, relation: str, folder: Path) -> Iterator[tuple[Database, str]]:
+    """DuckDB writes the files for either engine, so that they are the same. Trino's rows wait on disk."""
+    if database.dialect == "duckdb":
+        yield database, relation
+        return
+    from orchestration.warehouse.trino.staging import fetched
+
+    with scratch_database(folder) as local:
+        yield local, ident(fetched(database, local.connection, relation).alias)
 
 
 def _describe(graph: Graph, field: Field, audience: str, visible: dict[str, list[str]]) -> dict[str, Any]:

@@ -6,17 +6,23 @@ from typing import Any
 
 from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
 from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.ledger import Ledger
 
 _RUN_EVENT = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
 _BASE_FACET = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFacet"
 
 
-def events(graph: Graph, ledger: Ledger, namespace: str) -> Iterator[dict[str, Any]]:
+def events(
+    graph: Graph, ledger: Ledger, namespace: str, generation: Generation | None = None
+) -> Iterator[dict[str, Any]]:
+    """A generation on a server names its datasets. `namespace` is that of the jobs, and of any other dataset."""
+
     def locate(name: str) -> tuple[str, str]:
         stored = ledger.tables.get(name)
         if stored and stored.stored:
-            return namespace, f"{ledger.catalog}.{stored.schema}.{stored.identifier}"
+            served = generation.served_as(stored) if generation else None
+            return served or (namespace, f"{ledger.catalog}.{stored.schema}.{stored.identifier}")
         return namespace, name
 
     def dataset(table: TableLineage) -> dict[str, Any]:
@@ -24,7 +30,8 @@ def events(graph: Graph, ledger: Ledger, namespace: str) -> Iterator[dict[str, A
         facets = {"schema": facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
         if stored := ledger.tables.get(table.name):
             facets["version"] = facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
-        return {"namespace": namespace, "name": locate(table.name)[1], "facets": facets}
+        place, name = locate(table.name)
+        return {"namespace": place, "name": name, "facets": facets}
 
     for table in graph:
         if table.is_source:

@@ -7,26 +7,31 @@ from typing import Any
 from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.warehouse.database import Database
+from orchestration.warehouse.phrases import scrambled, significant
+
+ROW = "weir_row"
+"""The column that numbers the rows of a table to perturb."""
 
 _NUMBER = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))")
+_DIGITS = 9
 _CHANGED = {
     "VARCHAR": "{} || '~'",
     "BOOLEAN": "not {}",
-    "DATE": "{} + 40",
-    "TIME": "{} + interval 97 minute",
-    "TIMESTAMP": "{} + interval '40 days 97 minutes'",
-    "TIMESTAMP WITH TIME ZONE": "{} + interval '40 days 97 minutes'",
+    "DATE": "{} + interval '40' day",
+    "TIME": "{} + interval '97' minute",
+    "TIMESTAMP": "{} + interval '40' day + interval '97' minute",
+    "TIMESTAMP WITH TIME ZONE": "{} + interval '40' day + interval '97' minute",
 }
 
 
-def perturbations(column: str, data_type: str) -> dict[str, str]:
+def perturbations(database: Database, column: str, data_type: str) -> dict[str, str]:
     """Ways to change a column, as SQL over a table. They are the same every time."""
-    name = ident(column)
-    ways = {"moved": f"lag({name}, 1, {name}) over (order by hash(rowid))"}
+    name, mixed = ident(column), scrambled(database, ROW)
+    ways = {"moved": f"lag({name}, 1, {name}) over (order by {mixed})"}
     if changed := "{} * 2 + 1" if _NUMBER.fullmatch(data_type) else _CHANGED.get(data_type):
-        ways["changed"] = f"if(rowid = 0 or hash(rowid) % 2 = 0, {changed.format(name)}, {name})"
-    ways["emptied"] = f"if(rowid = 0 or hash(rowid) % 3 = 0, null, {name})"
-    return {way: f"cast({sql} as {data_type})" for way, sql in ways.items()}
+        ways["changed"] = f"if({ROW} = 0 or {mixed} % 2 = 0, {changed.format(name)}, {name})"
+    ways["emptied"] = f"if({ROW} = 0 or {mixed} % 3 = 0, null, {name})"
+    return {way: f"cast({sql} as {database.type(data_type)})" for way, sql in ways.items()}
 
 
 @dataclass(frozen=True)
@@ -48,13 +53,18 @@ class Contents:
 def contents(database: Database, relation: str) -> Contents:
     columns = database.columns(relation)
     # A sum of floats depends on the order of its terms, in the last digits.
-    cells = [
-        f"printf('%.9g', {ident(n)})" if kind in ("FLOAT", "DOUBLE") else ident(n) for n, kind in columns
-    ]
-    hashes = [f"sum(hash({cell}))" for cell in cells]
-    sums = [f"sum({ident(n)}::double)" if _NUMBER.fullmatch(kind) else "null" for n, kind in columns]
+    floats = {name for name, kind in columns if kind in ("FLOAT", "DOUBLE")}
+    cells, hashed, sums = [], [], []
+    for at, (name, kind) in enumerate(columns):
+        cells.append(
+            f"{significant(database, ident(name), _DIGITS) if name in floats else ident(name)} as c{at}"
+        )
+        cells.append(f"cast({ident(name) if _NUMBER.fullmatch(kind) else 'null'} as double) as n{at}")
+        hashed.append((f"c{at}", "VARCHAR" if name in floats else kind))
+        sums.append(f"sum(n{at})")
+    hashes = [f"sum({database.row_hash(some)})" for some in (hashed, *([each] for each in hashed))]
     [(rows, whole, *found)] = database.fetch(
-        f"select count(*), sum(hash({', '.join(cells)})), {', '.join(hashes + sums)} from {relation}"
+        f"select count(*), {', '.join(hashes + sums)} from (select {', '.join(cells)} from {relation})"
     )
     summaries = {
         name: {"rows": rows, "checksum": digest(found[at], kind), "sum": found[len(columns) + at]}

@@ -9,6 +9,8 @@ from orchestration.lineage.queries import may_hide_logic
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.verify import Verifier
 from orchestration.project.model import Node
+from orchestration.project.reads import find_reads
+from orchestration.runs.plan import Work
 from orchestration.warehouse.database import DatabaseError
 
 if TYPE_CHECKING:
@@ -51,7 +53,7 @@ class _Rebuilder:
     def rebuild(self, name: str) -> None:
         """From nothing, so that a model that keeps history starts each time without any."""
         node, database = self._candidate.project.nodes[name], self._candidate.database
-        if self._is_plain.get(name, node.kind == "model" and not may_hide_logic(node)):
+        if self._is_plain[name] if name in self._is_plain else self._may_be_plain(node):
             try:
                 with chdir(self._candidate.session.workspace.project_dir):
                     database.create(node.schema, node.identifier, str(node.sql))
@@ -64,15 +66,35 @@ class _Rebuilder:
         database.drop(node.schema, node.identifier)
         self._with_dbt(node)
 
+    def _may_be_plain(self, node: Node) -> bool:
+        if node.kind != "model" or may_hide_logic(node):
+            return False
+        # On Trino, only dbt's run leads a bare name to the candidate's table and not to the published one.
+        on_trino = self._candidate.database.dialect == "trino"
+        return not on_trino or all(read.schema for read in find_reads(str(node.sql), "trino").tables)
+
     def _with_dbt(self, node: Node) -> None:
         candidate = self._candidate
         dbt = candidate.session.loader.runner()
+        errors: list[WeirError] = []
+
+        def on_event(event: Any) -> None:
+            if event.info.name == "NodeExecuting" and event.data.node_info.unique_id == node.unique_id:
+                try:
+                    candidate.engine.before_model(node, dbt.node(node.unique_id), Work(set(), True))
+                except WeirError as error:
+                    errors.append(error)
+                    raise
+
         with dbt.changing([node.unique_id]):
             # As a table, so that nothing is written outside the candidate.
             kind = "snapshot" if node.kind == "snapshot" else "table"
             dbt.change(dbt.node(node.unique_id).config, materialized=kind)
             command = "run" if node.kind == "model" else "build"
-            outcome = candidate.engine.run_dbt(command).get(node.unique_id)
+            candidate.engine.before_dbt([node])
+            outcome = candidate.engine.run_dbt(command, on_event).get(node.unique_id)
+        if errors:
+            raise errors[0]
         if outcome is None or outcome.status != "success":
             cause = (
                 f"{node.name} could not be built: {outcome.message if outcome else 'dbt did not reach it.'}"

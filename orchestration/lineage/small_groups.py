@@ -9,14 +9,15 @@ from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.values import jsonable
 from orchestration.warehouse.database import Database
+from orchestration.warehouse.phrases import is_finite, order_by_all
 
 CHECK = "small_groups"
 
 
 def is_small(rule: Mapping[str, Any]) -> str:
     """As SQL. A count that is missing, or is not a number, can't show that a group is large enough."""
-    count = f"try_cast({ident(rule['count'])} as double)"
-    return f"not coalesce({count} >= {int(rule['k'])} and isfinite({count}), false)"
+    count = f"try_cast(cast({ident(rule['count'])} as varchar) as double)"
+    return f"not coalesce({count} >= {int(rule['k'])} and {is_finite(count)}, false)"
 
 
 def check_small_groups(database: Database, model: str, relation: str, rule: Mapping[str, Any]) -> CheckResult:
@@ -24,14 +25,14 @@ def check_small_groups(database: Database, model: str, relation: str, rule: Mapp
     result = CheckResult(
         CHECK, model, "error", "rule", threshold=f"at least {k} people in each row", waivable=False
     )
-    [(rows, under)] = database.fetch(f"select count(*), count(*) filter ({small}) from {relation}")
+    [(rows, under)] = database.fetch(f"select count(*), count(*) filter (where {small}) from {relation}")
     result.observed = f"{under} of {rows} rows are under {k}"
     if rule["action"] == "suppress":
         result.observed += ", and are suppressed in exports"
     elif under:
-        shown = ", ".join(map(ident, [*rule["keys"], rule["count"]]))
+        shown = [ident(name) for name in (*rule["keys"], rule["count"])]
         sample = database.records(
-            f"select {shown} from {relation} where {small} order by all limit {SAMPLE_ROWS}"
+            f"select {', '.join(shown)} from {relation} where {small} {order_by_all(len(shown))} limit {SAMPLE_ROWS}"
         )
         detail = f"{under} of {rows} rows describe fewer than {k} people. "
         detail += "Group more widely, or set `action: suppress`."

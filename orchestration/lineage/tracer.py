@@ -1,15 +1,22 @@
 """The extractor, over the tables, macros and files that a candidate can see."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import chdir
 from functools import cached_property
 from pathlib import Path
 
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.extract.catalog import MACROS_QUERY, Catalog, Macro, Table, macros_from
+from orchestration.lineage.extract.catalog import (
+    MACROS_QUERY,
+    Catalog,
+    Macro,
+    Table,
+    TrinoCatalog,
+    macros_from,
+)
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.project.model import Project
-from orchestration.sql import literal
+from orchestration.sql import ident, literal
 from orchestration.storage import digest
 from orchestration.warehouse.database import Database, DatabaseError
 from orchestration.warehouse.ledger import Ledger
@@ -27,7 +34,9 @@ class Tracer:
             if stored and stored.columns:
                 path = (stored.schema, stored.identifier)
                 self._tables[name] = Table(
-                    name, (database.catalog, *path) if node.has_table else path, dict(stored.columns)
+                    name,
+                    (node.catalog or database.catalog, *path) if node.has_table else path,
+                    dict(stored.columns),
                 )
             elif len(node.files) == 1 and node.is_source:
                 self._file(node.files[0], literal(node.files[0]))
@@ -35,8 +44,10 @@ class Tracer:
     def columns(self, table: str) -> Mapping[str, str]:
         return self._tables[table].columns if table in self._tables else {}
 
-    def trace(self, sql: str, outputs: list[str] | None = None) -> Traced:
-        return trace_sql(sql, self._catalog, outputs)
+    def trace(
+        self, sql: str, outputs: list[str] | None = None, around: Callable[[str], str] = lambda sql: sql
+    ) -> Traced:
+        return trace_sql(sql, self._catalog, outputs, around)
 
     @cached_property
     def macros_version(self) -> str:
@@ -49,15 +60,28 @@ class Tracer:
     @cached_property
     def _catalog(self) -> Catalog:
         """The project's tables, and any other in the database, such as one that a hook made."""
+        return self._trino_catalog() if self._database.dialect == "trino" else self._duckdb_catalog()
+
+    def _trino_catalog(self) -> Catalog:
+        # Trino's functions can't read tables, so each depends on its arguments alone.
+        functions = {row[0].lower(): row[3] for row in self._database.fetch("show functions")}
+        home = (self._database.catalog, self._project.profile.schema)
+        return TrinoCatalog(self._tables.values(), home, functions, self._other_table)
+
+    def _other_table(self, path: tuple[str, ...]) -> Table | None:
+        if path[0] != self._database.catalog or self._database.tables().get((path[1], path[2])) != "table":
+            return None
+        name = ".".join(path[1:])
+        return self._tables.setdefault(name, Table(name, path, dict(self._database.columns(ident(*path)))))
+
+    def _duckdb_catalog(self) -> Catalog:
         taken = {tuple(part.lower() for part in table.path) for table in self._tables.values()}
         others: dict[tuple[str, ...], dict[str, str]] = {}
         listing = (
             "select database_name, schema_name, table_name, column_name, data_type from duckdb_columns() "
             "join duckdb_tables() using (database_name, schema_name, table_name) order by column_index"
         )
-        for *path, column, data_type in (
-            self._database.fetch(listing) if self._database.dialect == "duckdb" else ()
-        ):
+        for *path, column, data_type in self._database.fetch(listing):
             if tuple(part.lower() for part in path) not in taken:
                 others.setdefault(tuple(path), {})[column] = data_type
         for where, columns in others.items():

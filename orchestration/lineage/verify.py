@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from orchestration.errors import BuildError
+from orchestration.errors import BuildError, EngineError
 from orchestration.lineage.edges import ROWS
 from orchestration.lineage.graph import Field, Graph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
-from orchestration.lineage.perturb import Contents, contents, perturbations
+from orchestration.lineage.perturb import ROW, Contents, contents, perturbations
 from orchestration.sql import ident
 from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Ledger
+from orchestration.warehouse.ledger import Columns, Ledger
+from orchestration.warehouse.phrases import replacing, row_number
 
 _SAVED = "weir_verify"
 
@@ -35,6 +36,10 @@ class Verifier:
             if t.name in ledger.tables and ledger.tables[t.name].stored
         }
         self._before: dict[str, Contents] = {}
+        self._saved: dict[str, tuple[str, Columns]] = {}
+        """Where each table's unperturbed rows are, and its columns."""
+        self._spoiled: set[str] = set()
+        """The tables that hold what an experiment left. Each is restored only when it is next read."""
         self._unstable: set[Field] = set()
         self._moved: dict[Field, set[Field]] = {}
         """For each column that was perturbed: the outputs that moved, with `ROWS` where their number did."""
@@ -47,7 +52,8 @@ class Verifier:
             else list(sources)
         )
         models = self._after(roots)
-        self._database.execute("set threads = 1")
+        if self._database.dialect == "duckdb":
+            self._database.execute("set threads = 1")
         self._take_baseline(roots, models)
         experiments = []
         for table in (*roots, *models):
@@ -77,18 +83,15 @@ class Verifier:
 
     def _take_baseline(self, roots: list[str], models: list[str]) -> None:
         """Each model is built twice: what moves by itself, or reads what does, can show nothing."""
-        for name in (*roots, *models):
-            stored = self._stored[name]
-            first = None
-            if name in models:
-                self._progress(f"Building {name} as it is")
-                first = self._build(name)
-            self._before[name] = self._build(name) if first else contents(self._database, stored.relation)
-            self._unstable |= {
-                (name, column) for column in (first.differing(self._before[name]) if first else ())
-            }
-            self._database.create(_SAVED, name, f"from {stored.relation}")
-            self._restore(name)
+        for name in roots:
+            self._save(name)
+            self._restore(name, {})
+            self._before[name] = contents(self._database, self._stored[name].relation)
+        for name in models:
+            self._progress(f"Building {name} as it is")
+            first, self._before[name] = self._build(name), self._build(name)
+            self._unstable |= {(name, column) for column in first.differing(self._before[name])}
+            self._save(name)
         unstable = {self._graph.label(field) for field in self._unstable}
         unstable |= {e["field"] for field in self._unstable for e in downstream(self._graph, field)["fields"]}
         columns = ((name, column) for name in models for column in self._before[name].columns)
@@ -98,10 +101,19 @@ class Verifier:
         self._rebuild(name)
         return contents(self._database, self._stored[name].relation)
 
-    def _restore(self, name: str, replacing: str = "") -> None:
-        stored = self._stored[name]
-        query = f"select * {replacing} from {ident(_SAVED, name)} order by rowid"
-        self._database.create(stored.schema, stored.identifier, query)
+    def _save(self, name: str) -> None:
+        database, relation, copy = self._database, self._stored[name].relation, f"t{len(self._saved)}"
+        columns = database.columns(relation)
+        # A source in another of Trino's catalogs may have types that Iceberg lacks.
+        typed = {n: f"cast({ident(n)} as {database.type(kind)})" for n, kind in columns}
+        listed = f"{replacing(columns, typed)}, {row_number(database, columns)} as {ROW}"
+        database.create(_SAVED, copy, f"select {listed} from {relation}")
+        self._saved[name] = ident(_SAVED, copy), columns
+
+    def _restore(self, name: str, changes: dict[str, str]) -> None:
+        stored, (saved, columns) = self._stored[name], self._saved[name]
+        query = f"select {replacing(columns, changes)} from {saved} order by {ROW}"
+        self._database.create(stored.schema, stored.identifier, query, catalog=stored.catalog)
 
     def _experiment(self, field: Field, readers: list[str]) -> dict[str, Any]:
         table, column = field
@@ -109,34 +121,39 @@ class Verifier:
         moved = self._moved[field] = set()
         outputs: dict[Field, dict[str, Any]] = {}
         failed = []
-        data_type = dict(self._database.columns(ident(_SAVED, table)))[column]
-        for way, sql in perturbations(column, data_type).items():
-            touched = [table]
+        for way, sql in perturbations(self._database, column, dict(self._saved[table][1])[column]).items():
             try:
-                self._restore(table, f"replace ({sql} as {ident(column)})")
-                for name, after in self._rebuilt(readers, touched):
+                self._spoiled.add(table)
+                self._restore(table, {column: sql})
+                for name, after in self._rebuilt(table, readers):
                     moved |= {(name, ROWS)} if after.rows != self._before[name].rows else set()
                     for output in sorted(
                         {(name, c) for c in self._before[name].differing(after)} - self._unstable
                     ):
                         moved.add(output)
                         outputs.setdefault(output, self._record(output, way, after))
+            except EngineError:
+                raise
             except (DatabaseError, BuildError):
                 failed.append(way)
-            for name in touched:
-                self._restore(name)
         return {"field": self._graph.label(field), "outputs": list(outputs.values()), "did_not_build": failed}
 
-    def _rebuilt(self, readers: list[str], touched: list[str]) -> Iterable[tuple[str, Contents]]:
+    def _rebuilt(self, table: str, readers: list[str]) -> Iterable[tuple[str, Contents]]:
         """A model none of whose inputs changed is left as it is."""
-        changed = set(touched)
+        changed, fresh = {table}, {table}
         for name in readers:
-            if not changed.isdisjoint(self._graph.table(name).inputs):
-                touched.append(name)
-                after = self._build(name)
-                if after.checksum != self._before[name].checksum:
-                    changed.add(name)
-                yield name, after
+            inputs = self._graph.table(name).inputs
+            if changed.isdisjoint(inputs):
+                continue
+            for left in sorted((inputs & self._spoiled) - fresh):
+                self._restore(left, {})
+                self._spoiled.remove(left)
+            self._spoiled.add(name)
+            fresh.add(name)
+            after = self._build(name)
+            if after.checksum != self._before[name].checksum:
+                changed.add(name)
+            yield name, after
 
     def _record(self, output: Field, way: str, after: Contents) -> dict[str, Any]:
         table, column = output

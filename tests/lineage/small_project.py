@@ -11,7 +11,7 @@ from orchestration.periods import WHOLE
 from orchestration.project.model import Node, Profile, Project
 from orchestration.storage import digest
 from orchestration.warehouse.duck.database import DuckDatabase
-from orchestration.warehouse.generations import Generation
+from orchestration.warehouse.duck.warehouse import FileGeneration
 from orchestration.warehouse.ledger import Ledger, Slice, Table
 from orchestration.workspace import Workspace
 
@@ -101,6 +101,6 @@ class Site:
 
     def generation(self):
         self.database.close()
-        generation = Generation(self.workspace.root)
+        generation = FileGeneration(self.workspace.root)
         generation.save(self.ledger)
         return generation

@@ -7,6 +7,7 @@ import pytest
 from orchestration.lineage.edges import ROWS, Traced
 from orchestration.lineage.extract.catalog import MACROS_QUERY, Catalog, Table, macros_from
 from orchestration.lineage.extract.outputs import trace_sql
+from tests.lineage.labelled import labels, read_cases
 from tests.lineage.oracle import SCHEMA, Oracle
 from tests.lineage.random_queries import random_query
 
@@ -16,7 +17,7 @@ MACROS = (
     "create macro total(x) as sum(x)",
     "create macro in_state(s) as table select id, price from orders where state = s",
 )
-CASES = [block.splitlines() for block in Path(__file__).with_name("cases.txt").read_text().split("\n\n")[1:]]
+CASES = read_cases(Path(__file__).with_name("cases.txt"))
 
 
 @pytest.fixture(scope="module")
@@ -30,23 +31,8 @@ def catalog(oracle):
     return Catalog(tables, macros_from(oracle.connection.execute(MACROS_QUERY).fetchall()))
 
 
-def labels(traced):
-    def short(edges):
-        return {f"{e.table[0]}.{e.column}:{e.subtype[0]}" for e in edges if e.column != ROWS}
-
-    found = {name: short(edges) for name, edges in traced.fields.items()} | dict.fromkeys(traced.unknown, "?")
-    return found | ({"rows": short(traced.rows)} if short(traced.rows) else {})
-
-
-@pytest.mark.parametrize("case", CASES, ids=[case[0][:70] for case in CASES])
-def test_case(case, oracle, catalog):
-    sql, *lines = case
-    expected = {
-        line.split(" <-")[0].removesuffix(" ?"): "?"
-        if line.endswith("?")
-        else set(line.split("<-")[1].split())
-        for line in lines
-    }
+@pytest.mark.parametrize(("sql", "expected"), CASES, ids=[sql[:70] for sql, _ in CASES])
+def test_case(sql, expected, oracle, catalog):
     traced = trace_sql(sql, catalog, list(oracle.outputs(sql)))
     assert labels(traced) == expected
     assert oracle.missed(sql, traced) == []

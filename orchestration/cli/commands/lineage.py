@@ -23,7 +23,7 @@ def lineage(
         typer.Option("--openlineage", help="Print OpenLineage events: one a line, or a list with --json."),
     ] = False,
     namespace: Annotated[
-        str, typer.Option(metavar="NAME", help="Of those events' jobs and datasets.")
+        str, typer.Option(metavar="NAME", help="Of those events' jobs, and on DuckDB of their datasets.")
     ] = "weir",
     verify: Annotated[
         bool, typer.Option("--verify", help="Test the edges by perturbing data in a throwaway candidate.")
@@ -50,7 +50,8 @@ def lineage(
     if source and not verify:
         raise WeirError("--source limits a verification.", fix="Add --verify.")
     workspace = open_workspace(context, target)
-    ledger = generation_of(workspace, candidate=candidate).ledger
+    generation = generation_of(workspace, candidate=candidate)
+    ledger = generation.ledger
     if openlineage and candidate:
         raise WeirError(
             "A blocked candidate is not lineage, so it has no events.", fix="Leave out --candidate."
@@ -61,7 +62,7 @@ def lineage(
         trail["passed"] = trail["passed"] and trail["verification"]["passed"]
 
     if openlineage:
-        found = list(events(graph_of(ledger), ledger, namespace))
+        found = list(events(graph_of(ledger), ledger, namespace, generation))
         print(json.dumps(found, indent=2) if as_json else "\n".join(map(json.dumps, found)))
         for check in (check for check in trail["gate"] if check["blocking"]):
             progress(f"{check['name']} failed: {check['detail']}")

@@ -56,6 +56,8 @@ def macros_from(rows: Iterable[tuple[Any, ...]]) -> list[Macro]:
 class Catalog:
     """`read_file` gives the table in a file, from its path and the SQL that reads it."""
 
+    dialect = "duckdb"
+
     def __init__(
         self,
         tables: Iterable[Table],
@@ -94,6 +96,38 @@ class Catalog:
 
     def macros(self, name: str, *, is_table: bool) -> list[Macro]:
         return self._macros.get((name, is_table), [])
+
+    def readable(self, sql: str) -> str:
+        """A query of this engine, as DuckDB's parser must be given it."""
+        return sql
+
+
+class TrinoCatalog(Catalog):
+    """`home` is the catalog and the schema of a bare name. `other` gives a table that is not among `tables`."""
+
+    dialect = "trino"
+
+    def __init__(
+        self,
+        tables: Iterable[Table],
+        home: tuple[str, str],
+        functions: Mapping[str, str],
+        other: Callable[[Path], Table | None] = lambda path: None,
+    ) -> None:
+        super().__init__(())
+        self._by_path = {tuple(part.lower() for part in table.path): table for table in tables}
+        self._home, self._functions, self._other = home, functions, other
+
+    def table(self, path: Path) -> Table:
+        full = tuple(part.lower() for part in (*self._home[: max(3 - len(path), 0)], *path))
+        if (found := self._by_path.get(full) or self._other(full)) is None:
+            raise Opaque(f"The SQL reads {'.'.join(path)}, which is not a table whose columns are known.")
+        return found
+
+    def readable(self, sql: str) -> str:
+        from orchestration.lineage.extract.trino import restate
+
+        return restate(sql, self._functions)
 
 
 def _agree(path: Path, wanted: Path) -> bool:

@@ -123,11 +123,13 @@ class Relation:
             raise Opaque(f"{construct} is applied to a PIVOT whose columns are named by the data.")
         return self.columns
 
-    def renamed(self, aliases: list[str]) -> "Relation":
+    def renamed(self, aliases: list[str], *, numbered: bool = True) -> "Relation":
         """As a FROM clause sees it: under its column aliases, and with repeated names numbered."""
         columns = list(self.fixed("A column alias list") if aliases else self.columns)
         for position, alias in enumerate(aliases[: len(columns)]):
             columns[position] = Column(alias, columns[position].value)
+        if not numbered:
+            return Relation(columns, self.rows)
         names = distinct_names([column.name for column in columns])
         return Relation(
             [c if c.name == name else replace(c, name=name) for c, name in zip(columns, names, strict=True)],

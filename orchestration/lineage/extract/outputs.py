@@ -1,6 +1,6 @@
 """From a query to the lineage of its outputs, checked against the names that the database gives them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from orchestration.lineage.edges import UNNAMED, Edge, Traced
 from orchestration.lineage.extract import engine, pivots, queries
@@ -8,14 +8,22 @@ from orchestration.lineage.extract.catalog import Catalog
 from orchestration.lineage.extract.flow import Column, Node, Opaque, Relation, Value
 from orchestration.lineage.extract.scope import Context
 
-_DISAGREES = "The outputs that were traced are not the ones that DuckDB reports."
+_DISAGREES = "The outputs that were traced are not the ones that the database reports."
 
 
-def trace_sql(sql: str, catalog: Catalog, outputs: list[str] | None = None) -> Traced:
-    """The lineage of a query. `outputs` are the columns of the table that it fills, in any order."""
+def trace_sql(
+    sql: str,
+    catalog: Catalog,
+    outputs: list[str] | None = None,
+    around: Callable[[str], str] = lambda sql: sql,
+) -> Traced:
+    """The lineage of a query. `outputs` are the columns of the table that it fills, in any order.
+
+    `around` puts it inside another query, which is in DuckDB's SQL on either engine.
+    """
     with engine.session():
         try:
-            return matched(trace_tree(parse(sql), catalog), outputs, exact=False)
+            return matched(trace_tree(parse(around(catalog.readable(sql))), catalog), outputs, exact=False)
         except Opaque as reason:
             return Traced.opaque(outputs or [], str(reason))
 

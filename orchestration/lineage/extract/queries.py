@@ -49,7 +49,9 @@ def _with_ctes(node: Node, context: Context) -> Context:
         traced: Relation | Opaque
         try:
             understood(cte, _CTE)
-            traced = trace(cte["query_node"], context).renamed(cte.get("aliases", []))
+            traced = trace(cte["query_node"], context).renamed(
+                cte.get("aliases", []), numbered=not context.on_trino
+            )
         except Opaque as reason:
             traced = reason  # it matters only to a query that reads this CTE
         context = replace(context, ctes={**context.ctes, entry["key"].lower(): traced})
@@ -103,6 +105,8 @@ def _numbered(node: Node, columns: list[Column]) -> Value | None:
 def _modifiers(node: Node, columns: list[Column], scope: Scope) -> list[Value]:
     """What DISTINCT, ORDER BY and LIMIT add to the inputs of the rows."""
     rows = []
+    if scope.context.on_trino:
+        scope.outputs = {column.name.lower(): column.value for column in columns if not column.guessed}
     for modifier in node.get("modifiers", ()):
         understood(modifier, _MODIFIER)
         match modifier["type"]:

@@ -34,6 +34,10 @@ class Context:
     """Of the lambdas and macros that enclose this place."""
     macro_depth: int = 0
 
+    @property
+    def on_trino(self) -> bool:
+        return self.catalog.dialect == "trino"
+
 
 class Binding:
     """One table of a FROM clause."""
@@ -72,6 +76,8 @@ class Scope:
         self.source = source
         self.context = context
         self.aliases: dict[str, Value] = {}
+        self.outputs: dict[str, Value] = {}
+        """Set in Trino's ORDER BY, where outside an aggregate an output's name wins even within an expression."""
         self.grouped_by: list[Value] | None = None
         """Set in HAVING, where a column that is no key gives way to an alias of its name."""
         self.aggregates = False
@@ -112,6 +118,8 @@ class Scope:
         return CONSTANT if found is None and len(names) == 1 and names[0] in _KEYWORDS else found
 
     def _find(self, names: Path) -> Value | None:
+        if self.context.on_trino:
+            return self._find_as_trino(names)
         column = self._qualified(names) or self._unqualified(names) or self._whole_row(names)
         if names[0] == "alias" and len(names) > 1 and column is None:
             names = names[1:]
@@ -126,6 +134,14 @@ class Scope:
         if len(found) > 1:
             return combine(found)
         return found[0] if found else None
+
+    def _find_as_trino(self, names: Path) -> Value | None:
+        """It has no whole rows, and no aliases but in ORDER BY."""
+        output = None if self.inside_aggregate else self.outputs.get(names[0])
+        if output and (len(names) == 1 or output.members):
+            return _descend(output, names[1:])
+        found = self._qualified(names) or (output and _descend(output, names[1:])) or self._unqualified(names)
+        return found or (self.context.outer._find(names) if self.context.outer else None)
 
     def _gives_way(self, names: Path, column: Value) -> bool:
         if self.grouped_by is None or self.inside_aggregate or len(names) > 1:

@@ -58,23 +58,26 @@ def trace(node: Node, context: Context) -> Source:
         case "JOIN":
             return _join(node, context)
         case "TABLE_FUNCTION":
-            return _table_function(node, context)
+            return (_trino_generator if context.on_trino else _table_function)(node, context)
         case "BASE_TABLE":
-            return _bound(node, _table(node, context), node["table_name"])
+            return _bound(node, context, _table(node, context), node["table_name"])
         case "SUBQUERY":
-            return _bound(node, context.trace(node["subquery"]["node"], context), "unnamed_subquery")
+            return _bound(node, context, context.trace(node["subquery"]["node"], context), "unnamed_subquery")
         case "PIVOT":
-            return _bound(node, pivots.trace(node, Scope(trace(node["source"], context), context)), "")
-    return _bound(node, _values(node, context), "")
+            return _bound(
+                node, context, pivots.trace(node, Scope(trace(node["source"], context), context)), ""
+            )
+    return _bound(node, context, _values(node, context), "")
 
 
-def _bound(node: Node, relation: Relation, name: str) -> Source:
-    return Source.of(node.get("alias", name), relation.renamed(node.get("column_name_alias", [])))
+def _bound(node: Node, context: Context, relation: Relation, name: str) -> Source:
+    renamed = relation.renamed(node.get("column_name_alias", []), numbered=not context.on_trino)
+    return Source.of(node.get("alias", name), renamed)
 
 
 def _table(node: Node, context: Context) -> Relation:
     path = tuple(node["qualified_name"]["path"])
-    is_plain = len(path) == 1 or (len(path) == 2 and path[0].lower() == "recurring")
+    is_plain = len(path) == 1 or (len(path) == 2 and path[0].lower() == "recurring" and not context.on_trino)
     cte = context.ctes.get(path[-1].lower()) if is_plain else None
     if isinstance(cte, Opaque):
         raise Opaque(*cte.args)
@@ -85,7 +88,8 @@ def _values(node: Node, context: Context) -> Relation:
     scope = Scope(Source(), context)
     rows = [[expressions.trace(cell, scope) for cell in row] for row in node["values"]]
     cells = zip(*rows, strict=False)
-    return Relation([Column(f"col{number}", either(list(same))) for number, same in enumerate(cells)])
+    prefix = "_col" if context.on_trino else "col"
+    return Relation([Column(f"{prefix}{number}", either(list(same))) for number, same in enumerate(cells)])
 
 
 def _table_function(node: Node, context: Context) -> Source:
@@ -104,7 +108,7 @@ def _table_function(node: Node, context: Context) -> Source:
         inputs = combine(values, JOIN)
         relation = Relation([Column(column, value) for column in _GENERATORS[name]], inputs)
     elif name in _FILE_READERS and (file := _file(call, context)):
-        return _bound(node, file.relation(), name)
+        return _bound(node, context, file.relation(), name)
     else:
         raise Opaque(f"The SQL reads from {name}(), whose inputs are not known.")
 
@@ -117,10 +121,30 @@ def _table_function(node: Node, context: Context) -> Source:
     )
     if renames:
         columns[0] = replace(columns[0], name=node["alias"])
-    source = _bound(node, Relation(columns, relation.rows), name)
+    source = _bound(node, context, Relation(columns, relation.rows), name)
     if renames:
         source.bindings[0].by_name.setdefault(name, columns[0])
     return source
+
+
+def _trino_generator(node: Node, context: Context) -> Source:
+    """LATERAL or UNNEST, which gives a column for each field of an array's rows and two for a map."""
+    given = functions.arguments(node["function"])
+    if node["function"]["function_name"].lower() != "unnest":
+        return _bound(node, context, context.trace(given[0]["subquery"]["node"], context), "")
+    values = [expressions.trace(argument, Scope(Source(), context)) for argument in given]
+    inputs, has_ordinality = combine(values, JOIN), node.get("with_ordinality") == "WITH_ORDINALITY"
+    items = [value.item() for value in values]
+    columns = [Column(name, part) for item in items for name, part in (item.members or {"": item}).items()]
+    shapeless = [at for at, column in enumerate(columns) if not column.name]
+    missing = len(node.get("column_name_alias", ())) - has_ordinality - len(columns)
+    if shapeless and missing:
+        if missing < 0 or len(shapeless) > 1:
+            raise Opaque(
+                "The SQL has an UNNEST whose columns can't be told. Name them, and unnest each map alone."
+            )
+        columns[shapeless[0] : shapeless[0]] = [columns[shapeless[0]]] * missing
+    return _bound(node, context, Relation(columns + [Column("", inputs)] * has_ordinality, inputs), "")
 
 
 def _file(call: Node, context: Context) -> Table | None:
@@ -134,8 +158,8 @@ def _join(node: Node, context: Context) -> Source:
     if kind not in _JOIN_TYPES or form not in _JOIN_FORMS:
         raise Opaque(f"The SQL has a join that is not understood ({form} {kind}).")
     left = trace(node["left"], context)
-    # Any right side may be lateral in DuckDB.
-    right = trace(node["right"], Scope(left, context).nested())
+    is_lateral = not context.on_trino or node["right"]["type"] == "TABLE_FUNCTION"
+    right = trace(node["right"], Scope(left, context).nested() if is_lateral else context)
     joined = Source(left.bindings + right.bindings, left.star + right.star)
     tests = [node[key] for key in ("condition", "ranking_expression") if key in node]
     conditions = [expressions.trace(test, Scope(joined, context)) for test in tests]
@@ -150,6 +174,9 @@ def _join(node: Node, context: Context) -> Source:
         joined.star[at] = (left.star[at][0], replace(first, value=_merged(kind, first.value, second.value)))
         joined.star[len(left.star) + other_at] = ("", _DROPPED)
     joined.star = [entry for entry in joined.star if entry[1] is not _DROPPED]
+    if context.on_trino:  # it puts the shared columns first
+        places = {name: at for at, name in enumerate(shared)}
+        joined.star.sort(key=lambda entry: places.get(entry[1].name.lower(), len(places)))
 
     visible = left if kind in ("SEMI", "ANTI") else joined
     return Source(visible.bindings, visible.star, combine((left.rows, right.rows, combine(conditions, JOIN))))
