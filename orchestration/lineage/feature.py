@@ -35,7 +35,7 @@ class Lineage(Feature):
     def mask(self, project: "Project", ledger: "Ledger", results: list["CheckResult"]) -> None:
         from orchestration.lineage.masking import mask_results
 
-        mask_results(Graph(ledger.documents[DOCUMENT]), results)
+        mask_results(Graph(ledger.documents[DOCUMENT]), results, project.profile.engine)
 
     def hidden_columns(self, ledger: "Ledger", model: str) -> set[str]:
         from orchestration.lineage.masking import restricted_columns

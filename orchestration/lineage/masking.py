@@ -13,13 +13,14 @@ MASK = "<restricted>"
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
 _OBSERVED = "weir_observed"
 _QUOTED = re.compile(r"'.*'|(?<=string )\".*\"|(?<=: )\".*\"", re.DOTALL)
+_AFTER_COLON = re.compile(r"(?P<lead>^it could not be evaluated \(.*?\): |Error: |line \d+:\d+: )|: .*", re.DOTALL)
 
 
 def restricted_columns(graph: Graph, table: str) -> set[str]:
     return {column for column, level in graph.table(table).classes.items() if level == "restricted"}
 
 
-def mask_results(graph: Graph, results: Iterable[CheckResult]) -> None:
+def mask_results(graph: Graph, results: Iterable[CheckResult], engine: str = "duckdb") -> None:
     """In place. A unit test's rows are written in the project, and are no one's data."""
     failing = [r for r in results if r.failures and r.kind != "unit" and r.name not in _NO_VALUES]
     checks = {(check.model, check.name): check for check in graph.checks()} if failing else {}
@@ -28,14 +29,14 @@ def mask_results(graph: Graph, results: Iterable[CheckResult]) -> None:
             result.name, result.model, [result.model]
         )
         if any(restricted_columns(graph, table) for table in {*check.reads, check.model}):
-            _Masker(graph, check).mask(result)
+            _Masker(graph, check, engine).mask(result)
 
 
 class _Masker:
     """Where a check reads a table with a restricted column, only values known to be safe are shown."""
 
-    def __init__(self, graph: Graph, check: CheckLineage) -> None:
-        self._graph, self._check = graph, check
+    def __init__(self, graph: Graph, check: CheckLineage, engine: str) -> None:
+        self._graph, self._engine = graph, engine
         traced = check.traced
         if traced and not traced.rows_unknown:
             self._safe = {
@@ -54,11 +55,11 @@ class _Masker:
         if result.name == "quarantined_share":
             self._mask_reasons(result)
             return
-        if result.unknown:  # a database's error may quote the value that it choked on
-            result.unknown = _QUOTED.sub(f"'{MASK}'", result.unknown)
+        if result.unknown:
+            result.unknown = self._masked_error(result.unknown)
         for failure in result.failures:
             if result.unknown:
-                failure.detail = _QUOTED.sub(f"'{MASK}'", failure.detail)
+                failure.detail = self._masked_error(failure.detail)
             if (
                 failure.observed
                 and any(_OBSERVED in row for row in failure.sample)
@@ -73,10 +74,17 @@ class _Masker:
                 for row in failure.sample
             ]
 
+    def _masked_error(self, text: str) -> str:
+        """A database's error may give the value that it choked on: in quotes, or on Trino after a colon."""
+        text = _QUOTED.sub(f"'{MASK}'", text)
+        if self._engine == "trino":
+            return _AFTER_COLON.sub(lambda found: found["lead"] or f": {MASK}", text)
+        return text
+
     def _mask_reasons(self, result: CheckResult) -> None:
-        """Why a row was quarantined names the column, and quotes the value."""
+        """Why a row was quarantined names the column, as its file spells it, and quotes the value."""
         names = "|".join(map(re.escape, restricted_columns(self._graph, result.model)))
-        quoting = re.compile(rf"((?:{names}): ').*(' is not )", re.DOTALL)
+        quoting = re.compile(rf"((?:{names}): ').*(' is not )", re.DOTALL | re.IGNORECASE)
 
         def masked(text: str) -> str:
             return quoting.sub(rf"\1{MASK}\2", text)

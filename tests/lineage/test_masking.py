@@ -48,8 +48,8 @@ def test_a_value_that_an_error_quotes_is_masked(masked):
 
 
 def test_the_reason_for_a_quarantine_is_masked(masked):
-    reason = f"row 3: email: '{SECRET}' is not a valid BIGINT"
+    reason = f"row 3: Email: '{SECRET}' is not a valid BIGINT"
     failure = masked(
         None, name="quarantined_share", model="landing.people", detail=reason, sample=[{"first": reason}]
     )
-    assert failure.detail == f"row 3: email: '{MASK}' is not a valid BIGINT"
+    assert failure.detail == f"row 3: Email: '{MASK}' is not a valid BIGINT"

@@ -57,7 +57,7 @@ def call(node: Node, scope: Scope) -> Value:
         return either([_expand(macro, node, scope) for macro in overloads(macros, node)])
     kind = engine.builtin_functions().get(name, "scalar" if name in ("coalesce", "ifnull") else None)
     if kind is None and scope.context.on_trino:
-        raise Opaque(f"The SQL calls {node['function_name']}(), whose inputs are not known.")
+        raise Opaque(f"The SQL calls {name.strip()}(), whose inputs are not known.")
     if kind is None:
         raise Opaque(f"The SQL calls {name}(), which is neither built in nor a macro whose text is known.")
     if kind == "aggregate":

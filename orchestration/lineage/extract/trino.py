@@ -194,8 +194,8 @@ def _call(name: str, *given: exp.Expr) -> exp.Expr:
 
 
 def _unknown(name: str) -> exp.Expr:
-    """A call that DuckDB does not know either, so that only what is made from it is unknown."""
-    return exp.Anonymous(this=exp.to_identifier(f"Trino's {name.lower()}", quoted=True))
+    """A call that makes only its own value unknown. The space keeps it from naming a function of DuckDB's."""
+    return exp.Anonymous(this=exp.to_identifier(f"{name.lower()} ", quoted=True))
 
 
 def _row(values: list[exp.Expr], names: Iterable[str] = ()) -> exp.Expr:
