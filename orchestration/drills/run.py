@@ -14,7 +14,7 @@ from orchestration.errors import EngineError, WeirError
 from orchestration.project import graph
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.features import FEATURES
+from orchestration.runs.features import hidden_columns
 from orchestration.runs.request import Host
 from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
@@ -60,7 +60,7 @@ def run_drills(
 
 
 def _mask_group(sound: Candidate, target: Target) -> None:
-    hidden = {name.lower() for f in FEATURES for name in f.hidden_columns(sound.ledger, target.node.name)}
+    hidden = hidden_columns(sound.ledger, target.node.name)
     if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
         target.chosen["group_value"]["value"] = "(hidden)"
 

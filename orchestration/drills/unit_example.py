@@ -6,7 +6,7 @@ from orchestration.drills.mutations import Mutation
 from orchestration.landing.types import family
 from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.features import FEATURES
+from orchestration.runs.features import hidden_columns
 from orchestration.sql import ident
 from orchestration.values import jsonable
 from orchestration.warehouse.database import DatabaseError
@@ -40,9 +40,7 @@ def _reference(node: Node) -> str:
 
 def _first_rows(sound: Candidate, node: Node, size: int) -> str:
     """With made-up values in classified columns."""
-    hidden = {
-        name.lower() for feature in FEATURES for name in feature.hidden_columns(sound.ledger, node.name)
-    }
+    hidden = hidden_columns(sound.ledger, node.name)
     columns = []
     for name, kind in sound.ledger.tables[node.name].columns:
         rank = f"dense_rank() over (order by {ident(name)})"
@@ -63,8 +61,9 @@ def _example(
     """Cut each parent down to its first rows, in a copy that is thrown away, and run the model."""
     tables, sql = sound.ledger.tables, mutation.model.sql or ""
     # Only the spoiled column and those passed through: others may hold a salt's work or the time.
-    passed = {name for node in parents for name, _ in tables[node.name].columns} | {mutation.column}
-    shown = [ident(name) for name, _ in tables[mutation.model.name].columns if name in passed]
+    passed = {name.lower() for node in parents for name, _ in tables[node.name].columns}
+    passed.add(mutation.column.lower())
+    shown = [ident(name) for name, _ in tables[mutation.model.name].columns if name.lower() in passed]
     with sound.fork() as trial:
         database, given = trial.database, []
         try:

@@ -8,7 +8,7 @@ from orchestration.project.model import Check, Project
 from orchestration.report import measures
 from orchestration.report.grid import build_grid, check_state
 from orchestration.report.plot import draw
-from orchestration.runs.features import FEATURES
+from orchestration.runs.features import hidden_columns
 from orchestration.runs.session import Session
 from orchestration.warehouse.database import DatabaseError
 from orchestration.warehouse.generations import Generation
@@ -80,9 +80,7 @@ def _plots(generation: Generation, project: Project | None) -> list[dict[str, An
     with generation.read() as database:
         for group in subjects.values():
             check, table = group[0], ledger.tables[group[0].model]
-            hidden = {
-                name.lower() for feature in FEATURES for name in feature.hidden_columns(ledger, check.model)
-            }
+            hidden = hidden_columns(ledger, check.model)
             try:
                 if hidden & {name.lower() for name in check.columns}:
                     notes.append(f"{check.model}.{check.name} is not plotted: it reads a classified column.")
