@@ -34,6 +34,7 @@ _STAND_INS = {
 _OWN_SYNTAX = frozenset({"substring", "trim", "listagg", "normalize", "map"})
 _UNLISTED = {"format": "scalar", "fail": "scalar", "nullif": "scalar"}
 _MARK = "\0"
+_HYDRATED = "-- Hydrated by weir"
 
 _SET_OPERATION = "this expression distinct with_ order limit offset"
 _KEPT: dict[type[exp.Expr], str] = {
@@ -103,7 +104,10 @@ def restate(sql: str, kinds: Kinds) -> str:
     """Raises Opaque for a query that is not wholly understood."""
     known = {**_UNLISTED, **kinds}
     try:
-        query = _restated(_parse(sql, known), known)
+        query = _parse(sql, known)
+        if _HYDRATED in sql.lstrip().partition("\n")[0]:
+            _drop_storage_casts(query)
+        query = _restated(query, known)
         return query.sql(identify=True, comments=False, copy=False, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         said = getattr(error, "errors", None)
@@ -128,6 +132,17 @@ def _parse(sql: str, kinds: Kinds) -> exp.Expr:
     if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
         raise Opaque("The SQL is not one plain query.")
     return statements[0]
+
+
+def _drop_storage_casts(query: exp.Expr) -> None:
+    """A transform casts each input and output to the type that it has already, as Iceberg names it.
+
+    Those casts alone are of a bare column, under its own name.
+    """
+    for item in list(query.find_all(exp.Alias)):
+        column = item.this.this if type(item.this) is exp.Cast else None
+        if isinstance(column, exp.Column) and not column.table and column.name == item.alias:
+            item.set("this", column)
 
 
 def _restated(node: exp.Expr, kinds: Kinds) -> exp.Expr:
