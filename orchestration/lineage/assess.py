@@ -8,8 +8,10 @@ from orchestration.lineage import gate
 from orchestration.lineage.build import Activity, GraphBuilder
 from orchestration.lineage.classification import PUBLIC, classify
 from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.placement import Placement
+from orchestration.lineage.reading import read_governance, table_settings
 from orchestration.lineage.release import checked_release, decisions, masking_reviews
-from orchestration.lineage.settings import TableSettings, read_governance, table_settings
+from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.small_groups import check_small_groups
 from orchestration.lineage.tracer import Tracer
 from orchestration.project.model import Project
@@ -32,7 +34,7 @@ class Assessor:
         self._workspace, self._project = workspace, project
         self._governance = read_governance(workspace)
         self._settings = {name: table_settings(node) for name, node in project.nodes.items()}
-        self._placement = gate.Placement(project, self._settings, self._governance)
+        self._placement = Placement(project, self._settings, self._governance)
 
     def specs(self) -> list[CheckSpec]:
         return self._placement.specs()

@@ -8,7 +8,8 @@ from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import DIRECT
 from orchestration.lineage.graph import Graph
 from orchestration.lineage.impact import downstream, upstream
-from orchestration.lineage.settings import Fixture, Governance, read_governance
+from orchestration.lineage.reading import read_governance
+from orchestration.lineage.settings import Fixture, Governance
 from orchestration.lineage.stored import graph_of, provenance
 from orchestration.runs.warehouses import open_warehouse
 from orchestration.warehouse.journal import Entry

@@ -6,11 +6,13 @@ from functools import cached_property, partial, reduce
 
 from orchestration.checks import CheckSpec
 from orchestration.errors import WeirError
-from orchestration.lineage import queries
 from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.graph import CheckLineage, Graph, TableLineage
+from orchestration.lineage.graph import Graph
+from orchestration.lineage.hidden_logic import may_hide_logic, why_opaque
+from orchestration.lineage.materialized import as_materialized
 from orchestration.lineage.settings import Declared, TableSettings
+from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
 from orchestration.project.model import Check, Node, Project
 from orchestration.storage import digest
@@ -115,19 +117,17 @@ class GraphBuilder:
         """Whether the project's SQL still describes a table that this run did not build."""
         same_inputs = all(self._columns(name) == self._previous.table(name).columns for name in before.reads)
         is_current = all(part.rule == node.rule for part in stored.slices.values())
-        return not queries.may_hide_logic(node) and not node.keeps_history and is_current and same_inputs
+        return not may_hide_logic(node) and not node.keeps_history and is_current and same_inputs
 
     def _extract(self, node: Node, outputs: list[str], cached: Traced | None) -> Traced:
-        if reason := self._activity.opaque.get(node.name) or queries.why_opaque(node):
+        if reason := self._activity.opaque.get(node.name) or why_opaque(node):
             return Traced.opaque(outputs, reason)
         # One compilation does not show every branch of an incremental or introspecting model.
         varies = node.sql is None or node.keeps_history
         if cached and not varies:
             return cached
         texts = dict.fromkeys(filter(None, [node.sql, varies and self._executed.get(node.unique_id)]))
-        found = [
-            self._tracer.trace(str(sql), outputs, partial(queries.as_materialized, node)) for sql in texts
-        ]
+        found = [self._tracer.trace(str(sql), outputs, partial(as_materialized, node)) for sql in texts]
         if not found and not cached:
             return Traced.opaque(outputs, "Its SQL is compiled only when it is built. Run `weir run --full`.")
         return reduce(Traced.merged, [*found, *([cached] if cached else [])])

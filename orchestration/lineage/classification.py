@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from orchestration.lineage.edges import IDENTITY, ROWS
-from orchestration.lineage.graph import Field, Graph, TableLineage
+from orchestration.lineage.graph import Field, Graph
 from orchestration.lineage.settings import Review, TableSettings
+from orchestration.lineage.tables import TableLineage
 from orchestration.lineage.traversal import Search
 from orchestration.storage import digest
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
-from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.lineage.graph import Graph
 from orchestration.lineage.settings import Declared
+from orchestration.lineage.tables import TableLineage
 
 
 def declared_edges(given: Declared, table: TableLineage, parents: list[TableLineage], place: str) -> Traced:

@@ -50,7 +50,7 @@ class Lineage(Feature):
 def _activity(candidate: "Candidate") -> "Activity":
     from orchestration.landing.checks import input_check_specs
     from orchestration.lineage.build import Activity
-    from orchestration.lineage.queries import may_hide_logic, opaque_by_macros
+    from orchestration.lineage.hidden_logic import may_hide_logic, opaque_by_macros
 
     session = candidate.session
     built = [candidate.project.nodes[name] for name in candidate.planner.changes.built]

@@ -1,17 +1,14 @@
 """Lineage's checks: coverage, impact fixtures, reviews of unknown outputs, and the release rules."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
-from orchestration.checks import CheckResult, CheckSpec, Failure
-from orchestration.lineage import small_groups
-from orchestration.lineage.classification import RESTRICTED, Requirement
+from orchestration.checks import CheckResult, Failure
+from orchestration.lineage.classification import Requirement
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.fixtures import broken_expectations
 from orchestration.lineage.graph import Graph
-from orchestration.lineage.settings import Fixture, Governance, Release, TableSettings
+from orchestration.lineage.settings import Fixture, Release
 from orchestration.periods import WHOLE
-from orchestration.project.model import Project
 from orchestration.storage import digest
 
 COVERAGE = "lineage_coverage"
@@ -84,66 +81,3 @@ def release_problems(release: Release, reviews: Mapping[str, Requirement]) -> li
             )
             problems.append(f"{need.subject} is restricted{origin}. It needs {' and '.join(lacks)}")
     return problems
-
-
-class Placement:
-    """Which of these checks a project has, and the model that each is shown on."""
-
-    def __init__(
-        self, project: Project, settings: Mapping[str, TableSettings], governance: Governance
-    ) -> None:
-        self._project, self._settings, self._governance = project, settings, governance
-        self.released = {name: own.release for name, own in settings.items() if own.release}
-        self.overall = [*(node.name for node in project.models), *self.released][-1]
-        """The model that carries the checks of the project as a whole."""
-
-    @cached_property
-    def after_restricted(self) -> list[str]:
-        """The models that a restricted field could reach."""
-        exposed: dict[str, bool] = {}
-        after = []
-        for name, node in self._project.nodes.items():
-            own = self._settings[name]
-            if any(exposed.get(parent) for parent in node.parents):
-                after.append(name)
-            exposed[name] = after[-1:] == [name] or RESTRICTED in (own.classification, *own.columns.values())
-        return after
-
-    def tables_of(self, fixture: Fixture) -> list[str]:
-        """The project's tables that a fixture names, its targets first."""
-        found = []
-        for text in (*fixture.reaches, *fixture.does_not_reach, fixture.field):
-            wanted = (text.lower(), text.rpartition(".")[0].lower())
-            exact = [name for name in self._project.nodes if name.lower() in wanted]
-            found += exact or [
-                name for name in self._project.nodes if name.lower().partition(".")[2] in wanted
-            ]
-        return found
-
-    def fixture_model(self, fixture: Fixture) -> str:
-        return next(iter(self.tables_of(fixture)), self.overall)
-
-    def specs(self) -> list[CheckSpec]:
-        specs = [
-            CheckSpec(
-                UNKNOWN_REVIEWED, name, "No restricted field reaches an unknown output without a review."
-            )
-            for name in self.after_restricted
-        ]
-        for name, release in self.released.items():
-            described = (
-                "Each restricted column has an access policy and a masking review of this rule version."
-            )
-            specs.append(CheckSpec(RESTRICTED_RELEASE, name, described))
-            if release.small_groups:
-                described = f"No released cell describes fewer than {release.small_groups.k} people."
-                specs.append(CheckSpec(small_groups.CHECK, name, described))
-        for name, fixture in self._governance.fixtures.items():
-            specs.append(
-                CheckSpec(name, self.fixture_model(fixture), f"The reviewed impact of {fixture.field} holds.")
-            )
-        if self._governance.policy.min_coverage is not None:
-            specs.append(
-                CheckSpec(COVERAGE, self.overall, "Enough of the project's outputs have known lineage.")
-            )
-        return specs

@@ -1,12 +1,11 @@
 """The field graph of one generation, as its ledger stores it. A table is decoded only when it is visited."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import ROWS, Traced
+from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.storage import require_format
 
 DOCUMENT = "lineage"
@@ -14,98 +13,6 @@ FORMAT = 1
 
 Field = tuple[str, str]
 """A table, and a column or `ROWS`."""
-
-_TRACED_PARTS = ("extracted", "declared")
-
-
-@dataclass
-class TableLineage:
-    name: str
-    columns: dict[str, str]
-    """Types by name."""
-    is_source: bool = False
-    """Its values come from outside the project: a source, a seed or a file."""
-    extracted: Traced = field(default_factory=Traced)
-    declared: Traced = field(default_factory=Traced)
-    """What its owner says of outputs that could not be extracted."""
-    earlier: dict[str, Traced] = field(default_factory=dict)
-    """By rule version: the lineage of rows that an earlier rule wrote, and that may still be there."""
-    reads: list[str] = field(default_factory=list)
-    owner: str | None = None
-    rule: str = ""
-    code: str = ""
-    """The version that a review of its unknown outputs is tied to."""
-    key: str = ""
-    """A hash of all that `extracted` was worked out from."""
-    classes: dict[str, str] = field(default_factory=dict)
-    """Each column's classification, where it is not public."""
-
-    @cached_property
-    def latest(self) -> Traced:
-        """Under the latest rule alone."""
-        return self._with_declared(self.extracted)
-
-    @cached_property
-    def traced(self) -> Traced:
-        """Under every rule that wrote its rows."""
-        traced = self.latest
-        for older in self.earlier.values():
-            fields = {name: edges for name, edges in older.fields.items() if name in self.columns}
-            unknown = {name: reason for name, reason in older.unknown.items() if name in self.columns}
-            traced = traced.merged(
-                self._with_declared(Traced(fields, older.rows, unknown, older.rows_unknown))
-            )
-        return traced
-
-    def _with_declared(self, traced: Traced) -> Traced:
-        given = {name: edges for name, edges in self.declared.fields.items() if name in traced.unknown}
-        if not given:
-            return traced
-        unknown = {name: reason for name, reason in traced.unknown.items() if name not in given}
-        return Traced(traced.fields | given, sorted({*traced.rows, *self.declared.rows}), unknown)
-
-    def is_declared(self, column: str) -> bool:
-        if column == ROWS:
-            return bool(self.extracted.rows_unknown) and not self.latest.rows_unknown
-        return column in self.declared.fields and column in self.extracted.unknown
-
-    @property
-    def inputs(self) -> set[str]:
-        return {*self.reads, *(edge.table for _, edge in self.traced.inputs())}
-
-    def to_json(self) -> dict[str, Any]:
-        plain = ("columns", "is_source", "reads", "owner", "rule", "code", "key", "classes")
-        stored = {name: getattr(self, name) for name in plain}
-        stored |= {
-            part: getattr(self, part).to_json() for part in _TRACED_PARTS if getattr(self, part) != Traced()
-        }
-        stored["earlier"] = {rule: traced.to_json() for rule, traced in self.earlier.items()}
-        return {name: value for name, value in stored.items() if value or name == "columns"}
-
-    @classmethod
-    def from_json(cls, name: str, stored: dict[str, Any]) -> "TableLineage":
-        parts: dict[str, Any] = {
-            part: Traced.from_json(stored[part]) for part in _TRACED_PARTS if part in stored
-        }
-        parts["earlier"] = {rule: Traced.from_json(t) for rule, t in stored.get("earlier", {}).items()}
-        return cls(name, **(stored | parts))
-
-
-@dataclass
-class CheckLineage:
-    name: str
-    model: str
-    reads: list[str]
-    traced: Traced | None = None
-    """None where it is only known which tables the check reads."""
-    key: str = ""
-
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "traced": self.traced and self.traced.to_json()}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "CheckLineage":
-        return cls(**(stored | {"traced": stored["traced"] and Traced.from_json(stored["traced"])}))
 
 
 class Graph:

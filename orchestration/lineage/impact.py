@@ -5,7 +5,8 @@ from operator import or_
 from typing import Any
 
 from orchestration.lineage.edges import FILTER, ROWS
-from orchestration.lineage.graph import CheckLineage, Field, Graph
+from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.tables import CheckLineage
 from orchestration.lineage.traversal import Search, subtypes, with_subtype
 
 PATH_STEPS = 12

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from orchestration.checks import CheckResult
 from orchestration.lineage.edges import ROWS, Edge
-from orchestration.lineage.graph import CheckLineage, Graph
+from orchestration.lineage.graph import Graph
+from orchestration.lineage.tables import CheckLineage
 
 MASK = "<restricted>"
 
@@ -13,7 +14,9 @@ MASK = "<restricted>"
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
 _OBSERVED = "weir_observed"
 _QUOTED = re.compile(r"'.*'|(?<=string )\".*\"|(?<=: )\".*\"", re.DOTALL)
-_AFTER_COLON = re.compile(r"(?P<lead>^it could not be evaluated \(.*?\): |Error: |line \d+:\d+: )|: .*", re.DOTALL)
+_AFTER_COLON = re.compile(
+    r"(?P<lead>^it could not be evaluated \(.*?\): |Error: |line \d+:\d+: )|: .*", re.DOTALL
+)
 
 
 def restricted_columns(graph: Graph, table: str) -> set[str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
-from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.lineage.graph import Graph
+from orchestration.lineage.tables import TableLineage
 from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.ledger import Ledger
 

@@ -1,9 +1,9 @@
 """Changing one column of a throwaway copy of the warehouse, and summing up what its tables then hold."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
+from orchestration.landing.types import family
 from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.warehouse.database import Database
@@ -12,7 +12,6 @@ from orchestration.warehouse.phrases import scrambled, significant
 ROW = "weir_row"
 """The column that numbers the rows of a table to perturb."""
 
-_NUMBER = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))")
 _DIGITS = 9
 _CHANGED = {
     "VARCHAR": "{} || '~'",
@@ -28,7 +27,7 @@ def perturbations(database: Database, column: str, data_type: str) -> dict[str, 
     """Ways to change a column, as SQL over a table. They are the same every time."""
     name, mixed = ident(column), scrambled(database, ROW)
     ways = {"moved": f"lag({name}, 1, {name}) over (order by {mixed})"}
-    if changed := "{} * 2 + 1" if _NUMBER.fullmatch(data_type) else _CHANGED.get(data_type):
+    if changed := "{} * 2 + 1" if family(data_type) == "number" else _CHANGED.get(data_type):
         ways["changed"] = f"if({ROW} = 0 or {mixed} % 2 = 0, {changed.format(name)}, {name})"
     ways["emptied"] = f"if({ROW} = 0 or {mixed} % 3 = 0, null, {name})"
     return {way: f"cast({sql} as {database.type(data_type)})" for way, sql in ways.items()}
@@ -59,7 +58,7 @@ def contents(database: Database, relation: str) -> Contents:
         cells.append(
             f"{significant(database, ident(name), _DIGITS) if name in floats else ident(name)} as c{at}"
         )
-        cells.append(f"cast({ident(name) if _NUMBER.fullmatch(kind) else 'null'} as double) as n{at}")
+        cells.append(f"cast({ident(name) if family(kind) == 'number' else 'null'} as double) as n{at}")
         hashed.append((f"c{at}", "VARCHAR" if name in floats else kind))
         sums.append(f"sum(n{at})")
     hashes = [f"sum({database.row_hash(some)})" for some in (hashed, *([each] for each in hashed))]

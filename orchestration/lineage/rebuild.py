@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import BuildError, WeirError, did_you_mean
 from orchestration.lineage.graph import Graph
-from orchestration.lineage.queries import may_hide_logic
+from orchestration.lineage.hidden_logic import may_hide_logic
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.verify import Verifier
 from orchestration.project.model import Node

@@ -11,8 +11,9 @@ from orchestration.lineage.classification import (
     level_of,
     masking_review,
 )
-from orchestration.lineage.graph import Graph, TableLineage
+from orchestration.lineage.graph import Graph
 from orchestration.lineage.settings import Governance, Release
+from orchestration.lineage.tables import TableLineage
 
 
 @dataclass

@@ -3,8 +3,9 @@ import pytest
 from orchestration.errors import WeirError
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import ROWS, Edge, Traced
-from orchestration.lineage.graph import DOCUMENT, Graph, TableLineage
+from orchestration.lineage.graph import DOCUMENT, Graph
 from orchestration.lineage.impact import PATH_STEPS, downstream
+from orchestration.lineage.tables import TableLineage
 from orchestration.project.model import Check, Exposure
 
 PEOPLE = ["landing.people"]
