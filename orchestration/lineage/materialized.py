@@ -1,6 +1,5 @@
 """What a materialization adds to a model's query, as SQL that has the same lineage."""
 
-
 from orchestration.lineage.hidden_logic import listed
 from orchestration.project.model import Node
 from orchestration.sql import ident
