@@ -8,12 +8,13 @@ import os
 import pkgutil
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from orchestration.cli import commands
-from orchestration.errors import BuildError, WeirError
+from orchestration.cli.summary import error_json
+from orchestration.errors import BuildError, UsageError, WeirError
 
 app = typer.Typer(
     help="Build a dbt project on Dagster, check it, and publish all or nothing.",
@@ -23,6 +24,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+# Typer exports this subclass of the parser's usage error, and not the class itself.
+_ParserError: Any = typer.BadParameter.__base__
 
 _FIRST_IN_HELP = ("init", "run", "status", "query", "check", "history", "diff", "ui")
 for _name in dict.fromkeys(
@@ -54,7 +58,9 @@ def main() -> None:
     # Collecting dbt's objects on the way out takes a noticeable part of a second, and frees nothing of use.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="weir")
+        sys.exit(app(prog_name="weir", standalone_mode=False))
+    except _ParserError as error:
+        _refuse_arguments(error)
     except WeirError as error:
         _fail(error)
     except BrokenPipeError:
@@ -71,8 +77,21 @@ def main() -> None:
         _fail(BuildError(f"The warehouse refused a statement: {error}", fix="Correct that, and try again."))
 
 
-def _fail(error: WeirError) -> None:
+def _refuse_arguments(error: Any) -> NoReturn:
+    if type(error).__name__ == "NoArgsIsHelpError":
+        error.show()
+        sys.exit(error.exit_code)
+    command = error.ctx.command_path if error.ctx else "weir"
+    fix = f"`{command} --help` lists what it takes, with an example."
+    if getattr(error, "option_name", None) == "-C" and command != "weir":
+        fix = f"Put it before the command: weir -C DIR {command.removeprefix('weir ')}"
+    elif error.message.startswith("Got unexpected extra argument"):
+        fix = f"Put quotes around an argument that has spaces. {fix}"
+    _fail(UsageError(error.format_message(), place=command, fix=fix))
+
+
+def _fail(error: WeirError) -> NoReturn:
     print(f"error: {error}", file=sys.stderr)
     if "--json" in sys.argv:
-        print(json.dumps({"error": {"cause": error.cause, "place": error.place, "fix": error.fix}}))
+        print(json.dumps({"error": error_json(error)}))
     sys.exit(error.exit_status)

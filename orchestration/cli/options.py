@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
 import json
+import os
+import shlex
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from orchestration.errors import UsageError
+from orchestration.cli.output import progress
+from orchestration.errors import UsageError, WeirError
 from orchestration.workspace import Workspace
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -29,7 +33,41 @@ ReadTarget = Annotated[
 
 def open_workspace(context: typer.Context, target: str | None = None) -> Workspace:
     """The workspace that `-C` names."""
-    return Workspace.open(context.obj, target)
+    try:
+        workspace = Workspace.open(context.obj, target)
+    except WeirError as error:
+        if context.obj.is_dir() and (root := _enclosing(context.obj)):
+            error.fix = f"It is inside one. Name that with `weir -C {_from_here(root)}`."
+        raise
+    above = workspace.root.parent
+    if (
+        workspace.root.name == "dbt_project"
+        and (above / "landing").is_dir()
+        and not workspace.landing_dir.exists()
+    ):
+        progress(
+            "note: dbt_project/ is taken for a workspace of its own, without the landing/ beside it. "
+            f"You may have meant `weir -C {_from_here(above)}`."
+        )
+    return workspace
+
+
+def _enclosing(folder: Path) -> Path | None:
+    for parent in folder.resolve().parents:
+        if any((parent / name).is_file() for name in ("dbt_project.yml", "dbt_project/dbt_project.yml")):
+            return parent.parent if parent.name == "dbt_project" else parent
+    return None
+
+
+def _from_here(folder: Path) -> str:
+    return shlex.quote(os.path.relpath(folder))
+
+
+def pasteable(context: typer.Context, advice: str) -> str:
+    """A label, a colon and a `weir` command, with the `-C` that this command was given."""
+    if context.obj == Path():
+        return advice
+    return advice.replace(": weir ", f": weir -C {shlex.quote(str(context.obj))} ", 1)
 
 
 def parse_variables(text: str | None) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration import periods
 from orchestration.cli.output import plain, print_table, styled
+from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
     from orchestration.checks import CheckResult
@@ -33,8 +34,11 @@ def check_json(check: "CheckResult") -> dict[str, Any]:
     }
 
 
+def error_json(error: WeirError) -> dict[str, str | None]:
+    return {"cause": error.cause, "place": error.place, "fix": error.fix}
+
+
 def result_json(result: "Result") -> dict[str, Any]:
-    error = result.error
     return {
         "outcome": result.outcome,
         "run_id": result.run_id,
@@ -45,7 +49,7 @@ def result_json(result: "Result") -> dict[str, Any]:
         "checks": [check_json(check) for check in result.checks],
         "notices": result.notices,
         "next": result.advice,
-        "error": error and {"cause": error.cause, "place": error.place, "fix": error.fix},
+        "error": result.error and error_json(result.error),
     }
 
 

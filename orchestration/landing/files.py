@@ -39,6 +39,12 @@ def kind_of(path: Path) -> str:
     return kind
 
 
+def entries(folder: Path) -> list[str]:
+    """The names directly in a folder, less those that landing ignores."""
+    names = (path.name for path in folder.iterdir()) if folder.is_dir() else ()
+    return sorted(name for name in names if not _IGNORED.fullmatch(name))
+
+
 def scan(folder: Path, cache_file: Path) -> dict[str, str]:
     """The content hash of each file, by its name within `folder`. Only changed files are read."""
     if not folder.is_dir():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from orchestration.errors import did_you_mean
 from orchestration.project.logic import Logic
 from orchestration.project.model import Check, Node
 from orchestration.project.rules import config_logic
@@ -46,15 +47,33 @@ def describe_checks(
     checks = []
     tests = [entry for entry in dbt.manifest.nodes.values() if entry.resource_type == "test"]
     for test in [*tests, *dbt.manifest.unit_tests.values()]:
+        is_runnable = test.resource_type == "unit_test" or test.config.enabled
+        unresolved = None if is_runnable else _unresolved(test, dbt.manifest, nodes)
+        if not is_runnable and unresolved is None:
+            # What it tests is disabled.
+            continue
         parents = parents_of(test)
         # A test that reads no table still gates the run, so it is shown on the last model.
         model = _tested(test, by_id, nodes) or nodes[max(parents or nodes, key=position.__getitem__)]
         describe = _unit_test if test.resource_type == "unit_test" else _data_test
         check = describe(test, model, parents, logic)
         check.path = dbt.shadow.original(test.original_file_path)
+        check.unresolved = unresolved
         checks.append(check)
     _make_names_distinct(checks)
     return sorted(checks, key=lambda check: (position[check.model], check.name))
+
+
+def _unresolved(test: Any, manifest: Any, nodes: dict[str, Node]) -> str | None:
+    """dbt leaves out such a test with only a warning, so a misspelt name would take a model's checks away."""
+    packages = manifest.metadata.project_name, test.package_name
+    for ref in test.refs:
+        if manifest.resolve_ref(test, ref.name, ref.package, ref.version, *packages) is None:
+            return f"there is no model '{ref.name}'. {did_you_mean(ref.name, nodes)}"
+    for source, table in test.sources:
+        if manifest.resolve_source(source, table, *packages) is None:
+            return f"there is no source '{source}.{table}'. {did_you_mean(f'{source}.{table}', nodes)}"
+    return None
 
 
 def _tested(test: Any, by_id: dict[str, Node], nodes: dict[str, Node]) -> Node | None:

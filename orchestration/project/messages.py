@@ -9,6 +9,10 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"^\s*(?:Runtime|Compilation|Database|Parsing) Error(?: in .*)?$")
 _FILE = re.compile(r"\(([^()]+\.(?:sql|py|ya?ml|csv))\)|Error reading \w+: (\S+\.ya?ml)| from (\S+\.ya?ml)")
 _MISSING = re.compile(r"depends on a (node|source) named '([^']+)'")
+_NO_TEST = re.compile(r"'test_(\w+)' is undefined")
+_NO_ARGUMENT = re.compile(r"macro 'dbt_macro__test_(\w+)' takes no keyword argument '(\w+)'")
+_OWN_MACRO = re.compile(r"^ *> (?:in|called by) macro \w+ \(weir_macros/.*\n?", re.MULTILINE)
+_DBT_TESTS = ("unique", "not_null", "accepted_values", "relationships")
 _TRACEBACK = re.compile(r"^( *)Traceback \(most recent call last\):\n((?:\1 .*\n)+)", re.MULTILINE)
 
 
@@ -20,7 +24,7 @@ def _model_frame(traceback: re.Match[str]) -> str:
 
 def clean(text: str) -> str:
     """An error's own words, without dbt's headings and colours."""
-    text = _TRACEBACK.sub(_model_frame, text)
+    text = _OWN_MACRO.sub("", _TRACEBACK.sub(_model_frame, text))
     lines = [line.rstrip() for line in _COLOUR.sub("", text).splitlines() if not _HEADING.match(line)]
     lines = [line for line in lines if line.strip()]
     margin = min((len(line) - len(line.lstrip()) for line in lines), default=0)
@@ -29,7 +33,7 @@ def clean(text: str) -> str:
 
 def project_error(text: str, shadow: Shadow, names: list[str]) -> WeirError:
     """A project that dbt could not read. `names` are the models that a missing ref() might have meant."""
-    found = _FILE.search(text)
+    found = _FILE.search(_OWN_MACRO.sub("", text))
     place = shadow.original(next(filter(None, found.groups()))) if found else None
     missing = _MISSING.search(text)
     if missing and "not found" in text:
@@ -38,5 +42,11 @@ def project_error(text: str, shadow: Shadow, names: list[str]) -> WeirError:
             return WeirError(f"ref('{name}') names no model.", place=place, fix=did_you_mean(name, names))
         fix = "Declare it under `sources:` in a YAML file beside the models, or correct the name."
         return WeirError(f"The source '{name}' is not declared.", place=place, fix=fix)
+    if unknown := _NO_TEST.search(text):
+        fix = did_you_mean(unknown[1], {*_DBT_TESTS, *shadow.generic_tests()})
+        return WeirError(f"There is no generic test '{unknown[1]}'.", place=place, fix=fix)
+    if (unknown := _NO_ARGUMENT.search(text)) and (taken := shadow.generic_tests().get(unknown[1])):
+        cause = f"The test {unknown[1]} has no argument '{unknown[2]}'."
+        return WeirError(cause, place=place, fix=f"It takes: {', '.join(taken)}.")
     cause = clean(text.replace(f"{shadow.folder}/", ""))
     return WeirError(f"dbt cannot read the project: {cause}", place=place, fix="Correct it and run again.")

@@ -116,6 +116,8 @@ class Check:
     """Its result for a period depends on that period's rows alone."""
     meta: dict[str, Any] = field(default_factory=dict)
     raw_code: str = ""
+    unresolved: str | None = None
+    """Why dbt will not run it: it names a model or a source that the project lacks."""
 
 
 @dataclass

@@ -28,6 +28,8 @@ _PATH_DEFAULTS = {
 }
 ROOT_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
 _DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|macro\s+(?:test_)?(\w+))")
+_GENERIC_TEST = re.compile(r"\{%-?\s*test\s+(\w+)\s*\(\s*model\b(.*?)%\}", re.DOTALL)
+_ARGUMENT = re.compile(r",\s*([a-z_]\w*)(?=\s*[=,)])")
 
 
 class Shadow:
@@ -68,6 +70,12 @@ class Shadow:
             config.pop(key, None)
         write_atomically(self.folder / "dbt_project.yml", yaml.safe_dump(config, sort_keys=False))
 
+    def generic_tests(self) -> dict[str, list[str]]:
+        """The project's generic tests and weir's, with the names of their arguments."""
+        texts = [*map(_text, self._weir_macros().values()), *self._macro_texts()]
+        found = (test for text in texts for test in _GENERIC_TEST.findall(text))
+        return {name: _ARGUMENT.findall(arguments) for name, arguments in found}
+
     def _resolve(self, path: str) -> Path:
         rendered = render(path, self._variables, "dbt_project.yml")
         return Path(os.path.normpath(self._workspace.project_dir / rendered))
@@ -84,20 +92,22 @@ class Shadow:
             names.append(name)
         return names
 
-    def _weir_macros(self) -> dict[str, Path]:
-        """weir's macro files, less those whose names the project has taken."""
+    def _macro_texts(self) -> list[str]:
         folders = [self.folder / name for name in self._paths["macro-paths"]]
         folders += [self.folder / name / "generic" for name in self._paths["test-paths"]]
-        taken = {
-            test or macro
-            for folder in folders
-            for path in folder.rglob("*.sql")
-            for test, macro in _DEFINED.findall(path.read_text(encoding="utf-8", errors="replace"))
-        }
+        return [_text(path) for folder in folders for path in folder.rglob("*.sql")]
+
+    def _weir_macros(self) -> dict[str, Path]:
+        """weir's macro files, less those whose names the project has taken."""
+        taken = {test or macro for text in self._macro_texts() for test, macro in _DEFINED.findall(text)}
         shipped = [bundled("dbt_project") / "macros" / "weir", Path(__file__).parent / "macros"]
         return {
             path.name: path for folder in shipped for path in folder.glob("*.sql") if path.stem not in taken
         }
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace")
 
 
 def _make_links(folder: Path, links: dict[str, Path]) -> None:

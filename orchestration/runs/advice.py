@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from orchestration import periods
 from orchestration.checks import CheckResult
 from orchestration.project.model import Node, Project
+from orchestration.runs.findings import NOT_EVALUATED
 from orchestration.runs.gate import SINGLE_RULE
 from orchestration.runs.request import Request
 from orchestration.runs.scope import Scope
@@ -20,6 +21,8 @@ def after_block(candidate: "Candidate", request: Request, blocking: list[CheckRe
     """Each is a label, a colon and a command."""
     shared = _flags({"--select": request.select, "--target": request.target})
     shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
+    refresh = ["--full-refresh"] if request.full_refresh else []
+    is_broken = all((check.unknown or "").startswith(NOT_EVALUATED) for check in blocking)
     advice = []
     if rows := next((check.rows_table for check in blocking if check.rows_table), None):
         advice.append(_command("See the failing rows", "query", "--candidate", f"select * from {rows}"))
@@ -28,16 +31,21 @@ def after_block(candidate: "Candidate", request: Request, blocking: list[CheckRe
     if any(check.name == SINGLE_RULE for check in blocking):
         advice.append(_command("Put every period under the new rule", "run", *shared))
     else:
-        advice.append(_command("Correct the files or the models, then", "run", *shared))
+        culprit = "the check" if is_broken else "the files or the models"
+        advice.append(
+            _command(f"Correct {culprit}, then", "run", *([] if request.periods else refresh), *shared)
+        )
         if unaffected := _unaffected(candidate, blocking):
             chosen = periods.describe(unaffected, ",")
             advice.append(_command("Publish the unaffected periods now", "run", "--period", chosen, *shared))
     if all(check.waivable for check in blocking):
         asked = ",".join(a if a == b else f"{a}..{b}" for a, b in request.periods or [])
         again = ["backfill", asked] if asked and request.force else ["run", *_flags({"--period": asked})]
+        again += refresh or (["--full"] if request.force and not asked else [])
         names = sorted({check.name for check in blocking} | set(request.accept))
         accepts = [word for name in names for word in ("--accept", name)]
-        advice.append(_command("If the data is right as it is", *again, *shared, *accepts, "--reason", "WHY"))
+        label = "To publish without that check" if is_broken else "If the data is right as it is"
+        advice.append(_command(label, *again, *shared, *accepts, "--reason", "WHY"))
     return advice
 
 

@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 SCHEMA = "weir_failures"
 OBSERVED = "weir_observed"
 PERIOD = "weir_period"
+NOT_EVALUATED = "it could not be evaluated"
 _DERIVED = (OBSERVED, "weir_expected")
 """Columns that move with other periods' data, and so are no part of what a waiver covers."""
 _RETURN_THE_BAD_ROWS = ("unique", "not_null", "accepted_values", "relationships")
+_NEED_A_PERIOD = ("row_ratio", "cell_completeness", "volatility")
 _SAMPLED_ROWS_IN_ALL = 250
 
 
@@ -48,9 +50,7 @@ def read(
     )
     table = candidate.ledger.tables[check.model]
     if outcome is None or outcome.status not in ("pass", "warn", "fail"):
-        result.unknown = (
-            f"it could not be evaluated ({check.path}): {outcome.message if outcome else 'dbt skipped it'}"
-        )
+        result.unknown = f"{NOT_EVALUATED} ({check.path}): {_why_not(check, outcome)}"
         result.severity = "error"
         result.failures = [Failure(WHOLE, 0, version, result.unknown)]
     elif outcome.status == "pass":
@@ -69,6 +69,16 @@ def read(
     if result.rows_table is None and stored_at is not None:
         discard(candidate.database, check)
     return result
+
+
+def _why_not(check: Check, outcome: "Outcome | None") -> str:
+    if outcome is None:
+        return check.unresolved or "dbt skipped it"
+    needs_period = check.expectation and check.test in _NEED_A_PERIOD and not check.period_column
+    if needs_period and '"period"' in outcome.message.partition("\n")[0]:
+        fix = "Give it `meta: {weir: {period: <column>}}`, or give the check `period_column`."
+        return f"{check.model} has no period. {fix}"
+    return outcome.message
 
 
 def _failures(candidate: "Candidate", check: Check, relation: str, result: CheckResult) -> list[Failure]:

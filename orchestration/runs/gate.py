@@ -55,7 +55,7 @@ def check_acceptances(request: Request, specs: Iterable[CheckSpec]) -> None:
     if bool(request.accept) != bool((request.reason or "").strip()):
         raise UsageError(
             "--accept and --reason go together: the ledger records why a failure was let through.",
-            fix='Write, for example, --accept no_negative --reason "meters were swapped".',
+            fix='Write, for example, --accept no_negative --reason "refunds are negative".',
         )
     known = {name for spec in specs for name in (spec.name, f"{spec.model}.{spec.name}")}
     for name in request.accept:

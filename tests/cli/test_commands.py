@@ -1,12 +1,9 @@
-import os
 import subprocess
 import sys
 
 import pytest
-import typer.main
 
-from orchestration.cli.main import app
-from tests.support import ROOT, SERVING
+from tests.support import SERVING
 
 HEAVY = """
 import sys
@@ -16,20 +13,6 @@ try:
 finally:
     print(*sorted({"dagster", "dbt", "pandas", "sqlglot"} & sys.modules.keys()), file=sys.stderr, end="")
 """
-
-
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        yield from (
-            commands(command, (*path, name)) if hasattr(command, "commands") else [((*path, name), command)]
-        )
-
-
-def test_every_command_has_an_example_and_is_documented():
-    manual = (ROOT / "docs/cli.md").read_text()
-    for path, command in commands(typer.main.get_command(app)):
-        assert "Example" in f"{command.help}{command.epilog}", path
-        assert f"`{path[0]}" in manual, path
 
 
 @pytest.mark.parametrize(
@@ -66,8 +49,3 @@ def test_control_characters_in_data_are_shown_and_not_obeyed(published_sample):
 )
 def test_a_bad_query_is_one_message(published_sample, arguments, message):
     assert message in published_sample.weir("query", *arguments, status=2).err
-
-
-def test_shell_completion(published_sample):
-    words = {"_WEIR_COMPLETE": "complete_bash", "COMP_WORDS": "weir ba", "COMP_CWORD": "1"}
-    assert published_sample.weir(env=os.environ | words).out.split() == ["backfill"]

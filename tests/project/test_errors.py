@@ -5,6 +5,10 @@ from tests.support import Space
 GOOD = {"models/orders.sql": "select 1 as id"}
 
 
+def with_test(test, model="orders"):
+    return {"models/tests.yml": f"models: [{{name: {model}, data_tests: [{test}]}}]"}
+
+
 @pytest.mark.parametrize(
     ("files", "status", "cause", "place", "fix"),
     [
@@ -21,6 +25,14 @@ GOOD = {"models/orders.sql": "select 1 as id"}
             "ref('order')",
             "models/bad.sql",
             "'orders'",
+        ),
+        (with_test("row_ration"), 2, "no generic test 'row_ration'", "models/tests.yml", "'row_ratio'"),
+        (
+            with_test("{ceiling: {arguments: {max: 3}}}"),
+            2,
+            "no argument 'max'",
+            "models/tests.yml",
+            "column_name, max_value",
         ),
         ({"models/bad.sql": "select {{ 1 + }}"}, 2, "unexpected", "models/bad.sql", "Correct"),
         (
@@ -99,6 +111,35 @@ def test_a_broken_project_gets_a_cause_a_place_and_a_fix(tmp_path, files, status
     assert result.error.place == place
     assert fix in result.error.fix
     assert not (tmp_path / "warehouse.duckdb").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        (
+            with_test("{not_null: {arguments: {column_name: id}}}", "order"),
+            "no model 'order'. Did you mean 'orders'?",
+        ),
+        (with_test("row_ratio"), "orders has no period"),
+    ],
+)
+def test_a_check_that_cannot_be_evaluated_blocks_and_says_why(tmp_path, files, why):
+    result = Space.of(tmp_path, GOOD | files).run(full_refresh=True)
+    [check] = result.checks
+    assert result.outcome == "blocked"
+    assert why in check.unknown
+    assert result.advice == [
+        "Correct the check, then: weir run --full-refresh",
+        f"To publish without that check: weir run --full-refresh --accept {check.name} --reason WHY",
+    ]
+
+
+def test_the_tests_of_a_disabled_model_are_no_checks(tmp_path):
+    files = with_test("{not_null: {arguments: {column_name: id}}}", "old") | {
+        "models/old.sql": "{{ config(enabled=false) }} select 1 as id",
+        "tests/old_is_empty.sql": "select * from {{ ref('old') }}",
+    }
+    assert Space.of(tmp_path, GOOD | files).publish().checks == []
 
 
 def test_a_folder_that_is_no_workspace(tmp_path):

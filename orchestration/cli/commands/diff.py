@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable
 from orchestration.cli.output import plain, print_json, print_table, styled
 from orchestration.errors import UsageError
 
@@ -60,7 +60,7 @@ def diff(
     for change in changes:
         _print(change)
     if _CANDIDATE not in sides and warehouse.blocked():
-        print("\nThere is also a blocked candidate: weir diff --candidate")
+        print(pasteable(context, "\nThere is also a blocked candidate: weir diff --candidate"))
 
 
 def _find(warehouse: "Warehouse", name: str) -> "Generation":

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace
+from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable
 from orchestration.cli.output import print_json, print_table, progress_display
 from orchestration.cli.summary import print_notices
 
@@ -47,7 +47,7 @@ def history(
         ]
         print_table(["when", "run", "outcome", "generation", ""], rows)
     else:
-        print("There have been no runs. Next: weir run")
+        print(pasteable(context, "There have been no runs. Next: weir run"))
 
 
 def _story(entry: "Entry") -> str:

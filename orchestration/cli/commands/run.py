@@ -1,11 +1,13 @@
+import inspect
 import sys
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from orchestration import periods
-from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables
+from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables, pasteable
 from orchestration.cli.output import print_json, progress_display
 from orchestration.cli.summary import print_models, print_notices, print_result, result_json
 
@@ -62,21 +64,26 @@ def run(
     (_plan if dry_run else execute)(context, request, as_json)
 
 
+def _with_flags_of_run(command: Callable[..., None]) -> Callable[..., None]:
+    """Have Typer see, in place of `**flags`, each of `run`'s parameters that the command does not declare."""
+    own = inspect.signature(command).parameters
+    parameters = {**inspect.signature(run).parameters, **own}
+    del parameters["flags"]
+    by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters.values()]
+    command.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    return command
+
+
 @app.command(epilog="Example: weir backfill 2026-01..2026-06 --dry-run")
+@_with_flags_of_run
 def backfill(
     context: typer.Context,
     period: Annotated[str, typer.Argument(metavar="P..Q", help="The periods to rebuild.")],
-    select: Select = None,
     full: Annotated[bool, typer.Option("--full", hidden=True)] = False,
-    variables: Vars = None,
-    accept: Accept = None,
-    reason: Reason = None,
-    target: Target = None,
-    dry_run: DryRun = False,
-    as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Rebuild periods, and what depends on them, in one run."""
-    run(context, select, period, True, False, variables, accept, reason, target, dry_run, as_json)
+    run(context, period=period, full=True, **flags)
 
 
 def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
@@ -87,6 +94,7 @@ def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
     workspace = open_workspace(context)
     with progress_display() as progress, RemoteHost(workspace, progress) as host:
         result = run(workspace, request, host)
+    result.advice = [pasteable(context, line) for line in result.advice]
     if result.error:
         print(f"error: {result.error}", file=sys.stderr)
     if as_json:

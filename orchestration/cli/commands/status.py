@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, Select, Vars, open_workspace, parse_variables
+from orchestration.cli.options import (
+    Json,
+    ReadTarget,
+    Select,
+    Vars,
+    open_workspace,
+    parse_variables,
+    pasteable,
+)
 from orchestration.cli.output import plain, print_json, print_table, progress_display
 from orchestration.cli.summary import check_json, describe_periods, print_models
 
@@ -34,7 +42,7 @@ def status(
         workspace = open_workspace(context, target)
         found = status(Session(workspace, parse_variables(variables), None, Host(progress)), select)
     if not as_json:
-        _print(found, workspace.target)
+        _print(context, found, workspace.target)
         return
     ledger = found.ledger
     print_json(
@@ -55,7 +63,7 @@ def status(
     )
 
 
-def _print(found: "Status", target: str | None) -> None:
+def _print(context: typer.Context, found: "Status", target: str | None) -> None:
     ledger = found.ledger
     if ledger.generation:
         given = f", with --vars '{json.dumps(ledger.variables)}'" if ledger.variables else ""
@@ -73,6 +81,8 @@ def _print(found: "Status", target: str | None) -> None:
         print(
             f"Blocked the last candidate: {check.name} on {check.model} {describe_periods(check.periods)}".strip()
         )
+    if found.blocked and ledger.generation:
+        print(pasteable(context, "  See what would have changed: weir diff --candidate"))
     if found.rollback:
         print(f"The sensor and the schedule are waiting: {plain(found.rollback)}.")
     for line in found.feature_lines:
@@ -93,6 +103,6 @@ def _print(found: "Status", target: str | None) -> None:
     if found.stale:
         print()
         print_models("stale", found.stale)
-        print("\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else ""))
+        print(pasteable(context, "\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else "")))
     else:
         print("Nothing is stale.")

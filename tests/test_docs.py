@@ -1,0 +1,60 @@
+import itertools
+import re
+import shlex
+from urllib.parse import unquote, urlsplit
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+
+from orchestration.sample.init import init_workspace
+from tests.support import ROOT, Space
+
+
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    found, parsed = set(), tokens(page)
+    for token, inline in itertools.pairwise(parsed):
+        if token.type == "heading_open":
+            words = "".join(child.content for child in inline.children).lower()
+            slug = re.sub(r"[^\w\- ]", "", words).replace(" ", "-")
+            found.add(
+                next(s for n in range(len(found) + 1) if (s := f"{slug}-{n}" if n else slug) not in found)
+            )
+    return found
+
+
+def broken_links(page):
+    children = (child for token in tokens(page) for child in token.children or ())
+    for link in filter(None, (child.attrGet("href") or child.attrGet("src") for child in children)):
+        url = urlsplit(link)
+        target = page.parent / unquote(url.path) if url.path else page
+        if not url.scheme and (not target.exists() or (url.fragment and url.fragment not in anchors(target))):
+            yield link
+
+
+def test_every_relative_link_and_anchor_resolves():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+    assert ROOT / "README.md" in pages
+    assert [(page.name, link) for page in pages for link in broken_links(page)] == []
+
+
+def test_a_broken_link_or_anchor_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# Flags of `run`\n\n[a](#flags-of-run) [b](a.md#flags) ![c](c.png) `[d](d.md)`\n")
+    assert list(broken_links(page)) == ["a.md#flags", "c.png"]
+
+
+@pytest.mark.slow
+def test_the_ci_workflow_passes_on_a_fresh_sample(tmp_path):
+    [workflow] = [token.content for token in tokens(ROOT / "docs/ci.md") if token.info == "yaml"]
+    steps = yaml.safe_load(workflow)["jobs"]["weir"]["steps"]
+    init_workspace(tmp_path)
+    for step in steps:
+        if step.get("run", "").startswith("weir "):
+            Space(tmp_path).weir(*shlex.split(step["run"])[1:], cwd=tmp_path)
+    assert (tmp_path / steps[-1]["with"]["path"]).is_file()
