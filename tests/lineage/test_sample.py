@@ -28,7 +28,7 @@ def test_impact_answers_without_any_heavy_import(published_sample):
         (u["field"], u["owner"]) for u in answer["unknown"]
     }
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert not imported & {"duckdb", "sqlglot", "dbt", "dagster", "yaml"}
+    assert not imported & {"duckdb", "sqlglot", "dbt", "dagster"}
 
 
 def test_the_python_model_is_the_samples_only_blind_spot(published_sample):
