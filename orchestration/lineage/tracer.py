@@ -63,10 +63,8 @@ class Tracer:
         return self._trino_catalog() if self._database.dialect == "trino" else self._duckdb_catalog()
 
     def _trino_catalog(self) -> Catalog:
-        # Trino's functions can't read tables, so each depends on its arguments alone.
-        functions = {row[0].lower(): row[3] for row in self._database.fetch("show functions")}
         home = (self._database.catalog, self._project.profile.schema)
-        return TrinoCatalog(self._tables.values(), home, functions, self._other_table)
+        return TrinoCatalog(self._tables.values(), home, self._other_table)
 
     def _other_table(self, path: tuple[str, ...]) -> Table | None:
         if path[0] != self._database.catalog or self._database.tables().get((path[1], path[2])) != "table":

@@ -25,14 +25,9 @@ CASES = read_cases(Path(__file__).with_name("lineage_cases.txt"))
 
 
 @pytest.fixture(scope="module")
-def functions(cluster):
-    return {row[0].lower(): row[3] for row in cluster.rows("show functions")}
-
-
-@pytest.fixture(scope="module")
-def catalog(functions):
+def catalog():
     tables = [Table(name, ("iceberg", "shop", name), columns) for name, columns in SCHEMA.items()]
-    return TrinoCatalog(tables, ("iceberg", "shop"), functions)
+    return TrinoCatalog(tables, ("iceberg", "shop"))
 
 
 def random_value(kind, rng):
@@ -87,10 +82,10 @@ def test_the_server_shows_a_missing_edge(cluster, catalog):
     assert missed(cluster, sql, ["p"], trace_sql("select sum(price) as p from orders", catalog)) == ["p"]
 
 
-def test_a_name_is_looked_for_in_the_targets_catalog_and_schema_and_nowhere_else(functions):
+def test_a_name_is_looked_for_in_the_targets_catalog_and_schema_and_nowhere_else():
     paths = {"own": "iceberg.shop.t", "landed": "iceberg.landing.t", "foreign": "hive.shop.t"}
     tables = [Table(name, tuple(path.split(".")), {"a": "INTEGER"}) for name, path in paths.items()]
-    catalog = TrinoCatalog(tables, ("iceberg", "shop"), functions)
+    catalog = TrinoCatalog(tables, ("iceberg", "shop"))
     for written, table in {
         "T": "own",
         "shop.t": "own",
@@ -109,12 +104,11 @@ def test_a_subquery_that_is_not_lateral_reads_the_outer_query_and_not_its_neighb
     assert labels(traced) == {"m": {"o.price:A"}}
 
 
-def test_a_hash_masks_and_a_function_that_only_duckdb_has_is_unknown(catalog):
-    traced = trace_sql(
-        "select to_hex(xxhash64(to_utf8(email))) as h, list_value(email) as l from buyers", catalog
-    )
+def test_a_hash_masks_and_a_plugins_aggregate_keeps_its_clauses(catalog):
+    traced = trace_sql("select to_hex(xxhash64(to_utf8(email))) as h from buyers", catalog)
     assert [edge.masking for edge in traced.fields["h"]] == [True]
-    assert "list_value()" in traced.unknown["l"]
+    sql = "select ours(id) filter (where tax > 1) as a, ours(id order by day) as b from orders"
+    assert labels(trace_sql(sql, catalog)) == {"a": {"o.id:A", "o.tax:C"}, "b": {"o.id:A", "o.day:S"}}
 
 
 def test_the_samples_edges_classes_and_review_are_those_on_duckdb(trino_sample, published_sample):

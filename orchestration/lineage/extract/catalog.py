@@ -111,12 +111,11 @@ class TrinoCatalog(Catalog):
         self,
         tables: Iterable[Table],
         home: tuple[str, str],
-        functions: Mapping[str, str],
         other: Callable[[Path], Table | None] = lambda path: None,
     ) -> None:
         super().__init__(())
         self._by_path = {tuple(part.lower() for part in table.path): table for table in tables}
-        self._home, self._functions, self._other = home, functions, other
+        self._home, self._other = home, other
 
     def table(self, path: Path) -> Table:
         full = tuple(part.lower() for part in (*self._home[: max(3 - len(path), 0)], *path))
@@ -127,7 +126,7 @@ class TrinoCatalog(Catalog):
     def readable(self, sql: str) -> str:
         from orchestration.lineage.extract.trino import restate
 
-        return restate(sql, self._functions)
+        return restate(sql)
 
 
 def _agree(path: Path, wanted: Path) -> bool:

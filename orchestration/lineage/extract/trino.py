@@ -5,7 +5,7 @@ function becomes a DuckDB function of its kind. A transpiler would add casts, dr
 meaning differs. Here a construct is either listed, with each of its parts, or refused.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlglot import exp
@@ -14,25 +14,9 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.tokens import TokenType
 
 from orchestration.lineage.extract.flow import Opaque
+from orchestration.lineage.extract.trino_functions import AGGREGATES, KEYWORDS, OWN_SYNTAX, STAND_INS
 
-Kinds = Mapping[str, str]
-"""`scalar`, `aggregate` or `window`, by the name of each function that the server lists."""
-
-_STAND_INS = {
-    **dict.fromkeys(["md5", "sha1", "sha256", "sha512", "xxhash64", "murmur3", "crc32"], "hash"),
-    **dict.fromkeys(["spooky_hash_v2_32", "spooky_hash_v2_64"], "hash"),
-    **dict.fromkeys(["hmac_md5", "hmac_sha1", "hmac_sha256", "hmac_sha512"], "hash"),
-    **{
-        name: name
-        for name in ("count", "min", "max", "min_by", "max_by", "any_value", "arbitrary", "array_agg")
-    },
-    "approx_distinct": "approx_count_distinct",
-    "element_at": "list_extract",
-    "transform": "list_transform",
-    "filter": "list_filter",
-}
-_OWN_SYNTAX = frozenset({"substring", "trim", "listagg", "normalize", "map"})
-_UNLISTED = {"format": "scalar", "fail": "scalar", "nullif": "scalar"}
+_REWRITTEN = {*Trino.parser_class.FUNCTIONS, *Trino.parser_class.FUNCTION_PARSERS}
 _MARK = "\0"
 _HYDRATED = "-- Hydrated by weir"
 
@@ -100,14 +84,13 @@ _READS_NO_COLUMN = ("limit", "offset", "sample", "version")
 _CLAUSES = {"match": "MATCH_RECOGNIZE", "all": "GROUP BY ALL", "FunctionSpecification": "WITH FUNCTION"}
 
 
-def restate(sql: str, kinds: Kinds) -> str:
+def restate(sql: str) -> str:
     """Raises Opaque for a query that is not wholly understood."""
-    known = {**_UNLISTED, **kinds}
     try:
-        query = _parse(sql, known)
+        query = _parse(sql)
         if _HYDRATED in sql.lstrip().partition("\n")[0]:
             _drop_storage_casts(query)
-        query = _restated(query, known)
+        query = _restated(query)
         return query.sql(identify=True, comments=False, copy=False, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         said = getattr(error, "errors", None)
@@ -117,14 +100,15 @@ def restate(sql: str, kinds: Kinds) -> str:
         raise Opaque("The SQL nests too deeply.") from None
 
 
-def _parse(sql: str, kinds: Kinds) -> exp.Expr:
+def _parse(sql: str) -> exp.Expr:
     """Functions are marked so that sqlglot does not know them, and leaves their arguments as they are."""
     dialect = Trino()
     tokens = dialect.tokenize(sql)
     for token, bracket, first in zip(tokens, tokens[1:], tokens[2:], strict=False):
         is_call = bracket.token_type == TokenType.L_PAREN and first.token_type != TokenType.WHERE
         name = token.text.lower()
-        if is_call and name in kinds and name not in _OWN_SYNTAX and token.token_type != TokenType.STRING:
+        is_known = token.token_type in (TokenType.VAR, TokenType.IDENTIFIER) and name.upper() in _REWRITTEN
+        if is_call and (is_known or name in KEYWORDS) and name not in OWN_SYNTAX:
             token.token_type, token.text = TokenType.VAR, token.text + _MARK
     statements = [
         found for found in dialect.parser().parse(tokens, sql) if not isinstance(found, exp.Semicolon)
@@ -145,11 +129,11 @@ def _drop_storage_casts(query: exp.Expr) -> None:
             item.set("this", column)
 
 
-def _restated(node: exp.Expr, kinds: Kinds) -> exp.Expr:
+def _restated(node: exp.Expr) -> exp.Expr:
     def again(child: Any) -> Any:
         if isinstance(child, list):
             return [again(item) for item in child]
-        return _restated(child, kinds) if isinstance(child, exp.Expr) else child
+        return _restated(child) if isinstance(child, exp.Expr) else child
 
     if isinstance(node, exp.Cast) and isinstance(node.this, exp.Struct) and node.to.is_type("struct"):
         names = [field.name if isinstance(field, exp.ColumnDef) else "" for field in node.to.expressions]
@@ -162,13 +146,13 @@ def _restated(node: exp.Expr, kinds: Kinds) -> exp.Expr:
     if isinstance(node, exp.JSONValue):
         return _unknown("json_value")
     if isinstance(node, exp.Func) and type(node) not in _KEPT:
-        return _unknown(node.sql_name())
+        return _unknown(node.sql_name().replace("J_S_O_N", "JSON"))
     _require_understood(node)
     for key, child in list(node.args.items()):
         is_dropped = key in _READS_NO_COLUMN and not isinstance(node, exp.Unnest)
         node.set(key, None if is_dropped else again(child))
     if isinstance(node, exp.Anonymous):
-        return _function(node.name.removesuffix(_MARK).lower(), node.expressions, kinds)
+        return _function(node)
     return _REWRITES.get(type(node), lambda same: same)(node)
 
 
@@ -189,11 +173,16 @@ def _require_understood(node: exp.Expr) -> None:
         )
 
 
-def _function(name: str, given: list[exp.Expr], kinds: Kinds) -> exp.Expr:
-    if name not in kinds:
+def _function(node: exp.Anonymous) -> exp.Expr:
+    name, given = node.name.removesuffix(_MARK).lower(), node.expressions
+    if name in OWN_SYNTAX:
         return _unknown(name)
-    if name in _STAND_INS:
-        return _call(_STAND_INS[name], *given)
+    # A plugin's aggregate shows itself only by the clauses that pick or order its rows.
+    has_clause = isinstance(node.parent, exp.Filter) or any(
+        isinstance(g, exp.Order | exp.Distinct) for g in given
+    )
+    if name in STAND_INS:
+        return _call(STAND_INS[name], *given)
     values = [argument for argument in given if not isinstance(argument, exp.Lambda)]
     # Any of the other arguments may reach any parameter of a lambda.
     applied = [
@@ -201,7 +190,7 @@ def _function(name: str, given: list[exp.Expr], kinds: Kinds) -> exp.Expr:
         for argument in given
         if isinstance(argument, exp.Lambda)
     ]
-    return _call("sum" if kinds[name] == "aggregate" else "concat", *(applied or values))
+    return _call("sum" if name in AGGREGATES or has_clause else "concat", *(applied or values))
 
 
 def _call(name: str, *given: exp.Expr) -> exp.Expr:
