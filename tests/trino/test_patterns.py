@@ -32,13 +32,14 @@ def as_sql(value):
 
 
 def as_values(connection, table):
+    """Over VALUES, Trino's planner would work out the whole query itself, and slowly."""
     columns = columns_of(connection, f"from {ident(table)}")
     rows = connection.execute(f"from {ident(table)}").fetchall()
     listed = ", ".join(
         f"row({', '.join(f'cast({as_sql(v)} as {to_trino(t)})' for v, t in zip(row, columns.values(), strict=True))})"
         for row in rows or [[None] * len(columns)]
     )
-    return f"(values {listed}) as given({', '.join(map(ident, columns))}) where {bool(rows)}"
+    return f"unnest(array[{listed}]) as given({', '.join(map(ident, columns))}) where {bool(rows)}"
 
 
 def plain(value):

@@ -13,7 +13,7 @@ from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
 from orchestration.transforms.compiler.trees import Node, render
 from orchestration.transforms.trino import aggregates, functions, json, operators, times
 from orchestration.transforms.trino.casts import alike, as_text, cast, try_cast
-from orchestration.transforms.trino.scope import Scope, only, refusal
+from orchestration.transforms.trino.scope import Scope, Source, only, refusal
 from orchestration.transforms.trino.values import (
     FLOATS,
     Unsupported,
@@ -37,7 +37,26 @@ _CALL = re.compile(rf"(?P<name>\w+)\((?P<arguments>(?:(?:{_ARGUMENT.pattern})(?:
 def translate(node: Node, scope: Scope) -> Value:
     if aggregates.is_aggregate(node):
         return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
-    return _NODES.get(type(node), _function)(node, scope)
+    handle = _NODES.get(type(node), _function)
+    source = _source_read(node, scope)
+    if source is None:
+        return handle(node, scope)
+    derived, source.derived = source.derived, None
+    value = handle(node, scope)
+    source.derived = derived
+    return source.derive(value)
+
+
+def _source_read(node: Node, scope: Scope) -> Source | None:
+    """The source whose text column this only converts. That takes much SQL, which a pattern may repeat."""
+    column = node.find(exp.Column) if isinstance(node, exp.TryCast | exp.Case | exp.Coalesce) else None
+    text = scope.own(column.name.lower(), column.table.lower()) if column else None
+    if column is None or text is None or text.type != types.TEXT:
+        return None
+    is_plain = isinstance(node, exp.TryCast) and node.this is column
+    if is_plain or any(node == types.convert(column, types.TEXT, time) for time in ("DATE", "TIMESTAMP")):
+        return scope.source_of(text)
+    return None
 
 
 def condition(node: Node, scope: Scope) -> str:
@@ -124,12 +143,9 @@ def _item(node: Node, scope: Scope) -> Value:
 def _cast(node: Node, scope: Scope) -> Value:
     only(node, "this", "to", "safe", "requires_string")
     value, target = translate(node.this, scope), type_of(f"cast(null as {render(node.args['to'])})")
-    if not isinstance(node, exp.TryCast):
-        is_of_run = value.sql == f"'{RUN_VALUE.format(RUN_STARTED_AT)}'" and target == "TIMESTAMP"
-        return Value(f"cast({value.sql} as timestamp(6))", target) if is_of_run else cast(value, target)
-    # Reading text takes much SQL, and a pattern may use one reading many times.
-    source = scope.source_of(value) if value.type == types.TEXT else None
-    return source.derive(try_cast(value, target)) if source else try_cast(value, target)
+    if value.sql == f"'{RUN_VALUE.format(RUN_STARTED_AT)}'" and target == "TIMESTAMP":
+        return Value(f"cast({value.sql} as timestamp(6))", target)
+    return try_cast(value, target) if isinstance(node, exp.TryCast) else cast(value, target)
 
 
 def _negative(node: Node, scope: Scope) -> Value:
