@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from orchestration.cli import commands
-from orchestration.cli.summary import error_json
+from orchestration.cli.documents import error_json
 from orchestration.errors import BuildError, UsageError, WeirError
 
 app = typer.Typer(

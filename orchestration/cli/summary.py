@@ -1,10 +1,9 @@
-"""A run's result and its checks, as text and as JSON."""
+"""A run's result and its checks, as text."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration import periods
 from orchestration.cli.output import plain, print_table, styled
-from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
     from orchestration.checks import CheckResult
@@ -13,44 +12,6 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 3
 _SHOWN_MODELS = 40
 _SHOWN_RANGES = 8
-
-
-def check_json(check: "CheckResult") -> dict[str, Any]:
-    return {
-        "name": check.name,
-        "model": check.model,
-        "severity": check.severity,
-        "passed": check.passed,
-        "periods": check.periods,
-        "kind": check.kind,
-        "rows": check.rows,
-        "observed": check.observed,
-        "threshold": check.threshold,
-        "blocking": bool(check.blocking),
-        "waived": check.waived,
-        "unknown": check.unknown,
-        "rows_table": None if check.passed else check.rows_table,
-        "failures": check.failures,
-    }
-
-
-def error_json(error: WeirError) -> dict[str, str | None]:
-    return {"cause": error.cause, "place": error.place, "fix": error.fix}
-
-
-def result_json(result: "Result") -> dict[str, Any]:
-    return {
-        "outcome": result.outcome,
-        "run_id": result.run_id,
-        "generation": result.generation,
-        "built": result.built,
-        "skipped": result.skipped,
-        "landed": result.landed,
-        "checks": [check_json(check) for check in result.checks],
-        "notices": result.notices,
-        "next": result.advice,
-        "error": result.error and error_json(result.error),
-    }
 
 
 def describe_periods(found: list[str]) -> str:

@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from orchestration.runs.request import Request
-from orchestration.runs.warehouses import open_warehouse
+from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 
 
@@ -23,11 +23,10 @@ class RunSettings(dg.Config):
 
     def request(self, workspace: Workspace) -> Request:
         """A run that nobody typed keeps the variables in force, so that it changes no rule by itself."""
-        published = open_warehouse(replace(workspace, target=self.target or workspace.target)).published()
-        variables, target = (published.ledger.variables, published.ledger.target) if published else ({}, None)
+        published = Session.as_published(replace(workspace, target=self.target or workspace.target))
         return Request(
-            variables=variables if self.vars is None else self.vars,
-            target=self.target or workspace.target or target or None,
+            variables=published.variables if self.vars is None else self.vars,
+            target=published.target,
             accept=self.accept,
             reason=self.reason,
         )

@@ -1,8 +1,9 @@
 import typer
 
+from orchestration.cli.documents import check_json
 from orchestration.cli.options import Json, ReadTarget, open_workspace
 from orchestration.cli.output import print_json, progress_display
-from orchestration.cli.summary import check_json, print_checks, print_notices
+from orchestration.cli.summary import print_checks, print_notices
 
 app = typer.Typer()
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable
-from orchestration.cli.output import plain, print_json, print_table, styled
+from orchestration.cli.output import plain, print_json, print_table, progress_display, styled
 from orchestration.errors import UsageError
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ def diff(
             fix="`weir history` lists the generations.",
         )
     sides = first or str(ledger.previous), second or str(ledger.generation)
-    changes = diff(warehouse, _find(warehouse, sides[0]), _find(warehouse, sides[1]), limit)
+    with progress_display(quiet=True) as progress:
+        progress("Comparing the tables")
+        changes = diff(warehouse, _find(warehouse, sides[0]), _find(warehouse, sides[1]), limit)
     if as_json:
         named = [int(side) if side.isdecimal() else side for side in sides]
         print_json({"from": named[0], "to": named[1], "models": changes})

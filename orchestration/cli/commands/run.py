@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestration import periods
+from orchestration.cli.documents import result_json
 from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables, pasteable
 from orchestration.cli.output import print_json, progress_display
-from orchestration.cli.summary import print_models, print_notices, print_result, result_json
+from orchestration.cli.summary import print_models, print_notices, print_result
 
 if TYPE_CHECKING:
     from orchestration.runs.request import Request

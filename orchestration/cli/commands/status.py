@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from orchestration.cli.documents import check_json
 from orchestration.cli.options import (
     Json,
     ReadTarget,
@@ -15,7 +16,7 @@ from orchestration.cli.options import (
     pasteable,
 )
 from orchestration.cli.output import plain, print_json, print_table, progress_display
-from orchestration.cli.summary import check_json, describe_periods, print_models
+from orchestration.cli.summary import describe_periods, print_models
 
 if TYPE_CHECKING:
     from orchestration.runs.status import Status
