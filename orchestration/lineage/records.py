@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from orchestration.errors import WeirError, did_you_mean
+from orchestration.errors import WeirError, did_you_mean, nearest
 from orchestration.lineage.folder import FIXTURES, REVIEWS, folder
 from orchestration.lineage.graph import Graph
 from orchestration.lineage.settings import FORMAT
@@ -21,7 +21,10 @@ def requirement(graph: Graph, subject: str) -> dict[str, Any]:
     for name, need in needs.items():
         if name.lower() == subject.lower():
             return need
-    fix = did_you_mean(subject, needs) if needs else "Run `weir run`: it is blocked when a review is due."
+    fix = "Run `weir run`: it is blocked when a review is due."
+    if needs:
+        is_misspelt = nearest(subject, needs) and graph.find_table(subject.partition(".")[0]) is None
+        fix = did_you_mean(subject, needs) if is_misspelt else "`weir review` lists those that are needed."
     raise WeirError(f"'{subject}' needs no review.", fix=fix)
 
 
