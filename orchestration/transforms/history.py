@@ -31,11 +31,7 @@ def prepare_history(candidate: "Candidate", store: Store, nodes: list["Node"]) -
     assert isinstance(database, TrinoCandidate)
     key, places = database.layout.key, database.places
     history = {
-        "models": {
-            node.identifier: places.get(key(node.schema, node.identifier))
-            for node in own
-            if node.keeps_history
-        },
+        "models": {node.identifier: places.get(key(node.schema, node.identifier)) for node in own},
         "watermarks": {held.name: place for held, place in places.items() if held.schema == WATERMARK_SCHEMA},
         "schema": database.own_schema(key(WATERMARK_SCHEMA, "")) if has_watermarks else None,
     }
