@@ -63,3 +63,23 @@ def test_only_the_unit_test_sees_a_shifted_period(meters):
     assert (
         dict(meters.rows("select region, avg_m3 from region_serving", candidate=True)) == SERVING_UNCORRECTED
     )
+
+
+def test_rule_versions_are_those_of_the_first_release(published_sample):
+    """Others would rebuild users' tables on an upgrade, and void their waivers and reviews."""
+    project = published_sample.session().project
+    models = {
+        "consumption": "81ad223b8a87cafa",
+        "region_customers": "9585acd3c150ff56",
+        "work_order_events": "e01fa5800fb1999d",
+        "work_orders": "2992630b818a7f4c",
+    }
+    assert {name: project.nodes[name].rule for name in models} == models
+    assert {check.name: check.rule for check in project.checks if check.expectation} == {
+        "ceiling": "45c5dfd52f803ef3",
+        "key_unique": "e2dda6497be84154",
+        "no_negative": "87aa5b94dce88578",
+        "row_ratio": "5939a435bab03ecf",
+        "cell_completeness": "227f8a2d33d1a23c",
+        "volatility": "a6d792b5ea879ed5",
+    }
