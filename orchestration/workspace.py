@@ -22,7 +22,8 @@ class Workspace:
         for project_dir in (root / "dbt_project", root):
             if (project_dir / "dbt_project.yml").is_file():
                 opened = cls(root, project_dir)
-                return replace(opened, target=target or opened._remembered())
+                remembered = None if os.environ.get("DBT_TARGET") else opened.last_run[0]
+                return replace(opened, target=target or remembered)
         problem = "has no dbt_project.yml, in it or in dbt_project/" if root.is_dir() else "does not exist"
         raise WeirError(
             f"This is not a workspace: the folder {problem}.",
@@ -47,17 +48,19 @@ class Workspace:
     def published_path(self) -> Path:
         return self.root / "warehouse.duckdb"
 
-    def remember(self, target: str | None) -> None:
-        """Have the commands that name no target work on this one."""
-        if target != read_cache(self._target_path, 1):
-            write_cache(self._target_path, 1, target)
+    @property
+    def last_run(self) -> tuple[str | None, str]:
+        """The target that commands work on if they name none, and the engine of the last run."""
+        target, engine = read_cache(self._target_path, 2) or (None, "duckdb")
+        return target, engine
 
-    def _remembered(self) -> str | None:
-        return None if os.environ.get("DBT_TARGET") else read_cache(self._target_path, 1)
+    def remember(self, target: str | None, engine: str) -> None:
+        if (target, engine) != self.last_run:
+            write_cache(self._target_path, 2, [target, engine])
 
     @property
     def _target_path(self) -> Path:
-        return self.cache_dir / "target.json"
+        return self.state_dir / "target.json"
 
     def shown(self, path: Path) -> str:
         """A path as messages give it: relative to the workspace where it is inside."""

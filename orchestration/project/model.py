@@ -180,6 +180,11 @@ class Project:
     def sources(self) -> list[Node]:
         return [node for node in self.nodes.values() if node.is_source]
 
+    def is_used(self, source: Node) -> bool:
+        """Packages declare many sources that no model or check reads."""
+        checked = (name for check in self.checks for name in (check.model, *check.parents))
+        return bool(self.children[source.name] or source.freshness or source.name in checked)
+
     def node(self, name: str) -> Node:
         if name not in self.nodes:
             raise WeirError(f"There is no model or source '{name}'.", fix=did_you_mean(name, self.nodes))

@@ -21,7 +21,7 @@ _CLOCK = {
     "localtimestamp",
     "current_localtimestamp",
 }
-_RANDOM_CALLS = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
+_RANDOM_CALLS = {"random", "rand", "shuffle", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 _CLOCK_CALLS = {"get_current_time", "now", "today", "get_current_timestamp", "transaction_timestamp"}
 _FILE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst", ".xlsx")
 

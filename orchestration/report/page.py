@@ -33,6 +33,7 @@ def write_report(workspace: Workspace, path: Path) -> list[str]:
     ledger = (warehouse.published() or refused or warehouse.require_published()).ledger
     # On Trino, each machine may have its own name for the target that wrote the ledger.
     session = Session(workspace, ledger.variables, ledger.target if warehouse.engine == "duckdb" else None)
+    session.warehouse = warehouse
     project, problem = _project(session)
 
     found = [sections.blocked(refused, project)] if refused else []

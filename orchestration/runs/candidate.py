@@ -152,6 +152,19 @@ class Candidate:
                 place=node.path,
                 fix=did_you_mean(node.period, [name for name, _ in columns]),
             )
+        profile = self.project.profile
+        if (
+            column
+            and column.type.endswith("TIME ZONE")
+            and profile.engine == "trino"
+            and profile.shapes_results
+        ):
+            # weir's connection would cut its periods at UTC's midnight, and dbt's at the target's.
+            raise BuildError(
+                f"The period of {node.name} is a time with a zone, and the target's `timezone` is not UTC.",
+                place=node.path,
+                fix="Name a date column as its period, or remove `timezone` from the target.",
+            )
         table = self.planner.table_of(node)
         if table and table.columns != columns:
             work.whole = True

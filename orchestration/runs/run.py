@@ -70,6 +70,7 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
             result = Result("failed", request.run_id, error=_expected(error, workspace))
         result.notices[:0] = session.notices
         with contextlib.suppress(WeirError):
+            result.notices += session.warehouse.notices
             published = session.warehouse.published()
             result.ledger = result.ledger or (published.ledger if published else None)
             result.generation = published.number if published else None
@@ -169,7 +170,7 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
         base = candidate.base
         ledger.generation, ledger.previous = base.generation, base.previous
         ledger.run_id, ledger.created_at = base.run_id, base.created_at
-        session.published.save(ledger)
+        session.published.save(ledger, candidate.database)
         result.outcome = "unchanged"
         return result
 
@@ -179,7 +180,7 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
         result.outcome, result.advice = "blocked", after_block(candidate, request, blocking)
     else:
         session.host.progress(f"Publishing generation {ledger.generation}")
-        result.notices += session.warehouse.publish(candidate.database, ledger)
+        session.warehouse.publish(candidate.database, ledger)
         result.advice = after_publishing(candidate.project, result.built)
     return result
 

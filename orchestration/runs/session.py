@@ -127,12 +127,10 @@ class Session:
         """A hash of what a node reads besides its parents and landing: files, the clock, the unknown."""
         paths = [self.workspace.project_dir / Path(pattern).expanduser() for pattern in node.files]
         matches = [sorted(self._matches(path)) for path in paths]
+        stored: str | None = ""
+        if node.origin == "stored" and self.project.is_used(node):
+            stored = self.warehouse.source_version(node.catalog, node.schema, node.identifier)
         # A path that matches nothing here may be found in some other way, such as `file_search_path`.
-        stored = (
-            self.warehouse.source_version(node.catalog, node.schema, node.identifier)
-            if node.origin == "stored"
-            else ""
-        )
         if node.refresh == "always" or not all(matches) or stored is None:
             return self.started_at.isoformat()
         if stored:

@@ -17,7 +17,7 @@ def remember_target(workspace: Workspace, warehouse: Warehouse) -> None:
     if workspace.target and not is_other:
         with contextlib.suppress(WeirError):
             is_other = Target(workspace, None, {}).engine == "trino"
-    workspace.remember(workspace.target if is_other else None)
+    workspace.remember(workspace.target if is_other else None, warehouse.engine)
 
 
 def open_warehouse(workspace: Workspace, variables: dict[str, Any] | None = None) -> Warehouse:
@@ -27,12 +27,13 @@ def open_warehouse(workspace: Workspace, variables: dict[str, Any] | None = None
     def target() -> Target:
         return Target(workspace, workspace.target, variables or {})
 
+    local = DuckWarehouse(workspace, lambda: target().tuning())
     if workspace.target or may_name_trino(workspace):
         try:
             chosen = target()
         except WeirError:
             # What is published on DuckDB can be read and rolled back while the project is broken.
-            if workspace.target:
+            if workspace.target or workspace.last_run[1] != "duckdb" or not local.kept():
                 raise
         else:
             if chosen.engine == "trino":
@@ -41,4 +42,4 @@ def open_warehouse(workspace: Workspace, variables: dict[str, Any] | None = None
                 from orchestration.warehouse.trino.warehouse import TrinoWarehouse
 
                 return TrinoWarehouse(workspace, Server(**server_settings(chosen)))
-    return DuckWarehouse(workspace, lambda: target().tuning())
+    return local

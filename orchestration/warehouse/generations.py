@@ -37,8 +37,8 @@ class Generation(ABC):
     def ledger(self) -> Ledger: ...
 
     @abstractmethod
-    def save(self, ledger: Ledger) -> None:
-        """Replace the ledger with one that describes the same rows."""
+    def save(self, ledger: Ledger, candidate: "Database | None" = None) -> None:
+        """Replace the ledger with that of a candidate which came out with the same rows."""
 
     @abstractmethod
     def read(self) -> AbstractContextManager["Database"]:
@@ -56,6 +56,8 @@ class Warehouse(ABC):
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._candidates = workspace.state_dir / "candidates"
+        self.notices: list[str] = []
+        """What a writer should tell its user, whatever the outcome."""
 
     @abstractmethod
     def writing(self, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
@@ -79,8 +81,8 @@ class Warehouse(ABC):
         """A private database, at first the same as `source`. It is gone afterwards unless it is kept."""
 
     @abstractmethod
-    def publish(self, candidate: "Database", ledger: Ledger) -> list[str]:
-        """Make a candidate the next generation. Returns notices of trouble that came too late to stop that."""
+    def publish(self, candidate: "Database", ledger: Ledger) -> None:
+        """Make a candidate the next generation. Trouble that comes too late to stop that is a notice."""
 
     @abstractmethod
     def keep_blocked(self, candidate: "Database", ledger: Ledger) -> None: ...

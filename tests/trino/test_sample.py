@@ -4,6 +4,7 @@ import duckdb
 import pytest
 import yaml
 
+from orchestration.sql import ident
 from tests.project.test_expectations import CASES
 from tests.support import SERVING, SERVING_UNCORRECTED, Space, failed, meters_workspace
 
@@ -70,25 +71,21 @@ def test_a_corrupt_july_is_blocked_and_the_published_views_are_unchanged(cluster
 
 
 def test_the_expectations_fail_the_same_periods(cluster, tmp_path):
-    tables, models, space = [], [], Space.of(tmp_path, {})
+    space, models = Space.of(tmp_path, {"landing/cases/.keep": ""}), []
     for name in _COMPARED:
         sql, test, _ = CASES[name]
         [(check, arguments)] = test.items()
-        (tmp_path / "landing" / name).mkdir(parents=True)
-        duckdb.execute(f"copy ({sql}) to '{tmp_path / 'landing' / name / 'rows.parquet'}'")
+        rows = duckdb.sql(sql).select(f"* replace (period::varchar as period), '{name}' as name")
+        rows.write_parquet(str(tmp_path / f"landing/cases/{name}.parquet"))
         meta = {"weir": {"period": "period", "grain": arguments.get("grain", "month")}}
-        tables.append({"name": name})
         models.append(
             {"name": name, "config": {"meta": meta}, "data_tests": [{check: {"arguments": arguments}}]}
         )
-        space.write(
-            f"models/{name}.sql",
-            f"{{{{ config(materialized='view') }}}} select * from {{{{ source('landing', '{name}') }}}}",
-        )
-    space.write(
-        "models/all.yml",
-        yaml.safe_dump({"sources": [{"name": "landing", "tables": tables}], "models": models}),
-    )
+        columns = ", ".join(map(ident, rows.columns))
+        view = f"select {columns} from {{{{ source('landing', 'cases') }}}} where name = '{name}'"
+        space.write(f"models/{name}.sql", "{{ config(materialized='view') }}" + view)
+    sources = [{"name": "landing", "tables": [{"name": "cases"}]}]
+    space.write("models/all.yml", yaml.safe_dump({"sources": sources, "models": models}))
     with cluster.tidied():
         cluster.adopt(space)
         result = space.run()

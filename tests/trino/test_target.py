@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from orchestration.errors import WeirError
 from orchestration.warehouse.trino.names import Key, Layout, renamed
 from orchestration.warehouse.trino.types import from_trino, to_trino
 from tests.support import Space
@@ -63,6 +64,22 @@ def test_only_names_of_tables_are_rewritten():
     assert renamed(sql, "c", rename) == (
         """select 's."o""dd"', "c"."private"."o""dd".x from "c"."private"."o""dd", other.s."o""dd" -- s."o""dd\""""
     )
+
+
+def test_a_column_of_an_alias_is_not_taken_for_a_table():
+    sql = "select sales.region from sales.region as sales"
+    moved = renamed(sql, "c", {Key("c", "sales", "region"): Key("c", "private", "region")}.get)
+    assert moved == 'select sales.region from "c"."private"."region" as sales'
+
+
+def test_a_broken_project_reads_duckdb_only_if_the_last_run_was_there(tmp_path, closed_port):
+    space = with_target(tmp_path, closed_port, "schema: s")
+    space.publish()
+    space.write("dbt_project.yml", "name: [")
+    assert space.rows("select * from one") == [(1,)]
+    space.workspace.remember(None, "trino")
+    with pytest.raises(WeirError, match="not valid YAML"):
+        space.rows("select * from one")
 
 
 @pytest.mark.parametrize(

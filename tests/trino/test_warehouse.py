@@ -12,6 +12,7 @@ from orchestration.runs.request import Host, Request
 from orchestration.runs.run import run
 from orchestration.warehouse.ledger import Ledger
 from orchestration.warehouse.trino import state, sweep
+from orchestration.warehouse.trino.copies import copy_table
 from tests.warehouse.shop import FILES, Shop
 
 pytestmark = pytest.mark.trino
@@ -110,6 +111,33 @@ def test_a_switch_that_was_cut_short_is_finished_by_the_next_writer(empty, monke
     assert empty.seen("t") == sorted(empty.cluster.rows(f"select * from {schema}.t")) == [(1,), (2,)]
 
 
+def test_a_published_view_that_was_replaced_is_mended_and_a_table_is_refused(empty):
+    publish(empty, 1)
+    empty.cluster.rows(f"create or replace view {empty.schema}.t as select 99 as v")
+    with (warehouse := empty.warehouse).writing():
+        assert warehouse.notices == [f"These views did not show generation 1, and now do: {empty.schema}.t."]
+    assert empty.seen("t") == [(1,)]
+    empty.cluster.rows(f"drop view {empty.schema}.t")
+    empty.cluster.rows(f"create table {empty.schema}.t as select 99 as v")
+    with pytest.raises(WeirError, match="a table that it did not make"):
+        publish(empty, 2)
+    assert (empty.seen("t"), list(empty.warehouse.kept())) == ([(99,)], [1])
+
+
+def test_a_copy_keeps_not_null_and_the_partitioning(empty):
+    client, schema = empty.warehouse.client, empty.schema
+    client.create_schema(schema)
+    client.fetch(
+        f"""create table {schema}.a ("a b" int not null, d date) with (partitioning = array['month(d)'])"""
+    )
+    client.fetch(f"insert into {schema}.a values (1, null)")
+    copy_table(client, (schema, "a"), (schema, "b"), f"select * from {schema}.a")
+    assert empty.seen("b") == [(1, None)]
+    assert "month(d)" in client.fetch(f"show create table {schema}.b")[0][0]
+    with pytest.raises(Exception, match="NOT NULL"):
+        client.fetch(f"insert into {schema}.b values (null, null)")
+
+
 def interrupt(*_):
     raise KeyboardInterrupt
 
@@ -133,6 +161,48 @@ def test_pruning_expires_only_snapshots_older_than_every_kept_generation(empty, 
     assert [query(each, "select sum(v) from t")[1] for each in kept] == [[(3,)], [(6,)]]
     schemas = [name for (name,) in empty.cluster.rows(f"show schemas like '{empty.schema}%'")]
     assert {name.split("__")[1][:2] for name in schemas if "__g" in name} == {"g2", "g3"}
+
+
+def test_pruning_spares_the_files_of_a_generation_that_was_rolled_back(empty, monkeypatch):
+    lenient = "      session_properties: {iceberg.expire_snapshots_min_retention: 0s}\n      type: trino"
+    empty.edit("profiles.yml", "      type: trino", lenient)
+    monkeypatch.setattr(sweep, "EXPIRY_MARGIN_SECONDS", 5)
+    publish(empty, 1, keep=9)
+    publish(empty, 2, keep=9)
+    time.sleep(12)
+    publish(empty, 3, keep=9)
+    with (warehouse := empty.warehouse).writing():
+        warehouse.point_at(warehouse.generation(1))
+    publish(empty, 4, keep=2)
+    sums = {number: query(each, "select sum(v) from t")[1] for number, each in empty.warehouse.kept().items()}
+    assert sums == {3: [(6,)], 4: [(5,)]}
+
+
+def test_sources_that_move_under_a_run_and_a_snapshot_that_failed(cluster, tmp_path):
+    raw = cluster.new_schema()
+    cluster.rows(f"create schema {raw}")
+    cluster.rows(f"create table {raw}.people as select 1 as id, 'a' as name")
+    cluster.rows(f"create table {raw}.loads as select 0 as n")
+    unread = "{name: unread, database: no_such_catalog, tables: [{name: t}]}"
+    files = {
+        "dbt_project.yml": f"name: shop\nprofile: shop\non-run-start: insert into {raw}.loads values (1)",
+        "models/sources.yml": f"sources: [{{name: raw, schema: {raw}, tables: [{{name: people}}, {{name: loads}}]}}, {unread}]",
+        "models/loaded.sql": "select sum(n) as n from {{ source('raw', 'loads') }}",
+        "snapshots/kept.sql": "{% snapshot kept %}{{ config(unique_key='id', strategy='check', check_cols=['name']) }}\nselect * from {{ source('raw', 'people') }}{% endsnapshot %}",
+    }
+    shop = Shop.on(cluster, tmp_path, files)
+    shop.publish()
+    cluster.rows(f"insert into {raw}.people values (1, 'b'), (1, 'c')")
+    assert "kept could not be built" in shop.run().error.cause
+
+    cluster.rows(f"delete from {raw}.people where name <> 'b'")
+    cluster.rows(f"alter table {raw}.people add column age integer")
+    shop.publish()
+    assert (shop.seen("loaded"), shop.seen("kept", "name, age")) == ([(3,)], [("a", None), ("b", None)])
+
+    asks = "{% if execute %}{% do run_query('select * from ' ~ target.schema ~ '.loaded') %}{% endif %}"
+    shop.write("tests/peeks.sql", asks + "select * from {{ ref('loaded') }} where false")
+    assert "without ref() or source()" in shop.run().error.cause
 
 
 def test_a_newer_state_is_refused_and_left_as_it_is(empty):
@@ -191,6 +261,7 @@ def test_landed_values_and_dbts_materializations_are_as_on_duckdb(cluster, tmp_p
         "models/copied.py": "def model(dbt, session):\n    return dbt.ref('plain')\n",
         "models/merged.sql": "{{ config(materialized='incremental', unique_key='id', incremental_strategy='merge') }}\nselect * from {{ ref('colors') }}",
         "models/hooked.sql": "{{ config(post_hook='alter table {{ this }} drop column color') }} select * from {{ ref('colors') }}",
+        "models/logged.sql": "{{ config(post_hook=['create table if not exists {{ this.schema }}.audit (n bigint)', 'insert into {{ this.schema }}.audit select count(*) from {{ this }}']) }} select * from {{ ref('colors') }}",
         "snapshots/kept.sql": "{% snapshot kept %}{{ config(unique_key='id', strategy='check', check_cols='all') }}\nselect * from {{ ref('colors') }}{% endsnapshot %}",
     }
     seen = []
@@ -203,6 +274,7 @@ def test_landed_values_and_dbts_materializations_are_as_on_duckdb(cluster, tmp_p
             f"{listed} from copied",
             "* from merged",
             "* from hooked",
+            "* from audit",
             "id, color, dbt_valid_to is null from kept",
         ]
         seen.append([sorted(shop.rows(f"select {sql}")) for sql in queries])

@@ -261,6 +261,7 @@ def checksum(database, values):
         ("(1, map(array['a'], array[1]))", "(1, map(array['a'], array[2]))"),
         ("(1, cast(row(1, 2) as row(a int, b int)))", "(1, cast(row(2, 1) as row(a int, b int)))"),
         ("(cast(1 as integer))", "(cast(1 as bigint))"),
+        ("(cast(123456.78 as real))", "(cast(123456.81 as real))"),
         ("(1e-1 + 2e-1)", "(3e-1)"),
         ("(timestamp '2026-01-01 00:00:00.000001')", "(timestamp '2026-01-01 00:00:00.000002')"),
     ],

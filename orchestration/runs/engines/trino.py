@@ -47,22 +47,17 @@ class TrinoEngine(Engine):
 
     def take_stored(self, nodes: list[Node]) -> dict[str, bool]:
         """A source is not copied, but read at its present snapshot."""
-        project, ledger = self._candidate.project, self._candidate.ledger
+        candidate, database = self._candidate, self._database
         taken = {}
         for node in nodes:
-            if self._exists(self._stored_at(node)):
-                taken[node.name] = self._warehouse.snapshot_of(self._key(node)) is not None
-                if not node.is_source:
-                    self._database.create(
-                        node.schema, node.identifier, f"select * from {self._stored_at(node)}"
-                    )
-        for node in (node for node in project.sources if node.origin == "stored"):
-            # One whose rows are as they were may have a later snapshot, and its owner may expire the earlier.
-            is_current = node.name in ledger.tables and ledger.tables[node.name].stored
-            if node.name in taken or (
-                is_current and node not in nodes and node.name in self._candidate.scope.selected
-            ):
-                self._database.take_source(self._key(node), self._warehouse.snapshot_of(self._key(node)))
+            if not node.is_source and self._exists(self._stored_at(node)):
+                database.take_copy(self._key(node), self._key(node).name + EARLIER)
+                taken[node.name] = True
+            elif node.is_source and candidate.project.is_used(node) and self._exists(self._stored_at(node)):
+                # A start hook may be about to load it.
+                snapshot = None if node.optional else self._warehouse.snapshot_of(self._key(node))
+                database.take_source(self._key(node), snapshot)
+                taken[node.name] = snapshot is not None
         return taken
 
     def _stored_at(self, node: Node) -> str:
@@ -83,6 +78,7 @@ class TrinoEngine(Engine):
         ledger = self._candidate.ledger
         if self._candidate.session.building:
             self._warehouse.require_free(self._key(n)[1:] for n in nodes if n.name not in ledger.tables)
+        self._open_hooks_tables({self._key(node).schema for node in nodes if _has_hooks(node)})
         for node in nodes:
             entry = self._dbt.node(node.unique_id)
             # Any other way of rebuilding a table drops it, and its snapshots with it.
@@ -96,6 +92,16 @@ class TrinoEngine(Engine):
                     and entry.config.get("on_schema_change") in (None, "ignore", "fail")
                     and not _has_hooks(node),
                 )
+
+    def _open_hooks_tables(self, schemas: set[str]) -> None:
+        """A table that a hook made beside its model must be there for it again, with its rows."""
+        ledger, database = self._candidate.ledger, self._database
+        tables = (*ledger.tables.values(), *ledger.retained.values())
+        known = {database.layout.key(t.schema, t.identifier, t.catalog) for t in tables}
+        known |= set(map(self._key, self._candidate.project.nodes.values()))
+        for key in database.places.keys() - known - database.views:
+            if key.schema in schemas and key.catalog == database.catalog:
+                database.open_table(key, keep_rows=True, fixed=False)
 
     def _only_adds_snapshots(self, node: Node) -> bool:
         """A hook or a project's own materialization might drop the table, or expire a pinned snapshot."""
@@ -133,12 +139,6 @@ class TrinoEngine(Engine):
             return None  # dbt is about to report it
         if (column := PeriodColumn.find(columns, node.period, node.grain)) is None:
             return None
-        if column.type.endswith("TIME ZONE") and self._candidate.project.profile.shapes_results:
-            raise BuildError(
-                f"The period of {node.name} is a time with a zone, and the target's `timezone` is not UTC.",
-                place=node.path,
-                fix="Give the model a date column for its period, or remove `timezone` from the target.",
-            )
         parents = (self._candidate.ledger.tables.get(name) for name in node.parents)
         samples = (
             f"select {ident(found.name)} from {table.relation}"
@@ -154,11 +154,15 @@ class TrinoEngine(Engine):
 
     def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "Outcome"]:
         dbt, database = self._dbt, self._database
+        started: set[str] = set()
         written: dict[str, str] = {}
 
         def on_event(event: Any) -> None:
             callback(event)
+            if event.info.name == "SQLQuery" and event.data.node_info.unique_id not in started:
+                self._refuse_read_by_name(event.data.node_info.unique_id, event.data.sql)
             if event.info.name == "NodeExecuting":
+                started.add(event.data.node_info.unique_id)
                 entry = dbt.manifest.nodes.get(event.data.node_info.unique_id)
                 if sql := getattr(entry, "compiled_code", None):
                     written[entry.unique_id] = sql
@@ -174,18 +178,38 @@ class TrinoEngine(Engine):
             raise
         finally:
             self._entries = {}
+        if command == "test" and self._candidate.errors:
+            raise self._candidate.errors[0]
         for unique_id, outcome in outcomes.items():
-            outcome.message = self._worded(outcome.message)
+            if outcome.status == "error":
+                outcome.message = self._worded(outcome.message, dbt.node(unique_id).name)
             outcome.sql = outcome.sql and database.logical(written.get(unique_id, outcome.sql))
         database.note_tables()
         return outcomes
 
-    def _worded(self, message: str) -> str:
+    def _worded(self, message: str, name: str = "") -> str:
         """dbt's message in the project's names. One that tells of the server's trouble is raised."""
         server = self._database.client.server
         if error := failure(server, message):
+            error.place = f"{name}, on {error.place}" if name and "query" in str(error.place) else error.place
             raise error
         return server.scrub(self._database.layout.unowned(plain(message)))
+
+    def _refuse_read_by_name(self, unique_id: str, sql: str) -> None:
+        """A query that a node's Jinja asks cannot be rewritten, and by name it would find the published rows."""
+        entry = self._dbt.manifest.nodes.get(unique_id)
+        if (
+            entry
+            and entry.resource_type != "operation"
+            and self._database.physical(self._qualified(entry, sql)) != sql
+        ):
+            error = BuildError(
+                f"The Jinja of {entry.name} runs a query that names a table of the project without ref() or source().",
+                place=self._dbt.shadow.original(entry.original_file_path),
+                fix="Write ref() or source() in place of the table's name.",
+            )
+            self._candidate.errors.append(error)
+            raise error
 
     def _qualified(self, entry: Any, sql: str) -> str:
         """With the target's schema before each bare name of a table of the project."""

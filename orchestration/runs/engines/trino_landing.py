@@ -66,7 +66,7 @@ def _create(
         partitioning = (
             database.partitioning(column, f"select {ident(column.name)} from ({rows})") if column else None
         )
-        database.create(*name, rows, partitioning)
+        database.create(*name, rows, f"with (partitioning = {partitioning})" if partitioning else "")
 
 
 def _change(

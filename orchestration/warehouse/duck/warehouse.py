@@ -56,7 +56,7 @@ class FileGeneration(Generation):
     def path(self) -> Path:
         return self.folder / f"{self.ledger.catalog}.duckdb"
 
-    def save(self, ledger: Ledger) -> None:
+    def save(self, ledger: Ledger, candidate: "Database | None" = None) -> None:
         write_atomically(self.folder / "ledger.json", json.dumps(ledger.to_json(), default=str), durable=True)
         self.ledger = ledger
 
@@ -153,7 +153,7 @@ class DuckWarehouse(Warehouse):
                 copy_database(source.path, database.path)
             yield database
 
-    def publish(self, candidate: "Database", ledger: Ledger) -> list[str]:
+    def publish(self, candidate: "Database", ledger: Ledger) -> None:
         """Moving the link is the commit."""
         self._seal(candidate, ledger)
         (candidate.folder / _PENDING).touch()
@@ -163,7 +163,6 @@ class DuckWarehouse(Warehouse):
         fsync(self._generations)
         self.point_at(FileGeneration(folder))
         (folder / _PENDING).unlink()
-        return []
 
     def keep_blocked(self, candidate: "Database", ledger: Ledger) -> None:
         self._seal(candidate, ledger)

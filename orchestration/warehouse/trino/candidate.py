@@ -4,7 +4,7 @@ A table that is built whole is a new Iceberg table. One that is changed in part 
 candidate is the one writer's: that adds snapshots to the table itself, which no pinned view can see.
 """
 
-import re
+import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,12 +14,13 @@ from orchestration.errors import BuildError
 from orchestration.sql import ident, literal
 from orchestration.warehouse.slices import PeriodColumn
 from orchestration.warehouse.trino.client import Client, QueryError
+from orchestration.warehouse.trino.copies import copy_table
 from orchestration.warehouse.trino.database import TrinoDatabase
 from orchestration.warehouse.trino.names import Key
-from orchestration.warehouse.trino.pins import Pin, current_snapshot
+from orchestration.warehouse.trino.pins import Pin, current_snapshot, has_columns_of
 
 _SCRATCH = "weir_scratch"
-_KEPT_PROPERTIES = re.compile(r"^ +((?:format|partitioning|sorted_by) = .*?),?$", re.MULTILINE)
+_REWRITTEN = "_again"
 
 
 class TrinoCandidate(TrinoDatabase):
@@ -81,9 +82,8 @@ class TrinoCandidate(TrinoDatabase):
             return
         self.own_schema(key)
         if keep_rows and place and key not in self.views:
-            properties = self._properties(pin.home if pin else place, key.name)
             rows = f"select * from {self.client.relation(place, key.name)}"
-            self.client.fetch(f"create table {self.client.relation(own, key.name)} {properties} as {rows}")
+            copy_table(self.client, (pin.home if pin else place, key.name), (own, key.name), rows)
         self._move(key, own)
         self._written[key] = fixed
         self.views.discard(key)
@@ -93,8 +93,14 @@ class TrinoCandidate(TrinoDatabase):
         if self._epoch is None or not pin.home or pin.epoch != self._epoch() or (pin.fixed and not fixed):
             return False
         table = self.client.relation(pin.home, key.name)
-        if not pin.fixed and self.client.columns(table) != self.columns(ident(*key)):
-            return False
+        if not pin.fixed:
+            if self.client.columns(table) != self.columns(ident(*key)):
+                return False
+            # A dbt snapshot that failed leaves this behind, and cannot run again while it is there.
+            with contextlib.suppress(QueryError):
+                self.client.fetch(
+                    f"drop table if exists {self.client.relation(pin.home, key.name + '__dbt_tmp')}"
+                )
         if current_snapshot(self.client, self.catalog, pin.home, key.name) == pin.snapshot:
             return True
         if pin.fixed:
@@ -102,26 +108,16 @@ class TrinoCandidate(TrinoDatabase):
             self.client.fetch(f"call {ident(self.catalog)}.system.rollback_to_snapshot({arguments})")
         return pin.fixed
 
-    def _properties(self, schema: str, name: str) -> str:
-        try:
-            [(text,)] = self.client.fetch(f"show create table {self.client.relation(schema, name)}")
-        except QueryError:
-            return ""
-        return f"with ({', '.join(_KEPT_PROPERTIES.findall(text.rpartition('WITH (')[2]))})"
-
     def _move(self, key: Key, schema: str) -> None:
         self.places[key] = schema
         self._absent.discard(key)
         self._logical[Key(self.catalog, schema, key.name)] = key
 
-    def create(
-        self, schema: str, name: str, query: str, partitioning: str | None = None, *, catalog: str = ""
-    ) -> None:
+    def create(self, schema: str, name: str, query: str, properties: str = "", *, catalog: str = "") -> None:
         key, rows = self.layout.key(schema, name, catalog), self.physical(query)
         if key in self.views:
             self.drop(schema, name, catalog)
         self.open_table(key, keep_rows=False)
-        properties = f"with (partitioning = {partitioning})" if partitioning else ""
         table = self.client.relation(self.places[key], key.name)
         self.client.fetch(f"create or replace table {table} {properties} as {rows}")
 
@@ -138,6 +134,12 @@ class TrinoCandidate(TrinoDatabase):
     def scratch(self, name: str, query: str) -> str:
         self.create(_SCRATCH, name, query)
         return ident(_SCRATCH, name)
+
+    def take_copy(self, key: Key, original: str) -> None:
+        """Start a table as a copy of one that is in its published schema under another name."""
+        self.open_table(key, keep_rows=False)
+        rows = f"select * from {self.client.relation(key.schema, original)}"
+        copy_table(self.client, (key.schema, original), (self.places[key], key.name), rows)
 
     def take_source(self, key: Key, snapshot: int | None) -> None:
         """Read someone else's table as it is at a snapshot."""
@@ -187,6 +189,10 @@ class TrinoCandidate(TrinoDatabase):
         is_exact = sample is not None and self.fetch(longest) == [(size,)]
         return f"array[{literal(name if is_exact else f'truncate({name}, {size})')}]"
 
+    @property
+    def sources(self) -> dict[Key, Pin]:
+        return {key: pin for key, pin in self._pins.items() if pin.is_source}
+
     def pins(self) -> dict[Key, Pin]:
         """What a generation of its tables as they are now would hold."""
         self.note_tables()
@@ -207,12 +213,10 @@ class TrinoCandidate(TrinoDatabase):
         for key in (key for key in self._written if key not in self.views):
             pin = self._pin(key, Pin(self.places[key], epoch=epoch, fixed=self._written[key]))
             table = self.client.relation(pin.home, key.name)
-            if not pin.fixed and self.client.columns(table) != self.client.columns(
-                f"({pin.query(self.catalog, key)})"
-            ):
-                # A change of columns alone, as by a hook, is in no snapshot until rows are written.
-                properties = self._properties(pin.home, key.name)
-                self.client.fetch(f"create or replace table {table} {properties} as select * from {table}")
+            if not pin.fixed and not has_columns_of(self.client, table, pin.query(self.catalog, key)):
+                fresh = self.own_schema(key._replace(schema=key.schema + _REWRITTEN))
+                copy_table(self.client, (pin.home, key.name), (fresh, key.name), f"select * from {table}")
+                pin = replace(pin, home=fresh)
                 pin = self._pin(key, pin)
             yield key, pin
 

@@ -81,7 +81,7 @@ class Client:
         try:
             return self.fetch(sql)
         except QueryError as error:
-            if error.name in ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND"):
+            if error.name in ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"):
                 return None
             raise
 
@@ -141,11 +141,8 @@ def failure(server: Server, message: str) -> EngineError | None:
     if found is None:
         return _unreachable(server, message) if _LOST.search(message) else None
     kind, name, text, query = found.groups()
-    if kind == "USER_ERROR" and name not in (
-        "CATALOG_NOT_FOUND",
-        "ADMINISTRATIVELY_KILLED",
-        "ABANDONED_QUERY",
-    ):
+    is_ours = name == "CATALOG_NOT_FOUND" and f"'{server.catalog.lower()}'" in text
+    if kind == "USER_ERROR" and not is_ours and name not in ("ADMINISTRATIVELY_KILLED", "ABANDONED_QUERY"):
         return None
     fix = "See that the cluster's workers are up and have room, and run again"
     if name == "CATALOG_NOT_FOUND":

@@ -115,6 +115,9 @@ def _hash(value: str, type_: str, depth: int = 0) -> str:
         hashed = f"xxhash64(to_utf8(array_join({items}, '')))"
     elif type_ == "BLOB":
         hashed = f"xxhash64({value})"
+    elif type_ == "FLOAT":
+        # As text, it has only seven digits.
+        hashed = f"xxhash64(to_ieee754_32({value}))"
     else:
         text = f"json_format({value})" if type_ == "JSON" else f"cast({value} as varchar)"
         hashed = f"xxhash64(to_utf8({text}))"

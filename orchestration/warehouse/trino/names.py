@@ -8,6 +8,7 @@ from orchestration.sql import ident
 
 _PART = r'(?:"(?:[^"]|"")*"|[^\W\d]\w*)'
 _PIECE = re.compile(rf"'[^']*'|--[^\n]*|/\*.*?\*/|\d\w*|(?P<name>{_PART}(?:\s*\.\s*{_PART})*)", re.DOTALL)
+_BEFORE_TABLE = re.compile(r"\b(?:from|join|into|table|update|using|describe)[\s(]*$", re.IGNORECASE)
 
 
 class Key(NamedTuple):
@@ -53,13 +54,23 @@ class Layout:
 
 def renamed(sql: str, catalog: str, rename: Callable[[Key], Key | None]) -> str:
     """The SQL, with each `schema.table` and `catalog.schema.table` as `rename` has it. Strings stay."""
+    alone = {_unquoted(piece["name"]).lower() for piece in _PIECE.finditer(sql) if piece["name"]}
 
     def replace(piece: re.Match[str]) -> str:
         written = re.findall(_PART, piece["name"] or "")
-        parts = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in written]
-        for size, prefix in ((3, []), (2, [catalog])):
+        parts = list(map(_unquoted, written))
+        # `sales.region` is a column if `sales` also stands alone, as an alias does.
+        may_be_column = len(parts) > 1 and parts[0].lower() in alone
+        is_column = may_be_column and not _BEFORE_TABLE.search(
+            sql, max(piece.start() - 200, 0), piece.start()
+        )
+        for size, prefix in ((3, []),) if is_column else ((3, []), (2, [catalog])):
             if len(parts) >= size and (new := rename(Key.of(*prefix, *parts[:size]))):
                 return ".".join([ident(*new), *written[size:]])
         return piece[0]
 
     return _PIECE.sub(replace, sql)
+
+
+def _unquoted(part: str) -> str:
+    return part[1:-1].replace('""', '"') if part[0] == '"' else part

@@ -38,3 +38,8 @@ def current_snapshot(client: Client, catalog: str, schema: str, name: str) -> in
     except QueryError:
         return None
     return rows[0][0] if rows else None
+
+
+def has_columns_of(client: Client, table: str, pinned: str) -> bool:
+    """A change of columns alone is in no snapshot until rows are written."""
+    return client.columns(table) == client.columns(f"({pinned})")

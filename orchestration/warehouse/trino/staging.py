@@ -6,12 +6,13 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import duckdb
 import pyarrow
 from pyarrow import ArrowException, fs
 
-from orchestration.errors import EngineError, WeirError
+from orchestration.errors import BuildError, EngineError, WeirError
 from orchestration.sql import ident, literal
 from orchestration.warehouse.duck.scratch import scratch_database
 from orchestration.warehouse.trino.candidate import TrinoCandidate
@@ -44,10 +45,7 @@ def staged(candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, que
     name = f"{candidate.owner}_{uuid.uuid4().hex[:8]}"
     schema = ident(server.staging_catalog, candidate.layout.control)
     table, location = f"{schema}.{ident(name)}", f"{_uri(candidate)}/{name}"
-    written = ", ".join(
-        f"cast({ident(column)} as {rebuilt(type_, _written_as)}) as c{number}"
-        for number, (column, type_) in enumerate(columns)
-    )
+    written = ", ".join(f"{_written(*column)} as c{number}" for number, column in enumerate(columns))
     declared = ", ".join(
         f"c{number} {to_trino(rebuilt(type_, _written_as))}" for number, (_, type_) in enumerate(columns)
     )
@@ -58,10 +56,16 @@ def staged(candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, que
     if candidate.owner.startswith("t_"):
         _sweep(candidate, schema)
     try:
-        _upload(candidate, connection, f"select {written} from ({query})", location)
+        rows = _upload(candidate, connection, f"select {written} from ({query})", location)
         client.fetch(f"create schema if not exists {schema}")
         properties = f"format = 'PARQUET', external_location = {literal(location)}"
         client.fetch(f"create table {table} ({declared}) with ({properties})")
+        if (found := client.fetch(f"select count(*) from {table}")[0][0]) != rows:
+            raise BuildError(
+                server.scrub(f"{rows:,} rows were staged at {location}, and Trino finds {found:,} there."),
+                place=server.place,
+                fix="See that the server reaches the staging location under that name. Nothing was published.",
+            )
         yield f"select {read} from {table}"
     finally:
         with contextlib.suppress(EngineError, duckdb.Error):
@@ -95,7 +99,14 @@ def _sweep(candidate: TrinoCandidate, schema: str) -> None:
 
 
 def _uri(candidate: TrinoCandidate) -> str:
-    return f"{(candidate.client.server.staging_location or '').rstrip('/')}/{candidate.layout.control}"
+    location = (candidate.client.server.staging_location or "").rstrip("/")
+    return f"{location}/{quote(candidate.catalog)}.{quote(candidate.layout.schema)}"
+
+
+def _written(column: str, type_: str) -> str:
+    written = f"cast({ident(column)} as {rebuilt(type_, _written_as)})"
+    # Rounding to microseconds could move a row into the next period.
+    return f"left({written}, 26)" if type_ == "TIMESTAMP_NS" else written
 
 
 def _written_as(type_: str) -> str:
@@ -107,11 +118,11 @@ def _written_as(type_: str) -> str:
 
 def _upload(
     candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, query: str, location: str
-) -> None:
+) -> int:
     server = candidate.client.server
     with tempfile.TemporaryDirectory(dir=candidate.folder) as folder:
         options = f"format parquet, file_size_bytes '{_FILE_BYTES}', parquet_version v1"
-        connection.execute(f"copy ({query}) to {literal(folder)} ({options})")
+        [(rows,)] = connection.execute(f"copy ({query}) to {literal(folder)} ({options})").fetchall()
         try:
             system, path = fs.FileSystem.from_uri(location)
             system.create_dir(path)
@@ -123,3 +134,4 @@ def _upload(
                 place=server.place,
                 fix="Correct the target's `weir.staging_location`, or this machine's access to it.",
             ) from None
+    return int(rows)

@@ -36,7 +36,6 @@ class State:
     blocked: str | None = None
     shown: list[str] = field(default_factory=list)
     """The records of the generations that published views may be of. The last is the published one."""
-    is_switching: bool = False
     writer: str | None = None
     """The workspace that holds the lease."""
     token: str = ""

@@ -66,11 +66,16 @@ def expire_snapshots(client: Client, records: Records, pruned: Iterable[str], li
     }
     hurried = Client(client.server, session={"query_max_run_time": f"{EXPIRY_MARGIN_SECONDS}s"})
     for home, name in freed:
-        [(age,)] = client.fetch(
-            f"select date_diff('second', min(committed_at), current_timestamp) "
+        history = client.relation(home, name + "$history")
+        [(age, current)] = client.fetch(
+            "select date_diff('second', min(committed_at), current_timestamp), count_if(is_current_ancestor) "
             f"from {client.relation(home, name + '$snapshots')} "
-            f"where snapshot_id in ({', '.join(map(str, needed[home, name]))})"
+            f"left join (select distinct snapshot_id, is_current_ancestor from {history}) "
+            f"using (snapshot_id) where snapshot_id in ({', '.join(map(str, needed[home, name]))})"
         )
+        if current < len(needed[home, name]):
+            # Iceberg deletes the files of an expired snapshot that was rolled back, though a later one may use them.
+            continue
         _expire(hurried, client.relation(home, name), f"{age + EXPIRY_MARGIN_SECONDS + 5}s")
 
 

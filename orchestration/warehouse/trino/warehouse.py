@@ -19,7 +19,7 @@ from orchestration.warehouse.trino.candidate import TrinoCandidate
 from orchestration.warehouse.trino.client import Client, Server
 from orchestration.warehouse.trino.database import TrinoDatabase
 from orchestration.warehouse.trino.names import Key, Layout
-from orchestration.warehouse.trino.pins import Pin, current_snapshot
+from orchestration.warehouse.trino.pins import Pin, current_snapshot, has_columns_of
 from orchestration.warehouse.trino.records import Record, Records, TableJournal, generation_of, next_record
 from orchestration.warehouse.trino.state import Lease, State, StateLog
 from orchestration.warehouse.trino.views import Views, with_shown_schemas
@@ -45,8 +45,13 @@ class TrinoGeneration(Generation):
     def ledger(self) -> Ledger:
         return self.record.ledger
 
-    def save(self, ledger: Ledger) -> None:
-        name, record = next_record(self.record_name), Record(ledger, self.record.pins)
+    def save(self, ledger: Ledger, candidate: Database | None = None) -> None:
+        """A source with the same rows may have a later snapshot, and its owner may expire the earlier."""
+        pins = self.record.pins
+        sources = candidate.sources if isinstance(candidate, TrinoCandidate) else {}
+        moved = {key: pin for key, pin in sources.items() if pins.get(key, pin) != pin}
+        Views(self.warehouse.client, self.warehouse.layout).create_generation(self.name, moved)
+        name, record = next_record(self.record_name), Record(ledger, pins | moved)
         self.warehouse.replace_record(self, name, record)
         self.record_name, self.record = name, record
 
@@ -102,7 +107,10 @@ class TrinoWarehouse(Warehouse):
         with self._local_writer(on_wait) as dead, lease.held(on_wait):
             self._lease = lease
             try:
-                self._show()
+                if mended := self._show():
+                    self.notices.append(
+                        f"These views did not show generation {lease.state.published}, and now do: {', '.join(mended)}."
+                    )
                 if dead or lease.took_over:
                     self._sweep([name[:8] for name in dead])
                 yield
@@ -125,7 +133,9 @@ class TrinoWarehouse(Warehouse):
     def snapshot_of(self, key: Key) -> int | None:
         """Asked once, so that a command plans and builds on the same one."""
         if key not in self._snapshots:
-            self._snapshots[key] = current_snapshot(self.client, *key)
+            pin = Pin(snapshot=current_snapshot(self.client, *key), is_source=True)
+            is_whole = pin.snapshot and has_columns_of(self.client, ident(*key), pin.query(key.catalog, key))
+            self._snapshots[key] = pin.snapshot if is_whole else None
         return self._snapshots[key]
 
     def source_version(self, catalog: str, schema: str, name: str) -> str | None:
@@ -163,7 +173,7 @@ class TrinoWarehouse(Warehouse):
                     if not candidate.is_kept:
                         candidate.discard()
 
-    def publish(self, candidate: Database, ledger: Ledger) -> list[str]:
+    def publish(self, candidate: Database, ledger: Ledger) -> None:
         """The next state is the commit. The published views follow, and the next writer finishes that if need be."""
         name = self._seal(candidate, ledger)
         try:
@@ -175,8 +185,9 @@ class TrinoWarehouse(Warehouse):
             self._show()
         except (WeirError, DatabaseError) as error:
             cause = error.cause if isinstance(error, WeirError) else error
-            return [f"The published schema may not show all of it yet: {cause} The next run finishes that."]
-        return []
+            self.notices.append(
+                f"The published schema may not show all of it yet: {cause} The next run finishes that."
+            )
 
     def _was_committed(self, record: str) -> bool:
         """After a commit that gave an error, which may have come when the commit was already made."""
@@ -253,22 +264,18 @@ class TrinoWarehouse(Warehouse):
     def _point_at(self, number: int, record: str) -> None:
         state = self._state
         kept, shown = state.kept | {str(number): record}, [*state.shown, record]
-        self._held.commit(published=number, kept=kept, shown=shown, is_switching=True)
+        self._held.commit(published=number, kept=kept, shown=shown)
 
-    def _show(self) -> None:
-        """Finish the switch of the published views, if one is under way."""
-        state = self._state
-        if state.is_switching:
-            *before, record = state.shown
-            shown = [self.records.read(name).pins for name in before]
-            self._views.show(generation_of(record), self.records.read(record).pins, shown)
-            try:
-                self._held.commit(shown=[record], is_switching=False)
-            except BuildError:
-                # A writer that was paused in mid-switch may have just overwritten its successor's views.
-                if (latest := self._latest().shown[-1]) != record:
-                    self._views.show(generation_of(latest), self.records.read(latest).pins, [])
-                raise
+    def _show(self) -> list[str]:
+        """Have the published views show the published generation. Returns those that did not."""
+        if not self._state.shown:
+            return []
+        *earlier, record = self._state.shown
+        pins = [self.records.read(name).pins for name in earlier]
+        moved = self._views.show(generation_of(record), self.records.read(record).pins, pins)
+        if earlier:
+            self._held.commit(shown=[record])
+        return moved
 
     def _sweep(self, dead: Iterable[str] = ()) -> None:
         sweep.sweep(self.client, self.layout, self.records, self._held.commit, set(dead))
