@@ -11,6 +11,7 @@ from orchestration import periods
 from orchestration.errors import BuildError, WeirError
 from orchestration.project import graph
 from orchestration.project.guards import TableNames
+from orchestration.project.messages import clean
 from orchestration.project.model import Node
 from orchestration.project.reads import find_reads
 from orchestration.runs.features import FEATURES
@@ -92,7 +93,7 @@ class _Build:
             self._dbt.change(entry.depends_on, nodes=[*entry.depends_on.nodes, *extra])
 
     def _on_event(self, event: Any) -> None:
-        if event.info.name not in ("SQLQuery", "NodeExecuting", "NodeFinished"):
+        if event.info.name not in ("SQLQuery", "NodeExecuting", "NodeFinished", "GenericExceptionOnRun"):
             return
         node = self._nodes.get(event.data.node_info.unique_id)
         if node is None or (
@@ -107,6 +108,11 @@ class _Build:
                         self._guard(node, self._candidate.engine.logical(event.data.sql))
                 elif event.info.name == "NodeExecuting":
                     self._before(node)
+                elif event.info.name == "GenericExceptionOnRun":
+                    # A microbatch model's result only counts its failed batches.
+                    if node.microbatch:
+                        cause = clean(event.data.exc.removeprefix("Exception on worker thread. "))
+                        self._candidate.errors.append(model_error(node, cause))
                 elif event.data.run_result.status == "success" and (work := self._work.get(node.name)):
                     self._after(node, work)
             except DatabaseError as error:

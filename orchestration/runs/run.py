@@ -13,6 +13,7 @@ from orchestration.periods import WHOLE
 from orchestration.runs import gate
 from orchestration.runs.exports import write_exports
 from orchestration.runs.forecast import check_periods, scope_of
+from orchestration.runs.notices import misplaced_files, missed_batches
 from orchestration.runs.plan import Planner
 from orchestration.runs.request import Host, Request, Result
 from orchestration.runs.scope import Scope
@@ -100,6 +101,7 @@ def _expected(error: Exception, workspace: Workspace) -> WeirError:
 
 def _attempt(session: Session, request: Request) -> Result:
     scope = scope_of(session, request)
+    session.notices += misplaced_files(session)
     gate.check_acceptances(request, session.check_specs if request.accept else [])
     check_periods(session, request, scope)
     keep = _generations_to_keep(session)
@@ -123,6 +125,7 @@ def _attempt(session: Session, request: Request) -> Result:
         tidy(candidate, request.drop)
         candidate.land()
         candidate.build()
+        candidate.notices += missed_batches(candidate)
         candidate.check()
         candidate.notices += gate.apply_waivers(candidate.ledger, request)
         result = _conclude(candidate, request)

@@ -147,3 +147,19 @@ def test_a_folder_that_is_no_workspace(tmp_path):
     assert "not a workspace" in done.err
     assert "weir init" in done.json["error"]["fix"]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_files_in_the_wrong_folder_are_named(tmp_path):
+    files = {
+        "models/rides.sql": "select station from {{ source('landing', 'rides') }}",
+        "models/sources.yml": "sources: [{name: landing, tables: [{name: rides}]}]",
+        "landing/Ride/1.csv": "station\nNorth\n",
+        "landing/README.md": "",
+    }
+    space = Space.of(tmp_path, files)
+    assert space.run().notices == [
+        "There is no folder landing/rides/, so landing.rides has no rows.",
+        "landing/Ride is not read. The files of landing.rides belong in landing/rides/.",
+    ]
+    (tmp_path / "landing/Ride").rename(tmp_path / "landing/rides")
+    assert space.publish().notices == []

@@ -61,6 +61,7 @@ def test_the_latest_batch_is_replaced_only_if_it_builds_and_passes(rides):
     deliver(rides, DAYS[-1], "many")
     result = rides.run()
     assert (result.outcome, result.error.place) == ("failed", "models/batched.sql")
+    assert "many" in result.error.cause
 
     deliver(rides, DAYS[-1], -1)
     assert rides.run().outcome == "blocked"
@@ -77,5 +78,7 @@ def test_an_earlier_batch_waits_for_a_full_refresh(rides):
     result = rides.publish()
     assert (result.built, result.skipped) == ({"batched": []}, {"batched": []})
     assert rides.rows("from total") == [(40,)]
+    [notice] = result.notices
+    assert f"landing.rides changed in {DAYS[0]}" in notice
     assert rides.publish(full_refresh=True).notices == []
     assert rides.rows("from total") == [(60,)]

@@ -1,0 +1,53 @@
+"""What a run passes over, though its user may expect it not to."""
+
+from typing import TYPE_CHECKING
+
+from orchestration import periods
+from orchestration.errors import nearest
+from orchestration.landing.files import entries
+from orchestration.runs.session import Session
+
+if TYPE_CHECKING:
+    from orchestration.runs.candidate import Candidate
+
+_SHOWN = 5
+
+
+def misplaced_files(session: Session) -> list[str]:
+    """What is in `landing/` and fills no table, with the folder that was probably meant."""
+    tables = {session.landing_folder(node).name: node for node in session.landing_tables}
+    if not tables:
+        return []
+    root = session.workspace.landing_dir
+    read_in_place = " ".join(pattern for node in session.project.nodes.values() for pattern in node.files)
+    present = entries(root)
+    absent = [name for name in tables if name not in present]
+    notices = [f"There is no folder landing/{name}/, so {tables[name].name} has no rows." for name in absent]
+    for name in [n for n in present if n not in tables and f"landing/{n}" not in read_in_place][:_SHOWN]:
+        if meant := nearest(name, absent):
+            fix = f"The files of {tables[meant].name} belong in landing/{meant}/."
+        elif (root / name).is_dir():
+            fix = "To land it, declare a table of that name in the source `landing`."
+        else:
+            fix = "A table's files belong in landing/<table>/."
+        notices.append(f"landing/{name} is not read. {fix}")
+    return notices
+
+
+def missed_batches(candidate: "Candidate") -> list[str]:
+    """dbt rebuilds only a microbatch model's latest batches, whichever periods of its parents have changed."""
+    changes, base = candidate.planner.changes, candidate.base
+    notices = []
+    for node in candidate.project.models:
+        is_refreshed = candidate.full_refresh and node.name in candidate.scope.forced
+        if not (node.microbatch and node.name in changes.built and node.name in base.tables) or is_refreshed:
+            continue
+        for name in (name for name in node.parents if name in changes.built and name in base.tables):
+            latest = max(filter(periods.is_period, base.tables[name].periods), default="")
+            changed = changes.built[name] - changes.equal[name]
+            if late := [period for period in changed if periods.is_period(period) and period < latest]:
+                notices.append(
+                    f"{name} changed in {periods.describe(late)}, and dbt rebuilds only the latest batches of "
+                    f"{node.name}. `weir run --full-refresh --select {node.name}` rebuilds them all."
+                )
+    return notices
