@@ -20,12 +20,12 @@ PORT = int(os.environ.get("WEIR_TRINO_PORT", "18480"))
 FOLDER = HOME / str(PORT)
 """One cluster's settings, logs and data."""
 NODES = {"coordinator": PORT, "worker": PORT + 1}
+HEAP_GB = {"coordinator": 2, "worker": int(os.environ.get("WEIR_TRINO_WORKER_GB", "4"))}
 _SERVER = HOME / "env" / "opt" / "trino-server"
 _PLUGINS = ("iceberg", "hive", "geospatial")
 _START_SECONDS = 300
 
 _JVM = """\
--Xmx2G
 -XX:+UseG1GC
 -XX:+ExitOnOutOfMemoryError
 -XX:ReservedCodeCacheSize=256M
@@ -57,10 +57,11 @@ def configure(node: str) -> None:
         "http-server.log.enabled": "false",
         "discovery.uri": f"http://127.0.0.1:{PORT}",
         "plugin.dir": HOME / "plugins",
-        "query.max-memory-per-node": "1400MB",
-        "memory.heap-headroom-per-node": "400MB",
+        "query.max-memory-per-node": f"{(HEAP_GB[node] - 1) * 1024}MB",
+        "memory.heap-headroom-per-node": "512MB",
         "spill-enabled": "true",
         "spiller-spill-path": FOLDER / node / "spill",
+        "aggregation-operator-unspill-memory-limit": "256MB",
         # By default a query waits five minutes for a worker that has died.
         "query.remote-task.max-error-duration": "10s",
     }
@@ -92,7 +93,8 @@ def configure(node: str) -> None:
     }
     etc = FOLDER / node / "etc"
     (etc / "catalog").mkdir(parents=True, exist_ok=True)
-    (etc / "jvm.config").write_text(_JVM + "\n".join(os.environ.get("WEIR_TRINO_JVM", "").split()))
+    options = [f"-Xmx{HEAP_GB[node]}G", *os.environ.get("WEIR_TRINO_JVM", "").split()]
+    (etc / "jvm.config").write_text(_JVM + "\n".join(options))
     for name, settings in files.items():
         (etc / name).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 

@@ -138,8 +138,10 @@ def test_a_copy_keeps_not_null_and_the_partitioning(empty):
         client.fetch(f"insert into {schema}.b values (null, null)")
 
 
-def interrupt(*_):
-    raise KeyboardInterrupt
+def interrupt(views, generation, pins, earlier):
+    if earlier:
+        raise KeyboardInterrupt
+    return []
 
 
 def test_pruning_expires_only_snapshots_older_than_every_kept_generation(empty, monkeypatch):

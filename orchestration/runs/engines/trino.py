@@ -78,6 +78,9 @@ class TrinoEngine(Engine):
         ledger = self._candidate.ledger
         if self._candidate.session.building:
             self._warehouse.require_free(self._key(n)[1:] for n in nodes if n.name not in ledger.tables)
+        if any("on-run-start" in entry.tags for entry in self._dbt.manifest.nodes.values()):
+            # dbt makes the target's schema before its start hooks, which may write there.
+            self._database.client.create_schema(self._database.layout.schema)
         self._open_hooks_tables({self._key(node).schema for node in nodes if _has_hooks(node)})
         for node in nodes:
             entry = self._dbt.node(node.unique_id)
@@ -125,12 +128,17 @@ class TrinoEngine(Engine):
                 key, keep_rows=is_window, in_place=True, fixed=not node.keeps_history and not _has_hooks(node)
             )
             self._point(key)
+        if node.materialized in ("table", "incremental") and not is_window and not node.microbatch:
+            self._partition(node, entry)
+
+    def _partition(self, node: Node, entry: Any) -> None:
         properties = dict(entry.config.get("properties") or {})
-        is_new = node.materialized in ("table", "incremental") and not is_window
-        if node.period and is_new and "partitioning" not in properties:
-            partitioning = self._partitioning(node, entry)
-            if partitioning:
-                self._dbt.configure(entry, properties=properties | {"partitioning": partitioning})
+        if (
+            node.period
+            and "partitioning" not in properties
+            and (partitioning := self._partitioning(node, entry))
+        ):
+            self._dbt.configure(entry, properties=properties | {"partitioning": partitioning})
 
     def _partitioning(self, node: Node, entry: Any) -> str | None:
         try:
