@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestration.periods import WHOLE
 from orchestration.project import graph
-from orchestration.runs.features import FEATURES
+from orchestration.runs.features import hidden_columns
 from orchestration.runs.row_diff import RowChanges, compare_rows
 from orchestration.warehouse.generations import Generation, Warehouse
 from orchestration.warehouse.ledger import Ledger, Table
@@ -107,12 +107,7 @@ def _compare(
                 changed = _changed_periods(was, now)
                 before = database.scratch("before", rows_of(old, was, _within(was, changed)))
                 after = database.scratch("after", rows_of(new, now, _within(now, changed)))
-                hidden = {
-                    c
-                    for f in FEATURES
-                    for side in (old, new)
-                    for c in f.hidden_columns(side.ledger, entry.model)
-                }
+                hidden = hidden_columns(old.ledger, entry.model) | hidden_columns(new.ledger, entry.model)
                 period = None if changed is None else PeriodColumn.of(now)
                 entry.key, entry.periods, entry.values = compare_rows(
                     database, (before, after), period, hidden, limit

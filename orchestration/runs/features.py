@@ -1,18 +1,12 @@
 """The features that take part in every run."""
 
-import importlib
-from pathlib import Path
-
 from orchestration.feature import Feature
+from orchestration.lineage.feature import FEATURE as LINEAGE
+from orchestration.runners.feature import FEATURE as RUNNERS
+from orchestration.transforms.feature import FEATURE as TRANSFORMS
 from orchestration.warehouse.ledger import Ledger
 
-_PACKAGES = ("transforms", "runners", "lineage")
-
-FEATURES: list[Feature] = [
-    importlib.import_module(f"orchestration.{name}.feature").FEATURE
-    for name in _PACKAGES
-    if (Path(__file__).parents[1] / name / "feature.py").exists()
-]
+FEATURES: list[Feature] = [TRANSFORMS, RUNNERS, LINEAGE]
 
 
 def hidden_columns(ledger: Ledger, table: str) -> set[str]:

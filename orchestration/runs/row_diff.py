@@ -77,8 +77,7 @@ def _paired(
 
 
 def _masked(row: dict[str, Any], hidden: set[str]) -> dict[str, Any]:
-    folded = {name.lower() for name in hidden}
-    return {name: MASK if name.lower() in folded else value for name, value in row.items()}
+    return {name: MASK if name.lower() in hidden else value for name, value in row.items()}
 
 
 def _find_key(

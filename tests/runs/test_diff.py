@@ -40,6 +40,6 @@ def test_rows_are_paired_by_a_key_where_there_is_one(tmp_path, before, after, ex
     with DuckDatabase(tmp_path / "d.duckdb", read_only=False) as database:
         database.create("main", "before", f"from (values {before}) t(k, v)")
         database.create("main", "after", f"from (values {after}) t(k, v)")
-        _, counts, values = compare_rows(database, ('"before"', '"after"'), None, {"K"}, 20)
+        _, counts, values = compare_rows(database, ('"before"', '"after"'), None, {"k"}, 20)
     assert counts == [expected]
     assert {(value["after"] or value["before"])["k"] for value in values} == {"***"}
