@@ -51,12 +51,12 @@ class Workspace:
     @property
     def last_run(self) -> tuple[str | None, str]:
         """The target that commands work on if they name none, and the engine of the last run."""
-        target, engine = read_cache(self._target_path, 2) or (None, "duckdb")
+        target, engine = read_cache(self._target_path, 1) or (None, "duckdb")
         return target, engine
 
     def remember(self, target: str | None, engine: str) -> None:
         if (target, engine) != self.last_run:
-            write_cache(self._target_path, 2, [target, engine])
+            write_cache(self._target_path, 1, [target, engine])
 
     @property
     def _target_path(self) -> Path:
