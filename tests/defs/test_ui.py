@@ -37,6 +37,7 @@ def red_months(server, check):
     ]
 
 
+@pytest.mark.slow
 def test_materialize_in_the_checkout_under_dagster_dev(browser, tmp_path):
     for name in ("dbt_project", "landing"):
         shutil.copytree(ROOT / name, tmp_path / name)
