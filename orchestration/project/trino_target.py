@@ -28,6 +28,12 @@ def server_settings(target: Target) -> dict[str, Any]:
     location = own.get("staging_location")
     if location and not re.match(r"\w+:/", location):
         location = (target.workspace.root / Path(location).expanduser()).resolve().as_uri()
+    elif location and "?" in location:
+        raise WeirError(
+            f"The target '{target.name}' has options in its `staging_location`, which Trino cannot read.",
+            place=target.place,
+            fix="Remove them from the `?` on, and set them in the environment, such as AWS_ENDPOINT_URL.",
+        )
     profile = target.describe()
     return {
         "address": f"{target.require('host')}:{target.require('port')}",

@@ -1,10 +1,16 @@
 """A Trino target that cannot be used. These need no cluster."""
 
 import socket
+import socketserver
+import ssl
+import subprocess
+import threading
 
 import pytest
+import requests
 
 from orchestration.errors import WeirError
+from orchestration.warehouse.trino.client import Server, failure
 from orchestration.warehouse.trino.names import Key, Layout, renamed
 from orchestration.warehouse.trino.types import from_trino, to_trino
 from tests.support import Space
@@ -17,6 +23,20 @@ def closed_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def self_signed_port(tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "cert.pem"
+    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run(["openssl", "req", *options, "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
 
 
 def with_target(root, port, settings):
@@ -45,6 +65,7 @@ def test_an_unreachable_server_is_one_message_with_no_secret(tmp_path, closed_po
     [
         ("threads: 1", "has no `schema`"),
         ("schema: s, weir: {staging_locaton: x}", "Did you mean 'staging_location'?"),
+        (f"schema: s, weir: {{staging_location: 's3://b/p?secret_key={SECRET}'}}", "AWS_ENDPOINT_URL"),
         ("schema: s, method: ldap, password: \"{{ env_var('NOT_SET') }}\"", "export NOT_SET"),
         (f"schema: s, method: jwt, jwt_token: [{SECRET}]", "is not valid"),
     ],
@@ -54,6 +75,25 @@ def test_a_bad_target_is_explained(tmp_path, closed_port, settings, expected):
     assert (result.exit_status, result.error.place) == (2, "profiles.yml")
     assert expected in str(result.error)
     assert SECRET not in str(result.error)
+
+
+@pytest.mark.parametrize("is_overridden", [False, True])
+def test_an_untrusted_certificate_is_explained(tmp_path, self_signed_port, monkeypatch, is_overridden):
+    monkeypatch.delenv("CURL_CA_BUNDLE", raising=False)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", requests.certs.where() if is_overridden else "")
+    space = with_target(tmp_path / "shop", self_signed_port, "schema: s, http_scheme: https")
+    error = space.run(target="far").error
+    assert "over TLS: certificate verify failed: self" in error.cause
+    assert ("Unset REQUESTS_CA_BUNDLE," in error.fix) == is_overridden
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("HIVE_METASTORE_ERROR", "metastore and storage"), ("NO_NODES_AVAILABLE", "workers")]
+)
+def test_a_failure_of_the_catalog_is_not_put_down_to_the_workers(name, advice):
+    server = Server("here:1", "c", "s", "profiles.yml", dict, str)
+    message = f'TrinoExternalError(type=EXTERNAL, name={name}, message="It broke", query_id=q1)'
+    assert advice in failure(server, message).fix
 
 
 def test_only_names_of_tables_are_rewritten():

@@ -1,6 +1,7 @@
 """A connection to Trino, whose failures are each one message."""
 
 import contextlib
+import os
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,9 @@ from orchestration.warehouse.trino.types import from_trino
 
 _REPORTED = re.compile(r'Trino\w+Error\(type=(\w+), name=(\w+), message="(.*?)", query_id=(\w+)\)', re.DOTALL)
 _LOST = re.compile(r"failed to (?:execute|fetch)|Failed to establish a new connection|error 50[234]\b")
+_OF_THE_CATALOG = re.compile(r"(HIVE|ICEBERG)_(METASTORE|CATALOG|FILESYSTEM)_ERROR")
+_BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+"""`requests` prefers these to the certificate that Trino's client gives it."""
 _RETRY_SECONDS = 5
 _PARTITIONS = (
     "Raise iceberg.max-partitions-per-writer in the catalog, or give the model a coarser `partitioning`"
@@ -149,6 +153,8 @@ def failure(server: Server, message: str) -> EngineError | None:
         fix = f"Correct the catalog's name in {server.place}"
     elif name == "ICEBERG_TOO_MANY_OPEN_PARTITIONS":
         fix = _PARTITIONS
+    elif _OF_THE_CATALOG.fullmatch(name):
+        fix = "See that the cluster reaches the catalog's metastore and storage, and run again"
     return EngineError(
         server.scrub(f"Trino failed ({name}): {text.splitlines()[0] if text else ''}"),
         place=f"{server.address}, query {query}",
@@ -160,7 +166,14 @@ def _unreachable(server: Server, message: str) -> EngineError:
     if re.search(r"\berror 40[13]\b", message):
         cause, fix = "refused the login", "Correct the target's `user`, `method` and secret."
     elif "SSL" in message:
-        cause, fix = "could not be reached over TLS", "Check the target's `http_scheme`, and its `cert`."
+        why = re.search(r"\[SSL: \w+\] ([^(]+?) \(", message)
+        cause = "could not be reached over TLS" + (f": {why[1]}" if why else "")
+        fix = "Check the target's `http_scheme`, and its `cert`."
+        if "CERTIFICATE_VERIFY_FAILED" in message and (bundles := list(filter(os.environ.get, _BUNDLES))):
+            fix = (
+                f"The environment overrides the target's `cert`. Unset {' and '.join(bundles)}, "
+                f"or add the server's certificate to the file that {bundles[0]} names."
+            )
     else:
         why = re.search(r"\[Errno -?\d+\] ([\w ]+)|(timed out|error 50\d)", message)
         cause = "cannot be reached" + (f": {(why[1] or why[2]).lower()}" if why else "")
