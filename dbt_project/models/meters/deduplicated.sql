@@ -11,9 +11,10 @@ repeated as (
 ),
 
 superseded as (
-    select _file, _row
+    select period, _file, _row
     from (
         select
+            screened.period,
             screened._file,
             screened._row,
             row_number() over (
@@ -30,5 +31,9 @@ superseded as (
 select subscriber, period, region, type, index, unit
 from screened
 where not exists (
-    select 1 from superseded where superseded._file = screened._file and superseded._row = screened._row
+    select 1
+    from superseded
+    where superseded.period = screened.period
+        and superseded._file = screened._file
+        and superseded._row = screened._row
 )

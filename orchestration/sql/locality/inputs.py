@@ -1,0 +1,36 @@
+"""What the proof is given, and how it gives up."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table that a query may read."""
+
+    name: str
+    """The project's name for it, for messages."""
+    relation: str
+    """The quoted SQL name by which `fetch` can query it."""
+    columns: Mapping[str, str]
+    """Each column's type name, in the table's order."""
+    period: str | None
+    """Its period column, or None for a table that is always read whole."""
+    grain: str | None
+    """`month` or `day`, if it has a period."""
+
+
+Resolve = Callable[[str, str, str], Input | None]
+"""Finds a parent by its catalog, schema and name as written, with "" for an absent part."""
+
+Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
+"""Runs a query in the engine and returns its rows."""
+
+
+class NotLocal(Exception):
+    """The proof failed. The message is a clause that follows "built whole because"."""
+
+
+def too_complex() -> NotLocal:
+    return NotLocal("its SQL has too many joins, unions or nested expressions to prove")
