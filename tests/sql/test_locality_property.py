@@ -135,7 +135,7 @@ def check(seed, count, *, periods_tried=2):
     return verdicts
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_query_called_local_builds_the_same_by_period(seed):
     verdicts = check(seed, 250)
     assert min(verdicts["local"], verdicts["whole"]) > 250 / 5

@@ -27,6 +27,7 @@ KEYS = [
     "date_trunc('month', day)",
     "week(day)",
     "day is null",
+    "case when day(day) > 29 then day end",
     "day + x",
 ]
 LINKS = [
@@ -102,7 +103,7 @@ class RandomQueries:
             [
                 f"select id, day, (sum(x) over ({frame}))::int as x from {rows}",
                 f"select id, {self._day()} as day, (count(*) over w)::int as x from {rows} window w as ({frame})",
-                f"select id, day, lag(x) over ({in_order}) as x from {rows}",
+                f"select id, day, {self.pick(['lag', 'lead'])}(x) over ({in_order}) as x from {rows}",
                 f"select * from {rows} qualify row_number() over ({in_order}) = 1",
                 f"select id, day, (sum((select count(*) from {{b}} r where {self.pick(LINKS)})) over ({frame}))::int as x from {rows}",
             ]

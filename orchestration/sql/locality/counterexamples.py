@@ -75,10 +75,12 @@ class Search:
 
         tables = ", ".join(f"({sql}) AS t{number}" for number, sql in enumerate(self.domains.values()))
         violation = _violation(joined(output), joined(first), joined(last), lookback)
-        conditions = " AND ".join([*map(joined, joins), f"{violation} IS NOT NULL"])
-        # Stopping at the first counterexample spares a large join, but which one that is may vary.
-        limit = " LIMIT 1" if len(self.domains) > 2 else ""
-        found = f"SELECT {violation} AS violation FROM {tables} WHERE {conditions}{limit}"
+        conditions = " AND ".join(map(joined, joins)) or "TRUE"
+        found = f"SELECT {violation} AS violation FROM {tables} WHERE {conditions}"
+        # Stopping at the first counterexample spares a large join. A small one goes without the filter,
+        # which the engine would move below the `distinct` and compute for every timestamp.
+        if len(self.domains) > 2:
+            found += f" AND {violation} IS NOT NULL LIMIT 1"
         self.sql = f"SELECT min(violation) FROM ({found}) AS found"
         """The query of a `Violation`, or of NULL if the claim holds."""
 

@@ -119,7 +119,10 @@ def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def may_be_misparsed(node: exp.Expr) -> bool:
-    """Tell whether the engine may group this operator's operands otherwise than sqlglot does."""
+    """Tell whether the engine may read this node otherwise than sqlglot does."""
+    if isinstance(node, exp.Cast) and node.this.is_string:
+        # sqlglot reads Trino's `decimal '1.5'` as a cast, which would round it.
+        return node.to.is_type("decimal", "char", "time") and not node.to.expressions
     operands = {type(child) for child in node.iter_expressions()}
     if type(node) in COMPARISONS:
         return bool(operands & {*COMPARISONS, exp.Not})
