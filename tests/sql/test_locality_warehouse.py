@@ -83,9 +83,9 @@ def test_many_timestamps_are_cut_to_days_or_refused():
     )
 
 
-def test_a_query_that_doubles_at_each_step_is_given_up(warehouse):
+def test_a_query_that_doubles_at_each_step_is_given_up():
     steps = "".join(f", t{n + 1} as (select day from t{n} a join t{n} b using (day))" for n in range(30))
-    assert "too many" in warehouse.why(f"with t0 as (from sales){steps} from t30")
+    assert "too many" in Warehouse().why(f"with t0 as (from sales){steps} from t30")
 
 
 def test_every_periodic_model_of_the_sample_is_local():
