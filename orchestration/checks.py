@@ -9,6 +9,8 @@ Severity = Literal["error", "warn"]
 Kind = Literal["output", "input", "unit", "rule"]
 
 SAMPLE_ROWS = 5
+MOST_ABSENT_PERIODS = 366
+"""When more periods than this fail for having no rows, they are one failure of the whole table."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class CheckResult:
     """As its `CheckSpec` says: whether Dagster shows it for each partition."""
     version: str = ""
     """A hash of the check's definition and of the data that it read, to tell when it is due again."""
+    expires: str | None = None
+    """For a check of freshness: the time after which it would say something else of the same rows."""
 
     @property
     def passed(self) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 from orchestration.errors import WeirError
 from orchestration.storage import read_cache, write_cache
 
+_TARGET_VARIABLES = ("DBT_ENGINE_TARGET", "DBT_TARGET")
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -22,7 +24,7 @@ class Workspace:
         for project_dir in (root / "dbt_project", root):
             if (project_dir / "dbt_project.yml").is_file():
                 opened = cls(root, project_dir)
-                remembered = None if os.environ.get("DBT_TARGET") else opened.last_run[0]
+                remembered = None if any(map(os.environ.get, _TARGET_VARIABLES)) else opened.last_run[0]
                 return replace(opened, target=target or remembered)
         problem = "has no dbt_project.yml, in it or in dbt_project/" if root.is_dir() else "does not exist"
         raise WeirError(

@@ -37,6 +37,7 @@ def result_json(result: "Result") -> dict[str, Any]:
         "outcome": result.outcome,
         "run_id": result.run_id,
         "generation": result.generation,
+        "warehouse": result.warehouse,
         "built": result.built,
         "skipped": result.skipped,
         "landed": result.landed,

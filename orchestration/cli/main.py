@@ -28,7 +28,7 @@ app = typer.Typer(
 # Typer exports this subclass of the parser's usage error, and not the class itself.
 _ParserError: Any = typer.BadParameter.__base__
 
-_FIRST_IN_HELP = ("init", "run", "status", "query", "check", "history", "diff", "ui")
+_FIRST_IN_HELP = ("init", "run", "status", "doctor", "query", "check", "history", "diff", "ui")
 for _name in dict.fromkeys(
     [*_FIRST_IN_HELP, *(module.name for module in pkgutil.iter_modules(commands.__path__))]
 ):

@@ -14,9 +14,12 @@ from orchestration.workspace import Workspace
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Select = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
-        "--select", "-s", metavar="S", help="A dbt selector. What it reads is brought up to date too."
+        "--select",
+        "-s",
+        metavar="S",
+        help="A dbt selector; may be repeated. What it reads is brought up to date too.",
     ),
 ]
 Vars = Annotated[

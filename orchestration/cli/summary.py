@@ -64,7 +64,8 @@ def _unchanged(result: "Result", name: str) -> str:
 
 def _verdict(result: "Result") -> str:
     if result.outcome == "published":
-        return styled(f"Published generation {result.generation}.", "green")
+        where = f" It is in {plain(result.warehouse)}." if result.warehouse else ""
+        return styled(f"Published generation {result.generation}.", "green") + where
     if result.outcome == "unchanged":
         return f"{'Nothing changed' if result.built else 'Nothing is stale'}. Generation {result.generation} stands."
     standing = f"generation {result.generation} stands" if result.generation else "there is no generation yet"

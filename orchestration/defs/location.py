@@ -26,7 +26,8 @@ def _definitions(session: Session) -> dg.Definitions:
     workspace = session.workspace
     specs, run_job = Specs(session), jobs.run_job(workspace)
     warehouse = DuckDBResource(
-        database=str(workspace.published_path), connection_config={"access_mode": "READ_ONLY"}
+        database=str(session.warehouse.file or workspace.published_path),
+        connection_config={"access_mode": "READ_ONLY"},
     )
     core = dg.Definitions(
         assets=build_assets(session, specs),

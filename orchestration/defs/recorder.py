@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.errors import WeirError
+from orchestration.runs.request import WAREHOUSE_TAG
 from orchestration.startup import long_lived_objects
 from orchestration.workspace import Workspace
 
@@ -73,10 +74,11 @@ def main(connection: Connection, workspace: Workspace) -> None:
         relay()
 
     if job_name != "asset_checks":
-        # The command holds the writer's lock, so any other writer that is still shown as running was killed.
+        # The command holds its warehouse's lock, so any other writer there that is still shown as running was killed.
         unfinished = dg.RunsFilter(tags={WRITER_TAG: "writer"}, statuses=[dg.DagsterRunStatus.STARTED])
         for killed in instance.get_runs(unfinished):
-            instance.report_run_failed(killed, "The weir command was killed.")
+            if killed.tags.get(WAREHOUSE_TAG, ".weir") == tags.get(WAREHOUSE_TAG, ".weir"):
+                instance.report_run_failed(killed, "The weir command was killed.")
         tags |= {WRITER_TAG: "writer"}
     quiet = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
     job.execute_in_process(quiet, instance, raise_on_error=False, run_id=run_id, tags=tags)

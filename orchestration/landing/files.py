@@ -1,16 +1,13 @@
 """Which files a landing folder holds, and whether they changed. Imports nothing heavy."""
 
-import hashlib
 import os
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestration.core.file_hashes import FileHashes
 from orchestration.errors import WeirError
-from orchestration.storage import read_cache, write_cache
 
-_CACHE_VERSION = 1
 _KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -53,32 +50,19 @@ def scan(folder: Path, cache_file: Path) -> dict[str, str]:
                 "This is not a folder.", place=folder, fix="Make it a folder of the table's files."
             )
         return {}
-    known = read_cache(cache_file, _CACHE_VERSION) or {}
-    hashes, remembered = {}, {}
+    known, hashes = FileHashes(cache_file), {}
     try:
         for name, path in sorted(_walk(folder, "", frozenset())):
             kind_of(path)
-            status = path.stat()
-            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-            settled = _is_settled(status.st_ctime_ns)
-            hashes[name] = known[name][1] if name in known and known[name][0] == stamp else _hash(path)
-            if settled:
-                remembered[name] = [stamp, hashes[name]]
+            hashes[name] = known.of(name, path)
     except OSError as error:
         raise WeirError(
             f"This cannot be read: {error.strerror}.",
             place=error.filename or folder,
             fix="Check its permissions, and that it is not still being moved.",
         ) from None
-    if remembered != known:
-        write_cache(cache_file, _CACHE_VERSION, remembered)
+    known.save()
     return hashes
-
-
-def _is_settled(changed_ns: int) -> bool:
-    """Whether a further write would get another timestamp: file systems' clocks tick coarsely."""
-    tick = 20_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
-    return time.time_ns() - changed_ns > tick
 
 
 def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
@@ -96,8 +80,3 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[s
             yield prefix + name, path
         else:
             raise WeirError("This is a broken link, or not a regular file.", place=path, fix="Remove it.")
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]

@@ -10,6 +10,7 @@ from orchestration.storage import digest
 
 FRESHNESS = "source_freshness"
 _LEVELS: tuple[Severity, ...] = ("error", "warn")
+_FAR = timedelta(days=36500)
 
 
 def _limits(spec: TableSpec) -> dict[Severity, timedelta]:
@@ -26,26 +27,28 @@ def declares_freshness(spec: TableSpec) -> bool:
 
 
 def check_freshness(fetch: Fetch, spec: TableSpec, relation: str, now: datetime, result: CheckResult) -> None:
-    """Fill in `result`. As in dbt, `loaded_at_field` and `filter` are SQL, and a bare time is UTC."""
+    """Fill in `result`. As in dbt, the `loaded_at` settings and `filter` are SQL, and a bare time is UTC."""
     limits, rule = _limits(spec), spec.freshness or {}
     result.severity = next(iter(limits))
     result.threshold = ", ".join(f"{level} after {_span(limit)}" for level, limit in limits.items())
-    field = rule.get("loaded_at_field")
+    setting = "loaded_at_query" if rule.get("loaded_at_query") else "loaded_at_field"
+    field = rule.get(setting)
     if not field:
         result.unknown = "The source declares freshness, but no loaded_at_field."
         return
-    query = (
-        f"select count(*), cast(max({field}) as varchar) from {relation} where {rule.get('filter') or 'true'}"
-    )
+    newest = f"(\n{field.strip().rstrip(';')}\n)" if setting == "loaded_at_query" else f"max({field})"
+    query = f"select count(*), cast({newest} as varchar) from {relation} where {rule.get('filter') or 'true'}"
     try:
         rows, newest = fetch(query)[0]
         if not rows:
             return
         age = (now if now.tzinfo else now.replace(tzinfo=UTC)) - _moment(newest)
     except Exception as error:  # each engine has its own errors, and the SQL is the user's
-        result.unknown = f"loaded_at_field ({field}) gave no time: {str(error).splitlines()[0]}"
+        result.unknown = f"{setting} ({field}) gave no time: {str(error).splitlines()[0]}"
         return
     result.observed = f"newest row {newest}"
+    deadlines = [_moment(newest) + limit for limit in limits.values() if age <= limit and age > -_FAR]
+    result.expires = min(deadlines).isoformat() if deadlines else None
     if level := next((level for level, limit in limits.items() if age > limit), None):
         detail = f"The newest row, of {newest}, is more than {_span(limits[level])} old."
         result.failures = [Failure(periods.WHOLE, 1, digest(newest, level), detail, newest, severity=level)]

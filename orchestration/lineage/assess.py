@@ -6,7 +6,7 @@ from orchestration.checks import CheckResult, CheckSpec
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage import gate
 from orchestration.lineage.build import Activity, GraphBuilder
-from orchestration.lineage.classification import PUBLIC, classify
+from orchestration.lineage.classification import PUBLIC, classify, strictest
 from orchestration.lineage.graph import DOCUMENT, Graph
 from orchestration.lineage.placement import Placement
 from orchestration.lineage.reading import read_governance, table_settings
@@ -14,6 +14,7 @@ from orchestration.lineage.release import checked_release, decisions, masking_re
 from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.small_groups import check_small_groups
 from orchestration.lineage.tracer import Tracer
+from orchestration.project.guards import TableNames
 from orchestration.project.model import Project
 from orchestration.warehouse.database import Database
 from orchestration.warehouse.ledger import Ledger
@@ -27,6 +28,25 @@ class Assessment:
     checks: list[CheckResult]
 
 
+def _share_classifications(project: Project, settings: dict[str, TableSettings]) -> None:
+    """Where two sources declare one table, what either says of it holds for both."""
+    names = TableNames(project.nodes, project.profile)
+    for node in project.sources:
+        twins = [settings[twin.name] for twin in names.declarations(node)]
+        if len(twins) > 1:
+            levels = [{name.lower(): level for name, level in twin.columns.items()} for twin in twins]
+            columns = {
+                name: strictest(
+                    own.get(name, twin.classification) for own, twin in zip(levels, twins, strict=True)
+                )
+                for name in set().union(*levels)
+            }
+            whole = strictest(twin.classification for twin in twins)
+            settings[node.name] = settings[node.name].model_copy(
+                update={"classification": whole, "columns": columns}
+            )
+
+
 class Assessor:
     """Making one reads and validates every setting, so that a mistake is found before anything is built."""
 
@@ -34,6 +54,7 @@ class Assessor:
         self._workspace, self._project = workspace, project
         self._governance = read_governance(workspace)
         self._settings = {name: table_settings(node) for name, node in project.nodes.items()}
+        _share_classifications(project, self._settings)
         self._placement = Placement(project, self._settings, self._governance)
 
     def specs(self) -> list[CheckSpec]:

@@ -28,6 +28,8 @@ class Activity:
     opaque: dict[str, str] = field(default_factory=dict)
     """By name, the models among those whose macros hide their lineage, and why."""
     input_checks: list[CheckSpec] = field(default_factory=list)
+    relations: dict[str, str] = field(default_factory=dict)
+    """The relation of each table before the run, by the name that it then had."""
 
 
 class GraphBuilder:
@@ -84,9 +86,10 @@ class GraphBuilder:
         return {} if name in self._project.nodes or "/" not in name else self._previous.table(name).columns
 
     def _key(self, rule: str, tables: list[str]) -> str:
-        return digest(
-            EXTRACTOR, rule, [list(self._columns(t).items()) for t in tables], self._tracer.macros_version
-        )
+        """Edges name the tables that they lead from, so a renamed one changes this too."""
+        read = {name: list(self._columns(name).items()) for name in tables}
+        places = [self._project.nodes[name].relation for name in tables]
+        return digest(EXTRACTOR, rule, read, places, self._tracer.macros_version)
 
     def _table(self, node: Node) -> TableLineage:
         table = TableLineage(node.name, self._columns(node.name), owner=node.owner)
@@ -95,7 +98,8 @@ class GraphBuilder:
         stored = self._ledger.tables[node.name]
         before = self._previous.table(node.name)
         was_built = node.unique_id in self._executed
-        key = self._key(node.rule, [node.name, *node.parents])
+        before = self._under_todays_names(before)
+        key = self._key(digest(node.rule, node.definition.version), [node.name, *node.parents])
         if (
             before.key
             and not was_built
@@ -112,6 +116,27 @@ class GraphBuilder:
             )
         table.earlier = self._earlier(stored, table.rule, before)
         return table
+
+    def _under_todays_names(self, before: TableLineage) -> TableLineage:
+        """Lineage from an earlier run, whose edges follow renamed tables. A dead edge carries no classification."""
+        if not (gone := before.inputs & self._renamed.keys()):
+            return before
+        names = {name: self._renamed[name] for name in gone}
+        return replace(
+            before,
+            extracted=before.extracted.with_tables_renamed(names),
+            earlier={rule: traced.with_tables_renamed(names) for rule, traced in before.earlier.items()},
+            reads=[names.get(name, name) for name in before.reads],
+        )
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        """For each table of the earlier graph whose node has gone, the node that now has its relation."""
+        nodes = {node.relation.lower(): node.name for node in self._project.nodes.values() if node.has_table}
+        gone = {
+            name: old for name, old in self._activity.relations.items() if name not in self._project.nodes
+        }
+        return {name: nodes[old.lower()] for name, old in gone.items() if old.lower() in nodes}
 
     def _is_retraceable(self, node: Node, stored: Table, before: TableLineage) -> bool:
         """Whether the project's SQL still describes a table that this run did not build."""
@@ -147,7 +172,7 @@ class GraphBuilder:
     def _check(self, check: Check) -> CheckLineage:
         if check.kind == "unit":
             return CheckLineage(check.name, check.model, [check.model])
-        key = self._key(check.rule, check.parents)
+        key = self._key(digest(check.rule, check.definition.version), check.parents)
         before = self._previous_checks.get((check.model, check.name))
         if before and before.key == key and before.traced:
             return before

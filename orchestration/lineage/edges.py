@@ -1,6 +1,6 @@
 """Edges, typed as OpenLineage types them, and the lineage of one query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -68,6 +68,13 @@ class Traced:
         return Traced(
             fields, sorted({*self.rows, *other.rows}), unknown, self.rows_unknown or other.rows_unknown
         )
+
+    def with_tables_renamed(self, names: Mapping[str, str]) -> "Traced":
+        def renamed(edges: list[Edge]) -> list[Edge]:
+            return sorted({edge._replace(table=names.get(edge.table, edge.table)) for edge in edges})
+
+        fields = {name: renamed(edges) for name, edges in self.fields.items()}
+        return Traced(fields, renamed(self.rows), self.unknown, self.rows_unknown)
 
     def inputs(self) -> Iterator[tuple[str, Edge]]:
         """Every edge, with the column that it leads to, or `ROWS`."""

@@ -59,6 +59,7 @@ def _activity(candidate: "Candidate") -> "Activity":
         {node.unique_id: candidate.compiled.get(node.name, "") for node in built} | candidate.check_sql,
         opaque_by_macros(session.loader.runner().manifest, suspect) if suspect else {},
         [spec for node in session.landing_tables for spec in input_check_specs(session.landing_spec(node))],
+        {name: table.relation for name, table in candidate.base.tables.items()},
     )
 
 

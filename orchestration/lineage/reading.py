@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from orchestration.errors import WeirError, did_you_mean, nearest
+from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.folder import FIXTURES, POLICY, REVIEWS, files, folder
 from orchestration.lineage.settings import (
     FORMAT,
@@ -66,24 +66,10 @@ def table_settings(node: Node) -> TableSettings:
         if not isinstance(settings, dict):
             fix = "Write, for example, `weir: {classification: restricted}`."
             raise WeirError(f"{where} is not a mapping.", place=node.path, fix=fix)
-        _refuse_misspelling(settings, where, node)
         if "classification" in settings:
             own = {"classification": settings["classification"]}
             columns[name.strip().strip('"')] = _validated(TableSettings, own, where, node.path).classification
-    _refuse_misspelling(node.settings, f"meta.weir of {node.name}", node)
     return _validated(TableSettings, given | {"columns": columns}, f"meta.weir of {node.name}", node.path)
-
-
-def _refuse_misspelling(settings: dict[str, Any], where: str, node: Node) -> None:
-    """A misspelt classification would leave a column public in silence."""
-    for key in settings:
-        if (
-            key != "classification"
-            and str(key).lower().startswith("cla")
-            and nearest(str(key), ["classification"])
-        ):
-            cause = f"{where}: unknown key '{key}'."
-            raise WeirError(cause, place=node.path, fix="Did you mean 'classification'?")
 
 
 S = TypeVar("S", bound=Spec)

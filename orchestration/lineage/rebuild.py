@@ -9,8 +9,8 @@ from orchestration.lineage.hidden_logic import may_hide_logic
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.verify import Verifier
 from orchestration.project.model import Node
-from orchestration.project.reads import find_reads
 from orchestration.runs.plan import Work
+from orchestration.sql.reads import find_reads
 from orchestration.warehouse.database import DatabaseError
 
 if TYPE_CHECKING:

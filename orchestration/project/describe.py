@@ -5,27 +5,29 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from orchestration.config import keys
+from orchestration.core.problems import Problem, Problems
 from orchestration.errors import WeirError
 from orchestration.project import guards
 from orchestration.project.describe_checks import describe_checks
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
-from orchestration.project.model import Exposure, Node, Origin, Project
-from orchestration.project.reads import find_reads
+from orchestration.project.model import Check, Exposure, Node, Origin, Project
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import apply_settings, merged_meta, nested
+from orchestration.project.settings import apply_settings, merged_meta, nested, unknown_settings
+from orchestration.sql.reads import find_reads
 from orchestration.storage import write_atomically
 
 _BUILT = ("model", "seed", "snapshot", "function")
 
 
-def describe(dbt: Dbt) -> Project:
-    """Raises a WeirError for a graph that the guards refuse."""
-    reader = _Reader(dbt)
+def describe(dbt: Dbt, problems: Problems) -> Project:
+    """Obstacles go to `problems`. One that leaves no graph to go on with, such as a cycle, is raised."""
+    reader = _Reader(dbt, problems)
     nodes = guards.in_build_order(reader.nodes())
-    logic = Logic(dbt)
+    logic = Logic(dbt, problems)
     logic.add_rules([node for node in nodes.values() if not node.is_source], nodes)
-    follow_reads(nodes, dbt.profile, logic)
+    follow_reads(nodes, dbt.profile, logic, problems)
     nodes = guards.in_build_order(nodes)
     exposures = [
         Exposure(e.name, str(e.type), reader.parents(e), _owner_text(e.owner), e.description, e.url, e.meta)
@@ -33,19 +35,53 @@ def describe(dbt: Dbt) -> Project:
     ]
     checks = describe_checks(dbt, nodes, reader.parents, logic)
     _write_definitions_manifest(dbt, nodes)
-    name = dbt.manifest.metadata.project_name
+    _note_unknown_test_settings(checks, problems)
+    definitions, manifest = logic.definitions, dbt.manifest
+    hooks = {kind: found for kind in ("on-run-start", "on-run-end") if (found := definitions.of_hooks(kind))}
+    disabled = (entry for entries in manifest.disabled.values() for entry in entries)
+    return Project(
+        manifest.metadata.project_name,
+        dbt.version,
+        dbt.profile,
+        nodes,
+        checks,
+        exposures,
+        dbt.variables,
+        _project_settings(dbt, problems),
+        hooks,
+        definitions.looks_around,
+        definitions.mentioned,
+        disabled_seeds=sorted(entry.name for entry in disabled if entry.resource_type == "seed"),
+        has_default_selector=any(selector.get("default") for selector in manifest.selectors.values()),
+        problems=problems.found,
+    )
+
+
+def _project_settings(dbt: Dbt, problems: Problems) -> dict[str, Any]:
     settings = dbt.variables.get("weir") or (dbt.shadow.config.get("vars") or {}).get("weir") or {}
     if not isinstance(settings, dict):
-        raise WeirError(
-            f"The variable `weir` is {settings!r}.",
-            place="vars",
-            fix="Give a mapping: {keep_generations: 5}.",
-        )
-    return Project(name, dbt.version, dbt.profile, nodes, checks, exposures, dbt.variables, settings)
+        cause, fix = f"The variable `weir` is {settings!r}.", "Give a mapping: {keep_generations: 5}."
+        problems.add(Problem(None, cause, fix, True, "vars"))
+        return {}
+    # In a project that is itself named weir, this is also where its own variables are scoped.
+    if dbt.manifest.metadata.project_name != "weir":
+        for problem in keys.unknown_keys(settings, keys.PROJECT, where="vars.weir", model=None, place="vars"):
+            problems.add(problem)
+    return settings
+
+
+def _note_unknown_test_settings(checks: list[Check], problems: Problems) -> None:
+    for check in checks:
+        where, given = f"meta.weir of the test {check.name}", check.meta.get("weir")
+        # dbt copies a column's meta to the tests on it.
+        known = (*keys.TEST, *keys.COLUMN)
+        for problem in keys.unknown_keys(given, known, where=where, model=check.model, place=check.path):
+            problems.add(problem)
 
 
 class _Reader:
-    def __init__(self, dbt: Dbt) -> None:
+    def __init__(self, dbt: Dbt, problems: Problems) -> None:
+        self._problems = problems
         self._dbt, self._on_trino = dbt, dbt.profile.engine == "trino"
         manifest = dbt.manifest
         tables = {**manifest.nodes, **manifest.functions}.values()
@@ -61,30 +97,41 @@ class _Reader:
             name = table.name + (f"_v{table.version}" if getattr(table, "version", None) else "")
             self._names[table.unique_id] = f"{table.package_name}.{name}" if name in taken else name
             taken.add(name)
-        # A source over a seed's or a model's table stands for that node.
+        # A source over the table of a seed, a model or a landing source stands for that node.
         built_at = {(t.database, t.schema.lower(), t.alias.lower()): t.unique_id for t in self._built}
         self._sources = []
-        for source in manifest.sources.values():
-            builder = built_at.get((source.database, source.schema.lower(), source.identifier.lower()))
-            if builder and self._origin(source) != "external":
-                self._names[source.unique_id] = self._names[builder]
-            else:
-                self._names[source.unique_id] = f"{source.source_name}.{source.name}"
-                self._sources.append(source)
+        for source in sorted(
+            manifest.sources.values(), key=lambda s: (self._origin(s) != "landing", s.package_name != root)
+        ):
+            place, origin = (
+                (source.database, source.schema.lower(), source.identifier.lower()),
+                self._origin(source),
+            )
+            if place in built_at and origin != "external":
+                self._names[source.unique_id] = self._names[built_at[place]]
+                continue
+            name = f"{source.source_name}.{source.name}"
+            # A package and the project may each declare a source of the same name.
+            self._names[source.unique_id] = f"{source.package_name}_{name}" if name in taken else name
+            taken.add(name)
+            self._sources.append(source)
+            if origin == "landing":
+                built_at[place] = source.unique_id
 
     def nodes(self) -> dict[str, Node]:
         built = [self._model(table) for table in self._built]
         nodes = [*map(self._source, self._sources), *built]
         for node in nodes:
-            apply_settings(node)
-        keys: dict[str, Node] = {}
+            with self._problems.collecting(node.name):
+                apply_settings(node)
+            for problem in unknown_settings(node):
+                self._problems.add(problem)
+        by_key: dict[str, Node] = {}
         for node in sorted(nodes, key=lambda node: node.name):
-            if (other := keys.setdefault("/".join(node.asset_key), node)) is not node:
-                raise WeirError(
-                    f"{other.name} and {node.name} have the same Dagster asset key.",
-                    place=node.path,
-                    fix="Give one of them its own `meta.dagster.asset_key`.",
-                )
+            other = by_key.setdefault("/".join(node.asset_key), node)
+            if other.name != node.name:
+                cause = f"{other.name} and {node.name} have the same Dagster asset key."
+                self._refuse(node, cause, "Give one of them its own `meta.dagster.asset_key`.")
         if not built:
             raise WeirError(
                 "The project has no models.",
@@ -92,6 +139,9 @@ class _Reader:
                 fix="Add a .sql file under its model-paths.",
             )
         return {node.name: node for node in nodes}
+
+    def _refuse(self, node: Node, cause: str, fix: str) -> None:
+        self._problems.add(Problem(node.name, cause, fix, True, node.path))
 
     def parents(self, entry: Any) -> list[str]:
         """The tables that it reads, through any ephemeral models."""
@@ -145,21 +195,17 @@ class _Reader:
         key = [re.sub(r"\W", "_", part) for part in filter(None, [table.config.schema, name])]
         node = self._common(table, table.alias, merged_meta(table.meta, table.config.meta), key)
         if table.database != self._dbt.profile.catalog:
-            raise WeirError(
-                f"{name} is built in the database '{table.database}', where no gate could hold it back.",
-                place=node.path,
-                fix="Remove its `database` config, and give it a `schema` instead.",
-            )
+            cause = f"{name} is built in the database '{table.database}', where no gate could hold it back."
+            self._refuse(node, cause, "Remove its `database` config, and give it a `schema` instead.")
         if self._on_trino and (reason := _not_for_trino(table)):
-            raise WeirError(
-                f"{name} cannot be built on Trino: {reason[0]}.", place=node.path, fix=f"{reason[1]}."
-            )
+            self._refuse(node, f"{name} cannot be built on Trino: {reason[0]}.", f"{reason[1]}.")
         export = self._export(table) if table.config.materialized == "external" else None
         is_refreshed = self._on_trino and table.config.materialized == "materialized_view"
         return replace(
             node,
             # A materialized view has no snapshot to pin, and would be refreshed out of the gate's sight.
             materialized="table" if export or is_refreshed else table.config.materialized,
+            declared_as=table.config.materialized if export or is_refreshed else None,
             export=export,
             language=str(getattr(table, "language", "sql")),
             parents=self.parents(table),
@@ -193,20 +239,32 @@ class _Reader:
             return "external"
         return "landing" if source.source_name == "landing" else "stored"
 
+    def _source_key(self, source: Any) -> list[str]:
+        prefix = self._names[source.unique_id].removesuffix(f".{source.name}")
+        return [prefix, source.name]
+
     def _source(self, source: Any) -> Node:
         meta = merged_meta(source.source_meta, source.meta, source.config.meta)
-        node = self._common(source, source.identifier, meta, [source.source_name, source.name])
+        node = self._common(source, source.identifier, meta, self._source_key(source))
         node.origin = self._origin(source)
-        if source.freshness and source.loaded_at_field:
+        if source.freshness and (source.loaded_at_field or source.loaded_at_query):
             limits = source.freshness.to_dict(omit_none=True)
             limits = {key: limits[key] for key in ("warn_after", "error_after") if limits.get(key)}
             rule = {"loaded_at_field": source.loaded_at_field, "filter": source.freshness.filter}
+            if limits and source.loaded_at_query:
+                with self._problems.collecting(node.name):
+                    rule = {
+                        "loaded_at_query": self._dbt.render(source.loaded_at_query, this=source.relation_name)
+                    }
             node.freshness = rule | limits if limits else None
         if node.origin == "external":
             attached = self._dbt.profile.attached.get(source.database)
             reads = find_reads(f"select * from {source.relation_name}")
             node.files = reads.files or ([attached] if attached else [])
-            node.refresh = "always" if reads.untracked or not node.files else "inputs"
+            if reads.untracked or not node.files:
+                node.definition.unknown = (
+                    f"it is {reads.untracked or 'outside the warehouse'}, which weir cannot watch"
+                )
         return node
 
 

@@ -59,6 +59,8 @@ def describe_checks(
         check = describe(test, model, parents, logic)
         check.path = dbt.shadow.original(test.original_file_path)
         check.unresolved = unresolved
+        check.definition = logic.definitions.of_check(test, is_expectation=check.expectation)
+        check.has_limit = getattr(test.config, "limit", None) is not None
         checks.append(check)
     _make_names_distinct(checks)
     return sorted(checks, key=lambda check: (position[check.model], check.name))
@@ -139,10 +141,9 @@ def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
         period_column=arguments.get("period_column") or model.period,
         grain=arguments.get("grain") or model.grain,
         expectation=expectation,
-        varies=template.introspects or template.reads_clock,
         period_local=bool(
             per_period
-            and (expectation or generic == "not_null")
+            and (expectation or (generic == "not_null" and not logic.redefines("test_not_null")))
             and model.period
             and parents == [model.name]
             and not test.config.store_failures

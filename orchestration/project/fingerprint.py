@@ -4,12 +4,16 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
+from orchestration.project import dbt_environment
 from orchestration.workspace import Workspace
 
 _HASH_UP_TO_BYTES = 1 << 20
-_DBT_VARIABLES = ("DBT_PROFILES_DIR", "DBT_ENGINE_PROFILES_DIR", "DBT_PROFILE", "DBT_TARGET")
+_PACKAGE = Path(__file__).parents[1]
+_READS_PROJECTS = [str(_PACKAGE / name) for name in ("project", "sql", "config")]
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Watched:
     def fingerprint(self, workspace: Workspace) -> str:
         hasher = hashlib.sha256()
         # weir's own reading of a project changes with an upgrade.
-        for path in (*self.paths, str(Path(__file__).parent)):
+        for path in (*self.paths, *_READS_PROJECTS):
             for name, file in files_in(workspace.root / path):
                 hasher.update(f"\0{path}/{name}\0".encode(errors="surrogateescape") + _mark(file))
         for name, file in files_in(workspace.root / self.packages):
@@ -32,8 +36,29 @@ class Watched:
                 hasher.update(
                     f"\0{name}{status.st_size},{status.st_mtime_ns}".encode(errors="surrogateescape")
                 )
-        hasher.update(repr([os.environ.get(name) for name in (*_DBT_VARIABLES, *self.variables)]).encode())
+        variables = [os.environ.get(name) for name in self.variables]
+        hasher.update(repr([variables, dbt_environment.version(), _installed()]).encode())
         return hasher.hexdigest()[:16]
+
+
+@cache
+def _installed() -> list[str]:
+    """The installed releases of dbt, its adapters and DuckDB, by the names of their metadata folders."""
+    spec = find_spec("duckdb")
+    site = Path(spec.origin or "").parents[1] if spec else Path()
+    return sorted(
+        path.stem for pattern in ("dbt_*", "duckdb-*") for path in site.glob(f"{pattern}.dist-info")
+    )
+
+
+@cache
+def tool_versions(engine: str) -> list[str]:
+    """The releases of the tools that build a table on this engine."""
+    from importlib.metadata import version
+
+    return [
+        version(name) for name in ("dbt-core", f"dbt-{engine}", *(["duckdb"] if engine == "duckdb" else []))
+    ]
 
 
 def files_in(path: Path) -> Iterator[tuple[str, Path]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from orchestration.errors import WeirError
 from orchestration.project import graph
 from orchestration.project.model import Node, Profile
-from orchestration.project.reads import TableRead
+from orchestration.sql.statements import TableRead
 
 
 def in_build_order(nodes: Mapping[str, Node]) -> dict[str, Node]:
@@ -34,7 +34,10 @@ class TableNames:
         self._catalog, self._schema = profile.catalog.lower(), profile.schema.lower()
         self._elsewhere: dict[tuple[str, ...], Node] = {}
         self._by_table: dict[str, dict[str, Node]] = {}
+        self._by_relation: dict[str, list[Node]] = {}
         for node in nodes.values():
+            if node.origin == "stored":
+                self._by_relation.setdefault(node.relation.lower(), []).append(node)
             if node.has_table and node.catalog.lower() not in ("", self._catalog):
                 self._elsewhere[node.catalog.lower(), node.schema.lower(), node.identifier.lower()] = node
             elif node.has_table:
@@ -55,18 +58,25 @@ class TableNames:
             return self._elsewhere.get((read.catalog.lower(), read.schema.lower(), read.name.lower()))
         return self._by_table.get(read.name.lower(), {}).get(schema.lower())
 
+    def declarations(self, node: Node) -> list[Node]:
+        """The node, and any other source that declares the same table."""
+        return self._by_relation.get(node.relation.lower(), [node]) if node.origin == "stored" else [node]
+
+    @staticmethod
+    def is_input(node: Node) -> bool:
+        """A source or a seed reads nothing, so it is ready in time however it is named."""
+        return node.is_source or node.kind == "seed"
+
     def refuse_hidden_read(self, reader: Node, read: TableRead) -> None:
-        """Refuse a read of another node's table for which the graph has no edge."""
+        """Refuse a read of another model's table for which the graph has no edge."""
         parent = self.find(read)
-        if parent is None or parent.name == reader.name or parent.name in reader.parents:
+        if parent is None or self.is_input(parent) or parent.name in (reader.name, *reader.parents):
             return
         children = graph.invert({name: node.parents for name, node in self._nodes.items()})
         affected = sorted(graph.reach(children, [reader.name]))
-        names = ", ".join(repr(part) for part in parent.name.split(".", 1))
-        call = f"source({names})" if parent.is_source else f"ref({parent.name!r})"
         raise WeirError(
             f"{reader.name} reads {parent.name} by name, so the edge {parent.name} -> {reader.name} is missing "
             f"and it could be built from old rows.\n  affected: {', '.join(affected)}",
             place=reader.path,
-            fix=f"Write {{{{ {call} }}}} in place of the table's name.",
+            fix=f"Write {{{{ ref({parent.name!r}) }}}} in place of the table's name.",
         )

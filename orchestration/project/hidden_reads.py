@@ -1,41 +1,54 @@
-"""What models read besides their ref() and source() calls: tables by name, files, the clock."""
+"""What models read besides their ref() and source() calls, so far as their SQL shows it before they are built."""
 
 import re
 
+from orchestration.core.problems import Problems
 from orchestration.project.guards import TableNames
 from orchestration.project.logic import Logic
 from orchestration.project.model import Node, Profile
-from orchestration.project.reads import TableRead, find_reads
+from orchestration.sql.reads import Reads, find_reads
+from orchestration.sql.statements import TableRead
 
-_SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
-
-def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic) -> None:
-    """Refuse a read that hides an edge, and make every other one a reason for the model to be stale."""
+def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problems: Problems) -> None:
+    """Add the edge for a source or a seed that is read by name, and refuse such a read of a model."""
     names = TableNames(nodes, profile)
     in_start_hooks = set(re.findall(r"\w+", logic.start_hooks.text.lower()))
     for node in [node for node in nodes.values() if not node.is_source]:
         reads, hidden = find_reads(node.sql or "", profile.engine), find_reads(logic.uncompiled[node.name])
         node.files = [*reads.files, *hidden.files]
-        untracked = reads.untracked or hidden.untracked or any("{" in path for path in hidden.files)
+        is_elsewhere = False
         for read in reads.tables:
-            names.refuse_hidden_read(node, read)
-            untracked |= not _track(nodes, node, read, names, profile)
+            with problems.collecting(node.name):
+                names.refuse_hidden_read(node, read)
+            is_elsewhere |= not _track(nodes, node, read, names, profile)
+        node.parents = sorted(
+            {twin.name for name in node.parents for twin in names.declarations(nodes[name])}
+        )
         for source in (nodes[name] for name in node.parents if nodes[name].origin == "stored"):
             # A start hook that names a source may be what loads it, from who knows where.
             if source.identifier.lower() in in_start_hooks:
-                source.optional = untracked = True
-        clock = reads.clock or (node.sql is None and hidden.clock and not node.keeps_history)
-        if "refresh" not in node.settings and (untracked or clock):
-            node.refresh = "always" if untracked else "daily"
-        # A view over a file, the clock, chance or the reader's settings could show what was not checked.
-        # On Trino, a source's owner may expire the snapshot that a view reads.
-        outside = ("external", "stored") if profile.engine == "trino" else ("external",)
-        is_outside = profile.shapes_results or any(
-            nodes[p].origin in outside or nodes[p].optional for p in node.parents
-        )
-        if node.materialized == "view" and (is_outside or untracked or node.files or clock or reads.random):
-            node.materialized = "table"
+                source.optional = True
+                node.definition.unknown = f"a start hook may load {source.name}"
+        if node.materialized == "view" and (is_elsewhere or _could_move(node, nodes, profile, reads, hidden)):
+            node.materialized, node.declared_as = "table", "view"
+    looks = (find_reads(node.sql, profile.engine).catalog for node in nodes.values() if node.sql)
+    logic.definitions.looks_around |= any(looks)
+
+
+def _could_move(view: Node, nodes: dict[str, Node], profile: Profile, reads: Reads, hidden: Reads) -> bool:
+    """A view over a file, the clock, chance or the reader's settings could show what was not checked."""
+    # On Trino, a source's owner may expire the snapshot that a view reads.
+    outside = ("external", "stored") if profile.engine == "trino" else ("external",)
+    return bool(
+        profile.shapes_results
+        or any(nodes[name].origin in outside or nodes[name].optional for name in view.parents)
+        or view.files
+        or reads.untracked
+        or reads.clock
+        or reads.random
+        or (view.sql is None and (hidden.clock or hidden.untracked))
+    )
 
 
 def _track(
@@ -43,7 +56,9 @@ def _track(
 ) -> bool:
     """False if the table is somewhere that weir cannot watch."""
     schema = names.schema_of(read)
-    if names.find(read) or (schema or "").lower() in _SYSTEM_SCHEMAS:
+    if known := names.find(read):
+        if known.name not in reader.parents and names.is_input(known):
+            reader.parents.append(known.name)
         return True
     if attached := profile.attached.get(read.catalog or read.schema):
         reader.files.append(attached)

@@ -5,9 +5,12 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.problems import Problems, refuse_blocking
 from orchestration.errors import UsageError, WeirError, did_you_mean
+from orchestration.project import dbt_environment
 from orchestration.project.fingerprint import Watched
 from orchestration.project.model import Project
+from orchestration.project.selection import Chosen, Selection
 from orchestration.startup import long_lived_objects
 from orchestration.storage import digest, read_cache, write_cache
 from orchestration.workspace import Workspace
@@ -15,7 +18,7 @@ from orchestration.workspace import Workspace
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 class ProjectLoader:
@@ -33,6 +36,9 @@ class ProjectLoader:
         self.target = target
         self.folder = workspace.cache_dir / "projects" / digest(self.variables, target)
         self._before_dbt = before_dbt
+        self._watched_variables: list[str] = []
+        self.problems = Problems()
+        """What was found before an error that left no project to describe."""
 
     @cached_property
     def dbt(self) -> "Dbt":
@@ -44,24 +50,40 @@ class ProjectLoader:
 
     @cached_property
     def project(self) -> Project:
+        """Raises the first problem that stops it from running."""
+        try:
+            project = self.described
+        except WeirError:
+            refuse_blocking(self.problems.found)
+            raise
+        refuse_blocking(project.problems)
+        return project
+
+    @cached_property
+    def described(self) -> Project:
+        """The project, with any problems that it has."""
         cached = read_cache(self.folder / "project.json", _CACHE_VERSION)
         if (
             cached
             and Watched(**cached["watched"]).fingerprint(self.workspace) == cached["project"]["version"]
         ):
+            self._watched_variables = cached["watched"]["variables"]
             return Project.from_json(cached["project"])
         dbt = self.dbt
         from orchestration.project.describe import describe
 
-        stored = describe(dbt).to_json()
-        write_cache(
-            self.folder / "project.json", _CACHE_VERSION, {"watched": asdict(dbt.watched), "project": stored}
-        )
+        stored = describe(dbt, self.problems).to_json()
+        # Files that changed while they were being read may not be the ones that the version is of.
+        if dbt.is_current:
+            watched = asdict(dbt.watched)
+            write_cache(self.folder / "project.json", _CACHE_VERSION, {"watched": watched, "project": stored})
         return Project.from_json(stored)
 
     def runner(self) -> "Dbt":
         """dbt, holding the very files that `project` describes."""
-        if self.dbt.version != self.project.version:
+        project = self.project
+        self.dbt.watch_variables(set(self._watched_variables))
+        if self.dbt.version != project.version:
             raise WeirError(
                 "The project's files changed while this run was starting.",
                 place=self.workspace.project_dir,
@@ -74,18 +96,42 @@ class ProjectLoader:
         if "dbt" in self.__dict__:
             self.dbt.release()
 
-    def select(self, selector: str) -> set[str]:
-        """The models, seeds, snapshots and sources that a dbt selector names."""
-        path = self.folder / "selections.json"
-        known = read_cache(path, self.project.version) or {}
-        if selector not in known:
-            chosen = self.runner().select(selector)
-            known[selector] = [name for name, node in self.project.nodes.items() if node.unique_id in chosen]
-            write_cache(path, self.project.version, known)
-        if not known[selector]:
-            tags = {f"tag:{tag}" for node in self.project.models for tag in node.tags}
-            options = tags | {node.name for node in self.project.models}
+    def choose(self, selection: Selection) -> Chosen:
+        """What dbt would build and test with these flags."""
+        project, listed = self.project, self._listed(selection)
+        nodes = {name for name, node in project.nodes.items() if node.unique_id in listed}
+        # A selection of tests alone stands for the tables that they read.
+        nodes = nodes or {n for c in project.checks if c.unique_id in listed for n in (c.model, *c.parents)}
+        if not nodes:
+            tags = {f"tag:{tag}" for node in project.models for tag in node.tags}
+            asked = " ".join(selection.select if not selection.exclude else selection.arguments)
             raise UsageError(
-                f"'{selector}' selects no model.", place="--select", fix=did_you_mean(selector, options)
+                f"'{asked or selection.selector or 'The default selection'}' selects no model.",
+                place=next(iter(selection.arguments), "selectors.yml"),
+                fix=did_you_mean(asked, tags | {node.name for node in project.models}),
             )
-        return set(known[selector])
+        chosen = Chosen(nodes)
+        if selection.exclude:
+            named = self._listed(Selection(selection.exclude))
+            chosen.excluded = {node.name for node in project.models if node.unique_id in named} - nodes
+        chosen.excluded_checks = {
+            check.unique_id
+            for check in project.checks
+            if check.unique_id not in listed
+            and not check.unresolved
+            and {check.model, *check.parents} <= nodes
+        }
+        return chosen
+
+    def _listed(self, selection: Selection) -> set[str]:
+        path = self.folder / "selections.json"
+        version, key = (
+            [_CACHE_VERSION, self.project.version],
+            digest(selection.arguments, dbt_environment.selection_flags()),
+        )
+        known = read_cache(path, version) or {}
+        # A selection may compare with another run's state, which is no part of the project's version.
+        if key not in known or dbt_environment.value("STATE") or dbt_environment.value("ARTIFACT_STATE_PATH"):
+            known[key] = sorted(self.runner().select(selection))
+            write_cache(path, version, known)
+        return set(known[key])

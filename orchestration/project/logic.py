@@ -1,30 +1,36 @@
-"""Gives each model its compiled SQL and rule version, compiling only what has changed."""
+"""Gives each model its compiled SQL, rule version and definition, compiling only what has changed."""
 
 import hashlib
 import json
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from orchestration.project import rules
+from orchestration.core.problems import Problem, Problems
+from orchestration.project import dbt_environment, rules
+from orchestration.project.definitions import Definitions
+from orchestration.project.fingerprint import tool_versions
 from orchestration.project.model import Node
 from orchestration.project.profile import read_yaml
 from orchestration.project.runner import Dbt
 from orchestration.storage import digest, read_cache, write_cache
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _TRANSFORM_MACROS = "weir_transform_macros"
 
 
 class Logic:
-    def __init__(self, dbt: Dbt) -> None:
-        self._dbt = dbt
+    def __init__(self, dbt: Dbt, problems: Problems) -> None:
+        self._dbt, self._problems = dbt, problems
         self._macros = rules.Macros(
             dbt.manifest.macros.values(),
             {"dbt", f"dbt_{dbt.profile.engine}"},
             dbt.manifest.metadata.project_name,
         )
         self._variables = self._all_variables()
+        self.definitions = Definitions(dbt, self._variables)
         target = [dbt.target.name, dbt.target.get("schema"), dbt.profile.catalog]
         self._context = rules.Context(self._variables, dbt.watched.variables, target)
         nodes = dbt.manifest.nodes.values()
@@ -42,16 +48,7 @@ class Logic:
 
     def template_of(self, entry: Any, *also: str) -> rules.Template:
         """A node's template, with those of the ephemeral models that it takes in."""
-        texts, pending, seen = list(also), [entry], set()
-        while pending:
-            current = pending.pop()
-            texts.append(current.raw_code)
-            for unique_id in getattr(current.depends_on, "nodes", []):
-                parent = self._dbt.manifest.nodes.get(unique_id)
-                if parent is not None and parent.is_ephemeral_model and unique_id not in seen:
-                    seen.add(unique_id)
-                    pending.append(parent)
-        return self.template(*texts)
+        return self.template(*also, *(each.raw_code for each in self._dbt.with_ephemerals(entry)))
 
     def template_of_id(self, unique_id: str) -> rules.Template:
         return self.template_of(self._dbt.node(unique_id))
@@ -61,13 +58,19 @@ class Logic:
         found = self._dbt.manifest.macros.get(f"macro.{self._dbt.manifest.metadata.project_name}.{macro}")
         return found is not None and Path(found.original_file_path).parent.name in ("weir", "weir_macros")
 
+    def redefines(self, macro: str) -> bool:
+        """Whether the project or a package has its own version of one of dbt's macros."""
+        macros = self._dbt.manifest.macros.values()
+        return any(m.name.split("__", 1)[-1] == macro and m.package_name != "dbt" for m in macros)
+
     def add_rules(self, models: list[Node], nodes: dict[str, Node]) -> None:
         templates = {
             node.name: self.template_of(self._dbt.node(node.unique_id))
             for node in models
             if node.language == "sql" and node.kind != "seed"
         }
-        self._compile([n for n in models if n.name in templates and n.kind != "function"], templates, nodes)
+        compiled = [node for node in models if node.name in templates and node.kind != "function"]
+        asking = self._compile(compiled, templates, nodes)
         for node in models:
             entry = self._dbt.node(node.unique_id)
             config = rules.config_logic(entry.config.to_dict())
@@ -84,8 +87,6 @@ class Logic:
             elif node.sql is None or template.varies:
                 code = [template.version, [nodes[parent].relation for parent in node.parents]]
                 code = [code, self._described(node, template, nodes)]
-                if template.reads_clock and "refresh" not in node.settings:
-                    node.refresh = "daily"
             else:
                 code = rules.sql_logic(node.sql, self._dbt.profile.engine)
             strategy = config.get("incremental_strategy")
@@ -99,6 +100,15 @@ class Logic:
             enforced = contract if entry.config.contract.enforced else None
             period = [node.period, node.grain, node.lookback] if node.period else None
             node.rule = digest(code, hooks, enforced, period, self._surroundings)
+            if node.name in asking:
+                node.sql = None
+            self._define(node, template, code, nodes)
+
+    def _define(
+        self, node: Node, template: rules.Template | None, code: object, nodes: dict[str, Node]
+    ) -> None:
+        is_shown = template is None or not (node.sql is None or template.varies or node.keeps_history)
+        node.definition = self.definitions.of_node(node, nodes, code if is_shown else None)
 
     def _described(self, node: Node, template: rules.Template, nodes: dict[str, Node]) -> list[object]:
         """What YAML says of the node, or of every node, if the template can read that."""
@@ -108,7 +118,8 @@ class Logic:
 
     def _compile(
         self, models: list[Node], templates: dict[str, rules.Template], nodes: dict[str, Node]
-    ) -> None:
+    ) -> set[str]:
+        """Set each model's `sql`. Returns those whose Jinja turned out to ask the database."""
         path = self._dbt.folder / "compiled.json"
         manifest = self._dbt.manifest
         # A transform's macros are only called by name, so they are in the keys of the models that call them.
@@ -121,23 +132,42 @@ class Logic:
         everything = [
             _CACHE_VERSION,
             digest(macros, sources, self._dbt.target.for_candidates(), self._variables),
+            [dbt_environment.result_flags(), tool_versions(self._dbt.profile.engine)],
         ]
         known = read_cache(path, everything) or {}
         keys = {
             node.unique_id: digest(
                 templates[node.name].exact_version,
-                self._dbt.node(node.unique_id).config.to_dict(),
+                self.definitions.compile_key(self._dbt.node(node.unique_id)),
                 [node.relation, node.columns, [nodes[parent].relation for parent in node.parents]],
             )
             for node in models
             if not templates[node.name].introspects
         }
-        missing = [unique_id for unique_id, key in keys.items() if key not in known]
+        missing = [
+            unique_id
+            for unique_id, key in keys.items()
+            if key not in known or known[key]["environment"] != _values_of(known[key]["environment"])
+        ]
+        for unique_id, compiled in self._dbt.compile(missing).items():
+            if compiled.error:
+                name = next(node.name for node in models if node.unique_id == unique_id)
+                self._problems.add(Problem.of(name, compiled.error))
+                known.pop(keys[unique_id], None)
+            else:
+                environment = _values_of(compiled.variables)
+                known[keys[unique_id]] = {
+                    "sql": compiled.sql,
+                    "asks": compiled.asks,
+                    "environment": environment,
+                }
+        found = {node.name: known[key] for node in models if (key := keys.get(node.unique_id)) in known}
         if missing:
-            known |= {keys[id_]: sql for id_, sql in self._dbt.compile(missing).items() if id_ in keys}
-            write_cache(path, everything, {key: known.get(key) for key in keys.values()})
-        for node in models:
-            node.sql = known.get(keys[node.unique_id]) if node.unique_id in keys else None
+            write_cache(path, everything, {key: known[key] for key in keys.values() if key in known})
+        for name, entry in found.items():
+            nodes[name].sql = entry["sql"]
+        self._dbt.watch_variables({name for entry in found.values() for name in entry["environment"]})
+        return {name for name, entry in found.items() if entry["asks"]}
 
     def _seed_hash(self, seed: Any) -> str:
         """dbt's own checksum of a large seed is only of its path."""
@@ -153,6 +183,11 @@ class Logic:
             declared = read_yaml(path, self._dbt.workspace).get("vars") or {}
             found |= _scoped(declared, packages, f"{path.parent.name}/")
         return found | _scoped(self._dbt.shadow.config.get("vars") or {}, packages, "") | self._dbt.variables
+
+
+def _values_of(variables: Iterable[str]) -> dict[str, str]:
+    """Hashed, as they may be secrets."""
+    return {name: digest(os.environ.get(name)) for name in variables}
 
 
 def _scoped(variables: dict[str, Any], packages: set[str], prefix: str) -> dict[str, Any]:

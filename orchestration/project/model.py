@@ -1,10 +1,12 @@
 """What weir knows of a dbt project, as plain data that loads without dbt."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from orchestration.checks import Kind, Severity
+from orchestration.core.problems import Problem
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.periods import Grain
 from orchestration.project import graph
@@ -12,6 +14,21 @@ from orchestration.sql import ident
 
 Origin = Literal["landing", "stored", "external"]
 """Where a source's rows are: in landing files, in the profile's own database, or somewhere else."""
+
+
+@dataclass
+class Definition:
+    """What the project says about how a table, a check or the hooks are made."""
+
+    version: str = ""
+    unknown: str | None = None
+    """Why its Jinja or its Python may give another result on any run."""
+    own_statements: bool = False
+    """It runs statements besides dbt's own: in hooks, a header or a materialization of the project's."""
+    reads_refresh_flag: bool = False
+    """Its Jinja can tell whether the run is a full refresh."""
+    reads_results: bool = False
+    """For the end hooks: they read what the run built and tested."""
 
 
 @dataclass
@@ -31,6 +48,8 @@ class Node:
     catalog: str = ""
     """Set only where two parts would not name it: if it has the schema's name, or is another of Trino's."""
     materialized: str = ""
+    declared_as: str | None = None
+    """Its `materialized` config, where weir builds it as a table in place of that."""
     language: str = "sql"
     origin: Origin | None = None
     parents: list[str] = field(default_factory=list)
@@ -49,16 +68,18 @@ class Node:
     """Compiled SQL. None for Python, and for SQL that can only be compiled against built tables."""
     rule: str = ""
     """The rule version."""
+    definition: Definition = field(default_factory=Definition)
     config: dict[str, Any] = field(default_factory=dict)
     """The dbt config that can change its table."""
     files: list[str] = field(default_factory=list)
     """Paths or globs, outside landing, that it reads."""
-    refresh: Literal["inputs", "daily", "always"] = "inputs"
+    refresh: Literal["inputs", "daily", "always"] | None = None
+    """What `meta.weir.refresh` says. Without it, weir goes by what the node is seen to read."""
     keeps_history: bool = False
     """Its rows cannot be made again from its inputs, so its table outlives it."""
     microbatch: bool = False
     optional: bool = False
-    """A source that may not be in the profile's database, because a hook could be what makes it."""
+    """A source that may not be in the profile's database, or not as it is there, because a hook names it."""
     export: dict[str, Any] | None = None
     """For the `external` materialization: the `location` and `options` of the file written after a publish."""
     freshness: dict[str, Any] | None = None
@@ -77,10 +98,31 @@ class Node:
         return self.origin != "external" and self.kind != "function" and self.materialized != "table_function"
 
     @property
-    def builds_by_period(self) -> bool:
-        """A hook is written for a whole new table, so it must not run again on periods that are kept."""
-        has_hooks = {"pre-hook", "post-hook"} & self.config.keys()
-        return self.language == "sql" and self.materialized in ("table", "view") and not has_hooks
+    def may_read_any_source(self) -> bool:
+        """Its code is known only when it runs, so its parents may not be all that it reads."""
+        return self.kind in ("model", "snapshot") and self.sql is None
+
+    @property
+    def has_hooks(self) -> bool:
+        return bool({"pre-hook", "post-hook"} & self.config.keys())
+
+    @property
+    def whole_because(self) -> str | None:
+        """Why it cannot be built by period, whatever its SQL."""
+        if self.kind != "model":
+            return f"it is a {self.kind}"
+        if self.language != "sql":
+            return "it is a Python model"
+        if self.materialized not in ("table", "view"):
+            return f"its materialization, {self.materialized}, decides which rows change"
+        if re.search(r"(?i)macro|function|zone", self.config.get("sql_header") or ""):
+            return "its header may change what its functions mean"
+        return "its hooks are written for a whole new table" if self.has_hooks else None
+
+    @property
+    def table_key(self) -> str:
+        """`schema.table` in lower case."""
+        return f"{self.schema}.{self.identifier}".lower()
 
     @property
     def relation(self) -> str:
@@ -110,14 +152,18 @@ class Check:
     grain: Grain = "month"
     expectation: bool = False
     """One of weir's six."""
-    varies: bool = False
-    """Its Jinja reads the clock or the database, so it may change while its tables do not."""
+    definition: Definition = field(default_factory=Definition)
+    has_limit: bool = False
     period_local: bool = False
     """Its result for a period depends on that period's rows alone."""
     meta: dict[str, Any] = field(default_factory=dict)
     raw_code: str = ""
     unresolved: str | None = None
     """Why dbt will not run it: it names a model or a source that the project lacks."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.name} on {self.model}"
 
 
 @dataclass
@@ -146,6 +192,11 @@ class Profile:
     """It has a setting, such as a time zone, under which the same SQL gives other rows."""
     schema: str = "main"
     """Where a bare table name is looked for."""
+    zone: str = "UTC"
+    """The time zone in which the warehouse tells the date."""
+    settings_version: str = ""
+    """A hash of the settings that can change what a query returns."""
+    has_plugins: bool = False
 
 
 @dataclass
@@ -162,6 +213,15 @@ class Project:
     """What `--vars` gave."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The `weir` entry of the project's `vars`."""
+    hooks: dict[str, Definition] = field(default_factory=dict)
+    """Of `on-run-start` and `on-run-end`, where there are any."""
+    looks_around: bool = False
+    """Something in it may find tables of the profile's database by asking what there is."""
+    mentioned: list[str] = field(default_factory=list)
+    """The words of its hooks and tests, among which may be tables that no source declares."""
+    disabled_seeds: list[str] = field(default_factory=list)
+    has_default_selector: bool = False
+    problems: list[Problem] = field(default_factory=list)
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:
@@ -197,8 +257,14 @@ class Project:
     def from_json(cls, stored: dict[str, Any]) -> "Project":
         parts = {
             "profile": Profile(**stored["profile"]),
-            "nodes": {name: Node(**node) for name, node in stored["nodes"].items()},
-            "checks": [Check(**check) for check in stored["checks"]],
+            "nodes": {name: Node(**_with_definition(node)) for name, node in stored["nodes"].items()},
+            "checks": [Check(**_with_definition(check)) for check in stored["checks"]],
             "exposures": [Exposure(**exposure) for exposure in stored["exposures"]],
+            "hooks": {kind: Definition(**hooks) for kind, hooks in stored["hooks"].items()},
+            "problems": [Problem(**problem) for problem in stored["problems"]],
         }
         return cls(**(stored | parts))
+
+
+def _with_definition(stored: dict[str, Any]) -> dict[str, Any]:
+    return stored | {"definition": Definition(**stored["definition"])}

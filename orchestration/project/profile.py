@@ -9,7 +9,9 @@ from typing import Any
 import yaml
 
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.project import dbt_environment
 from orchestration.project.model import Profile
+from orchestration.storage import digest
 from orchestration.workspace import Workspace
 
 PATH_VARIABLE = "WEIR_DATABASE_PATH"
@@ -28,14 +30,9 @@ _RESULT_SETTINGS = {
 
 def profile_locations(workspace: Workspace) -> list[Path]:
     """Where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
-    chosen = os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
+    chosen = dbt_environment.value("PROFILES_DIR")
     folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
     return [folder / "profiles.yml" for folder in folders]
-
-
-def may_name_trino(workspace: Workspace) -> bool:
-    """False if no profile has the word, which is quicker to find out than a target's type."""
-    return any(b"trino" in path.read_bytes() for path in profile_locations(workspace) if path.is_file())
 
 
 def read_yaml(path: Path, workspace: Workspace) -> dict[str, Any]:
@@ -91,7 +88,8 @@ class Target:
         self.workspace, self._variables = workspace, variables
         self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
         project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
-        self.profile_name = self._rendered(os.environ.get("DBT_PROFILE") or project.get("profile") or "weir")
+        self.projects_profile = project.get("profile") or "weir"
+        self.profile_name = dbt_environment.value("PROFILE") or self._rendered(self.projects_profile)
         profile: Any = {"target": "dev", "outputs": {"dev": {"type": "duckdb"}}}
         for path in filter(Path.is_file, profile_locations(workspace)):
             profiles = read_yaml(path, workspace)
@@ -109,7 +107,10 @@ class Target:
             raise WeirError(
                 "The profile has no outputs.", place=self.place, fix="Add one with `type: duckdb`."
             )
-        self.name = name or os.environ.get("DBT_TARGET") or self._rendered(profile.get("target", "default"))
+        self.outputs = {key: output for key, output in outputs.items() if isinstance(output, dict)}
+        """Every target of the profile, as it is written."""
+        self._default = profile.get("target", "default")
+        self.name = name or dbt_environment.value("TARGET") or self._rendered(self._default)
         if not isinstance(outputs.get(self.name), dict):
             raise WeirError(
                 f"There is no target '{self.name}'.", place=self.place, fix=did_you_mean(self.name, outputs)
@@ -131,6 +132,19 @@ class Target:
 
     def _rendered(self, value: Any) -> Any:
         return render(value, self._variables, self.place)
+
+    @property
+    def is_default(self) -> bool:
+        """Whether profiles.yml chooses it, whatever the variables and the environment say."""
+        return bool(self.name == self._default)
+
+    @property
+    def default_name(self) -> str:
+        """The target that the profile chooses today, or this one if that needs a variable."""
+        try:
+            return str(self._rendered(self._default))
+        except WeirError:
+            return str(self.name)
 
     @property
     def keys(self) -> list[str]:
@@ -156,9 +170,9 @@ class Target:
     def describe(self) -> Profile:
         if self.engine == "trino":
             catalog = str(self.get("catalog") or self.require("database"))
-            is_zoned = str(self.get("timezone", "UTC")).upper() != "UTC"
+            zone, schema = str(self.get("timezone", "UTC")), str(self.require("schema"))
             return Profile(
-                self.name, "trino", catalog, shapes_results=is_zoned, schema=str(self.require("schema"))
+                self.name, "trino", catalog, shapes_results=zone.upper() != "UTC", schema=schema, zone=zone
             )
         path = str(self.get("path", ":memory:"))
         in_memory = path.startswith(":memory:")
@@ -173,9 +187,31 @@ class Target:
             for entry in self.get("attach", [])
             if ":" not in entry["path"] and "=" not in entry["path"]
         }
-        shapes_results = any(name.lower() in _RESULT_SETTINGS for name in self.logic())
-        catalog = DEFAULT_CATALOG if in_memory else Path(path).stem
-        return Profile(self.name, self.engine, catalog, None if in_memory else path, attached, shapes_results)
+        settings = {name.lower(): value for name, value in self.logic().items()}
+        shaping = {name: value for name, value in settings.items() if name in _RESULT_SETTINGS}
+        return Profile(
+            self.name,
+            self.engine,
+            DEFAULT_CATALOG if in_memory else Path(path).stem,
+            None if in_memory else path,
+            attached,
+            shapes_results=bool(shaping),
+            zone=str(settings.get("timezone", "UTC")),
+            settings_version=digest(shaping),
+            has_plugins=bool(self._output.get("plugins")),
+        )
+
+    def shown_to_jinja(self, key: str) -> Any:
+        """What `target.<key>` depends on."""
+        if key in ("name", "target_name"):
+            return self.name
+        if key in ("database", "catalog"):
+            return self.describe().catalog
+        return self.profile_name if key == "profile_name" else self.value(key)
+
+    def connection_logic(self) -> list[Any]:
+        """What else of dbt's connection can change what a query returns."""
+        return [self.value(key) for key in ("session_properties", "attach", "plugins", "extensions")]
 
     def logic(self) -> dict[str, Any]:
         """The settings that can change what a query returns."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlglot.tokens import TokenType
 
-from orchestration.project.reads import tokenize
+from orchestration.sql.statements import tokenize
 from orchestration.storage import digest
 
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)

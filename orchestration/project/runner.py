@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,19 @@ from dbt.cli.main import dbtRunner, dbtRunnerResult
 
 from orchestration.errors import BuildError, WeirError
 from orchestration.locks import locked
-from orchestration.project import messages
+from orchestration.project import dbt_environment, dbt_patches, messages
+from orchestration.project.dbt_patches import Listener
 from orchestration.project.fingerprint import Watched, files_in
 from orchestration.project.profile import PATH_VARIABLE, Target, profile_locations, read_yaml
 from orchestration.project.rules import ENV_VAR
+from orchestration.project.selection import Selection
 from orchestration.project.shadow import Shadow
 from orchestration.project.trino_target import scrub
 from orchestration.storage import write_atomically
 from orchestration.workspace import Workspace
 
 _SELECTED = "weir_selected"
-_NO_TABLE = re.compile(r"Catalog Error|name=(?:TABLE|SCHEMA)_NOT_FOUND")
+_THIS = re.compile(r"\{\{\s*this\s*\}\}")
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
 _PRIVATE = ["--no-send-anonymous-usage-stats", "--no-fail-fast"]
 
@@ -47,12 +49,42 @@ class Outcome:
     sql: str | None = None
 
 
+@dataclass
+class Compiled:
+    """A node, compiled while nothing is built."""
+
+    sql: str | None = None
+    asks: bool = False
+    """Its Jinja asks the database, so its SQL is known only once its parents are built."""
+    variables: set[str] = field(default_factory=set)
+    error: WeirError | None = None
+
+
+class _CompileListener:
+    def __init__(self, found: dict[str, Compiled], own_names: dict[str, str]) -> None:
+        self._found, self._own_names = found, own_names
+
+    def statement(self, unique_id: str, sql: str) -> None:
+        self._found.get(unique_id, Compiled()).asks = True
+
+    def lookup(self, unique_id: str, schema: str, name: str) -> None:
+        # `is_incremental()` looks for the model's own table, and such a model is compiled for each build.
+        compiled = self._found.get(unique_id, Compiled())
+        compiled.asks |= name.lower() != self._own_names.get(unique_id)
+
+    def variable(self, unique_id: str, name: str) -> None:
+        if not name.startswith("WEIR_RUN_"):
+            self._found.get(unique_id, Compiled()).variables.add(name)
+
+
 @dataclass(frozen=True)
 class RunContext:
     """What `env_var('WEIR_RUN_ID')` and `env_var('WEIR_RUN_STARTED_AT')` give. Outside a run they are fixed."""
 
     run_id: str = "none"
     started_at: str = "1970-01-01T00:00:00+00:00"
+    threads: int | None = None
+    full_refresh: bool = False
 
 
 class Dbt:
@@ -66,6 +98,7 @@ class Dbt:
         self.profile = self.target.describe()
         self.shadow = Shadow(workspace, variables, self.profile.engine)
         self._undo: list[Callable[[], object]] = []
+        self._listener: Listener | None = None
         self.manifest: Any = None
         workspace.prepare()
         with self._shadow_lock():
@@ -76,49 +109,90 @@ class Dbt:
             self.version = self.watched.fingerprint(workspace)
             self.manifest = self._read("parse").result
             # dbt has now seen the variables whose names are computed.
-            seen = {name for name in self.manifest.env_vars if not name.startswith("WEIR_")}
-            if not seen <= set(self.watched.variables):
-                self.watched.variables = sorted(seen.union(self.watched.variables))
-                self.version = self.watched.fingerprint(workspace)
+            self.watch_variables({name for name in self.manifest.env_vars if not name.startswith("WEIR_")})
         for node in self.manifest.nodes.values():
             # Partial parsing remembers where a seed was, though the workspace may have moved.
             if node.resource_type == "seed" and node.package_name == self.manifest.metadata.project_name:
                 node.root_path = str(self.shadow.folder)
 
-    def select(self, selector: str) -> set[str]:
-        """The unique ids that a selector names."""
+    @property
+    def plugin_folders(self) -> list[str]:
+        return [str(folder) for folder in self.target.get("module_paths", [])]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the project's files are still those that were parsed."""
+        return self.watched.fingerprint(self.workspace) == self.version
+
+    def watch_variables(self, names: set[str]) -> None:
+        """Make the project's version depend on these environment variables too."""
+        if not names <= set(self.watched.variables):
+            was_current = self.is_current
+            self.watched.variables = sorted(names.union(self.watched.variables))
+            self.version = self.watched.fingerprint(self.workspace) if was_current else self.version
+
+    def select(self, selection: Selection) -> set[str]:
+        """The unique ids that a selection names."""
+        output = ["--output", "json", "--output-keys", "unique_id"]
         with self._shadow_lock():
-            listed = self._read("ls", "--select", selector, "--output", "json", "--output-keys", "unique_id")
+            listed = self._read("ls", *selection.arguments, *output)
         return {json.loads(line)["unique_id"] for line in listed.result or []}  # type: ignore[union-attr]
 
-    def compile(self, unique_ids: Iterable[str]) -> dict[str, str]:
-        """The SQL of these nodes, as it is when nothing is built yet. One that needs built tables is left out."""
-        wanted = set(unique_ids)
-        while wanted:
-            needs_tables: set[str] = set()
-            try:
-                with self._shadow_lock(), self.changing(wanted):
-                    arguments = "compile", "--select", f"tag:{_SELECTED}", "--no-populate-cache"
-                    compiled: Any = self._read(
-                        *arguments, callback=partial(_note_missing_table, needs_tables)
-                    ).result
-                    return {result.node.unique_id: result.node.compiled_code for result in compiled.results}
-            except WeirError:
-                if not needs_tables & wanted:
-                    raise
-                wanted -= needs_tables
-        return {}
+    def compile(self, unique_ids: Iterable[str]) -> dict[str, Compiled]:
+        """These nodes, as they are when nothing is built yet."""
+        found = {unique_id: Compiled() for unique_id in unique_ids}
+        entries = map(self.node, found)
+        own_names = {e.unique_id: e.alias.lower() for e in entries if e.config.materialized == "incremental"}
+        pending = set(found)
+        while pending:
+            with (
+                self._shadow_lock(),
+                self.changing(pending),
+                self.listening(_CompileListener(found, own_names)),
+                dbt_patches.compiling_past_errors(),
+            ):
+                arguments = "compile", "--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"
+                invoked: Any = self._read(*arguments, "--no-populate-cache", allows_failures=True)
+                results = {result.node.unique_id: result for result in invoked.result.results}
+                # dbt skips the readers of a node that fails, and they get another turn.
+                skipped = {id_ for id_ in pending if id_ in results and results[id_].status == "skipped"}
+                skipped = set() if skipped == pending else skipped
+                for unique_id in (pending - skipped) & results.keys():
+                    result, compiled = results[unique_id], found[unique_id]
+                    if result.status == "success":
+                        compiled.sql = result.node.compiled_code
+                    elif result.status == "error" and not compiled.asks:
+                        compiled.error = self._project_error(result.message)
+            pending = skipped
+        return found
+
+    def render(self, template: str, *, this: str) -> str:
+        """SQL with Jinja that is no node of the project, such as a source's `loaded_at_query`."""
+        inline = f"{{% set this = {json.dumps(this, ensure_ascii=False)} %}}{template}"
+        if "{" not in (plain := _THIS.sub(lambda _: this, template)):
+            return plain
+        before = set(self.manifest.nodes)
+        try:
+            with self._shadow_lock():
+                invoked: Any = self._read("compile", "--inline", inline, "--no-populate-cache")
+                return str(invoked.result.results[0].node.compiled_code)
+        finally:
+            for unique_id in self.manifest.nodes.keys() - before:
+                del self.manifest.nodes[unique_id]
 
     def execute(
         self, command: str, database: Path | None, run: RunContext, callback: Callback = lambda _: None
     ) -> dict[str, Outcome]:
-        """Run `build`, `run` or `test` on a candidate, for the nodes given to `changing`.
+        """Run `build`, `run`, `test` or `compile` on a candidate, for the nodes given to `changing`.
 
         `database` is its DuckDB file. On Trino, the nodes must have been pointed at its schemas.
         """
         selection = ["--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"]
         selection += [] if database else ["--cache-selected-only"]
-        invoked = self._invoke([command, *selection], database, run, callback)
+        selection += ["--threads", str(run.threads)] if run.threads else []
+        selection += ["--full-refresh"] if run.full_refresh and command in ("run", "build") else []
+        with dbt_patches.compiling_past_errors():
+            invoked = self._invoke([command, *selection], database, run, callback)
         if invoked.exception is not None:
             if isinstance(invoked.exception, KeyboardInterrupt):
                 raise invoked.exception
@@ -144,11 +218,33 @@ class Dbt:
         """Close dbt's connection. It stays open between invocations, as what plugins define lives on it."""
         DuckDBConnectionManager.close_all_connections()
 
-    def silence_hooks(self) -> None:
-        """Leave out the start and end hooks, until `changing` ends."""
+    @contextlib.contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        """Have the listener hear what the nodes read, in the invocations within."""
+        self._listener = listener
+        try:
+            with dbt_patches.reporting_to(listener):
+                yield
+        finally:
+            self._listener = None
+
+    def silence_start_hooks(self) -> None:
+        """Leave them out, until `changing` ends."""
         for node in self.manifest.nodes.values():
-            if node.resource_type == "operation":
+            if node.resource_type == "operation" and "on-run-start" in node.tags:
                 self.change(node, raw_code="")
+
+    def with_ephemerals(self, entry: Any) -> list[Any]:
+        """A node, and the ephemeral models that it takes in."""
+        found, pending, seen = [], [entry], set()
+        while pending:
+            found.append(pending.pop())
+            for unique_id in getattr(found[-1].depends_on, "nodes", []):
+                parent = self.manifest.nodes.get(unique_id)
+                if parent is not None and parent.is_ephemeral_model and unique_id not in seen:
+                    seen.add(unique_id)
+                    pending.append(parent)
+        return found
 
     def node(self, unique_id: str) -> Any:
         manifest = self.manifest
@@ -177,7 +273,16 @@ class Dbt:
             config[key] = value
 
     def is_selected(self, node: Any) -> bool:
+        """Until dbt starts on them."""
         return _SELECTED in _tag_holder(node).tags
+
+    def _remove_selecting_tag(self) -> None:
+        """dbt has chosen its nodes by now, and the project's own Jinja must not see the tag."""
+        manifest = self.manifest
+        for node in filter(self.is_selected, (*manifest.nodes.values(), *manifest.unit_tests.values())):
+            _tag_holder(node).tags.remove(_SELECTED)
+            if "tags" in (flat := manifest.flat_graph.get("nodes", {}).get(node.unique_id, {})):
+                flat["tags"] = list(node.tags)
 
     @contextlib.contextmanager
     def changing(self, selected: Iterable[str], raw_code: Mapping[str, str] | None = None) -> Iterator[None]:
@@ -204,14 +309,14 @@ class Dbt:
     def _shadow_lock(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.workspace.cache_dir / "dbt.lock")
 
-    def _read(self, *arguments: str, callback: Callback = lambda _: None) -> dbtRunnerResult:
+    def _read(self, *arguments: str, allows_failures: bool = False) -> dbtRunnerResult:
         """Invoke a command that needs no data. Its database has a fixed path, or dbt would parse afresh."""
         empty = self.folder / "empty" / f"{self.profile.catalog}.duckdb"
         empty.parent.mkdir(parents=True, exist_ok=True)
         for leftover in empty.parent.glob("*.duckdb*"):
             leftover.unlink()
         relative = Path(os.path.relpath(empty, self.workspace.project_dir))
-        invoked = self._invoke(list(arguments), relative, RunContext(), callback)
+        invoked = self._invoke(list(arguments), relative, RunContext())
         self.release()
         if isinstance(invoked.exception, KeyboardInterrupt | OSError):
             raise invoked.exception
@@ -220,10 +325,13 @@ class Dbt:
             culprit = next((file for file in files if file.read_bytes() == invoked.exception.object), None)
             place = self.workspace.shown(culprit or self.workspace.project_dir)
             raise WeirError("A file of the project is not in UTF-8.", place=place, fix="Save it as UTF-8.")
-        if not invoked.success:
-            models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
-            raise messages.project_error(scrub(self.target, str(invoked.exception)), self.shadow, models)
+        if not invoked.success and not (allows_failures and invoked.exception is None):
+            raise self._project_error(str(invoked.exception))
         return invoked
+
+    def _project_error(self, text: str) -> WeirError:
+        models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
+        return messages.project_error(scrub(self.target, text), self.shadow, models)
 
     def _invoke(
         self,
@@ -236,6 +344,11 @@ class Dbt:
             # dbt moves to the shadow project, and users' relative paths start at their own.
             if event.info.name == "FoundStats":
                 os.chdir(self.workspace.project_dir)
+            elif event.info.name == "ConcurrencyLine":
+                dbt_patches.pose_as_build()
+                self._remove_selecting_tag()
+            elif event.info.name == "SQLQuery" and self._listener and not dbt_patches.is_looking_up():
+                self._listener.statement(event.data.node_info.unique_id, event.data.sql)
             callback(event)
 
         options = {
@@ -249,7 +362,11 @@ class Dbt:
         os.environ[PATH_VARIABLE] = str(database)
         os.environ.update(WEIR_RUN_ID=run.run_id, WEIR_RUN_STARTED_AT=run.started_at)
         command = [*arguments, *(str(part) for pair in options.items() for part in pair), *_QUIET, *_PRIVATE]
-        with contextlib.chdir(self.workspace.project_dir), contextlib.redirect_stdout(sys.stderr):
+        with (
+            contextlib.chdir(self.workspace.project_dir),
+            contextlib.redirect_stdout(sys.stderr),
+            dbt_environment.for_invocation(is_listing=arguments[0] == "ls"),
+        ):
             return dbtRunner(self.manifest, [on_event]).invoke(command)
 
     def _install_packages(self) -> None:
@@ -273,6 +390,9 @@ class Dbt:
 
     def _watched(self) -> Watched:
         paths = [*self.shadow.watched, *profile_locations(self.workspace), self.shadow.folder / "weir_macros"]
+        paths += [
+            self.workspace.project_dir / folder for folder in self.plugin_folders if folder not in (".", "")
+        ]
         variables = {
             name
             for path in (*paths, self.shadow.packages_dir)
@@ -286,8 +406,3 @@ class Dbt:
 
 def _tag_holder(node: Any) -> Any:
     return node.config if node.resource_type == "unit_test" else node
-
-
-def _note_missing_table(found: set[str], event: Any) -> None:
-    if event.info.name == "NodeFinished" and _NO_TABLE.search(event.data.run_result.message):
-        found.add(event.data.node_info.unique_id)

@@ -1,13 +1,14 @@
 """A model's `meta.weir`: its period, and when it is rebuilt."""
 
-from difflib import get_close_matches
+from collections.abc import Iterator
 from typing import Any
 
-from orchestration.errors import WeirError, did_you_mean
+from orchestration.config import keys
+from orchestration.core.problems import Problem
+from orchestration.errors import WeirError
 from orchestration.project.model import Node
 
 _CHOICES = {"grain": ("month", "day"), "refresh": ("inputs", "daily", "always")}
-_KEYS = {"period", "grain", "lookback", "refresh", "keeps_history"}
 MAX_LOOKBACK = 3660
 
 
@@ -22,11 +23,8 @@ def apply_settings(node: Node) -> None:
 
     if not isinstance(settings, dict):
         raise refuse("it is not a mapping.", "Write, for example, `weir: {period: month, lookback: 1}`.")
-    if not node.is_source:
-        # Other keys belong to lineage and transforms, so only a near miss is refused here.
-        for key in settings.keys() - _KEYS:
-            if get_close_matches(str(key).lower(), _KEYS, cutoff=0.7):
-                raise refuse(f"unknown key '{key}'.", did_you_mean(str(key), _KEYS))
+    if not isinstance(settings.get("trust_lookback", False), bool):
+        raise refuse(f"trust_lookback is {settings['trust_lookback']!r}.", "Write true or false.")
     for key, choices in _CHOICES.items():
         if key in settings and settings[key] not in choices:
             raise refuse(f"{key} is {settings[key]!r}.", f"Use one of: {', '.join(choices)}.")
@@ -41,8 +39,21 @@ def apply_settings(node: Node) -> None:
         node.period = period
     node.grain = settings.get("grain", "month")
     node.lookback = lookback
-    node.refresh = settings.get("refresh", node.refresh)
+    node.refresh = settings.get("refresh")
     node.keeps_history = bool(settings.get("keeps_history", node.keeps_history))
+
+
+def unknown_settings(node: Node) -> Iterator[Problem]:
+    """The keys of the node and of its columns that weir does not read. Landing checks its tables' own."""
+    known = keys.SOURCE if node.is_source else keys.MODEL
+    metas = {f"{node.name}.{name}": (column["meta"], keys.COLUMN) for name, column in node.columns.items()}
+    for owner, (meta, readable) in ({node.name: (node.meta, known)} | metas).items():
+        yield from keys.misspelt_section(meta, where=f"meta of {owner}", model=node.name, place=node.path)
+        if not (node.origin == "landing" and owner == node.name):
+            where = f"meta.weir of {owner}"
+            yield from keys.unknown_keys(
+                meta.get("weir"), readable, where=where, model=node.name, place=node.path
+            )
 
 
 def merged_meta(*layers: dict[str, Any] | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def after_block(candidate: "Candidate", request: Request, blocking: list[CheckResult]) -> list[str]:
     """Each is a label, a colon and a command."""
-    shared = _flags({"--select": request.select, "--target": request.target})
+    shared = [*request.selection.arguments, *_flags({"--target": request.target})]
     shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
     refresh = ["--full-refresh"] if request.full_refresh else []
     is_broken = all((check.unknown or "").startswith(NOT_EVALUATED) for check in blocking)

@@ -4,19 +4,25 @@ Whether a model has to be built is known only once its parents are, since a pare
 unchanged. So every model that might be stale is selected, and each is decided as dbt reaches it.
 """
 
-import threading
+import contextlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from orchestration import periods
 from orchestration.errors import BuildError, WeirError
-from orchestration.project import graph
-from orchestration.project.guards import TableNames
+from orchestration.project import dbt_patches, graph
 from orchestration.project.messages import clean
 from orchestration.project.model import Node
-from orchestration.project.reads import find_reads
+from orchestration.project.rules import sql_logic
+from orchestration.runs.due import due_hooks
 from orchestration.runs.features import FEATURES
+from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
 from orchestration.runs.plan import Work
+from orchestration.runs.reading import Subject
+from orchestration.runs.settle import builds_on_itself, settle
+from orchestration.runs.sources import missing_source
 from orchestration.runs.window import Windows
+from orchestration.storage import digest
 from orchestration.warehouse.database import DatabaseError
 from orchestration.warehouse.slices import PeriodColumn
 
@@ -26,7 +32,7 @@ if TYPE_CHECKING:
 
 def build_models(candidate: "Candidate") -> None:
     project, scope = candidate.project, candidate.scope
-    possible = graph.reach(project.children, candidate.planner.forecast())
+    possible = _possibly_stale(candidate)
     nodes = [
         node
         for node in project.models
@@ -40,21 +46,36 @@ def build_models(candidate: "Candidate") -> None:
         _Build(candidate, nodes).run()
 
 
+def _possibly_stale(candidate: "Candidate") -> set[str]:
+    project, outside = candidate.project, candidate.outside
+    end_hooks = project.hooks.get(END_HOOKS)
+    if due_hooks(project, outside) or (end_hooks and end_hooks.reads_results):
+        # A start hook may change what any model reads, and an end hook expects a result for each.
+        return set(project.nodes)
+    stale = set(candidate.planner.forecast())
+    watching = {node.name for node in project.models if stale and outside.may_move(node.name)}
+    return graph.reach(project.children, stale | watching)
+
+
 class _Build:
     def __init__(self, candidate: "Candidate", nodes: list[Node]) -> None:
         self._candidate = candidate
         self._planner = candidate.planner
         self._dbt = candidate.session.loader.runner()
         self._nodes = {node.unique_id: node for node in nodes}
-        self._names = TableNames(candidate.project.nodes, candidate.project.profile)
-        self._windows = Windows(candidate.database, candidate.ledger, self._names)
+        subjects = {n.unique_id: Subject(n.name, n.definition, tuple(n.parents), n) for n in nodes}
+        self._observer = Observer(candidate, subjects, self._guard)
+        self._windows = Windows(candidate.database, candidate.ledger, self._observer.names)
         self._work: dict[str, Work | None] = {}
-        self._lock = threading.Lock()
+        self._whole_because: dict[str, str | None] = {}
+        self._on_itself = {
+            node.name for node in nodes if builds_on_itself(node, self._dbt.node(node.unique_id))
+        }
 
     def run(self) -> None:
         candidate, dbt = self._candidate, self._dbt
         command = "run" if all(node.kind == "model" for node in self._nodes.values()) else "build"
-        with dbt.changing(self._nodes, candidate.raw_code):
+        with dbt.changing(self._nodes, candidate.raw_code), self._observer.listening(), self._end_hooks():
             for node in self._nodes.values():
                 self._configure(node)
             for feature in FEATURES:
@@ -76,36 +97,66 @@ class _Build:
             others = (
                 f"\n  also failed: {', '.join(other.name for other, _ in errors[1:])}" if errors[1:] else ""
             )
-            raise model_error(node, message + others)
+            raise self._missing_source(node, message) or model_error(node, message + others)
+        settle(candidate, [node for node in self._nodes.values() if self._work.get(node.name)])
+
+    def _end_hooks(self) -> contextlib.AbstractContextManager[None]:
+        """As in `dbt build`, they wait for the tests, if there will be any."""
+        candidate, scope = self._candidate, self._candidate.scope
+        will_test = any(
+            not check.unresolved and check.unique_id not in scope.excluded_checks
+            for check in candidate.project.checks
+            if {check.model, *check.parents} <= scope.selected
+        )
+        if END_HOOKS not in candidate.project.hooks or not will_test:
+            return contextlib.nullcontext()
+        candidate.held_results = []
+        return dbt_patches.end_hooks_deferred(candidate.held_results)
+
+    def _missing_source(self, node: Node, message: str) -> WeirError | None:
+        """A source may be absent so long as no model reads it."""
+        candidate = self._candidate
+        for source in (candidate.project.nodes[name] for name in node.parents):
+            table = candidate.ledger.tables.get(source.name)
+            is_absent = source.origin == "stored" and not source.optional and table and not table.stored
+            if is_absent and (
+                source.identifier.lower() in message.lower() or source.schema.lower() in message.lower()
+            ):
+                return missing_source(source, candidate.engine.not_stored(source))
+        return None
 
     def _configure(self, node: Node) -> None:
         entry = self._dbt.node(node.unique_id)
         if node.kind == "function":
             return
         self._dbt.change(entry.config, materialized=node.materialized)
-        refreshes = self._candidate.full_refresh and node.name in self._candidate.scope.forced
-        if node.kind == "seed" or (refreshes and entry.config.full_refresh is None):
+        if node.kind == "seed":
             self._dbt.change(entry.config, full_refresh=True)
-        if node.kind != "seed":
-            # A source over a seed's table is an edge that dbt does not know.
-            parents = [self._candidate.project.nodes[name].unique_id for name in node.parents]
-            extra = [id_ for id_ in parents if id_ in self._nodes and id_ not in entry.depends_on.nodes]
-            self._dbt.change(entry.depends_on, nodes=[*entry.depends_on.nodes, *extra])
+            return
+        if self._candidate.full_refresh and entry.config.full_refresh is None:
+            # The flag is for the selected models, and not for those that they read.
+            self._dbt.change(entry.config, full_refresh=node.name in self._candidate.scope.forced)
+        # A source over a seed's table is an edge that dbt does not know, and so is one that is chosen at run time.
+        before = [self._candidate.project.nodes[name].unique_id for name in node.parents]
+        before += [id_ for id_, n in self._nodes.items() if n.kind == "seed" and node.may_read_any_source]
+        extra = [
+            id_ for id_ in dict.fromkeys(before) if id_ in self._nodes and id_ not in entry.depends_on.nodes
+        ]
+        self._dbt.change(entry.depends_on, nodes=[*entry.depends_on.nodes, *extra])
 
     def _on_event(self, event: Any) -> None:
-        if event.info.name not in ("SQLQuery", "NodeExecuting", "NodeFinished", "GenericExceptionOnRun"):
-            return
-        node = self._nodes.get(event.data.node_info.unique_id)
-        if node is None or (
-            event.info.name == "SQLQuery" and node.sql is not None and not node.keeps_history
+        if event.info.name not in (
+            "NodeExecuting",
+            "NodeFinished",
+            "GenericExceptionOnRun",
+            "LogHookEndLine",
         ):
             return
-        with self._lock:
+        node = self._nodes.get(event.data.node_info.unique_id)
+        with self._observer.lock:
             try:
-                if event.info.name == "SQLQuery":
-                    # Before it is executed, a query is one that the model's Jinja asks.
-                    if node.name not in self._work:
-                        self._guard(node, self._candidate.engine.logical(event.data.sql))
+                if node is None:
+                    pass
                 elif event.info.name == "NodeExecuting":
                     self._before(node)
                 elif event.info.name == "GenericExceptionOnRun":
@@ -115,8 +166,9 @@ class _Build:
                         self._candidate.errors.append(model_error(node, cause))
                 elif event.data.run_result.status == "success" and (work := self._work.get(node.name)):
                     self._after(node, work)
+                self._observer.on_event(event)
             except DatabaseError as error:
-                self._candidate.errors.append(model_error(node, str(error)))
+                self._candidate.errors.append(model_error(node, str(error)) if node else error)
                 raise
             except Exception as error:
                 self._candidate.errors.append(error)
@@ -126,33 +178,77 @@ class _Build:
         if node.name in self._work:
             return
         candidate, entry = self._candidate, self._dbt.node(node.unique_id)
-        work = self._planner.decide(node)
-        if work is None and (node.microbatch or node.kind == "function"):
-            # dbt has chosen how to run these by now, and they cannot be skipped.
-            work = Work(set(), whole=True)
-        self._work[node.name] = work
+        reading = self._observer.readings[node.unique_id]
+        compiled = getattr(entry, "compiled_code", None) if node.language == "sql" else None
+        sql = candidate.engine.logical(compiled) if compiled else None
+        work = self._work[node.name] = self._decide(node, sql)
         if work is None:
+            reading.is_executing = True
             self._dbt.change(entry.config, materialized="weir_skip")
             return
+        if sql:
+            candidate.compiled[node.name] = sql
+            if node.sql is None or node.keeps_history:
+                self._guard(reading.subject, sql)
+            is_live = reading.sql(sql)
+            if is_live and node.materialized == "view" and candidate.engine.holds_every_table:
+                # What it reads could change after the checks, which only its SQL of today shows.
+                self._dbt.change(entry.config, materialized="table")
+            self._narrow(node, entry, sql, work)
+        self._note_state(node, entry)
+        reading.is_executing = True
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.session.host.progress(f"Building {node.name} {shown}".strip())
-        if node.language == "sql" and (sql := getattr(entry, "compiled_code", None)):
-            candidate.compiled[node.name] = sql = candidate.engine.logical(sql)
-            if node.sql is None or node.keeps_history:
-                self._guard(node, sql)
-            if not work.whole:
-                self._narrow(node, entry, sql, work)
         for feature in FEATURES:
             feature.before_model(candidate, node)
         candidate.engine.before_model(node, entry, work)
 
-    def _guard(self, node: Node, sql: str) -> None:
-        for read in find_reads(sql, self._candidate.database.dialect).tables:
-            self._names.refuse_hidden_read(node, read)
+    def _decide(self, node: Node, sql: str | None) -> Work | None:
+        work, seen = self._planner.decide(node), self._candidate.ledger.seen.get(node.name)
+        # A query's answer may stand in the SQL as a literal, where it bears on every period.
+        is_rewritten = (
+            seen and seen.sql != self._sql_version(node, sql) and node.name in self._candidate.scope.selected
+        )
+        # dbt has chosen how to run a function or batches by now, and they cannot be skipped.
+        if is_rewritten or (work is None and (node.microbatch or node.kind == "function")):
+            return self._whole(node, work or Work(set(), whole=True))
+        return work
+
+    def _whole(self, node: Node, work: Work) -> Work:
+        inputs = self._planner.inputs(node)
+        work.periods, work.whole = work.periods | inputs.listed() | inputs.reached(), True
+        return work
+
+    def _sql_version(self, node: Node, sql: str | None) -> str:
+        is_dynamic = sql and node.sql is None and not node.keeps_history
+        return digest(sql_logic(sql, self._candidate.database.dialect)) if sql and is_dynamic else ""
+
+    def _note_state(self, node: Node, entry: Any) -> None:
+        """What dbt itself reads to build the node: a seed's file, the time of a batch, the table so far."""
+        reading, workspace = self._observer.readings[node.unique_id], self._candidate.session.workspace
+        if node.kind == "seed" and (path := workspace.root / node.path).is_file():
+            reading.file(os.path.relpath(path, workspace.project_dir))
+        if node.microbatch:
+            reading.add(f"batch {entry.config.batch_size}")
+        if node.name in self._on_itself:
+            reading.add(f"node {node.name}")
+
+    def _guard(self, subject: Subject, sql: str) -> None:
+        try:
+            refuse_hidden_reads(self._observer.names, subject, sql, self._candidate.database.dialect)
+        except WeirError as error:
+            self._candidate.errors.append(error)
+            raise
 
     def _narrow(self, node: Node, entry: Any, sql: str, work: Work) -> None:
         """Have dbt build only the stale periods; or, where that would not be sound, make `work` whole."""
         table, inputs = self._planner.table_of(node), self._planner.inputs(node)
+        if inputs.by_period and not node.whole_because:
+            self._whole_because[node.name] = self._windows.why_whole(node, sql)
+        if self._whole_because.get(node.name):
+            self._whole(node, work)
+        if work.whole:
+            return
         columns = self._windows.columns(sql)
         column = PeriodColumn.find(columns or [], node.period, node.grain)
         kept = {
@@ -171,11 +267,8 @@ class _Build:
                 place=node.path,
                 fix="Rebuild all of its periods: run `weir run` with no period.",
             )
-        is_sound = column is not None and (table is None or columns == table.columns)
-        if is_sound and table and inputs.by_period:
-            is_sound = self._windows.holds(node, sql, table, inputs.listed(), is_built=False)
-        if not is_sound or column is None:
-            work.periods, work.whole = work.periods | inputs.listed() | inputs.reached(), True
+        if column is None or (table and columns != table.columns):
+            self._whole(node, work)
         elif node.materialized == "table":
             entry.compiled_code = self._windows.query(node, sql, column, work.periods)
             if table:
@@ -183,21 +276,24 @@ class _Build:
                 self._dbt.change(entry.config, materialized="weir_window")
 
     def _after(self, node: Node, work: Work) -> None:
-        candidate = self._candidate
+        candidate, entry = self._candidate, self._dbt.node(node.unique_id)
+        seen = candidate.ledger.seen[node.name] = self._observer.readings[node.unique_id].seen()
+        seen.sql = self._sql_version(node, candidate.compiled.get(node.name))
+        is_refreshed = entry.config.get("full_refresh")
+        if is_refreshed and node.name in self._on_itself:
+            # Equal rows from a fresh start say nothing of what the next incremental run would do.
+            seen.marks[f"node {node.name}"] = ""
+        candidate.outside.just_read.add(node.name)
         table = candidate.measure(node, work)
         candidate.ledger.retained.pop(node.name, None)
-        if self._dbt.node(node.unique_id).config.get("full_refresh"):
+        if is_refreshed:
             table.first_rule = node.rule
-        inputs = self._planner.inputs(node)
-        if not (work.whole and inputs.by_period and node.builds_by_period):
-            return
-        if not set(table.periods) <= inputs.listed() | inputs.reached():
-            table.window_holds = {node.rule: False}
-        if not self._windows.holds(node, candidate.compiled[node.name], table, table.periods, is_built=True):
-            candidate.notices.append(
-                f"{node.name} is rebuilt whole each time: one period built alone differs from the same period of "
-                f"a whole build. Its lookback ({node.lookback}) may be too short, or its SQL not repeatable."
-            )
+        inputs, reason = self._planner.inputs(node), self._whole_because.get(node.name)
+        if node.name in self._whole_because and not set(table.periods) <= inputs.listed() | inputs.reached():
+            reason = reason or "it has rows in periods that its parents have not"
+        if reason and reason != table.whole_because:
+            candidate.notices.append(f"{node.name} is rebuilt whole, and not by period, because {reason}.")
+        table.whole_because = reason
 
 
 def model_error(node: Node, message: str) -> WeirError:

@@ -4,21 +4,23 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestration import periods
 from orchestration.checks import CheckResult
 from orchestration.errors import BuildError, did_you_mean
 from orchestration.project.model import Node, Project
 from orchestration.runs import sources
+from orchestration.runs.database_functions import DatabaseFunctions
 from orchestration.runs.engines.base import Engine
 from orchestration.runs.land import land
+from orchestration.runs.outside import Outside
 from orchestration.runs.plan import Planner, Work
 from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
 from orchestration.storage import digest
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Ledger, Measure, Table
+from orchestration.warehouse.database import Database, DatabaseError
+from orchestration.warehouse.ledger import Columns, Ledger, Measure, Table
 from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
@@ -46,9 +48,17 @@ class Candidate:
             target=session.target or "",
             variables=session.variables,
         )
-        self.planner = Planner(project, base, self.ledger, scope, session.outside_version)
+        self.outside = Outside(session, self.ledger)
+        self.planner = Planner(project, base, self.ledger, scope, self.outside.version)
+        self.functions = DatabaseFunctions(self)
         self.full_refresh = False
+        self.threads: int | None = None
         self.has_run_hooks = False
+        """Whether the start hooks have run."""
+        self.held_results: list[Any] | None = None
+        """dbt's results for the models, while the end hooks wait for those of the tests."""
+        self.zone_was_set = False
+        """Whether some statement has set the time zone, after which the profile's may not be the warehouse's."""
         self.errors: list[BaseException] = []
         """Errors raised inside dbt's threads. The first is reported in place of what dbt makes of it."""
         self.notices: list[str] = []
@@ -99,7 +109,13 @@ class Candidate:
     def run_context(self) -> "RunContext":
         from orchestration.project.runner import RunContext
 
-        return RunContext(self.session.run_id, self.session.started_at.isoformat())
+        return RunContext(
+            self.session.run_id, self.session.started_at.isoformat(), self.threads, self.full_refresh
+        )
+
+    def in_project_folder(self) -> contextlib.AbstractContextManager[None]:
+        """For running the project's SQL, whose relative paths start there."""
+        return contextlib.chdir(self.session.workspace.project_dir)
 
     def close(self) -> None:
         """Release its connections. Using `database` again reopens it."""
@@ -111,6 +127,9 @@ class Candidate:
         stale += [
             n for n in self.project.sources if self.scope.forced.get(n.name, ()) is None and n not in stale
         ]
+        if sources.is_copy_stale(self.session, self.ledger):
+            version = sources.copy_version(self.session)
+            self.ledger.copied_version = version if self.engine.take_undeclared() else "unknown"
         sources.take_stored(self, [node for node in stale if node.origin == "stored"])
         for node in stale:
             if node.origin == "landing":
@@ -141,10 +160,14 @@ class Candidate:
 
     def measure(self, node: Node, work: Work) -> Table:
         """Enter in the ledger what the node's table now holds, so that its readers are stale if it changed."""
-        if not node.has_table:
+        columns = self._columns(node) if node.has_table else None
+        if columns is None:
             version = self.planner.inputs(node).version
-            return self.planner.record(node, work, [], {periods.WHOLE: Measure(1, version)})
-        columns = self.database.columns(node.relation)
+            table = self.planner.record(
+                node, Work(set(), whole=True), [], {periods.WHOLE: Measure(1, version)}
+            )
+            table.stored = False
+            return table
         column = PeriodColumn.find(columns, node.period, node.grain)
         if node.period and column is None:
             raise BuildError(
@@ -165,8 +188,8 @@ class Candidate:
                 place=node.path,
                 fix="Name a date column as its period, or remove `timezone` from the target.",
             )
-        table = self.planner.table_of(node)
-        if table and table.columns != columns:
+        before = self.planner.table_of(node)
+        if before and before.columns != columns:
             work.whole = True
         measured = measure(
             self.database, node.relation, columns, column, None if work.whole else work.periods
@@ -179,4 +202,31 @@ class Candidate:
                     place=node.path,
                     fix="Make it a date, a timestamp, or text such as 2026-07 (2026-07-14 with `grain: day`).",
                 )
-        return self.planner.record(node, work, columns, measured)
+        table = self.planner.record(node, work, columns, measured)
+        table.stored = True
+        return table
+
+    def _columns(self, node: Node) -> Columns | None:
+        """None if its table is not there, as when its own hook has dropped it."""
+        try:
+            return self.database.columns(node.relation)
+        except DatabaseError:
+            if (
+                node.schema.lower(),
+                node.identifier.lower(),
+            ) in self.database.tables() and not node.has_hooks:
+                raise
+            return None
+
+    def measure_again(self, node: Node) -> None:
+        """Enter what a hook has made of a node's table. A model is then stale, as dbt would build it afresh."""
+        if (before := self.ledger.tables.get(node.name)) is None:
+            return
+        table = self.measure(node, Work(set(), whole=True))
+        if node.is_source:
+            table.version = before.version
+            table.keeps_history = before.keeps_history or not before.stored
+        else:
+            table.version = ""
+            for part in table.slices.values():
+                part.inputs = ""

@@ -1,19 +1,22 @@
 """Evaluates a candidate's checks: landing's, dbt's, the features' and weir's own."""
 
+import contextlib
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestration.checks import CheckResult, Failure
 from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
 from orchestration.periods import WHOLE
-from orchestration.project.model import Check, Project
+from orchestration.project.model import Check
 from orchestration.project.settings import nested
 from orchestration.runs import findings
+from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.features import FEATURES
-from orchestration.runs.gate import rule_checks
+from orchestration.runs.gate import carry_over_waivers, rule_checks
+from orchestration.runs.observer import END_HOOKS, Observer
+from orchestration.runs.reading import Subject
 from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger
 from orchestration.warehouse.slices import PeriodColumn
 
 if TYPE_CHECKING:
@@ -75,65 +78,55 @@ def _stored_freshness(candidate: "Candidate") -> list[CheckResult]:
     return results
 
 
-def check_version(check: Check, project: Project, ledger: Ledger) -> str | None:
-    """A hash of the check and of what it reads, or None while some of that is not built."""
-    if any(name not in ledger.tables for name in (check.model, *check.parents)):
-        return None
-    tables = [ledger.tables[name] for name in check.parents]
-    if check.kind == "unit":
-        return digest(check.rule, project.nodes[check.model].rule, [table.columns for table in tables])
-    return digest(check.rule, [table.checksum for table in tables])
-
-
 def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
     previous = {(result.model, result.name): result for result in candidate.ledger.checks}
-    results: dict[str, CheckResult | None] = {}
-    due: dict[str, tuple[Check, str]] = {}
-    for check in project.checks:
-        version, earlier = (
-            check_version(check, project, ledger),
-            previous.pop((check.model, check.name), None),
-        )
-        node = project.nodes[check.model]
-        # A model that this run leaves stale is checked when it is built.
-        waits = (
-            node.name not in candidate.scope.selected
-            and not node.is_source
-            and candidate.planner.is_stale(node)
-        )
-        is_forced = everything or node.name in candidate.scope.forced
-        results[check.unique_id] = earlier if version else None
-        if (
-            version is None
-            or (waits and not everything)
-            or (earlier and earlier.version == version and not is_forced)
-        ):
-            continue
-        due[check.unique_id] = check, version
+    earlier = {check.unique_id: previous.pop((check.model, check.name), None) for check in project.checks}
     for gone in previous.values():
-        if gone.rows_table and gone.rows_table.startswith(findings.SCHEMA + "."):
-            candidate.database.drop(*gone.rows_table.split(".", 1))
+        findings.discard(candidate.database, gone)
+    versions = {check.unique_id: check_version(check, project, ledger) for check in project.checks}
+    results = {unique_id: earlier[unique_id] if version else None for unique_id, version in versions.items()}
+    ready = [
+        (check, version)
+        for check in project.checks
+        if (version := versions[check.unique_id]) and (everything or not waits(check, candidate.planner))
+    ]
+    due = {c.unique_id: (c, v) for c, v in ready if everything or _is_due(candidate, c, v)}
+    for unique_id in due.keys() & candidate.scope.excluded_checks:
+        check, _ = due.pop(unique_id)
+        ledger.seen.pop(check.key, None)
+        results[unique_id] = CheckResult(
+            check.name, check.model, "warn", check.kind, unknown="it was not selected"
+        )
+    if candidate.held_results is not None and not due:
+        # dbt runs the end hooks only after it has run something.
+        runnable = [
+            (c, v)
+            for c, v in ready
+            if not c.unresolved and c.unique_id not in candidate.scope.excluded_checks
+        ]
+        due = {check.unique_id: (check, version) for check, version in runnable[:1]}
     if due:
         results |= _run_tests(candidate, due, windowed=not everything)
     for unique_id, (check, version) in due.items():
         result, table = results[unique_id], ledger.tables[check.model]
         if result and result.passed and check.kind != "unit" and table.stored and not table.rows:
             result = results[unique_id] = _over_no_rows(candidate, check, version)
-        if result and not _reads_only_its_parents(candidate, check):
-            # With no version it is due on every run that builds anything.
-            result.version = ""
+        if (before := earlier[unique_id]) and not (result and result.rows_table == before.rows_table):
+            findings.discard(candidate.database, before)
+        if before and result and check.key not in candidate.base.seen:
+            carry_over_waivers(ledger, check, before, result)
     return [result for result in results.values() if result is not None]
 
 
-def _reads_only_its_parents(candidate: "Candidate", check: Check) -> bool:
-    from orchestration.project.reads import find_reads
-
-    reads = find_reads(candidate.check_sql.get(check.unique_id, "") if check.kind != "unit" else "")
-    parents = [candidate.project.nodes[name] for name in check.parents]
-    known = {(node.schema.lower(), node.identifier.lower()) for node in parents}
-    by_name = any((read.schema.lower(), read.name.lower()) not in known for read in reads.tables)
-    return not (check.varies or by_name or reads.clock or reads.files or reads.untracked)
+def _is_due(candidate: "Candidate", check: Check, version: str) -> bool:
+    end_hooks = candidate.project.hooks.get(END_HOOKS)
+    is_selected = check.model in candidate.scope.selected
+    return bool(
+        check.model in candidate.scope.forced
+        or (end_hooks and end_hooks.reads_results and is_selected)
+        or why_check_is_due(check, version, candidate.ledger, candidate.outside)
+    )
 
 
 def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckResult | None:
@@ -161,26 +154,44 @@ def _run_tests(
 ) -> dict[str, CheckResult]:
     dbt = candidate.session.loader.runner()
     candidate.session.host.progress(f"Evaluating {len(due)} check{'s' * (len(due) != 1)}")
+    subjects = {id_: Subject(c.key, c.definition, tuple(c.parents)) for id_, (c, _) in due.items()}
+    observer, held = Observer(candidate, subjects), candidate.held_results
+
+    def on_event(event: Any) -> None:
+        with observer.lock:
+            if event.info.name == "NodeExecuting" and (id_ := event.data.node_info.unique_id) in due:
+                if sql := getattr(dbt.manifest.nodes.get(id_), "compiled_code", None):
+                    observer.readings[id_].sql(candidate.engine.logical(sql))
+                observer.readings[id_].is_executing = True
+            observer.on_event(event)
+
+    from orchestration.project.dbt_patches import end_hooks_given
+
     stored_at = {}
-    with dbt.changing(due, candidate.raw_code):
+    with (
+        dbt.changing(due, candidate.raw_code),
+        observer.listening(),
+        end_hooks_given(held) if held else contextlib.nullcontext(),
+    ):
         if candidate.has_run_hooks:
-            dbt.silence_hooks()
+            dbt.silence_start_hooks()
         for unique_id, (check, _) in due.items():
-            if check.kind == "unit":
-                continue
             test = dbt.node(unique_id)
-            if not test.config.store_failures:
-                dbt.change(test, schema=findings.SCHEMA, alias=findings.table_name(check), relation_name=None)
-                dbt.change(test.config, store_failures=True, store_failures_as="table")
+            if check.kind != "unit" and test.config.store_failures and not check.has_limit:
+                stored_at[unique_id] = test.schema, test.alias
             if windowed and (window := _window(candidate, check)):
                 dbt.change(test.config, where=f"({test.config.where or 'true'}) and {window}")
-            stored_at[unique_id] = test.schema, test.alias
-        outcomes = candidate.engine.run_dbt("test")
+        outcomes = candidate.engine.run_dbt("test", on_event)
+    candidate.has_run_hooks, candidate.held_results = True, None
     candidate.check_sql |= {unique_id: outcome.sql for unique_id, outcome in outcomes.items() if outcome.sql}
-    return {
-        unique_id: findings.read(candidate, check, version, outcomes.get(unique_id), stored_at.get(unique_id))
-        for unique_id, (check, version) in due.items()
-    }
+    results = {}
+    for unique_id, (check, version) in due.items():
+        outcome, reading = outcomes.get(unique_id), observer.readings[unique_id]
+        results[unique_id] = findings.read(candidate, check, version, outcome, stored_at.get(unique_id))
+        if check.kind == "unit" and outcome and outcome.sql:
+            reading.sql(outcome.sql)
+        candidate.ledger.seen[check.key] = replace(reading.seen(), parents=version)
+    return results
 
 
 def _window(candidate: "Candidate", check: Check) -> str | None:
@@ -190,6 +201,8 @@ def _window(candidate: "Candidate", check: Check) -> str | None:
     if (
         not check.period_local
         or earlier is None
+        or (END_HOOKS in candidate.project.hooks and candidate.project.hooks[END_HOOKS].reads_results)
+        or candidate.outside.why_due(check.key, check.definition)
         or earlier.version != check_version(check, candidate.project, base)
     ):
         return None

@@ -1,17 +1,18 @@
 """A dbt test's outcome and stored rows, as a `CheckResult`."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orchestration import periods
-from orchestration.checks import SAMPLE_ROWS, CheckResult, Failure
+from orchestration.checks import MOST_ABSENT_PERIODS, SAMPLE_ROWS, CheckResult, Failure
 from orchestration.periods import UNDATED, WHOLE
 from orchestration.project.model import Check
 from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.values import jsonable
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Table
+from orchestration.warehouse.database import Database, DatabaseError
+from orchestration.warehouse.ledger import Columns, Table
 from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
@@ -34,8 +35,10 @@ def table_name(check: Check) -> str:
     return name if len(name) <= 100 else f"{name[:90]}_{digest(name)[:8]}"
 
 
-def discard(database: Database, check: Check) -> None:
-    database.drop(SCHEMA, table_name(check))
+def discard(database: Database, result: CheckResult) -> None:
+    """Drop the failing rows that weir stored for an earlier result."""
+    if result.rows_table and result.rows_table.startswith(SCHEMA + "."):
+        database.drop(*result.rows_table.split(".", 1))
 
 
 def read(
@@ -45,6 +48,7 @@ def read(
     outcome: "Outcome | None",
     stored_at: tuple[str, str] | None,
 ) -> CheckResult:
+    """`stored_at` is where dbt has stored every failing row, if the test asks for that. Otherwise weir does."""
     result = CheckResult(
         check.name, check.model, check.severity, check.kind, threshold=check.threshold, version=version
     )
@@ -59,16 +63,27 @@ def read(
             if check.kind == "unit"
             else f"{outcome.failures} failing of {table.rows:,} rows"
         )
-    elif stored_at is None:
+    elif check.kind == "unit":
         result.failures = [Failure(WHOLE, outcome.failures, version, outcome.message)]
     else:
         result.severity = "warn" if outcome.status == "warn" else "error"
-        result.rows_table = ".".join(stored_at) if stored_at[0] == SCHEMA else ident(*stored_at)
-        result.failures = _failures(candidate, check, ident(*stored_at), result)
-        result.failures = result.failures or [Failure(WHOLE, outcome.failures, version, outcome.message)]
-    if result.rows_table is None and stored_at is not None:
-        discard(candidate.database, check)
+        if stored_at := stored_at or _store(candidate, check, outcome):
+            result.rows_table = ".".join(stored_at) if stored_at[0] == SCHEMA else ident(*stored_at)
+            result.failures = _failures(candidate, check, ident(*stored_at), result)
+        # With no rows to tie a waiver to, it is tied to all that the check reads, and to what dbt counted.
+        fingerprint = version if stored_at else digest(version, outcome.failures)
+        result.failures = result.failures or [Failure(WHOLE, outcome.failures, fingerprint, outcome.message)]
     return result
+
+
+def _store(candidate: "Candidate", check: Check, outcome: "Outcome") -> tuple[str, str] | None:
+    """Keep every failing row, whatever the test's `limit`. None if only dbt's connection can run its query."""
+    try:
+        with candidate.in_project_folder():
+            candidate.engine.store_rows(SCHEMA, table_name(check), (outcome.sql or "").strip().rstrip(";"))
+    except DatabaseError:
+        return None
+    return SCHEMA, table_name(check)
 
 
 def _why_not(check: Check, outcome: "Outcome | None") -> str:
@@ -88,6 +103,9 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
     column = PeriodColumn.find(columns, PERIOD, check.grain) or PeriodColumn.find(
         columns, check.period_column, check.grain
     )
+    gap = _long_gap(database, relation, evidence, column, table) if column and check.expectation else None
+    if gap and column:
+        relation = f"(select * from {relation} where {column.within(table.periods)})"
     found = measure(database, relation, evidence, column)
     if not all(period == UNDATED or periods.is_period(period) for period in found):
         column, found = None, measure(database, relation, evidence)
@@ -100,12 +118,14 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
     }
     key = column.key() if column else f"'{WHOLE}'"
     has_observed = any(name == OBSERVED for name, _ in columns)
-    result.observed = f"{sum(failure.rows for failure in failures.values()):,} failing rows"
+    gaps = [replace(gap, fingerprint=digest(check.rule, gap.fingerprint))] if gap else []
+    result.observed = f"{sum(failure.rows for failure in (*failures.values(), *gaps)):,} failing rows"
     if has_observed and failures:
         spans = database.fetch(f"select {key}, min({OBSERVED}), max({OBSERVED}) from {relation} group by 1")
         for period, least, most in spans:
-            failures[period].observed = _span(check, least, most)
-        result.observed = _span(check, min(span[1] for span in spans), max(span[2] for span in spans))
+            failures[period].observed = None if least is None else _span(check, least, most)
+        if ends := [end for span in spans for end in span[1:] if end is not None]:
+            result.observed = _span(check, min(ends), max(ends))
     worst_first = f"order by abs({OBSERVED}) desc" if has_observed and check.expectation else ""
     rank = f"row_number() over (partition by {key} {worst_first})"
     ranked = f"select {key} as weir_key, {rank} as weir_rank, * from {relation}"
@@ -113,7 +133,31 @@ def _failures(candidate: "Candidate", check: Check, relation: str, result: Check
     for row in database.records(f"{sample} limit {_SAMPLED_ROWS_IN_ALL}"):
         shown = {name: value for name, value in row.items() if name not in ("weir_key", "weir_rank")}
         failures[row["weir_key"]].sample.append(jsonable(shown))
-    return list(failures.values())
+    return [*failures.values(), *gaps]
+
+
+def _long_gap(
+    database: Database, relation: str, evidence: Columns, column: PeriodColumn, table: Table
+) -> Failure | None:
+    """One failure for all the periods that the table lacks, if they are too many to list.
+
+    A single row dated 1970 or 9999 leaves thousands or millions of them.
+    """
+    if not table.period or table.grain != column.grain:
+        return None
+    absent = f"(select * from {relation} where not {column.within(table.periods)})"
+    [(count, first, last)] = database.fetch(
+        f"select count(distinct {column.key()}), min({column.key()}), max({column.key()}) from {absent}"
+    )
+    if count <= MOST_ABSENT_PERIODS:
+        return None
+    [found] = measure(database, absent, evidence).values()
+    dated = [period for period in table.periods if period != UNDATED]
+    detail = (
+        f"{count:,} periods from {first} to {last} have no rows. "
+        f"The table runs from {dated[0]} to {dated[-1]}, so look for a stray date at either end."
+    )
+    return Failure(WHOLE, found.rows, found.checksum, detail)
 
 
 def _data_version(check: Check, result: CheckResult, table: Table, period: str) -> str | None:

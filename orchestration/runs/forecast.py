@@ -1,20 +1,34 @@
 """What a run would build, worked out without building it."""
 
+from orchestration.errors import UsageError
 from orchestration.periods import WHOLE
+from orchestration.project import dbt_environment
+from orchestration.project.model import Node
 from orchestration.runs.arrivals import known_periods
+from orchestration.runs.outside import Outside
 from orchestration.runs.plan import Planner
 from orchestration.runs.request import Request
 from orchestration.runs.scope import Scope, check_range
 from orchestration.runs.session import Session
-from orchestration.runs.sources import stale_sources
+from orchestration.runs.sources import is_copy_stale, stale_sources
 
 
 def scope_of(session: Session, request: Request) -> Scope:
     project = session.project
-    chosen = None if request.models is None else {project.node(name).name for name in request.models}
-    if request.select is not None:
-        chosen = session.loader.select(request.select)
-    return Scope.of(project, request, chosen)
+    selection = request.selection
+    if selection.selector and (selection.select or selection.exclude):
+        raise UsageError(
+            "--selector cannot be combined with --select or --exclude.",
+            fix="Give one or the other, or put them all in the selector's definition.",
+        )
+    has_default = project.has_default_selector or dbt_environment.selection_flags()
+    if not selection.arguments and (request.models is not None or not has_default):
+        named = None if request.models is None else {project.node(name).name for name in request.models}
+        return Scope.of(project, request, named)
+    chosen = session.loader.choose(selection)
+    scope = Scope.of(project, request, chosen.nodes, chosen.excluded)
+    scope.excluded_checks = chosen.excluded_checks
+    return scope
 
 
 def check_periods(session: Session, request: Request, scope: Scope) -> None:
@@ -33,21 +47,56 @@ def check_periods(session: Session, request: Request, scope: Scope) -> None:
 
 
 def forecast(session: Session, request: Request) -> dict[str, list[str]]:
-    """The periods of each model that a run may build. Changed files are landed in a throwaway candidate."""
+    """The periods of each model that a run may build."""
+    return explained_forecast(session, request)[0]
+
+
+def explained_forecast(session: Session, request: Request) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """With the reason for each model. Changed files are landed in a throwaway candidate."""
     scope, ledger = scope_of(session, request), session.ledger
     check_periods(session, request, scope)
-    if stale := stale_sources(session, ledger, scope.selected):
+    stale = stale_sources(session, ledger, scope.selected)
+    if stale or (ledger.generation and is_copy_stale(session, ledger)):
         from orchestration.runs.candidate import Candidate
+        from orchestration.runs.tidy import tidy
 
         scope.forced = {
             name: found for name, found in scope.forced.items() if not session.project.nodes[name].is_source
         }
-        # Only a table that was landed before needs its published rows, and the copy may be large.
-        with Candidate.open(
-            session, scope, rows=any(node.name in ledger.files for node in stale)
-        ) as candidate:
+        # Only a table that was landed before, or that only weir holds, needs the copy, which may be large.
+        needs_rows = any(node.name in ledger.files or node.origin == "stored" for node in stale) or not stale
+        with Candidate.open(session, scope, rows=needs_rows) as candidate:
+            if needs_rows:
+                tidy(candidate, ())
             candidate.land()
-            planned = candidate.planner.forecast()
-    else:
-        planned = Planner(session.project, ledger, ledger, scope, session.outside_version).forecast()
-    return {name: sorted(found - {WHOLE}) for name, found in planned.items()}
+            return _explained(candidate.planner, candidate.outside)
+    return _explained(session.planner(ledger, scope), Outside(session, ledger))
+
+
+def _explained(planner: Planner, outside: Outside) -> tuple[dict[str, list[str]], dict[str, str]]:
+    planned, reasons = planner.forecast(), {}
+    for node in (planner.project.nodes[name] for name in planned):
+        table = planner.table_of(node)
+        stale_parents = [name for name in node.parents if name in planned]
+        if table is None:
+            reasons[node.name] = "it is not built"
+        elif reason := outside.why_due(node.name, node.definition):
+            reasons[node.name] = reason
+        elif stale_parents:
+            reasons[node.name] = f"{stale_parents[0]} is stale"
+        else:
+            reasons[node.name] = _why_inputs_differ(planner, node)
+    return {name: sorted(found - {WHOLE}) for name, found in planned.items()}, reasons
+
+
+def _why_inputs_differ(planner: Planner, node: Node) -> str:
+    for parent in (planner.project.nodes[name] for name in node.parents):
+        before, now = planner.base.tables.get(parent.name), planner.ledger.tables.get(parent.name)
+        if before is None or now is None or before.checksum != now.checksum:
+            unknown = parent.definition.unknown or (
+                parent.optional and now and not now.stored and "a hook may make it"
+            )
+            return f"it reads {parent.name}, and {unknown}" if unknown else f"{parent.name} has changed"
+    if node.name in planner.scope.forced:
+        return "it was asked for"
+    return "its parents or its own table have changed since some of it was built"

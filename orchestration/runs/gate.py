@@ -3,11 +3,12 @@
 import contextlib
 import getpass
 from collections.abc import Iterable
+from dataclasses import replace
 
 from orchestration import periods
-from orchestration.checks import CheckResult, CheckSpec, Failure
+from orchestration.checks import MOST_ABSENT_PERIODS, CheckResult, CheckSpec, Failure
 from orchestration.errors import UsageError, did_you_mean
-from orchestration.project.model import Node, Project
+from orchestration.project.model import Check, Node, Project
 from orchestration.runs.request import Request
 from orchestration.storage import digest
 from orchestration.warehouse.ledger import Ledger, Table, Waiver
@@ -58,9 +59,39 @@ def check_acceptances(request: Request, specs: Iterable[CheckSpec]) -> None:
             fix='Write, for example, --accept no_negative --reason "refunds are negative".',
         )
     known = {name for spec in specs for name in (spec.name, f"{spec.model}.{spec.name}")}
-    for name in request.accept:
+    for name, _ in map(_acceptance, request.accept):
         if name not in known:
             raise UsageError(f"There is no check '{name}'.", place="--accept", fix=did_you_mean(name, known))
+
+
+def _acceptance(text: str) -> tuple[str, list[tuple[str, str]] | None]:
+    """The check and the ranges of periods in `CHECK` or `CHECK@PERIOD`."""
+    name, has_periods, ranges = text.partition("@")
+    return name, periods.parse(ranges) if has_periods else None
+
+
+def _covers(text: str, check: CheckResult, period: str) -> bool:
+    name, ranges = _acceptance(text)
+    if name not in (check.name, f"{check.model}.{check.name}") or ranges is None:
+        return name in (check.name, f"{check.model}.{check.name}")
+    return periods.is_period(period) and any(
+        periods.first_day(first) <= periods.first_day(period)
+        and periods.last_day(period) <= periods.last_day(last)
+        for first, last in ranges
+    )
+
+
+def carry_over_waivers(ledger: Ledger, check: Check, before: CheckResult, now: CheckResult) -> None:
+    """Keep a waiver of format 1 in force on the same data, where its failure is now fingerprinted otherwise.
+
+    That format stored only the rows within a test's `limit`, and listed every absent period by itself.
+    """
+    is_told_otherwise = check.has_limit or len(before.failures) > MOST_ABSENT_PERIODS
+    waivers = [w for w in ledger.waivers if (w.model, w.check) == (check.model, check.name)]
+    if is_told_otherwise and before.waived and waivers and before.version == now.version:
+        ledger.waivers += [
+            replace(waivers[0], period=f.period, fingerprint=f.fingerprint) for f in now.failures
+        ]
 
 
 def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
@@ -71,8 +102,8 @@ def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
     for check in ledger.checks:
         for failure in check.failures:
             failure.waiver = None
-        names = {check.name, f"{check.model}.{check.name}"} & set(request.accept)
         for failure in check.blocking if check.waivable else ():
+            names = {text for text in request.accept if _covers(text, check, failure.period)}
             waiver = standing.get((check.model, check.name, failure.period, failure.fingerprint))
             if names and waiver is None:
                 about = (request.reason or "", request.run_id, ledger.created_at, _user())
@@ -84,7 +115,7 @@ def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
     unwaivable = {n for c in ledger.checks if not c.waivable for n in (c.name, f"{c.model}.{c.name}")}
     return [
         f"{name} cannot be waived."
-        if name in unwaivable
+        if _acceptance(name)[0] in unwaivable
         else f"{name} did not block, so no waiver was recorded."
         for name in sorted(unused)
     ]

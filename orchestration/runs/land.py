@@ -1,10 +1,14 @@
 """Lands a source's files in a candidate, holding back periods that the run is not to touch."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from orchestration.core.file_hashes import stamp
 from orchestration.project.model import Node
 from orchestration.runs.arrivals import arriving_periods
 from orchestration.runs.plan import Work
+from orchestration.runs.session import Session
 from orchestration.runs.sources import source_version
 from orchestration.sql import ident
 from orchestration.warehouse.slices import PeriodColumn
@@ -19,6 +23,9 @@ def land(candidate: "Candidate", node: Node) -> None:
     if candidate.planner.table_of(node) is None:
         previous = {}
         candidate.database.drop(node.schema, node.identifier)
+    elif ledger.tables[node.name].version != source_version(session, node):
+        # The same files may now land as other rows, or in other periods.
+        previous = {name: record | {"spec": ""} for name, record in previous.items()}
     elif candidate.scope.forced.get(node.name, set()) is None:
         previous = {name: record | {"hash": ""} for name, record in previous.items()}
     files = dict(session.landing_files(node))
@@ -34,18 +41,36 @@ def land(candidate: "Candidate", node: Node) -> None:
                 straddling[name] = touched
     held = set().union(*straddling.values()) - (limit or set())
     aside = _set_aside(candidate, node, held)
-    synced = candidate.engine.land(node, files, previous)
+    with _changing_files(session, node) as moved:
+        synced = candidate.engine.land(node, files, previous)
     _put_back(candidate, node, held, aside)
     # A file that is landed only in part has no hash, so the next run reads it again.
     ledger.files[node.name] = synced.records | {
         name: (synced.records.get(name) or previous[name]) | {"hash": "", "periods": sorted(touched)}
         for name, touched in straddling.items()
     }
+    for name in sorted(moved & ledger.files[node.name].keys()):
+        if ledger.files[node.name][name] != previous.get(name):
+            ledger.files[node.name][name] = ledger.files[node.name][name] | {"hash": ""}
+            candidate.notices.append(
+                f"{name} of {node.name} changed during this run, so the next reads it again."
+            )
     whole = synced.touched is None or not node.period or not previous
     table = candidate.measure(node, Work(set(synced.touched or ()), whole))
     table.version = source_version(session, node)
     candidate.touched[node.name] = None if whole else synced.touched
     candidate.held[node.name] = held
+
+
+@contextlib.contextmanager
+def _changing_files(session: Session, node: Node) -> Iterator[set[str]]:
+    """Afterwards, the set holds the files that may not have been the ones whose hashes the session has."""
+    folder, hashes = session.landing_folder(node), session.landing_files(node)
+    stamps = {name: stamp(folder / name) for name in hashes}
+    now = session.scan_landing(node)
+    moved = {name for name, hash_ in hashes.items() if now.get(name) != hash_}
+    yield moved
+    moved.update(name for name in hashes if stamp(folder / name) != stamps[name])
 
 
 def _within(candidate: "Candidate", node: Node, held: set[str]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from orchestration import periods
 from orchestration.errors import nearest
 from orchestration.landing.files import entries
+from orchestration.project.model import Project
 from orchestration.runs.session import Session
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ def misplaced_files(session: Session) -> list[str]:
             fix = "A table's files belong in landing/<table>/."
         notices.append(f"landing/{name} is not read. {fix}")
     return notices
+
+
+def unread_settings(project: Project) -> list[str]:
+    causes = [problem.cause for problem in project.problems if not problem.blocking]
+    more = [f"`weir doctor` lists {len(causes) - _SHOWN} more such keys."] if causes[_SHOWN:] else []
+    return causes[:_SHOWN] + more
 
 
 def missed_batches(candidate: "Candidate") -> list[str]:

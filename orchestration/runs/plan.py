@@ -147,7 +147,8 @@ class Planner:
         return Work(stale, whole=stale == known)
 
     def _builds_by_period(self, node: Node, table: Table | None) -> bool:
-        return node.builds_by_period and (table is None or table.window_holds.get(node.rule, True))
+        """Periods that were built with no proof may depend on any others, so a whole build comes first."""
+        return not (node.whole_because or (table and table.whole_because))
 
     def _moved(self, node: Node) -> bool:
         return any(
@@ -189,6 +190,13 @@ class Planner:
         table.version = inputs.version if up_to_date or node.is_source else ""
         self.ledger.tables[node.name] = table
         return table
+
+    def record_again(self, node: Node) -> None:
+        """Bring the versions of a table that was just built whole in line with what it is now known to read."""
+        table, inputs = self.ledger.tables[node.name], self.inputs(node)
+        table.version = inputs.version
+        for period, part in table.slices.items():
+            part.inputs = inputs.of(period)
 
     @staticmethod
     def _new_table(node: Node) -> Table:

@@ -7,15 +7,17 @@ from typing import Any, Literal
 
 from orchestration.checks import CheckResult
 from orchestration.errors import WeirError
+from orchestration.project.selection import Selection
 from orchestration.warehouse.ledger import Ledger
 
 Outcome = Literal["published", "unchanged", "blocked", "failed"]
+WAREHOUSE_TAG = "weir/warehouse"
 
 
 @dataclass
 class Request:
-    select: str | None = None
-    """A dbt selector. What the selected models read is brought up to date too."""
+    select: str | list[str] | None = None
+    """One or more dbt selectors. What the selected models read is brought up to date too."""
     models: list[str] | None = None
     """Names, in place of a selector."""
     periods: list[tuple[str, str]] | None = None
@@ -28,12 +30,22 @@ class Request:
     variables: dict[str, Any] = field(default_factory=dict)
     target: str | None = None
     accept: list[str] = field(default_factory=list)
+    """Checks to waive, each as `CHECK` or `MODEL.CHECK`, with `@PERIOD` to waive only some periods."""
     reason: str | None = None
     drop: list[str] = field(default_factory=list)
     """Removed models whose tables should go, though they keep history."""
     tags: dict[str, str] = field(default_factory=dict)
     """For the Dagster run."""
     run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    exclude: list[str] = field(default_factory=list)
+    selector: str | None = None
+    """The name of one in selectors.yml."""
+    threads: int | None = None
+
+    @property
+    def selection(self) -> Selection:
+        select = [self.select] if isinstance(self.select, str) else self.select or []
+        return Selection(tuple(select), tuple(self.exclude), self.selector)
 
 
 @dataclass
@@ -56,6 +68,8 @@ class Result:
     """The candidate's if the run was blocked, else the published one."""
     checks_only: bool = False
     rolled_back: bool = False
+    warehouse: str | None = None
+    """On DuckDB: the file at which the target is published, relative to the workspace."""
 
     @property
     def exit_status(self) -> int:

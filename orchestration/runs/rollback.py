@@ -35,7 +35,7 @@ def roll_back(workspace: Workspace, number: int | None, request: Request, host: 
             warehouse.journal.append(entry)
             warehouse.point_at(wanted)
             warehouse.forget_blocked()
-            result.notices += write_exports(session, wanted.ledger.tables)
+            result.notices += write_exports(session)
             result.outcome, result.rolled_back = "published", True
         host.finish(result)
     return result

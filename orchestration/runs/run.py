@@ -10,16 +10,20 @@ from typing import TYPE_CHECKING
 from orchestration.errors import BuildError, UsageError, WeirError
 from orchestration.feature import StartOver
 from orchestration.periods import WHOLE
+from orchestration.project import dbt_environment
+from orchestration.project.model import Project
 from orchestration.runs import gate
+from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import write_exports
 from orchestration.runs.forecast import check_periods, scope_of
-from orchestration.runs.notices import misplaced_files, missed_batches
-from orchestration.runs.plan import Planner
-from orchestration.runs.request import Host, Request, Result
+from orchestration.runs.notices import misplaced_files, missed_batches, unread_settings
+from orchestration.runs.outside import Outside
+from orchestration.runs.request import WAREHOUSE_TAG, Host, Request, Result
 from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
-from orchestration.runs.sources import stale_sources
+from orchestration.runs.sources import is_copy_stale, stale_sources
 from orchestration.runs.tidy import leftovers, tidy
+from orchestration.runs.views import require_views_bind
 from orchestration.runs.warehouses import remember_target
 from orchestration.warehouse.generations import KEEP
 from orchestration.warehouse.journal import Entry
@@ -50,12 +54,15 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
         session.building = True
         return session
 
-    session = new_session()
+    if dbt_environment.is_on("FULL_REFRESH"):
+        request = replace(request, full_refresh=True)
+    session, is_writer = new_session(), False
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(
                 session.warehouse.writing(lambda: session.host.progress("Waiting for another run"))
             )
+            is_writer = True
             remember_target(session.workspace, session.warehouse)
             for tries_left in reversed(range(_MOST_STARTS)):
                 try:
@@ -70,13 +77,29 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
         except Exception as error:
             result = Result("failed", request.run_id, error=_expected(error, workspace))
         result.notices[:0] = session.notices
+        if is_writer:
+            # An earlier run may have been stopped between its publish and its files.
+            with _only_a_notice(result, "The files of external models could not be written"):
+                result.notices += write_exports(session)
         with contextlib.suppress(WeirError):
             result.notices += session.warehouse.notices
             published = session.warehouse.published()
             result.ledger = result.ledger or (published.ledger if published else None)
             result.generation = published.number if published else None
+            if published and (file := session.warehouse.file):
+                result.warehouse = session.workspace.shown(file)
         _enter_in_journal(session, result)
         yield result
+
+
+@contextlib.contextmanager
+def _only_a_notice(result: Result, what: str) -> Iterator[None]:
+    """The outcome is settled by now, and no trouble in tidying up may change it."""
+    try:
+        yield
+    except Exception as error:
+        if result.outcome != "failed":
+            result.notices.append(f"{what}: {getattr(error, 'cause', error)}")
 
 
 def _expected(error: Exception, workspace: Workspace) -> WeirError:
@@ -101,24 +124,29 @@ def _expected(error: Exception, workspace: Workspace) -> WeirError:
 
 def _attempt(session: Session, request: Request) -> Result:
     scope = scope_of(session, request)
-    session.notices += misplaced_files(session)
+    session.notices += [
+        *misplaced_files(session),
+        *unread_settings(session.project),
+        *dbt_environment.notices(),
+    ]
     gate.check_acceptances(request, session.check_specs if request.accept else [])
     check_periods(session, request, scope)
-    keep = _generations_to_keep(session)
+    keep = generations_to_keep(session.project)
     if _nothing_to_do(session, scope, request):
-        _forget_settled_block(session, scope)
-        notices = gate.apply_waivers(session.ledger, request)
-        return Result(
-            "unchanged", request.run_id, checks=session.ledger.checks, notices=notices, ledger=session.ledger
-        )
+        ledger = session.ledger
+        result = Result("unchanged", request.run_id, checks=ledger.checks, ledger=ledger)
+        result.notices = gate.apply_waivers(ledger, request)
+        _tidy_up(session, scope, result, keep)
+        return result
 
     session.host.expect_work()
     from orchestration.runs.candidate import Candidate
-    from orchestration.warehouse.database import DatabaseError
 
     with Candidate.open(session, scope) as candidate:
-        session.host.begin(request)
-        candidate.full_refresh = request.full_refresh
+        # Writers of two targets may run at once, and Dagster must not take either for one that was killed.
+        folder = session.workspace.shown(session.warehouse.folder)
+        session.host.begin(replace(request, tags=request.tags | {WAREHOUSE_TAG: folder}))
+        candidate.full_refresh, candidate.threads = request.full_refresh, request.threads
         if session.ledger.variables and not request.variables:
             earlier = json.dumps(session.ledger.variables, default=str)
             candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")
@@ -127,25 +155,26 @@ def _attempt(session: Session, request: Request) -> Result:
         candidate.build()
         candidate.notices += missed_batches(candidate)
         candidate.check()
+        require_views_bind(candidate)
         candidate.notices += gate.apply_waivers(candidate.ledger, request)
         result = _conclude(candidate, request)
     if result.outcome != "blocked":
-        # The data is published by now, so trouble in tidying up must not be reported as a failure to publish.
-        try:
-            _after_publishing(session, scope, result, keep)
-        except (OSError, BuildError, DatabaseError) as error:
-            result.notices.append(f"Old generations could not be removed: {getattr(error, 'cause', error)}")
+        _tidy_up(session, scope, result, keep)
     return result
 
 
 def _nothing_to_do(session: Session, scope: Scope, request: Request) -> bool:
     project, ledger = session.project, session.ledger
+    planner, outside = session.planner(ledger, scope), Outside(session, ledger)
     return not (
         ledger.features != session.features_version
         or request.drop
         or stale_sources(session, ledger, scope.selected)
         or leftovers(project, ledger, scope.selected)
-        or Planner(project, ledger, ledger, scope, session.outside_version).forecast()
+        or is_copy_stale(session, ledger)
+        or planner.forecast()
+        or due_checks(planner, outside, session.started_at)
+        or due_hooks(project, outside)
     )
 
 
@@ -188,10 +217,12 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
     return result
 
 
-def _after_publishing(session: Session, scope: Scope, result: Result, keep: int) -> None:
-    result.notices += write_exports(session, result.built)
-    session.warehouse.prune(keep)
-    _forget_settled_block(session, scope)
+def _tidy_up(session: Session, scope: Scope, result: Result, keep: int) -> None:
+    with _only_a_notice(result, "Old generations could not be removed"):
+        if result.outcome == "published" or result.built:
+            session.warehouse.prune(keep)
+    with _only_a_notice(result, "The blocked candidate could not be removed"):
+        _forget_settled_block(session, scope)
 
 
 def _forget_settled_block(session: Session, scope: Scope) -> None:
@@ -203,7 +234,7 @@ def _forget_settled_block(session: Session, scope: Scope) -> None:
         check.model for check in blocked.ledger.checks if check.blocking
     } & session.project.nodes.keys()
     ledger = session.warehouse.require_published().ledger
-    planner = Planner(session.project, ledger, ledger, scope, session.outside_version)
+    planner = session.planner(ledger, scope)
     nodes = [session.project.nodes[name] for name in failing]
     is_pending = scope.periods is not None and (
         stale_sources(session, ledger, scope.selected)
@@ -213,8 +244,8 @@ def _forget_settled_block(session: Session, scope: Scope) -> None:
         session.warehouse.forget_blocked()
 
 
-def _generations_to_keep(session: Session) -> int:
-    keep = session.project.settings.get("keep_generations", KEEP)
+def generations_to_keep(project: Project) -> int:
+    keep = project.settings.get("keep_generations", KEEP)
     if type(keep) is not int or keep < 1:
         raise WeirError(
             f"keep_generations is {keep!r}.",

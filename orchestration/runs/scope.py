@@ -37,15 +37,27 @@ class Scope:
     forced: dict[str, set[str] | None] = field(default_factory=dict)
     """The periods to rebuild even if they are not stale; None for all."""
 
+    excluded_checks: set[str] = field(default_factory=set)
+    """By unique id."""
+
     @classmethod
     def everything(cls, project: Project) -> "Scope":
         return cls(set(project.nodes))
 
     @classmethod
-    def of(cls, project: Project, request: Request, chosen: Collection[str] | None) -> "Scope":
+    def of(
+        cls,
+        project: Project,
+        request: Request,
+        chosen: Collection[str] | None,
+        excluded: Collection[str] = (),
+    ) -> "Scope":
         """`chosen` is what the request's selector names, or None for everything."""
         named = set(project.nodes if chosen is None else chosen)
-        scope = cls(graph.reach(project.parents, named))
+        parents = {name: [p for p in its if p not in excluded] for name, its in project.parents.items()}
+        scope = cls(graph.reach(parents, named))
+        if project.looks_around and any(project.nodes[name].may_read_any_source for name in scope.selected):
+            scope.selected |= {node.name for node in project.sources if node.origin == "stored"}
         if request.periods is None:
             if request.force or request.full_refresh:
                 scope.forced = dict.fromkeys(named)

@@ -1,6 +1,6 @@
 """A workspace as one command sees it: its project, its files and its warehouse, each read once."""
 
-import glob
+import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,9 +15,14 @@ from orchestration.landing.spec import TableSpec
 from orchestration.project.load import ProjectLoader
 from orchestration.project.model import Node, Project
 from orchestration.runs.features import FEATURES
+from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
+from orchestration.runs.outside import Outside
+from orchestration.runs.plan import Planner
 from orchestration.runs.request import Host
+from orchestration.runs.scope import Scope
 from orchestration.runs.warehouses import open_warehouse
+from orchestration.sql import literal
 from orchestration.storage import digest
 from orchestration.warehouse.generations import Generation, Warehouse
 from orchestration.warehouse.ledger import Ledger
@@ -39,6 +44,9 @@ class Session:
         self.host = host or Host()
         self.run_id = run_id
         self.started_at = datetime.now(UTC)
+        self.token = uuid.uuid4().hex
+        """Stands for the state of anything that cannot be known, so that no other session takes it for unchanged."""
+        self.files = FilesRead(self.workspace)
         self.building = False
         """True in a real run, and not in `status`, a check or a drill."""
         self.notices: list[str] = []
@@ -50,11 +58,8 @@ class Session:
         """With the variables and target that built the published generation, if there is one."""
         warehouse = open_warehouse(workspace)
         ledger = published.ledger if (published := warehouse.published()) else Ledger()
-        # DuckDB's targets share one warehouse. On Trino, each machine may have its own name for the target.
-        target = workspace.target or (ledger.target if warehouse.engine == "duckdb" else None)
-        session = cls(workspace, ledger.variables, target or None, host, run_id)
-        if warehouse.engine == "trino":
-            session.warehouse = warehouse
+        session = cls(workspace, ledger.variables, None, host, run_id)
+        session.warehouse = warehouse
         return session
 
     @cached_property
@@ -105,11 +110,15 @@ class Session:
         return self.workspace.landing_dir / node.name.split(".", 1)[1]
 
     def landing_files(self, node: Node) -> dict[str, str]:
-        """Content hashes by file name."""
+        """Content hashes by file name, as the session first saw them."""
         if node.name not in self._files:
-            cache = self.workspace.cache_dir / "landing" / f"{digest(node.name)}.json"
-            self._files[node.name] = scan(self.landing_folder(node), cache)
+            self._files[node.name] = self.scan_landing(node)
         return self._files[node.name]
+
+    def scan_landing(self, node: Node) -> dict[str, str]:
+        return scan(
+            self.landing_folder(node), self.workspace.cache_dir / "landing" / f"{digest(node.name)}.json"
+        )
 
     @property
     def landing_version(self) -> str:
@@ -123,32 +132,38 @@ class Session:
         is_ours = path is not None and path.resolve().is_relative_to(self.workspace.state_dir)
         return path if path and path.is_file() and not is_ours else None
 
-    def outside_version(self, node: Node) -> str:
-        """A hash of what a node reads besides its parents and landing: files, the clock, the unknown."""
-        paths = [self.workspace.project_dir / Path(pattern).expanduser() for pattern in node.files]
-        matches = [sorted(self._matches(path)) for path in paths]
-        stored: str | None = ""
-        if node.origin == "stored" and self.project.is_used(node):
-            stored = self.warehouse.source_version(node.catalog, node.schema, node.identifier)
-        # A path that matches nothing here may be found in some other way, such as `file_search_path`.
-        if node.refresh == "always" or not all(matches) or stored is None:
-            return self.started_at.isoformat()
-        if stored:
-            return stored
-        found = [Path(name) for names in matches for name in names]
-        if node.origin == "stored" and self.profile_database:
-            found.append(self.profile_database)
-        found += [log for path in found if (log := path.with_name(path.name + ".wal")).exists()]
-        marks = [(self.workspace.shown(path), path.stat().st_size, path.stat().st_mtime_ns) for path in found]
-        day = self.started_at.astimezone().date() if node.refresh == "daily" else None
-        return digest(marks, day) if marks or day else ""
+    @cached_property
+    def profile_database_version(self) -> str:
+        """Taken once, before anything is copied from the file."""
+        return (
+            (self.files.version(str(self.project.profile.database_file)) or self.token)
+            if self.profile_database
+            else ""
+        )
 
-    def _matches(self, pattern: Path) -> list[str]:
-        root = self.workspace.project_dir
-        relative = str(pattern.relative_to(root) if pattern.is_relative_to(root) else pattern)
-        relative += "/**" if pattern.is_dir() else ""
-        names = glob.glob(relative, root_dir=root, recursive=True)  # noqa: PTH207
-        return [str(root / name) for name in names if (root / name).is_file()]
+    @cached_property
+    def today(self) -> str:
+        """The date on which the session started, in the warehouse's time zone."""
+        zone = self.project.profile.zone
+        if zone.upper() == "UTC":
+            return self.started_at.astimezone(UTC).date().isoformat()
+        import duckdb
+
+        # The profile may name a zone that only DuckDB knows, such as GMT+05:30.
+        with duckdb.connect() as connection:
+            try:
+                connection.execute(f"set TimeZone = {literal(zone)}")
+            except duckdb.Error:
+                return self.token
+            return str(
+                connection.execute("select ?::timestamptz::date", [self.started_at.isoformat()]).fetchall()[
+                    0
+                ][0]
+            )
+
+    def planner(self, ledger: Ledger, scope: Scope) -> Planner:
+        """One that judges a ledger as it stands."""
+        return Planner(self.project, ledger, ledger, scope, Outside(self, ledger).version)
 
     @property
     def freshness_rules(self) -> list[tuple[Node, TableSpec]]:

@@ -17,10 +17,35 @@ if TYPE_CHECKING:
 
 def source_version(session: Session, node: Node) -> str:
     layout = [node.relation, node.period, node.grain]
-    return digest(
-        layout,
-        session.landing_spec(node).version if node.origin == "landing" else session.outside_version(node),
+    if node.origin == "landing":
+        # Which period a moment falls in, for one, depends on the profile's settings.
+        return digest(layout, session.landing_spec(node).version, session.project.profile.settings_version)
+    if node.refresh == "always":
+        return session.token
+    found: list[str | None] = [session.files.version(pattern) for pattern in node.files]
+    if node.origin == "stored":
+        is_used = session.project.is_used(node)
+        found.append(
+            session.warehouse.source_version(node.catalog, node.schema, node.identifier) if is_used else ""
+        )
+        found += [session.profile_database_version, session.project.profile.settings_version]
+    if not node.refresh and (None in found or node.definition.unknown):
+        return session.token
+    return digest(layout, found, session.today if node.refresh == "daily" else None)
+
+
+def copy_version(session: Session) -> str:
+    """Of the profile's file, and of all that decides what is copied from it besides the sources."""
+    project = session.project
+    tables = sorted((node.table_key, node.kind == "seed") for node in project.nodes.values())
+    file = session.profile_database_version
+    return file and digest(
+        file, tables, project.looks_around or project.mentioned, project.profile.settings_version
     )
+
+
+def is_copy_stale(session: Session, ledger: Ledger) -> bool:
+    return ledger.copied_version != copy_version(session)
 
 
 def stale_sources(session: Session, ledger: Ledger, selected: Iterable[str]) -> list[Node]:
@@ -50,7 +75,7 @@ def changed_files(session: Session, ledger: Ledger, node: Node) -> dict[str, str
 def track_outside(candidate: "Candidate", node: Node, *, is_unknown: bool = False) -> None:
     """Record a source that is not a table of the warehouse, by its version alone."""
     session = candidate.session
-    version = session.started_at.isoformat() if is_unknown else source_version(session, node)
+    version = session.token if is_unknown else source_version(session, node)
     table = candidate.planner.record(node, Work({WHOLE}, whole=True), [], {WHOLE: Measure(1, version)})
     table.stored, table.version = False, version
 
@@ -61,28 +86,35 @@ def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
     held = {table.relation for table in (*ledger.tables.values(), *ledger.retained.values())}
     heirs = [
         node
-        for node in session.project.models
+        for node in candidate.project.models
         if node.keeps_history and node.name in candidate.scope.selected and node.relation not in held
     ]
     copied = candidate.engine.take_stored([*sources, *heirs])
     for node in sources:
-        if node.name in copied:
+        table = ledger.tables.get(node.name)
+        is_only_copy = bool(table and table.stored and table.keeps_history)
+        if node.name not in copied and node.table_key in ledger.copied:
+            del ledger.copied[node.table_key]
+            is_only_copy = False
+        if node.name in copied or is_only_copy:
             table = candidate.measure(node, Work(set(), whole=True))
-            table.stored, table.version = True, source_version(session, node) if copied[node.name] else ""
-        elif node.optional or not session.project.children[node.name]:
-            if node.name in ledger.tables and ledger.tables[node.name].stored:
-                candidate.database.drop(node.schema, node.identifier, node.catalog)
-            # Whatever makes it, such as a hook, does so out of weir's sight.
-            track_outside(candidate, node, is_unknown=bool(session.project.children[node.name]))
-        else:
-            where = candidate.engine.not_stored(node)
-            raise WeirError(
-                f"The source {node.name} ({node.schema}.{node.identifier}) has no rows to read: {where}.",
-                place=node.path,
-                fix=f"Load it there; or name the source `landing` and put its files in landing/{node.identifier}/.",
-            )
+            table.version = source_version(session, node) if copied.get(node.name, True) else ""
+            table.keeps_history |= is_only_copy
+            continue
+        if table and table.stored:
+            candidate.database.drop(node.schema, node.identifier, node.catalog)
+        # Whatever makes it, such as a hook, does so out of weir's sight.
+        track_outside(candidate, node, is_unknown=node.optional and bool(session.project.children[node.name]))
     candidate.notices += [
         f"{node.name} continues from the history in {candidate.engine.history_place(node)}."
         for node in heirs
         if node.name in copied
     ]
+
+
+def missing_source(node: Node, where: str) -> WeirError:
+    return WeirError(
+        f"The source {node.name} ({node.schema}.{node.identifier}) has no rows to read: {where}.",
+        place=node.path,
+        fix=f"Load it there; or name the source `landing` and put its files in landing/{node.identifier}/.",
+    )

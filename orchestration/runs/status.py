@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.checks import CheckResult
+from orchestration.project.model import Project
+from orchestration.runs.due import due_checks, due_hooks
+from orchestration.runs.exports import stale_exports
 from orchestration.runs.features import FEATURES
-from orchestration.runs.forecast import forecast
+from orchestration.runs.forecast import explained_forecast, scope_of
+from orchestration.runs.outside import Outside, reason_for_always
 from orchestration.runs.request import Request
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
@@ -21,22 +25,57 @@ class Status:
     changed_files: list[str]
     blocked: list[CheckResult]
     rollback: str | None
+    reasons: dict[str, str] = field(default_factory=dict)
+    """Why each stale model is stale."""
+    due: dict[str, str] = field(default_factory=dict)
+    """Why each check, hook or exported file would run or be written, though no model were built."""
+    whole: dict[str, str] = field(default_factory=dict)
+    """Why each of these models, though it has periods, is built whole."""
+    warehouse: str | None = None
     feature_keys: dict[str, Any] = field(default_factory=dict)
     feature_lines: list[str] = field(default_factory=list)
 
 
-def status(session: Session, select: str | None = None) -> Status:
+def status(session: Session, select: str | list[str] | None = None) -> Status:
     ledger, blocked = session.ledger, session.warehouse.blocked()
-    stale = forecast(session, Request(select=select))
+    request = Request(select=select)
+    stale, reasons = explained_forecast(session, request)
     files = [
         session.workspace.shown(session.landing_folder(node) / name) + ("" if hash_ else " (removed)")
         for node in session.landing_tables
         for name, hash_ in sorted(changed_files(session, ledger, node).items())
     ]
     blocking = [check for check in blocked.ledger.checks if check.blocking] if blocked else []
-    found = Status(ledger, stale, files, blocking, standing_rollback(session))
+    found = Status(ledger, stale, files, blocking, standing_rollback(session), reasons)
+    found.whole = whole_models(session.project, ledger)
+    if ledger.generation:
+        planner, outside = session.planner(ledger, scope_of(session, request)), Outside(session, ledger)
+        found.due = due_hooks(session.project, outside) | due_checks(planner, outside, session.started_at)
+        found.due |= {
+            f"the file of {name}": "it may not hold the published rows" for name in stale_exports(session)
+        }
+        found.warehouse = session.workspace.shown(file) if (file := session.warehouse.file) else None
     for feature in FEATURES:
         keys, lines = feature.status(session)
         found.feature_keys |= keys
         found.feature_lines += lines
     return found
+
+
+def whole_models(project: Project, ledger: Ledger) -> dict[str, str]:
+    """The models that read periods and are not built by period, with the reason. It takes a build to tell."""
+    reasons = {
+        node.name: node.whole_because
+        or (node.name in ledger.tables and ledger.tables[node.name].whole_because)
+        for node in project.models
+        if node.period and any(project.nodes[name].period for name in node.parents)
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def every_run(project: Project, ledger: Ledger) -> dict[str, str]:
+    """The models, checks and hooks that can never be skipped, with the reason."""
+    reasons = {node.name: None if node.refresh else node.definition.unknown for node in project.models}
+    names = (*reasons, *(check.key for check in project.checks), *project.hooks)
+    reasons |= {name: reason for name in names if (reason := reason_for_always(ledger, name))}
+    return {name: reason for name, reason in reasons.items() if reason}

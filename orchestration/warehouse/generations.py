@@ -55,9 +55,28 @@ class Warehouse(ABC):
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._candidates = workspace.state_dir / "candidates"
+        self.chosen_target: str | None = None
+        """Its target's name, unless that is the profile's default."""
         self.notices: list[str] = []
         """What a writer should tell its user, whatever the outcome."""
+
+    @property
+    def folder(self) -> Path:
+        """Where it keeps its candidates and its writer's lock on this machine."""
+        return self._workspace.state_dir
+
+    @property
+    def file(self) -> Path | None:
+        """The file that clients open, if the warehouse is one."""
+        return None
+
+    @property
+    def has_writer(self) -> bool:
+        return is_locked(self.folder / "writer.lock")
+
+    @property
+    def _candidates(self) -> Path:
+        return self.folder / "candidates"
 
     @abstractmethod
     def writing(self, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
@@ -153,9 +172,9 @@ class Warehouse(ABC):
 
     @contextlib.contextmanager
     def _local_writer(self, on_wait: Callable[[], None]) -> Iterator[list[str]]:
-        """Be this workspace's one writer. Gives the names of the candidates' folders that killed commands left."""
+        """Be the one writer on this machine. Gives the names of the candidates that killed commands left."""
         self._workspace.prepare()
-        with locked(self._workspace.state_dir / "writer.lock", on_wait):
+        with locked(self.folder / "writer.lock", on_wait):
             abandoned = [
                 leftover
                 for leftover in self._candidates.glob("*")

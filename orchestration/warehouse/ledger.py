@@ -9,7 +9,7 @@ from orchestration.periods import Grain
 from orchestration.sql import ident
 from orchestration.storage import digest, require_format
 
-FORMAT = 1
+FORMAT = 2
 
 Columns = list[tuple[str, str]]
 """Names and types, in order."""
@@ -64,10 +64,8 @@ class Table:
     keeps_history: bool = False
     version: str = ""
     """The rule and the inputs common to all periods, when the table was last brought wholly up to date."""
-    window_holds: dict[str, bool] = field(default_factory=dict)
-    """For the current rule version: whether a period built alone was seen to equal that period of a whole build."""
-    probed_periods: int = 0
-    """How many periods it had when that was last tried."""
+    whole_because: str | None = None
+    """For a model with periods: why its SQL could not be shown to read only the periods of its lookback."""
     first_rule: str = ""
     """For a table that keeps history: the rule under which it was created."""
 
@@ -98,6 +96,19 @@ class Table:
 
     def type_of(self, column: str) -> str | None:
         return next((type_ for name, type_ in self.columns if name.lower() == column.lower()), None)
+
+
+@dataclass
+class Seen:
+    """What a model, a check or the hooks were seen to read when they last ran, besides their parents."""
+
+    definition: str = ""
+    marks: dict[str, str] = field(default_factory=dict)
+    """The state of each thing as it was read, by a key such as `file data/rates.csv`."""
+    sql: str = ""
+    """A hash of its compiled SQL, where that is known only when it runs."""
+    parents: str = ""
+    """For a check: the version of its rule and its parents."""
 
 
 @dataclass
@@ -134,6 +145,18 @@ class Ledger:
     """A hash of what features read besides the tables, when they last ran."""
     documents: dict[str, Any] = field(default_factory=dict)
     """JSON that features commit with the generation. Each carries its own format version."""
+    seen: dict[str, Seen] = field(default_factory=dict)
+    """By a model's name, a check's key, `on-run-start` or `on-run-end`."""
+    copied: dict[str, str] = field(default_factory=dict)
+    """The checksum that each table of the profile's file had when it was last looked at, by `schema.name`."""
+    copied_version: str = ""
+    """The version of the profile's file, and of the project, when that was."""
+    other_tables: dict[str, str] = field(default_factory=dict)
+    """The checksum of each table that is no node's, by `schema.name`: what hooks make, and undeclared copies."""
+    macros: dict[str, str] = field(default_factory=dict)
+    """A hash of each macro that the database holds, by name."""
+    storage_version: str = ""
+    """Of the DuckDB file, where it follows the profile's."""
     format: int = FORMAT
 
     def copy(self) -> "Ledger":
@@ -163,7 +186,10 @@ class Ledger:
             for name, record in records.items()
             if record.get("quarantined")
         }
-        return digest(self.catalog, tables, sorted(self.retained), findings, quarantined, self.documents)
+        # A definition also covers what no checksum shows, such as an index, a grant or a constraint.
+        definitions = {name: seen.definition for name, seen in self.seen.items() if name in self.tables}
+        others = [self.other_tables, self.macros, self.storage_version, sorted(self.retained)]
+        return digest(self.catalog, tables, definitions, others, findings, quarantined, self.documents)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -171,7 +197,9 @@ class Ledger:
     @classmethod
     def from_json(cls, stored: dict[str, Any], place: object) -> "Ledger":
         require_format(stored["format"], FORMAT, place)
+        stored = _from_format_1(stored) if stored["format"] == 1 else stored
         parts = {
+            "seen": {name: Seen(**seen) for name, seen in stored["seen"].items()},
             "tables": {name: _table(table) for name, table in stored["tables"].items()},
             "retained": {name: _table(table) for name, table in stored["retained"].items()},
             "checks": [
@@ -181,6 +209,18 @@ class Ledger:
             "waivers": [Waiver(**waiver) for waiver in stored["waivers"]],
         }
         return cls(**(stored | parts))
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """That format did not record what was read, so each model and check is due once more."""
+    gone = ("window_holds", "probed_periods")
+    tables = {
+        part: {
+            name: {k: v for k, v in table.items() if k not in gone} for name, table in stored[part].items()
+        }
+        for part in ("tables", "retained")
+    }
+    return stored | tables | {"format": 2, "seen": {}}
 
 
 def _table(stored: dict[str, Any]) -> Table:

@@ -4,9 +4,11 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from orchestration.warehouse.ledger import Ledger
+from orchestration.warehouse.ledger import Ledger, Waiver
 
 SCHEMA = "weir_ledger"
+WHOLE = "recovery"
+"""In a DuckDB generation: the table that holds the whole ledger as JSON, in case its file is damaged."""
 
 _COLUMNS = {
     "generation": "format:int generation:int previous:int run_id created_at target variables",
@@ -22,6 +24,28 @@ def columns(name: str) -> dict[str, str]:
     """Types by name, as both engines write them."""
     parts = (column.partition(":") for column in _COLUMNS[name].split())
     return {column: type_ or "varchar" for column, _, type_ in parts}
+
+
+def recover(tables: dict[str, list[dict[str, Any]]], catalog: str, place: object) -> Ledger:
+    """The ledger, from the rows of these tables.
+
+    A generation of format 1 has no whole copy. Its waivers and documents are recovered, and since its tables'
+    versions are not, the next run builds each model again on what the database holds.
+    """
+    if WHOLE in tables:
+        return Ledger.from_json(json.loads(tables[WHOLE][0]["ledger"]), place)
+    [about] = tables["generation"]
+    return Ledger(
+        about["generation"],
+        about["previous"] or 0,
+        about["run_id"],
+        about["created_at"],
+        catalog,
+        about["target"],
+        json.loads(about["variables"]),
+        waivers=[Waiver(**row) for row in tables["waivers"]],
+        documents={row["name"]: json.loads(row["document"]) for row in tables["documents"]},
+    )
 
 
 def rows(ledger: Ledger) -> dict[str, list[tuple[Any, ...]]]:

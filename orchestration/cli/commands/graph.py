@@ -20,15 +20,15 @@ def graph(
 ) -> None:
     """Print the order in which models are built, or audit one."""
     from orchestration.project import graph
+    from orchestration.project.selection import Selection
     from orchestration.runs.request import Host
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
         session = Session(open_workspace(context, target), host=Host(progress))
         names = {node.name for node in session.project.models}
-        parents = graph.restrict(
-            session.project.parents, names & session.loader.select(select) if select else names
-        )
+        chosen = session.loader.choose(Selection(tuple(select))).nodes if select else names
+        parents = graph.restrict(session.project.parents, names & chosen)
     kept = [name.strip() for name in (order or "").split(",") if name.strip()]
     audit = graph.audit(parents, kept)
     if as_json:

@@ -24,7 +24,8 @@ FullRefresh = Annotated[
 Accept = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="CHECK", help="Let this check's present failure through. May be MODEL.CHECK, and repeated."
+        metavar="CHECK",
+        help="Let this check's present failure through. May be MODEL.CHECK, end in @PERIOD, and be repeated.",
     ),
 ]
 Reason = Annotated[
@@ -37,6 +38,11 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what may be built,
 def run(
     context: typer.Context,
     select: Select = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="S", help="A dbt selector for what to leave alone; may be repeated."),
+    ] = None,
+    selector: Annotated[str | None, typer.Option(metavar="NAME", help="A selector of selectors.yml.")] = None,
     period: Annotated[
         str | None, typer.Option(metavar="P[..Q]", help="Only these periods; others stay as published.")
     ] = None,
@@ -46,6 +52,9 @@ def run(
     accept: Accept = None,
     reason: Reason = None,
     target: Target = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many models dbt builds at once.")
+    ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
@@ -61,6 +70,9 @@ def run(
         target=target,
         accept=accept or [],
         reason=reason,
+        exclude=exclude or [],
+        selector=selector,
+        threads=threads,
     )
     (_plan if dry_run else execute)(context, request, as_json)
 

@@ -16,7 +16,7 @@ from orchestration.cli.options import (
     pasteable,
 )
 from orchestration.cli.output import plain, print_json, print_table, progress_display
-from orchestration.cli.summary import describe_periods, print_models
+from orchestration.cli.summary import describe_periods
 
 if TYPE_CHECKING:
     from orchestration.runs.status import Status
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SHOWN_FILES = 10
+_SHOWN_DUE = 10
 
 
 @app.command(epilog="Example: weir status --json")
@@ -50,6 +51,10 @@ def status(
         {
             "generation": ledger.generation or None,
             "stale": found.stale,
+            "reasons": found.reasons,
+            "due": found.due,
+            "whole": found.whole,
+            "warehouse": found.warehouse,
             "mixed_rules": list(ledger.mixed_rules),
             "rules": ledger.mixed_rules,
             "run_id": ledger.run_id or None,
@@ -101,9 +106,21 @@ def _print(context: typer.Context, found: "Status", target: str | None) -> None:
         print(
             f"\nNot landed: {plain(', '.join(found.changed_files[:_SHOWN_FILES]))}{f' and {more} more' * (more > 0)}"
         )
+    if found.whole:
+        print()
+        print_table(["built whole", "because"], found.whole.items())
     if found.stale:
         print()
-        print_models("stale", found.stale)
+        rows = [
+            (name, describe_periods(held) or "all", found.reasons[name]) for name, held in found.stale.items()
+        ]
+        print_table(["stale", "periods", "because"], rows)
+    if found.due:
+        print()
+        print_table(["due", "because"], list(found.due.items())[:_SHOWN_DUE])
+        if len(found.due) > _SHOWN_DUE:
+            print(f"and {len(found.due) - _SHOWN_DUE} more, which --json lists")
+    if found.stale or found.due:
         print(pasteable(context, "\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else "")))
     else:
-        print("Nothing is stale.")
+        print("\n" * bool(found.whole) + "Nothing is stale.")

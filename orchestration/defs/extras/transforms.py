@@ -10,10 +10,10 @@ import dagster as dg
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import run_in_op
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.locks import is_locked
 from orchestration.runs import transforms
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
+from orchestration.runs.warehouses import open_warehouse
 from orchestration.transforms import lifecycle
 from orchestration.transforms.feature import run_tag
 from orchestration.transforms.hydration.store import Store
@@ -95,7 +95,7 @@ def runs_of(
     artifacts = sorted(dict(instance.get_run_tags([tag])).get(tag, []))
     records = instance.get_run_records(dg.RunsFilter(tags={tag: artifacts}), limit) if artifacts else []
     # A run that was killed is left as started. Its locks died with it.
-    is_alive = lifecycle.is_claimed(workspace, name) or is_locked(workspace.state_dir / "writer.lock")
+    is_alive = lifecycle.is_claimed(workspace, name) or open_warehouse(workspace).has_writer
     runs = []
     for record in records:
         run = record.dagster_run

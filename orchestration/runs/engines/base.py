@@ -19,6 +19,9 @@ Callback = Callable[[Any], None]
 class Engine(ABC):
     """One candidate's. The methods that take a manifest `entry` are called within `Dbt.changing`."""
 
+    holds_every_table = False
+    """Whether a candidate is one database with all that a model can find in it, and its views bind when read."""
+
     def __init__(self, candidate: "Candidate") -> None:
         self._candidate = candidate
 
@@ -34,6 +37,10 @@ class Engine(ABC):
         """
 
     @abstractmethod
+    def absent(self, sources: list[Node]) -> list[Node]:
+        """Those that are not in the target's own database."""
+
+    @abstractmethod
     def not_stored(self, node: Node) -> str:
         """Why `take_stored` did not find a source."""
 
@@ -43,7 +50,26 @@ class Engine(ABC):
 
     @abstractmethod
     def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "Outcome"]:
-        """Run `build`, `run` or `test` on the candidate, for the nodes given to `Dbt.changing`."""
+        """Run `build`, `run`, `test` or `compile` on the candidate, for the nodes given to `Dbt.changing`."""
+
+    @abstractmethod
+    def store_rows(self, schema: str, name: str, sql: str) -> None:
+        """Keep the rows of a test's query as a table, whatever its columns are called."""
+
+    def take_undeclared(self) -> bool:
+        """Take in what else of the target's own database the project might read.
+
+        Returns whether that can change only in ways that the database's version shows.
+        """
+        return True
+
+    def macros(self) -> list[tuple[str, str, str]]:
+        """The name, the signature and the body, as a query, of each macro that the database holds."""
+        return []
+
+    def plugin_functions(self) -> set[str]:
+        """The functions that dbt's connection has, and that the engine itself does not."""
+        return set()
 
     def before_dbt(self, nodes: list[Node]) -> None:
         """Called with the models that dbt may be about to build."""

@@ -7,11 +7,13 @@ from orchestration.landing.records import Records
 from orchestration.landing.sync import Synced
 from orchestration.project.model import Node
 from orchestration.runs.engines.base import Callback, Engine
+from orchestration.runs.engines.trino_checks import with_summaries_inline
 from orchestration.runs.engines.trino_dbt import Steering
 from orchestration.runs.engines.trino_landing import land_files
 from orchestration.runs.plan import Work
 from orchestration.sql import ident
 from orchestration.warehouse.database import DatabaseError
+from orchestration.warehouse.phrases import as_text
 from orchestration.warehouse.slices import PeriodColumn
 from orchestration.warehouse.trino.candidate import TrinoCandidate
 from orchestration.warehouse.trino.names import Key
@@ -63,6 +65,9 @@ class TrinoEngine(Engine):
     def _exists(self, relation: str) -> bool:
         return self._database.client.fetch_if_there(f"select * from {relation} where false") is not None
 
+    def absent(self, sources: list[Node]) -> list[Node]:
+        return [node for node in sources if not self._exists(self._stored_at(node))]
+
     def not_stored(self, node: Node) -> str:
         return f"the catalog {self._key(node).catalog} has no such table"
 
@@ -77,7 +82,7 @@ class TrinoEngine(Engine):
         if any("on-run-start" in entry.tags for entry in self._dbt.manifest.nodes.values()):
             # dbt makes the target's schema before its start hooks, which may write there.
             self._database.client.create_schema(self._database.layout.schema)
-        self._open_hooks_tables({self._key(node).schema for node in nodes if _has_hooks(node)})
+        self._open_hooks_tables({self._key(node).schema for node in nodes if node.has_hooks})
         for node in nodes:
             entry = self._dbt.node(node.unique_id)
             # Any other way of rebuilding a table drops it, and its snapshots with it.
@@ -89,7 +94,7 @@ class TrinoEngine(Engine):
                     in_place=self._only_adds_snapshots(node),
                     fixed=node.materialized == "incremental"
                     and entry.config.get("on_schema_change") in (None, "ignore", "fail")
-                    and not _has_hooks(node),
+                    and not node.has_hooks,
                 )
 
     def _open_hooks_tables(self, schemas: set[str]) -> None:
@@ -107,7 +112,7 @@ class TrinoEngine(Engine):
         own = re.compile(rf"materialization_{re.escape(node.materialized)}_")
         macros = self._dbt.manifest.macros.values()
         is_dbts = all(m.package_name in ("dbt", "dbt_trino") for m in macros if own.match(m.name))
-        return is_dbts and node.materialized in ("incremental", "snapshot") and not _has_hooks(node)
+        return is_dbts and node.materialized in ("incremental", "snapshot") and not node.has_hooks
 
     def before_model(self, node: Node, entry: Any, work: Work) -> None:
         key, database = self._key(node), self._database
@@ -121,7 +126,7 @@ class TrinoEngine(Engine):
         is_window = entry.config.materialized == "weir_window"
         if _starts_empty(node, entry):
             database.open_table(
-                key, keep_rows=is_window, in_place=True, fixed=not node.keeps_history and not _has_hooks(node)
+                key, keep_rows=is_window, in_place=True, fixed=not node.keeps_history and not node.has_hooks
             )
             self._steering.point(key)
         if node.materialized in ("table", "incremental") and not is_window and not node.microbatch:
@@ -153,6 +158,19 @@ class TrinoEngine(Engine):
         )
         return self._database.partitioning(column, next(samples, None))
 
+    def store_rows(self, schema: str, name: str, sql: str) -> None:
+        """Iceberg needs each column to have a name of its own, and one of its own types."""
+        database, query = self._database, f"(\n{with_summaries_inline(self._database, sql)}\n)"
+        values, taken = [], set()
+        for position, (column, type_) in enumerate(database.columns(query)):
+            value, stored = f"c{position}", database.type(type_)
+            value = as_text(database, value, type_) if stored == "varchar" else f"cast({value} as {stored})"
+            column = f"{column}_{position}" if column.lower() in taken else column
+            taken.add(column.lower())
+            values.append(f"{value} as {ident(column)}")
+        numbered = ", ".join(f"c{position}" for position in range(len(values)))
+        database.create(schema, name, f"select {', '.join(values)} from {query} as failing ({numbered})")
+
     def logical(self, sql: str) -> str:
         return self._database.logical(sql)
 
@@ -164,7 +182,3 @@ def _starts_empty(node: Node, entry: Any) -> bool:
     """Whether dbt builds it with no regard to the table that is there."""
     is_refreshed = node.materialized == "incremental" and entry.config.full_refresh
     return node.materialized in ("table", "view", "seed") or bool(is_refreshed)
-
-
-def _has_hooks(node: Node) -> bool:
-    return bool({"pre-hook", "post-hook"} & node.config.keys())

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import BuildError
-from orchestration.project.reads import find_reads
 from orchestration.runs.engines.base import Callback
 from orchestration.runs.engines.trino_checks import with_summaries_inline
 from orchestration.sql import ident
+from orchestration.sql.reads import find_reads
 from orchestration.warehouse.trino.candidate import TrinoCandidate
 from orchestration.warehouse.trino.client import failure, plain
 from orchestration.warehouse.trino.names import Key
@@ -39,9 +39,9 @@ class Steering:
                 started.add(event.data.node_info.unique_id)
                 entry = dbt.manifest.nodes.get(event.data.node_info.unique_id)
                 if sql := getattr(entry, "compiled_code", None):
-                    written[entry.unique_id] = sql
                     # A table that the SQL names without ref() must be the candidate's too.
-                    sql = database.physical(self._qualified(entry, sql))
+                    written[entry.unique_id] = sql = self._qualified(entry, sql)
+                    sql = database.physical(sql)
                     entry.compiled_code = with_summaries_inline(database, sql)
 
         self._point_everything()

@@ -95,12 +95,53 @@ class DuckDatabase(Database):
         self.execute(f"create or replace temp table {ident(name)} as {query}")
         return ident("temp", name)
 
+    def beside(self, path: Path) -> "DuckDatabase":
+        """Another database, with the same settings."""
+        return DuckDatabase(path, read_only=False, tuning=self._tuning)
+
+    def macros(self, catalog: str) -> list[tuple[str, str, str]]:
+        """The name, the signature and the body, as a query, of each macro that was created in the catalog."""
+        body = "if(function_type = 'macro', 'select ', '') || macro_definition"
+        return self.fetch(
+            f"select function_name, (schema_name, parameters, parameter_types)::varchar, {body} from duckdb_functions() "
+            f"where database_name = {literal(catalog)} and not internal and macro_definition is not null"
+        )
+
+    def rewrite_for(self, version: str) -> None:
+        """Make the file one that this release of DuckDB, such as `v1.0.0`, and later ones can read."""
+        query = (
+            "select tags['storage_version'] from duckdb_databases() where database_name = current_database()"
+        )
+        if str(self.fetch(query)[0][0]).startswith(version):
+            return
+        rewritten = self.path.with_suffix(".rewritten")
+        try:
+            self.execute(
+                f"attach {literal(rewritten)} as weir_rewritten (storage_version {literal(version)})"
+            )
+            self.execute(f"copy from database {ident(self.catalog)} to weir_rewritten")
+            self.close()
+            rewritten.replace(self.path)
+        finally:
+            self.close()
+            rewritten.unlink(missing_ok=True)
+
+    def read_ledger(self) -> Ledger:
+        """From the generation's own tables."""
+        held = {name for schema, name in self.tables() if schema == ledger_tables.SCHEMA}
+        tables = {
+            name: self.records(f"from {ident(self.catalog, ledger_tables.SCHEMA, name)}") for name in held
+        }
+        return ledger_tables.recover(tables, self.catalog, self.path)
+
     def write_ledger(self, ledger: Ledger) -> None:
         for name, rows in ledger_tables.rows(ledger).items():
             types = ledger_tables.columns(name)
             records = json.dumps([dict(zip(types, row, strict=True)) for row in rows])
             parsed = f"from_json({literal(records)}, {literal(json.dumps([types]))})"
             self.create(ledger_tables.SCHEMA, name, f"select unnest({parsed}, recursive := true)")
+        whole = literal(json.dumps(ledger.to_json(), default=str))
+        self.create(ledger_tables.SCHEMA, ledger_tables.WHOLE, f"select {whole} as ledger")
 
 
 def _hashable(column: str, type_: str) -> str:

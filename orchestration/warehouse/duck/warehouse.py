@@ -7,7 +7,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING
 from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
 from orchestration.storage import fsync, write_atomically
+from orchestration.warehouse.duck.targets import TargetId, Targets
 from orchestration.warehouse.generations import Generation, RowsOf, Warehouse
-from orchestration.warehouse.journal import FileJournal
+from orchestration.warehouse.journal import FileJournal, Journal
 from orchestration.warehouse.ledger import Ledger, Table
 from orchestration.workspace import Workspace
 
@@ -34,6 +35,7 @@ class FileGeneration(Generation):
     """A folder with a DuckDB file and its ledger."""
 
     folder: Path
+    was_recovered: bool = field(default=False, compare=False)
 
     @property
     def number(self) -> int:
@@ -45,12 +47,28 @@ class FileGeneration(Generation):
         path = self.folder / "ledger.json"
         try:
             return Ledger.from_json(json.loads(path.read_bytes()), path)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise WeirError(
-                f"A generation's ledger cannot be read: {error}.",
-                place=path,
-                fix="Restore the file, or go back to another generation with `weir rollback N`.",
-            ) from None
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            if (ledger := self._own_copy()) is None:
+                raise WeirError(
+                    f"A generation's ledger cannot be read: {error}.",
+                    place=path,
+                    fix="Restore the file, or go back to another generation with `weir rollback N`.",
+                ) from None
+            self.was_recovered = True
+            return ledger
+
+    def _own_copy(self) -> Ledger | None:
+        """The ledger as it was sealed in the database. Later runs can only have found more of it unchanged."""
+        from orchestration.warehouse.database import DatabaseError
+        from orchestration.warehouse.duck.database import DuckDatabase
+
+        for path in self.folder.glob("*.duckdb"):
+            with (
+                contextlib.suppress(DatabaseError, ValueError, KeyError),
+                DuckDatabase(path, read_only=True) as database,
+            ):
+                return database.read_ledger()
+        return None
 
     @property
     def path(self) -> Path:
@@ -87,17 +105,43 @@ class FileGeneration(Generation):
 class DuckWarehouse(Warehouse):
     engine = "duckdb"
 
-    def __init__(self, workspace: Workspace, tuning: "Tuning" = lambda: ({}, {})) -> None:
+    def __init__(
+        self, workspace: Workspace, tuning: "Tuning" = lambda: ({}, {}), target: TargetId | None = None
+    ) -> None:
         super().__init__(workspace)
         self._tuning = tuning
-        self._link = workspace.published_path
-        self._generations = workspace.state_dir / "generations"
-        self._blocked = workspace.state_dir / "blocked"
-        self.journal = FileJournal(workspace.state_dir / "journal.jsonl")
+        self._targets = Targets(workspace, target)
+
+    @property
+    def folder(self) -> Path:
+        return self._targets.folder
+
+    @property
+    def file(self) -> Path:
+        return self._targets.own_link if self._targets.is_one_of_several else self._link
+
+    @property
+    def journal(self) -> Journal:  # type: ignore[override]
+        return FileJournal(self.folder / "journal.jsonl")
+
+    @property
+    def _link(self) -> Path:
+        return self._targets.link
+
+    @property
+    def _generations(self) -> Path:
+        return self.folder / "generations"
+
+    @property
+    def _blocked(self) -> Path:
+        return self.folder / "blocked"
 
     @contextlib.contextmanager
     def writing(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        self._targets.register()
         with self._local_writer(on_wait):
+            # Another target may have taken the main link while this one waited.
+            self._targets.register()
             current = self.published()
             for marker in self._generations.glob(f"*/{_PENDING}"):
                 if current == FileGeneration(marker.parent):
@@ -106,7 +150,31 @@ class DuckWarehouse(Warehouse):
                     self._remove(marker.parent)
             if current and not self._link.is_symlink():
                 self.point_at(current)
+            if current:
+                self._link_own_name()
+                self._restore_ledger(current)
             yield
+
+    def _restore_ledger(self, generation: Generation) -> None:
+        assert isinstance(generation, FileGeneration)
+        # One that cannot be read at all is reported by whatever needs it, and a rollback does not.
+        with contextlib.suppress(WeirError):
+            if generation.ledger and generation.was_recovered:
+                generation.save(generation.ledger)
+                self.notices.append(
+                    f"The ledger.json of generation {generation.number} was damaged, and has been restored."
+                )
+
+    def _link_own_name(self) -> None:
+        """The target that has the main link is also found under its own name, as the others are."""
+        own = self._targets.own_link
+        if self.file == own != self._link and not own.is_symlink():
+            try:
+                own.symlink_to(self._link.name)
+            except OSError as error:
+                self.notices.append(
+                    f"{own.name} could not be made a link to {self._link.name}: {error.strerror}."
+                )
 
     def published(self) -> Generation | None:
         if self._link.is_symlink():
@@ -124,13 +192,20 @@ class DuckWarehouse(Warehouse):
                 if filecmp.cmp(_file_of(generation), self._link, shallow=False):
                     return generation
         raise WeirError(
-            "weir publishes at warehouse.duckdb, and a file that it did not make is there.",
+            f"weir publishes at {self._link.name}, and a file that it did not make is there.",
             place=self._link,
             fix="Rename that file, and its `path` in profiles.yml if it is named there. weir never writes to it.",
         )
 
     def blocked(self) -> Generation | None:
-        return FileGeneration(self._blocked) if (self._blocked / "ledger.json").exists() else None
+        if not (self._blocked / "ledger.json").exists():
+            return None
+        try:
+            generation = FileGeneration(self._blocked)
+            return generation if generation.ledger else None
+        except WeirError:
+            # It was never published, and the next run makes it again if the checks still fail.
+            return None
 
     def kept(self) -> dict[int, Generation]:
         current = self._link.readlink().parent.name if self._link.is_symlink() else None
@@ -162,7 +237,8 @@ class DuckWarehouse(Warehouse):
         folder = candidate.folder.rename(self._generations / f"{ledger.generation:06d}")
         fsync(self._generations)
         self.point_at(FileGeneration(folder))
-        (folder / _PENDING).unlink()
+        with contextlib.suppress(OSError):
+            (folder / _PENDING).unlink()
 
     def keep_blocked(self, candidate: "Database", ledger: Ledger) -> None:
         self._seal(candidate, ledger)
@@ -174,11 +250,15 @@ class DuckWarehouse(Warehouse):
             self._remove(self._blocked)
 
     def point_at(self, generation: Generation) -> None:
-        staged = self._workspace.state_dir / "next-link"
+        self._targets.claim_link()
+        if self._link.exists() and not self._link.is_symlink():
+            self.published()
+        staged = self.folder / "next-link"
         staged.unlink(missing_ok=True)
         staged.symlink_to(_file_of(generation).relative_to(self._workspace.root))
         staged.replace(self._link)
         fsync(self._workspace.root)
+        self._link_own_name()
 
     @contextlib.contextmanager
     def comparing(self) -> Iterator[tuple["Database", RowsOf]]:

@@ -1,8 +1,8 @@
 import duckdb
 import pytest
 
-from orchestration.project.reads import find_reads, restrict_reads
 from orchestration.project.rules import python_logic, sql_logic
+from orchestration.sql.reads import find_reads, restrict_reads
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The settings that users give weir in their dbt project."""

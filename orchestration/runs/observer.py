@@ -1,0 +1,122 @@
+"""Follows one dbt invocation, and enters in the ledger what each model, check and hook reads and writes."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from orchestration.project.guards import TableNames
+from orchestration.runs.reading import Reading, Subject
+from orchestration.sql import ident, statements
+from orchestration.sql.reads import find_reads
+from orchestration.sql.statements import TableRead
+from orchestration.warehouse.database import DatabaseError
+from orchestration.warehouse.slices import measure
+
+if TYPE_CHECKING:
+    from orchestration.runs.candidate import Candidate
+
+START_HOOKS, END_HOOKS = "on-run-start", "on-run-end"
+
+
+class Observer:
+    """`subjects` are keyed by unique id. `on_query` hears each query that a subject's Jinja asks as it compiles."""
+
+    def __init__(
+        self,
+        candidate: "Candidate",
+        subjects: Mapping[str, Subject],
+        on_query: Callable[[Subject, str], None] = lambda *_: None,
+    ) -> None:
+        self._candidate, self._on_query = candidate, on_query
+        self.names = TableNames(candidate.project.nodes, candidate.project.profile)
+        self.readings = {id_: Reading(candidate, self.names, subject) for id_, subject in subjects.items()}
+        self.lock = threading.RLock()
+        """dbt's threads share weir's connection and the ledger."""
+        self._hooks = {
+            kind: Reading(candidate, self.names, Subject(kind, definition))
+            for kind, definition in candidate.project.hooks.items()
+            if kind != START_HOOKS or not candidate.has_run_hooks
+        }
+
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        with self._candidate.session.loader.runner().listening(self):
+            yield
+
+    def statement(self, unique_id: str, sql: str) -> None:
+        reading = self._reading(unique_id)
+        if reading is None or (reading.is_executing and not reading.subject.definition.own_statements):
+            return
+        with self.lock:
+            sql = self._candidate.engine.logical(sql)
+            if not reading.is_executing:
+                self._on_query(reading.subject, sql)
+            for text in statements.split(sql, self._candidate.database.dialect):
+                if not (reading.is_executing and self._is_dbts_own(reading, text)):
+                    reading.sql(text)
+
+    def lookup(self, unique_id: str, schema: str, name: str) -> None:
+        reading = self._reading(unique_id)
+        if reading and (not reading.is_executing or reading.subject.definition.own_statements):
+            with self.lock:
+                reading.lookup(schema, name)
+
+    def variable(self, unique_id: str, name: str) -> None:
+        if (reading := self._reading(unique_id)) and not name.startswith("WEIR_RUN_"):
+            with self.lock:
+                reading.add(f"variable {name}")
+
+    def on_event(self, event: Any) -> None:
+        if event.info.name not in ("LogHookEndLine", "NodeFinished"):
+            return
+        if reading := self._reading(event.data.node_info.unique_id):
+            with self.lock:
+                self._enter_writes(reading)
+                if event.info.name == "LogHookEndLine":
+                    self._candidate.ledger.seen[reading.subject.name] = reading.seen()
+
+    def _reading(self, unique_id: str) -> Reading | None:
+        if unique_id.startswith("operation."):
+            return self._hooks.get(START_HOOKS if f"-{START_HOOKS}-" in unique_id else END_HOOKS)
+        return self.readings.get(unique_id)
+
+    def _is_dbts_own(self, reading: Reading, text: str) -> bool:
+        """A statement by which dbt stages, creates or loads the node's table. Its SQL has been noted already."""
+        node = reading.subject.node
+        if "__dbt_" in text or node is None:
+            return "__dbt_" in text
+        tokens = statements.tokenize(text, self._candidate.database.dialect)
+        write = statements.written_by(tokens) if tokens else None
+        if write is None or write.table.name.lower() != node.identifier.lower():
+            return False
+        return write.kind != "changes" or (node.kind == "seed" and "select" not in text.lower())
+
+    def _enter_writes(self, reading: Reading) -> None:
+        """Measure the other tables that it wrote, so that whatever reads them is stale if they changed."""
+        tables = {(self.names.schema_of(w.table), w.table.name.lower()): w.table for w in reading.writes}
+        for (schema, _), table in tables.items():
+            if node := self.names.find(table):
+                self._candidate.measure_again(node)
+            elif schema is not None:
+                self._measure_other(schema, table)
+        node = reading.subject.node
+        if reading.defines_functions or (node and not node.has_table):
+            self._candidate.functions.refresh()
+        reading.writes, reading.defines_functions = [], False
+
+    def _measure_other(self, schema: str, table: TableRead) -> None:
+        database, ledger = self._candidate.database, self._candidate.ledger
+        name, relation = f"{schema}.{table.name}".lower(), ident(database.catalog, schema, table.name)
+        try:
+            [found] = measure(database, relation, database.columns(relation)).values()
+            ledger.other_tables[name] = found.checksum
+        except DatabaseError:
+            # It was dropped, or was a temporary table of dbt's connection.
+            ledger.other_tables.pop(name, None)
+
+
+def refuse_hidden_reads(names: TableNames, subject: Subject, sql: str, dialect: str) -> None:
+    if subject.node:
+        for read in find_reads(sql, dialect).tables:
+            names.refuse_hidden_read(subject.node, read)

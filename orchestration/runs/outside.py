@@ -1,0 +1,117 @@
+"""What a model, a check or a hook reads besides its parents, and whether any of that has changed.
+
+Each such thing has a key, such as `file data/rates.csv`, and a mark of its state. The ledger keeps the marks as
+they were when the thing was read. Work is skipped only while every one of them is still the same.
+"""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from orchestration.project.model import Definition, Node
+from orchestration.storage import digest
+from orchestration.warehouse.ledger import Ledger
+
+if TYPE_CHECKING:
+    from orchestration.runs.session import Session
+
+ALWAYS = "always"
+"""The kind of key whose mark differs on every run. The rest of the key says why."""
+
+_WITHIN_A_RUN = ("node", "table", "catalog", "macro", "file")
+_CHANGES = {
+    "file": "the file {} has changed",
+    "node": "{} has changed",
+    "table": "the table {} has changed",
+    "catalog": "the tables that match {} have changed",
+    "macro": "the database macro {} has changed",
+    "variable": "the environment variable {} has changed",
+    "date": "it reads the date, and that has changed in {}",
+    "batch": "a new {} has begun, for which dbt builds a batch",
+    ALWAYS: "{}",
+}
+
+
+class Outside:
+    """The marks of today, for the tables of one ledger."""
+
+    def __init__(self, session: "Session", ledger: Ledger) -> None:
+        self._session, self._ledger = session, ledger
+        self.just_read: set[str] = set()
+        """The nodes that this candidate has built. Their versions are of what they read, whatever came later."""
+
+    def mark(self, key: str) -> str:
+        kind, _, subject = key.partition(" ")
+        session, ledger = self._session, self._ledger
+        match kind:
+            case "file":
+                # A path that matches nothing here may be found in some other way, such as `file_search_path`.
+                return session.files.version(subject) or session.token
+            case "node":
+                return ledger.tables[subject].checksum if subject in ledger.tables else ""
+            case "table":
+                return ledger.other_tables.get(subject, "")
+            case "catalog":
+                return self._catalog(subject)
+            case "macro":
+                return ledger.macros.get(subject, "")
+            case "variable":
+                return digest(os.environ.get(subject))
+            case "date":
+                return session.today
+            case "batch":
+                return session.started_at.isoformat()[: {"hour": 13, "day": 10, "month": 7}.get(subject, 4)]
+        return session.token
+
+    def version(self, node: Node) -> str:
+        """A hash of a model's definition and of the marks of what it reads."""
+        seen = self._ledger.seen.get(node.name)
+        if node.is_source:
+            return ""
+        marks = seen.marks if seen else {}
+        current = marks if node.name in self.just_read else {key: self.mark(key) for key in marks}
+        return digest(node.definition.version, seen and current)
+
+    def why_due(self, name: str, definition: Definition) -> str | None:
+        """Why what last ran under this name cannot stand for a new run, its parents apart."""
+        seen = self._ledger.seen.get(name)
+        if seen is None:
+            return "what it reads has not been recorded"
+        if seen.definition != definition.version:
+            return "its definition has changed"
+        for key in sorted(seen.marks, key=lambda key: not key.startswith(ALWAYS)):
+            if self.mark(key) != seen.marks[key]:
+                kind, _, subject = key.partition(" ")
+                if (kind, subject) == ("node", name):
+                    return "it builds on its own rows, and dbt's next run of it may change them again"
+                return _CHANGES.get(kind, "{}").format(subject)
+        return None
+
+    def may_move(self, name: str) -> bool:
+        """Whether it reads something, other than a parent, that building another model could change."""
+        keys = self._ledger.seen[name].marks if name in self._ledger.seen else ()
+        return any(key.partition(" ")[0] in _WITHIN_A_RUN for key in keys)
+
+    def _catalog(self, pattern: str) -> str:
+        matches = like(pattern).fullmatch
+        tables = [*self._ledger.tables.values(), *self._ledger.retained.values()]
+        layouts = {
+            name: [table.columns, table.is_view]
+            for table in tables
+            if table.stored and matches(name := f"{table.schema}.{table.identifier}".lower())
+        }
+        return digest(
+            layouts, {name: mark for name, mark in self._ledger.other_tables.items() if matches(name)}
+        )
+
+
+def like(pattern: str) -> re.Pattern[str]:
+    """A pattern of SQL's LIKE. A backslash is taken for an escape, or for nothing, so that more may match."""
+    parts = ({"%": ".*", "_": ".", "\\": r"\\?"}.get(letter) or re.escape(letter) for letter in pattern)
+    return re.compile("".join(parts), re.DOTALL)
+
+
+def reason_for_always(ledger: Ledger, name: str) -> str | None:
+    """Why it runs every time, if it does."""
+    keys = ledger.seen[name].marks if name in ledger.seen else ()
+    return next((key.partition(" ")[2] for key in keys if key.startswith(ALWAYS)), None)
