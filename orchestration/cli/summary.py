@@ -64,7 +64,7 @@ def _unchanged(result: "Result", name: str) -> str:
 
 def _verdict(result: "Result") -> str:
     if result.outcome == "published":
-        where = f" It is in {plain(result.warehouse)}." if result.warehouse else ""
+        where = f"\n  It is in {plain(result.warehouse)}." if result.warehouse else ""
         return styled(f"Published generation {result.generation}.", "green") + where
     if result.outcome == "unchanged":
         return f"{'Nothing changed' if result.built else 'Nothing is stale'}. Generation {result.generation} stands."

@@ -222,6 +222,7 @@ class Definitions:
         return Definition(
             version,
             unknown=f"its Jinja reads {per_run[0]}" if per_run else None,
+            asks_database=bool(names & _ASKING),
             reads_refresh_flag=bool(names & {"FULL_REFRESH", "should_full_refresh"}),
         )
 

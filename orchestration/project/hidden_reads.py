@@ -26,10 +26,12 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problem
             {twin.name for name in node.parents for twin in names.declarations(nodes[name])}
         )
         for source in (nodes[name] for name in node.parents if nodes[name].origin == "stored"):
-            # A start hook that names a source may be what loads it, from who knows where.
+            # A start hook that names a source may be what loads it.
             if source.identifier.lower() in in_start_hooks:
                 source.optional = True
-                node.definition.unknown = f"a start hook may load {source.name}"
+                if profile.engine == "trino":
+                    # The hook writes to the source itself, and not to a copy that could be measured.
+                    node.definition.unknown = f"a start hook may load {source.name}"
         if node.materialized == "view" and (is_elsewhere or _could_move(node, nodes, profile, reads, hidden)):
             node.materialized, node.declared_as = "table", "view"
     looks = (find_reads(node.sql, profile.engine).catalog for node in nodes.values() if node.sql)

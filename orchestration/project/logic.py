@@ -144,6 +144,18 @@ class Logic:
             for node in models
             if not templates[node.name].introspects
         }
+        # A test is compiled only so that its mistakes are found before anything is built.
+        tests = (
+            entry
+            for entry in manifest.nodes.values()
+            if entry.resource_type == "test" and entry.config.enabled
+        )
+        keys |= {
+            test.unique_id: self.definitions.compile_key(test)
+            for test in tests
+            if not self.definitions.of_check(test, is_expectation=False).asks_database
+        }
+        names = {node.unique_id: node.name for node in nodes.values()}
         missing = [
             unique_id
             for unique_id, key in keys.items()
@@ -151,7 +163,8 @@ class Logic:
         ]
         for unique_id, compiled in self._dbt.compile(missing).items():
             if compiled.error:
-                name = next(node.name for node in models if node.unique_id == unique_id)
+                tested = getattr(self._dbt.node(unique_id), "attached_node", None)
+                name = names.get(unique_id) or names.get(tested or "")
                 self._problems.add(Problem.of(name, compiled.error))
                 known.pop(keys[unique_id], None)
             else:

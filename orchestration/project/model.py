@@ -25,6 +25,8 @@ class Definition:
     """Why its Jinja or its Python may give another result on any run."""
     own_statements: bool = False
     """It runs statements besides dbt's own: in hooks, a header or a materialization of the project's."""
+    asks_database: bool = False
+    """Its Jinja, apart from dbt's own macros, runs queries or looks for relations."""
     reads_refresh_flag: bool = False
     """Its Jinja can tell whether the run is a full refresh."""
     reads_results: bool = False

@@ -141,8 +141,7 @@ class Dbt:
     def compile(self, unique_ids: Iterable[str]) -> dict[str, Compiled]:
         """These nodes, as they are when nothing is built yet."""
         found = {unique_id: Compiled() for unique_id in unique_ids}
-        entries = map(self.node, found)
-        own_names = {e.unique_id: e.alias.lower() for e in entries if e.config.materialized == "incremental"}
+        own_names = {unique_id: self.node(unique_id).alias.lower() for unique_id in found}
         pending = set(found)
         while pending:
             with (

@@ -289,7 +289,8 @@ class _Build:
         if is_refreshed:
             table.first_rule = node.rule
         inputs, reason = self._planner.inputs(node), self._whole_because.get(node.name)
-        if node.name in self._whole_because and not set(table.periods) <= inputs.listed() | inputs.reached():
+        is_proved = work.whole and node.name in self._whole_because
+        if is_proved and not set(table.periods) <= inputs.listed() | inputs.reached():
             reason = reason or "it has rows in periods that its parents have not"
         if reason and reason != table.whole_because:
             candidate.notices.append(f"{node.name} is rebuilt whole, and not by period, because {reason}.")

@@ -166,7 +166,7 @@ class Candidate:
             table = self.planner.record(
                 node, Work(set(), whole=True), [], {periods.WHOLE: Measure(1, version)}
             )
-            table.stored = False
+            table.stored, table.period = False, None
             return table
         column = PeriodColumn.find(columns, node.period, node.grain)
         if node.period and column is None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from orchestration.project.model import Definition, Node
 from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger
+from orchestration.warehouse.ledger import Ledger, Seen
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -94,10 +94,9 @@ class Outside:
 
     def _catalog(self, pattern: str) -> str:
         matches = like(pattern).fullmatch
-        tables = [*self._ledger.tables.values(), *self._ledger.retained.values()]
         layouts = {
-            name: [table.columns, table.is_view]
-            for table in tables
+            name: [table.columns, table.is_view, self._ledger.seen.get(node, Seen()).definition]
+            for node, table in (self._ledger.tables | self._ledger.retained).items()
             if table.stored and matches(name := f"{table.schema}.{table.identifier}".lower())
         }
         return digest(

@@ -33,7 +33,11 @@ class Reading:
         self._marks: dict[str, str] = {}
         self._stamps: dict[str, dict[str, Stamp]] = {}
         self._made: set[str] = set()
+        self._unwatched: dict[str, str] = {}
+        """Tables that weir does not know, unless a header or a pre-hook turns out to make them."""
         self._expanded: set[str] = set()
+        # A transform's own tables, such as its watermarks, are written so that a second run adds nothing.
+        self._keeps_own_state = bool(subject.node and "transform" in subject.node.settings)
         self.writes: list[Write] = []
         """To tables other than its own, and not yet entered in the ledger."""
         self.defines_functions = False
@@ -63,6 +67,9 @@ class Reading:
             self._candidate.zone_was_set = True
         self.defines_functions |= reads.defines_functions
         self.has_effects |= bool(reads.writes) or reads.defines_functions
+        for body in () if self.subject.name.startswith("on-run-") else reads.function_bodies:
+            # A temporary macro is for the node that defines it, and weir's connection never sees it.
+            self.sql(body)
         for write in reads.writes:
             self._write(write)
         for schema, name in reads.catalog:
@@ -75,7 +82,13 @@ class Reading:
     def lookup(self, schema: str, name: str) -> None:
         node, name = self.subject.node, name.lower()
         is_own = node is not None and name == node.identifier.lower()
-        if "__dbt_" in name or (is_own and node and (node.keeps_history or self.is_executing)):
+        # dbt itself looks for a model's table, in `is_incremental()` and as it builds.
+        is_by_dbt = self.is_executing or not self.subject.definition.asks_database
+        if (
+            self._keeps_own_state
+            or "__dbt_" in name
+            or (is_own and node and (node.keeps_history or is_by_dbt))
+        ):
             return
         if self._candidate.engine.holds_every_table:
             self.add(f"catalog {schema.lower()}.{name}")
@@ -91,6 +104,8 @@ class Reading:
     def seen(self) -> Seen:
         """Call it once the subject has run."""
         definition, node = self.subject.definition, self.subject.node
+        for name in sorted(self._unwatched.keys() - self._made):
+            self.always(f"it reads {self._unwatched[name]}, which weir cannot watch")
         # Hooks that only log may read the time as they like.
         if definition.unknown and (self.has_effects or not self.subject.name.startswith("on-run-")):
             self.always(definition.unknown)
@@ -154,11 +169,13 @@ class Reading:
         elif attached:
             self.file(attached)
             return False
+        elif self._keeps_own_state:
+            pass
         elif (name := f"{schema}.{read.name}".lower()) in ledger.other_tables:
             self.add(f"table {name}")
         else:
             written = ".".join(filter(None, [read.catalog, read.schema, read.name]))
-            self.always(f"it reads {written}, which weir cannot watch")
+            self._unwatched[read.name.lower()] = written
             return schema is not None
         return True
 
@@ -169,5 +186,5 @@ class Reading:
         self.writes.append(write)
         if write.kind == "replaces" and not (node and not node.is_source):
             self._made.add(name)
-        elif write.kind != "ensures" and name not in self._made:
+        elif write.kind != "ensures" and name not in self._made and not self._keeps_own_state:
             self.always(f"it writes to {node.name if node else write.table.name} each time")

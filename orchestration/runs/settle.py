@@ -12,6 +12,7 @@ from orchestration.project.model import Node
 from orchestration.runs.observer import Observer
 from orchestration.runs.reading import Subject
 from orchestration.sql import ident
+from orchestration.sql.reads import find_reads
 from orchestration.sql.statements import only_reads
 from orchestration.warehouse.database import Database, DatabaseError
 from orchestration.warehouse.ledger import Table
@@ -59,14 +60,27 @@ def settle(candidate: "Candidate", built: list[Node]) -> None:
         if outcome is None or outcome.status != "success" or not outcome.sql:
             continue
         reading.sql(outcome.sql)
+        table = ledger.tables[node.name]
         with candidate.in_project_folder():
-            is_settled = _changes_nothing(database, node, ledger.tables[node.name], outcome.sql)
+            is_settled = _changes_nothing(database, node, table, outcome.sql)
+        if not is_settled and _only_appends(node, table, outcome.sql, database.dialect):
+            candidate.notices.append(
+                f"{node.name} has no key and no filter, so as in dbt every run adds its rows again. "
+                "With `meta.weir.refresh: inputs` it adds them only when an input changes."
+            )
         if is_settled:
             seen = ledger.seen[node.name]
             seen.marks = reading.seen().marks | {
                 k: v for k, v in seen.marks.items() if k != f"node {node.name}"
             }
             candidate.planner.record_again(node)
+
+
+def _only_appends(node: Node, table: Table, sql: str, dialect: str) -> bool:
+    reads_itself = any(
+        read.name.lower() == table.identifier.lower() for read in find_reads(sql, dialect).tables
+    )
+    return not (reads_itself or node.config.get("unique_key") or node.definition.asks_database)
 
 
 def _changes_nothing(database: Database, node: Node, table: Table, sql: str) -> bool:

@@ -77,7 +77,7 @@ def track_outside(candidate: "Candidate", node: Node, *, is_unknown: bool = Fals
     session = candidate.session
     version = session.token if is_unknown else source_version(session, node)
     table = candidate.planner.record(node, Work({WHOLE}, whole=True), [], {WHOLE: Measure(1, version)})
-    table.stored, table.version = False, version
+    table.stored, table.period, table.version = False, None, version
 
 
 def take_stored(candidate: "Candidate", sources: list[Node]) -> None:

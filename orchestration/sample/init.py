@@ -36,7 +36,9 @@ def init_workspace(
         if not (folder / name).exists():
             shutil.copyfile(bundled(name), folder / name)
     if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("/.weir/\n/warehouse.duckdb\n/report.html\n/.tmp_dagster_home*/\n")
+        (folder / ".gitignore").write_text(
+            "/.weir/\n/warehouse*.duckdb\n/report.html\n/.tmp_dagster_home*/\n"
+        )
     write_meters(
         folder / "landing", subscribers, correction=correction, file_format=file_format, progress=progress
     )

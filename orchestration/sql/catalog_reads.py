@@ -6,7 +6,9 @@ from sqlglot import exp
 
 EVERYTHING = ("%", "%")
 _SCHEMAS = ("information_schema", "pg_catalog")
-_NAMES = re.compile(r"duckdb_\w+|pragma_\w+|sqlite_(?:temp_)?(?:master|schema)")
+_NAMES = re.compile(
+    r"duckdb_(?!databases|extensions|keywords)\w+|pragma_\w+|sqlite_(?:temp_)?(?:master|schema)"
+)
 _COLUMNS = (("table_schema", "schema_name"), ("table_name", "view_name"))
 
 

@@ -15,6 +15,7 @@ from orchestration.sql.statements import (
     Write,
     by_statement,
     defines_function,
+    function_body,
     name_at,
     tokenize,
     word_of,
@@ -52,6 +53,7 @@ class Reads:
     random: bool = False
     writes: list[Write] = field(default_factory=list)
     defines_functions: bool = False
+    function_bodies: list[str] = field(default_factory=list)
 
 
 @lru_cache(maxsize=256)
@@ -64,6 +66,7 @@ def find_reads(sql: str, dialect: str = "duckdb") -> Reads:
         if defines_function(statement):
             # What a macro reads is read by the statement that calls it.
             reads.defines_functions = True
+            reads.function_bodies += filter(None, [function_body(sql, statement)])
         else:
             _add_statement(sql, statement, reads, dialect)
     return reads

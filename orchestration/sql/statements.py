@@ -78,6 +78,16 @@ def defines_function(tokens: list[Token]) -> bool:
     return words[0] in ("create", "drop") and bool({"macro", "function"} & set(words))
 
 
+def function_body(sql: str, tokens: list[Token]) -> str | None:
+    """The body of the macro that one statement of the script creates, as a query."""
+    words = [word_of(token) for token in tokens]
+    start = next((i + 1 for i in range(1, len(words) - 1) if words[i - 1 : i + 1] == [")", "as"]), None)
+    if start is None:
+        return None
+    is_table = words[start] == "table" and start + 1 < len(words)
+    return ("" if is_table else "select ") + sql[tokens[start + is_table].start : tokens[-1].end + 1]
+
+
 def only_reads(sql: str, dialect: str) -> bool:
     """Whether it is certain that the script changes nothing."""
     tokens = tokenize(sql, dialect)

@@ -188,7 +188,7 @@ class Ledger:
         }
         # A definition also covers what no checksum shows, such as an index, a grant or a constraint.
         definitions = {name: seen.definition for name, seen in self.seen.items() if name in self.tables}
-        others = [self.other_tables, self.macros, self.storage_version, sorted(self.retained)]
+        others = [self.other_tables, self.copied, self.macros, self.storage_version, sorted(self.retained)]
         return digest(self.catalog, tables, definitions, others, findings, quarantined, self.documents)
 
     def to_json(self) -> dict[str, Any]:

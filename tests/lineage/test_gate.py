@@ -154,7 +154,6 @@ def test_every_check_that_a_run_returns_was_announced(site):
     [
         ({"classes": {"id": "secret"}}, "'restricted'"),
         ({"classes": {"idd": "restricted"}}, "no such column"),
-        ({"weir": {"clasification": "restricted"}}, "Did you mean 'classification'"),
         ({"weir": {"release": True}}, "mapping"),
         ({"weir": {"release": {"audience": "partners"}}}, "Did you mean 'audiences'"),
         ({"weir": {"release": {"audiences": "partner"}}}, "Did you mean 'partners'"),

@@ -90,7 +90,7 @@ def test_every_kind_of_input(tmp_path, monkeypatch):
     space.edit("models/meta.yml", "f: 1", "f: 2")
     for name in ("hooked.csv", "own.csv", "viewed.csv"):
         space.write(name, "x\n2\n")
-    assert "by_name" in failed(space.publish(target="prod"))
+    assert "by_name" in failed(space.publish())
     assert values(space) == dict.fromkeys(READERS, 2)
 
     assert (tmp_path / "out.csv").read_text() == "x\n2\n"

@@ -66,3 +66,52 @@ def test_comments_and_formatting_are_not_logic():
 )
 def test_values_and_names_are_logic(one, other):
     assert sql_logic(f"select {one}") != sql_logic(f"select {other}")
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("with a as (select 1) insert into s.t select * from a", [("t", "changes")]),
+        (
+            "create or replace temp table t as select 1; drop view if exists s.v",
+            [("t", "replaces"), ("v", "replaces")],
+        ),
+        ("create table if not exists t (a int); delete from t", [("t", "ensures"), ("t", "changes")]),
+        ("copy t from 'a.csv'; update u set a = 1", [("t", "changes"), ("u", "changes")]),
+        (
+            "copy (from t) to 'a.csv'; grant select on t to x; create index i on t (a); select 'insert into t'",
+            [],
+        ),
+    ],
+)
+def test_tables_written(sql, expected):
+    assert [(write.table.name, write.kind) for write in find_reads(sql).writes] == expected
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("table_schema = 'raw' and lower(table_name) like 'events_%'", ("raw", "events_%")),
+        ("table_schema = 'raw' or table_name = 'a'", ("%", "%")),
+        ("table_schema = 'raw' and table_name not like 'a%'", ("raw", "%")),
+        ("not table_name = 'a'", ("%", "%")),
+    ],
+)
+def test_a_read_of_the_catalog_is_narrowed_only_by_what_every_row_must_meet(condition, expected):
+    assert find_reads(f"select 1 from information_schema.tables where {condition}").catalog == [expected]
+
+
+def test_the_date_is_told_from_the_time_of_day():
+    queries = [
+        "current_date",
+        "now()::date",
+        "cast(current_timestamp as date)",
+        "now()",
+        "now() - interval 1 day",
+    ]
+    assert [find_reads(f"select {sql}").time for sql in queries] == [False, False, False, True, True]
+
+
+def test_sql_that_does_not_parse_still_shows_every_table_and_file():
+    reads = find_reads("select ?? from a, b x, (select 1 from 'f.csv'), (c join d on 1) where x in (1, y)")
+    assert ([read.name for read in reads.tables], reads.files) == (["a", "b", "c", "d"], ["f.csv"])

@@ -30,7 +30,8 @@ FILES = {
     "models/sales.sql": "select id, day, amount from {{ source('landing', 'orders') }}",
     "models/total.sql": "{{ config(materialized='view') }} select sum(amount) as amount from {{ ref('sales') }}",
     "models/totals_seen.sql": """
-        {{ config(materialized='incremental', on_schema_change='append_new_columns') }}
+        {{ config(materialized='incremental', on_schema_change='append_new_columns',
+                  meta={'weir': {'refresh': 'inputs'}}) }}
         select amount from {{ ref('total') }}
         """,
     "landing/orders/2026-01.csv": "id,day,amount\n1,2026-01-05,10\n2,2026-01-31,20\n",

@@ -127,7 +127,7 @@ def test_a_killed_run_leaves_no_lock_and_no_damage(shop):
     assert shop.everything_seen() == before
 
     shop.deliver_february(32)
-    shop.run_and_kill("orchestration.runs.run", "_after_publishing", after=False)
+    shop.run_and_kill("orchestration.runs.run", "_tidy_up", after=False)
     assert shop.run().outcome == "unchanged"
     assert shop.everything_seen()[1:] == [[(102,)], [(100,), (102,)]]
     assert [entry.generation for entry in shop.warehouse.history()] == [1, 2]

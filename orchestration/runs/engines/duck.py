@@ -160,6 +160,7 @@ class DuckEngine(Engine):
         for schema in schemas:
             # A hook may write to a schema that no model does.
             self._database.prepare_write(schema, "", keep_rows=True)
+            candidate.ledger.copied[f"SCHEMA {schema}"] = ""
         for name, statement in changed.items():
             # One that reads a model which is not built yet cannot be created, and dbt says so if it is called.
             with contextlib.suppress(DatabaseError), candidate.in_project_folder():

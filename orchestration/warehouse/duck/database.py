@@ -102,8 +102,9 @@ class DuckDatabase(Database):
     def macros(self, catalog: str) -> list[tuple[str, str, str]]:
         """The name, the signature and the body, as a query, of each macro that was created in the catalog."""
         body = "if(function_type = 'macro', 'select ', '') || macro_definition"
+        signature = "(schema_name, parameters, parameter_types)::varchar"
         return self.fetch(
-            f"select function_name, (schema_name, parameters, parameter_types)::varchar, {body} from duckdb_functions() "
+            f"select function_name, {signature}, {body} from duckdb_functions() "
             f"where database_name = {literal(catalog)} and not internal and macro_definition is not null"
         )
 

@@ -1,0 +1,83 @@
+"""Workspaces that the released weir wrote, with ledgers of format 1 and one warehouse for all targets."""
+
+import json
+
+import pytest
+
+from orchestration.runs.request import Host, Request
+from orchestration.runs.rollback import roll_back
+from tests.parity.profiles import TWO_TARGETS, load, read
+from tests.released import released_weir, unpack_release
+from tests.support import Space
+
+FILES = TWO_TARGETS | {
+    "models/sources.yml": """
+        sources: [{name: raw, schema: main, tables: [{name: pay}]}]
+        models:
+          - name: emails
+            columns: [{name: email, data_tests: [{not_null: {name: has_email, config: {limit: 2}}}, unique]}]
+    """,
+    "data/rate.csv": "v\n1\n",
+    "models/asked.sql": """
+        {% set rate = run_query("from 'data/" ~ "rate.csv'") %} select {{ rate[0][0] if execute else 0 }} as v
+    """,
+    "models/emails.sql": "from (values (1, null), (2, null), (3, null), (4, 'a'), (5, 'a')) as t (id, email)",
+    "snapshots/snap.sql": """
+        {% snapshot snap %}
+        {{ config(unique_key='id', strategy='check', check_cols='all') }} from {{ source('raw', 'pay') }}
+        {% endsnapshot %}
+    """,
+}
+ACCEPT = ["--accept", "has_email", "--accept", "unique_emails_email", "--reason", "old accounts"]
+HISTORY = "select amount from snap order by dbt_valid_from"
+
+
+@pytest.fixture
+def release(build_once):
+    return build_once("release", unpack_release)
+
+
+@pytest.fixture
+def old(build_once, release, tmp_path):
+    """Production has a history and waivers, and has missed a change to a file. Then `dev` replaced it."""
+
+    def build(folder):
+        space = Space.of(folder, FILES)
+        load(space, "create table pay as select 1 as id, 100 as amount", "prod")
+        load(space, "create table pay as select 1 as id, 7 as amount")
+        released_weir(release, space, "run", "--target", "prod", *ACCEPT)
+        load(space, "update pay set amount = 200", "prod")
+        space.write("data/rate.csv", "v\n2\n")
+        released_weir(release, space, "run", "--target", "prod")
+        released_weir(release, space, "run")
+        assert json.loads((folder / ".weir/generations/000003/ledger.json").read_text())["format"] == 1
+
+    return build_once("released_workspace", build).copy(tmp_path / "shop")
+
+
+def test_the_first_run_repairs_what_was_missed_and_keeps_history_and_waivers(old):
+    assert read(old.root / ".weir/generations/000002/prod.duckdb", "from asked") == [(1,)]
+    result = old.publish(target="prod")
+    assert sorted(result.built) == ["asked", "emails", "snap"]
+    assert (old.rows("from asked"), old.rows(HISTORY)) == ([(2,)], [(100,), (200,)])
+    assert {(check.name, check.rows) for check in result.checks if check.waived} == {
+        ("has_email", 3),
+        ("unique_emails_email", 1),
+    }
+    assert {waiver.reason for waiver in old.ledger.waivers} == {"old accounts"}
+    assert old.run(target="prod").built == {}
+    assert read(old.root / "warehouse.duckdb", HISTORY)[-1] == (7,)
+
+
+def test_its_generations_can_be_read_and_rolled_back_to_before_any_run(old):
+    assert [entry.generation for entry in old.warehouse.history()] == [1, 2, 3]
+    roll_back(old.workspace, 1, Request(), Host())
+    assert old.rows(HISTORY) == [(100,)]
+
+
+def test_a_damaged_ledger_of_format_1_loses_no_history_or_waiver(old):
+    (old.root / ".weir/generations/000003/ledger.json").write_text("{")
+    history = old.rows(HISTORY)
+    result = old.run(accept=["has_email"], reason="again")
+    assert (result.outcome, old.rows(HISTORY)) == ("published", history)
+    assert [w.reason for w in old.ledger.waivers if w.check == "unique_emails_email"] == ["old accounts"]
