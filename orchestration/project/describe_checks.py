@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from orchestration.errors import did_you_mean
@@ -16,6 +17,7 @@ from orchestration.storage import digest
 
 _TESTED_SOURCE = re.compile(r"source\('([^']+)', '([^']+)'\)")
 _COLUMN_ARGUMENTS = ("column_name", "columns", "group_column", "period_column")
+_NEAR_MISS = 0.8
 _PER_ROW_TESTS = ("no_negative", "ceiling", "not_null")
 
 EXPECTATIONS: dict[str, Callable[[dict[str, Any]], str]] = {
@@ -48,8 +50,8 @@ def describe_checks(
     tests = [entry for entry in dbt.manifest.nodes.values() if entry.resource_type == "test"]
     for test in [*tests, *dbt.manifest.unit_tests.values()]:
         is_runnable = test.resource_type == "unit_test" or test.config.enabled
-        unresolved = None if is_runnable else _unresolved(test, dbt.manifest, nodes)
-        if not is_runnable and unresolved is None:
+        missing = None if is_runnable else _missing(test, dbt.manifest)
+        if not is_runnable and missing is None:
             # What it tests is disabled.
             continue
         parents = parents_of(test)
@@ -58,7 +60,12 @@ def describe_checks(
         describe = _unit_test if test.resource_type == "unit_test" else _data_test
         check = describe(test, model, parents, logic)
         check.path = dbt.shadow.original(test.original_file_path)
-        check.unresolved = unresolved
+        if missing:
+            kind, name = missing
+            check.unresolved = f"there is no {kind} '{name}'. {did_you_mean(name, nodes)}"
+            check.is_misspelt = bool(
+                get_close_matches(name.lower(), map(str.lower, nodes), cutoff=_NEAR_MISS)
+            )
         check.definition = logic.definitions.of_check(test, is_expectation=check.expectation)
         check.has_limit = getattr(test.config, "limit", None) is not None
         checks.append(check)
@@ -66,15 +73,15 @@ def describe_checks(
     return sorted(checks, key=lambda check: (position[check.model], check.name))
 
 
-def _unresolved(test: Any, manifest: Any, nodes: dict[str, Node]) -> str | None:
-    """dbt leaves out such a test with only a warning, so a misspelt name would take a model's checks away."""
+def _missing(test: Any, manifest: Any) -> tuple[str, str] | None:
+    """The kind and name of what the test reads and the project lacks. dbt leaves such a test out, with a warning."""
     packages = manifest.metadata.project_name, test.package_name
     for ref in test.refs:
         if manifest.resolve_ref(test, ref.name, ref.package, ref.version, *packages) is None:
-            return f"there is no model '{ref.name}'. {did_you_mean(ref.name, nodes)}"
+            return "model", ref.name
     for source, table in test.sources:
         if manifest.resolve_source(source, table, *packages) is None:
-            return f"there is no source '{source}.{table}'. {did_you_mean(f'{source}.{table}', nodes)}"
+            return "source", f"{source}.{table}"
     return None
 
 

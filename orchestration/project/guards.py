@@ -62,15 +62,18 @@ class TableNames:
         """The node, and any other source that declares the same table."""
         return self._by_relation.get(node.relation.lower(), [node]) if node.origin == "stored" else [node]
 
-    @staticmethod
-    def is_input(node: Node) -> bool:
-        """A source or a seed reads nothing, so it is ready in time however it is named."""
-        return node.is_source or node.kind == "seed"
+    def is_ready_for(self, reader: Node, table: Node) -> bool:
+        """Whether the table is sure to be built before the reader, however the reader names it."""
+        if table.is_source or table.kind == "seed" or table.name in reader.parents:
+            return True
+        return table.name in graph.reach(
+            {name: node.parents for name, node in self._nodes.items()}, reader.parents
+        )
 
     def refuse_hidden_read(self, reader: Node, read: TableRead) -> None:
-        """Refuse a read of another model's table for which the graph has no edge."""
+        """Refuse a read of another model's table to which the graph has no path."""
         parent = self.find(read)
-        if parent is None or self.is_input(parent) or parent.name in (reader.name, *reader.parents):
+        if parent is None or parent.name == reader.name or self.is_ready_for(reader, parent):
             return
         children = graph.invert({name: node.parents for name, node in self._nodes.items()})
         affected = sorted(graph.reach(children, [reader.name]))

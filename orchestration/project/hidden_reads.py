@@ -11,7 +11,7 @@ from orchestration.sql.statements import TableRead
 
 
 def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problems: Problems) -> None:
-    """Add the edge for a source or a seed that is read by name, and refuse such a read of a model."""
+    """Add the edge for a table that is read by name, or refuse the read if the table might not be built in time."""
     names = TableNames(nodes, profile)
     in_start_hooks = set(re.findall(r"\w+", logic.start_hooks.text.lower()))
     for node in [node for node in nodes.values() if not node.is_source]:
@@ -59,7 +59,7 @@ def _track(
     """False if the table is somewhere that weir cannot watch."""
     schema = names.schema_of(read)
     if known := names.find(read):
-        if known.name not in reader.parents and names.is_input(known):
+        if known.name not in (reader.name, *reader.parents) and names.is_ready_for(reader, known):
             reader.parents.append(known.name)
         return True
     if attached := profile.attached.get(read.catalog or read.schema):

@@ -162,6 +162,8 @@ class Check:
     raw_code: str = ""
     unresolved: str | None = None
     """Why dbt will not run it: it names a model or a source that the project lacks."""
+    is_misspelt: bool = False
+    """That name is a near miss of one that the project has."""
 
     @property
     def key(self) -> str:

@@ -6,6 +6,7 @@ from orchestration.core.problems import Problem, Problems
 from orchestration.errors import WeirError
 from orchestration.project import dbt_environment
 from orchestration.project.model import Node, Project
+from orchestration.runs.findings import is_left_over
 from orchestration.runs.notices import misplaced_files
 from orchestration.runs.run import generations_to_keep
 from orchestration.runs.session import Session
@@ -56,7 +57,7 @@ def _inspect(session: Session, project: Project, ledger: Ledger, problems: Probl
     with problems.collecting(None):
         for node, where in _absent_sources(session, project, ledger):
             problems.add(Problem.of(node.name, missing_source(node, where)))
-    for problem in (*_unresolved_tests(project), *_differences(project, ledger)):
+    for problem in (*_unresolved_tests(project, ledger), *_differences(project, ledger)):
         problems.add(problem)
     for notice in misplaced_files(session):
         problems.add(Problem(None, notice, "Move the files, or declare their table.", False, "landing"))
@@ -94,10 +95,16 @@ def _is_read_by(source: Node, model: Node) -> bool:
     return any(read.name.lower() == source.identifier.lower() for read in find_reads(model.sql).tables)
 
 
-def _unresolved_tests(project: Project) -> Iterator[Problem]:
+def _unresolved_tests(project: Project, ledger: Ledger) -> Iterator[Problem]:
     for check in (check for check in project.checks if check.unresolved):
         cause = f"The test {check.name} cannot be evaluated: {check.unresolved}"
-        yield Problem(check.model, cause, "Correct the name, or remove the test.", True, check.path)
+        yield Problem(
+            check.model,
+            cause,
+            "Correct the name, or remove the test.",
+            not is_left_over(check, ledger),
+            check.path,
+        )
 
 
 def _differences(project: Project, ledger: Ledger) -> Iterator[Problem]:
@@ -119,4 +126,6 @@ def _differences(project: Project, ledger: Ledger) -> Iterator[Problem]:
         )
     for node in (node for node in project.models if node.declared_as):
         cause = f"{node.name} is built as a table in place of `{node.declared_as}`, so that only checked rows are seen."
+        if node.export:
+            cause = f"{node.name} is built as a table, and {node.export['location']} is written after the publish."
         yield problem(node.name, cause, "None is needed.")

@@ -12,7 +12,7 @@ from orchestration.sql import ident
 from orchestration.storage import digest
 from orchestration.values import jsonable
 from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Columns, Table
+from orchestration.warehouse.ledger import Columns, Ledger, Table
 from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
@@ -55,8 +55,8 @@ def read(
     table = candidate.ledger.tables[check.model]
     if outcome is None or outcome.status not in ("pass", "warn", "fail"):
         result.unknown = f"{NOT_EVALUATED} ({check.path}): {_why_not(check, outcome)}"
-        result.severity = "error"
-        result.failures = [Failure(WHOLE, 0, version, result.unknown)]
+        result.severity = "warn" if is_left_over(check, candidate.base) else "error"
+        result.failures = [Failure(WHOLE, 0, version, result.unknown)] if result.severity == "error" else []
     elif outcome.status == "pass":
         result.observed = (
             "the expected rows"
@@ -74,6 +74,12 @@ def read(
         fingerprint = version if stored_at else digest(version, outcome.failures)
         result.failures = result.failures or [Failure(WHOLE, outcome.failures, fingerprint, outcome.message)]
     return result
+
+
+def is_left_over(check: Check, published: Ledger) -> bool:
+    """Whether a test of a missing model only warns, as in dbt. It blocks if a model may be losing its check."""
+    was_in_force = any(c.name == check.name and (c.failures or not c.unknown) for c in published.checks)
+    return bool(check.unresolved) and not check.is_misspelt and not was_in_force
 
 
 def _store(candidate: "Candidate", check: Check, outcome: "Outcome") -> tuple[str, str] | None:

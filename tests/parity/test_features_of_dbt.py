@@ -88,3 +88,30 @@ def test_a_misspelt_setting_stops_the_run(tmp_path):
 def test_any_other_unknown_setting_gets_a_notice(tmp_path):
     model = "{{ config(meta={'weir': {'xyzzy': 1}}) }} select 1 as id"
     assert "xyzzy" in " ".join(Space.of(tmp_path, {"models/m.sql": model}).publish().notices)
+
+
+def test_a_test_of_a_model_that_is_long_gone_warns_and_one_that_was_in_force_blocks(tmp_path):
+    tested = "{name: %s, columns: [{name: id, data_tests: [not_null]}]}"
+    files = {
+        "models/orders.sql": "select 1 as id",
+        "models/tests.yml": f"models: [{tested % 'orders'}, {tested % 'legacy_feed'}]",
+    }
+    space = Space.of(tmp_path, files)
+    [unknown] = [check for check in space.publish().checks if not check.passed]
+    assert (unknown.severity, "no model 'legacy_feed'" in unknown.unknown) == ("warn", True)
+
+    (tmp_path / "models/orders.sql").rename(tmp_path / "models/purchases.sql")
+    assert [check.name for check in space.run().checks if check.blocking] == ["not_null_orders_id"]
+
+
+def test_a_model_that_is_upstream_anyway_may_be_read_by_name(tmp_path):
+    files = {
+        "models/base.sql": "select 1 as n",
+        "models/middle.sql": "select count(*) as rows_seen from {{ ref('base') }}",
+        "models/top.sql": "select n from {{ ref('middle') }}, main.base",
+    }
+    space = Space.of(tmp_path, files)
+    space.publish()
+    space.write("models/base.sql", "select 2 as n")
+    space.publish()
+    assert space.rows("from top") == [(2,)]

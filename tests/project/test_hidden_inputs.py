@@ -91,11 +91,14 @@ def test_every_kind_of_input(tmp_path, monkeypatch):
     for name in ("hooked.csv", "own.csv", "viewed.csv"):
         space.write(name, "x\n2\n")
     assert "by_name" in failed(space.publish())
-    assert values(space) == dict.fromkeys(READERS, 2)
+    assert values(space) == dict.fromkeys(READERS, 2) | {"by_target": 1}
 
     assert (tmp_path / "out.csv").read_text() == "x\n2\n"
     roll_back(space.workspace, None, Request(), Host())
     assert (tmp_path / "out.csv").read_text() == "x\n1\n"
+
+    space.publish(target="prod")
+    assert values(space) == dict.fromkeys(READERS, 2)
 
 
 def test_a_test_that_fails_on_an_empty_table_blocks(tmp_path):

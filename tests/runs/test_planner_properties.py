@@ -144,8 +144,9 @@ def play(seed):
     return partial
 
 
-def test_any_history_ends_as_a_build_from_nothing_and_then_rests():
-    assert sum(map(play, range(2000))) > 200
+@pytest.mark.parametrize("seeds", [range(400), pytest.param(range(400, 2000), marks=pytest.mark.slow)])
+def test_any_history_ends_as_a_build_from_nothing_and_then_rests(seeds):
+    assert sum(map(play, seeds)) > len(seeds) / 10
 
 
 def test_a_planner_that_forgets_the_lookback_is_caught(monkeypatch):
