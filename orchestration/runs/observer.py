@@ -1,6 +1,7 @@
 """Follows one dbt invocation, and enters in the ledger what each model, check and hook reads and writes."""
 
 import contextlib
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 START_HOOKS, END_HOOKS = "on-run-start", "on-run-end"
+_DBTS_OWN = re.compile(r"__dbt_|\bduckdb_(?:constraints|indexes)\(\)")
+"""dbt's staging tables, and its look at what it must drop before it can replace a table."""
 
 
 class Observer:
@@ -84,8 +87,8 @@ class Observer:
     def _is_dbts_own(self, reading: Reading, text: str) -> bool:
         """A statement by which dbt stages, creates or loads the node's table. Its SQL has been noted already."""
         node = reading.subject.node
-        if "__dbt_" in text or node is None:
-            return "__dbt_" in text
+        if (is_marked := bool(_DBTS_OWN.search(text))) or node is None:
+            return is_marked
         tokens = statements.tokenize(text, self._candidate.database.dialect)
         write = statements.written_by(tokens) if tokens else None
         if write is None or write.table.name.lower() != node.identifier.lower():

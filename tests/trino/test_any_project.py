@@ -153,3 +153,22 @@ def test_runners_give_the_same_rows_and_a_log_only_one_reads_the_published_table
         )
     here.weir("transform", "run", "report")
     assert "There are 2 orders" in here.weir("transform", "logs", "report").out
+
+
+def test_failing_rows_are_kept_whatever_their_columns_are_called(cluster, tmp_path):
+    warns = "{{ config(severity='warn') }} "
+    queries = {
+        "unnamed": "select 1 from {{ ref('m') }} where id < 0",
+        "counted": "select id, count(*) from {{ ref('m') }} group by id having count(*) > 1",
+        "twice": "select a.id, b.id, null, interval '1' day from {{ ref('m') }} a join {{ ref('m') }} b on a.id > b.id",
+    }
+    files = {f"tests/{name}.sql": warns + sql for name, sql in queries.items()}
+    shop = Shop.on(cluster, tmp_path, files | {"models/m.sql": "select * from (values 1, 1, 2) as t (id)"})
+    checks = {check.name: check for check in shop.publish().checks}
+    assert {name: (check.unknown, check.rows) for name, check in checks.items()} == {
+        "unnamed": (None, 0),
+        "counted": (None, 1),
+        "twice": (None, 2),
+    }
+    assert shop.rows(f"select * from {checks['counted'].rows_table}") == [(1, 2)]
+    assert shop.rows(f"select count(*) from {checks['twice'].rows_table}") == [(2,)]

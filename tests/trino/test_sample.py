@@ -32,6 +32,7 @@ _COMPARED = [
 def test_every_table_of_the_sample_has_duckdbs_rows(trino_sample, published_sample):
     assert trino_sample.serving() == SERVING
     assert failed(trino_sample.ledger) == {"volatility": ["2026-12"]}
+    assert [table.whole_because for table in trino_sample.ledger.tables.values() if table.whole_because] == []
     for name, table in published_sample.ledger.tables.items():
         names = ", ".join(f'"{column}"' for column, _ in table.columns)
         ours, theirs = (
