@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from unittest.mock import patch
 
 from dbt.adapters.base.impl import BaseAdapter
-from dbt.context.providers import ProviderContext
+from dbt.context.providers import ModelContext
 from dbt.flags import get_flags
 from dbt.task.compile import CompileTask
 from dbt.task.run import RunTask
@@ -42,7 +42,7 @@ def is_looking_up() -> bool:
 def reporting_to(listener: Listener) -> Iterator[None]:
     """dbt answers a lookup from its cache and a variable from its context, with no event for either."""
     get_relation, list_relations = BaseAdapter.get_relation, BaseAdapter.list_relations
-    env_var = ProviderContext.env_var
+    env_var = ModelContext.env_var
 
     @contextlib.contextmanager
     def looking_up(schema: Any, name: Any) -> Iterator[None]:
@@ -70,7 +70,7 @@ def reporting_to(listener: Listener) -> Iterator[None]:
     with (
         patch.object(BaseAdapter, "get_relation", heard_get),
         patch.object(BaseAdapter, "list_relations", heard_list),
-        patch.object(ProviderContext, "env_var", heard_env_var),
+        patch.dict(ModelContext._context_members_, env_var=heard_env_var),
     ):
         yield
 

@@ -73,3 +73,25 @@ def test_a_damaged_ledger_is_recovered_from_the_copy_in_its_generation(tmp_path)
     result = space.run(force=True)
     assert result.exit_status == 0, result.error
     assert space.rows("from m") == [(1,)]
+
+
+def test_trouble_in_cleaning_up_is_only_a_notice(tmp_path, monkeypatch):
+    from orchestration.warehouse.generations import Warehouse
+
+    monkeypatch.setattr(Warehouse, "prune", lambda *_: 1 / 0)
+    result = Space.of(tmp_path, {"models/m.sql": "select 1 as n"}).publish()
+    assert (result.exit_status, result.notices) == (
+        0,
+        ["Old generations could not be removed: division by zero"],
+    )
+
+
+def test_a_view_whose_table_a_hook_has_dropped_is_not_published(tmp_path):
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop\non-run-end: drop table main.base",
+        "models/base.sql": "{{ config(materialized='table') }} select 1 as n",
+        "models/over.sql": "select * from {{ ref('base') }}",
+    }
+    result = Space.of(tmp_path, files).run()
+    assert (result.outcome, result.generation) == ("failed", None)
+    assert "The view over could no longer be read" in result.error.cause

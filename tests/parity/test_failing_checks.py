@@ -60,3 +60,18 @@ def test_one_stray_date_blocks_in_seconds_and_megabytes(tmp_path, stray):
     done = space.weir("run", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (40, 40)))
     assert "row_ratio" in done.out + done.err
     assert sum(path.lstat().st_size for path in (tmp_path / ".weir").rglob("*")) < 100_000_000
+
+
+def test_a_waiver_that_names_a_period_covers_no_other(tmp_path):
+    files = {
+        "models/m.sql": """
+            {{ config(meta={'weir': {'period': 'month'}}) }}
+            from (values ('2026-01', -1), ('2026-02', -2), ('2026-03', 3)) as t (month, amount)
+        """,
+        "models/m.yml": "models: [{name: m, columns: [{name: amount, data_tests: [no_negative]}]}]",
+    }
+    space = Space.of(tmp_path, files)
+    result = space.run(accept=["no_negative@2026-01"], reason="a refund")
+    assert [failure.period for check in result.checks for failure in check.blocking] == ["2026-02"]
+    assert "not a period" in space.run(accept=["no_negative@July"], reason="a refund").error.cause
+    space.publish(accept=["m.no_negative@2026-01..2026-02"], reason="refunds")

@@ -101,13 +101,19 @@ def test_each_changed_file_makes_its_reader_stale_and_says_so(published, tmp_pat
     assert [check.name for check in result.checks if not check.passed] == ["under_the_limit"]
 
 
-def test_variables_and_macros_count_however_they_are_reached(published, tmp_path, monkeypatch):
+def test_a_variable_whose_name_is_known_only_at_run_time_is_watched(published, tmp_path, monkeypatch):
     space = published.copy(tmp_path / "shop")
     monkeypatch.setenv("SHOP_RATE", "7")
+    assert list(space.publish().built) == ["named_variable"]
+    assert values(space, "named_variable") == {"named_variable": 7}
+
+
+def test_macros_count_however_they_are_reached(published, tmp_path):
+    space = published.copy(tmp_path / "shop")
     space.edit("macros/by_name.sql", "%}1{%", "%}7{%")
     space.edit("models/defines.sql", 'as 1"', 'as 7"')
     load(space, "update rates set v = 7")
     result = space.publish()
-    expected = dict.fromkeys(["named_variable", "computed_macro", "calls", "stored_macro"], 7)
+    expected = dict.fromkeys(["computed_macro", "calls", "stored_macro"], 7)
     assert values(space, *expected) == expected
     assert "plain" not in result.built

@@ -1,5 +1,7 @@
 """Sources are found as dbt finds them, however a project declares or chooses them."""
 
+import duckdb
+
 from tests.parity.profiles import ONE_TARGET, load
 from tests.support import Space, failed
 
@@ -129,3 +131,19 @@ def test_freshness_may_be_declared_by_a_query(tmp_path):
     }
     result = Space.of(tmp_path, files).run()
     assert (result.outcome, list(failed(result))) == ("blocked", ["source_freshness"])
+
+
+def test_the_warehouse_has_the_storage_version_of_the_profiles_file(tmp_path):
+    files = {
+        "models/sources.yml": "sources: [{name: raw, schema: main, tables: [{name: pay}]}]",
+        "models/m.sql": "{{ config(materialized='view') }} select * from {{ source('raw', 'pay') }}",
+    }
+    space = Space.of(tmp_path, ONE_TARGET | files)
+    with duckdb.connect() as connection:
+        connection.execute(f"attach '{tmp_path}/dev.duckdb' as dev (storage_version 'v1.0.0')")
+        connection.execute("create table dev.pay as select 1 as n")
+    version = "select tags['storage_version'] from duckdb_databases() where database_name = 'dev'"
+    space.publish()
+    load(space, "update pay set n = 2")
+    space.publish()
+    assert (space.rows(version), space.rows("from m")) == ([("v1.0.0+",)], [(2,)])
