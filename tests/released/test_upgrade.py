@@ -6,9 +6,13 @@ import pytest
 
 from orchestration.runs.request import Host, Request
 from orchestration.runs.rollback import roll_back
+from orchestration.runs.status import status
 from tests.parity.profiles import TWO_TARGETS, load, read
-from tests.released import released_weir, unpack_release
-from tests.support import Space
+from tests.released.release import released_weir
+from tests.runners import test_in_a_run as runner_examples
+from tests.support import SERVING, Space, failed
+from tests.trino.cluster import Cluster
+from tests.warehouse.shop import Shop
 
 FILES = TWO_TARGETS | {
     "models/sources.yml": """
@@ -30,11 +34,6 @@ FILES = TWO_TARGETS | {
 }
 ACCEPT = ["--accept", "has_email", "--accept", "unique_emails_email", "--reason", "old accounts"]
 HISTORY = "select amount from snap order by dbt_valid_from"
-
-
-@pytest.fixture
-def release(build_once):
-    return build_once("release", unpack_release)
 
 
 @pytest.fixture
@@ -81,3 +80,62 @@ def test_a_damaged_ledger_of_format_1_loses_no_history_or_waiver(old):
     result = old.run(accept=["has_email"], reason="again")
     assert (result.outcome, old.rows(HISTORY)) == ("published", history)
     assert [w.reason for w in old.ledger.waivers if w.check == "unique_emails_email"] == ["old accounts"]
+
+
+@pytest.mark.slow
+def test_the_sample_keeps_its_rows_rules_review_and_blocked_candidate(release, tmp_path):
+    released_weir(release, Space(tmp_path), "init", str(tmp_path / "sample"))
+    space = Space(tmp_path / "sample")
+    released_weir(release, space, "run")
+    july = (space.root / "landing/readings/2026-07.csv").read_text()
+    space.change_indexes("2026-07", lambda index: index * 1000)
+    released_weir(release, space, "run", status=1)
+    before = space.ledger
+    assert "ceiling" in [check.name for check in status(space.session()).blocked]
+    assert space.rows("select count(*) from weir_failures.consumption__ceiling", candidate=True) == [(200,)]
+
+    space.write("landing/readings/2026-07.csv", july)
+    result = space.publish()
+    assert result.built.keys() == {node.name for node in space.session().project.models}
+    for name, table in before.tables.items():
+        assert (space.ledger.tables[name].rules, space.ledger.tables[name].rows) == (table.rules, table.rows)
+    assert (failed(result), space.serving()) == ({"volatility": ["2026-12"]}, SERVING)
+    assert (space.run().built, space.warehouse.blocked()) == ({}, None)
+
+
+@pytest.mark.slow
+def test_a_watermark_and_a_python_transform_go_on_from_where_they_were(release, tmp_path):
+    events = {
+        "models/sources.yml": "sources: [{name: landing, tables: [{name: orders}, {name: events}]}]",
+        "transforms/feed.yaml": """
+            inputs:
+              events: {source: landing.events, read: delta, watermark: {cursor: day, tiebreaker: id}}
+            transformations: [select: [value]]
+        """,
+        "landing/events/1.csv": "id,day,value\n1,2026-01-01,a\n2,2026-01-02,a\n",
+    }
+    space = Space.of(tmp_path, runner_examples.FILES | runner_examples.DATA | events)
+    released_weir(release, space, "run")
+    rows = {name: table.rows for name, table in space.ledger.tables.items()}
+    space.publish()
+    assert {name: table.rows for name, table in space.ledger.tables.items()} == rows
+    space.write("landing/events/2.csv", "id,day,value\n3,2026-01-03,b\n")
+    space.publish()
+    assert space.rows("select value from feed order by 1") == [("a",), ("a",), ("b",)]
+
+
+@pytest.mark.trino
+def test_a_warehouse_on_trino_keeps_its_history_and_waivers(release, tmp_path):
+    cluster = Cluster.find()
+    with cluster.tidied():
+        shop = Shop.on(cluster, tmp_path)
+        released_weir(release, shop, "run")
+        shop.deliver_february(-5)
+        released_weir(release, shop, "run", "--accept", "no_refunds", "--reason", "a refund")
+        result = shop.publish()
+        assert [check.name for check in result.checks if check.waived] == ["no_refunds"]
+        # The upgrade builds the model once more, and it adds a row each time that it is built.
+        assert shop.seen("totals_seen") == [(65,), (65,), (100,)]
+        assert shop.run().built == {}
+        roll_back(shop.workspace, 2, Request(), Host())
+        assert shop.seen("totals_seen") == [(65,), (100,)]
