@@ -8,7 +8,7 @@ from typing import Any
 from orchestration.config import keys
 from orchestration.core.problems import Problem, Problems
 from orchestration.errors import WeirError
-from orchestration.project import guards
+from orchestration.project import graph, guards
 from orchestration.project.describe_checks import describe_checks
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
@@ -138,7 +138,26 @@ class _Reader:
                 place=self._dbt.workspace.project_dir,
                 fix="Add a .sql file under its model-paths.",
             )
-        return {node.name: node for node in nodes}
+        by_name = {node.name: node for node in nodes}
+        self._open_loops(by_name)
+        return by_name
+
+    def _open_loops(self, nodes: dict[str, Node]) -> None:
+        """To dbt a source over a later model's table is no edge, and so makes no cycle."""
+        sources = self._dbt.manifest.sources
+        for table in self._built:
+            node = nodes[self._names[table.unique_id]]
+            read = (
+                id_
+                for entry in self._dbt.with_ephemerals(table)
+                for id_ in getattr(entry.depends_on, "nodes", [])
+            )
+            for name in {self._names[id_] for id_ in read if id_ in sources}:
+                if nodes[name].parents and node.name in graph.reach(
+                    {n: each.parents for n, each in nodes.items()}, [name]
+                ):
+                    node.parents.remove(name)
+                    node.reads_earlier.append(name)
 
     def _refuse(self, node: Node, cause: str, fix: str) -> None:
         self._problems.add(Problem(node.name, cause, fix, True, node.path))

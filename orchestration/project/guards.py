@@ -73,7 +73,11 @@ class TableNames:
     def refuse_hidden_read(self, reader: Node, read: TableRead) -> None:
         """Refuse a read of another model's table to which the graph has no path."""
         parent = self.find(read)
-        if parent is None or parent.name == reader.name or self.is_ready_for(reader, parent):
+        if (
+            parent is None
+            or parent.name in (reader.name, *reader.reads_earlier)
+            or self.is_ready_for(reader, parent)
+        ):
             return
         children = graph.invert({name: node.parents for name, node in self._nodes.items()})
         affected = sorted(graph.reach(children, [reader.name]))

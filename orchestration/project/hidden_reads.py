@@ -1,13 +1,22 @@
 """What models read besides their ref() and source() calls, so far as their SQL shows it before they are built."""
 
+import os
 import re
+from fnmatch import fnmatch
 
 from orchestration.core.problems import Problems
+from orchestration.errors import WeirError
+from orchestration.project import graph
 from orchestration.project.guards import TableNames
 from orchestration.project.logic import Logic
 from orchestration.project.model import Node, Profile
 from orchestration.sql.reads import Reads, find_reads
+from orchestration.sql.row_order import follows_row_order
 from orchestration.sql.statements import TableRead
+
+_PYTHON_BY_POSITION = re.compile(
+    r"\b(?:head|tail|limit|iloc|iat|first|last|nth|shift|diff|cum\w+|drop_duplicates|reset_index|enumerate|[fb]fill)\b"
+)
 
 
 def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problems: Problems) -> None:
@@ -34,8 +43,46 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problem
                     node.definition.unknown = f"a start hook may load {source.name}"
         if node.materialized == "view" and (is_elsewhere or _could_move(node, nodes, profile, reads, hidden)):
             node.materialized, node.declared_as = "table", "view"
+        with problems.collecting(node.name):
+            _refuse_read_of_export(node, nodes, names)
+    if profile.engine == "duckdb":
+        _mark_row_order(nodes)
     looks = (find_reads(node.sql, profile.engine).catalog for node in nodes.values() if node.sql)
     logic.definitions.looks_around |= any(looks)
+
+
+def _mark_row_order(nodes: dict[str, Node]) -> None:
+    """Order passes through any table that is built whole, so those upstream must be built again too."""
+    whole = {
+        name: node for name, node in nodes.items() if not node.period and "transform" not in node.settings
+    }
+    followers = [
+        name
+        for name, node in whole.items()
+        if (
+            _PYTHON_BY_POSITION.search(node.raw_code)
+            if node.language == "python"
+            else follows_row_order(node.sql or node.raw_code)
+        )
+    ]
+    for name in graph.reach(graph.restrict({n: node.parents for n, node in nodes.items()}, whole), followers):
+        nodes[name].follows_row_order = True
+
+
+def _refuse_read_of_export(reader: Node, nodes: dict[str, Node], names: TableNames) -> None:
+    """dbt would have written an upstream model's file by then, and weir writes it only after the publish."""
+    patterns = [os.path.normpath(pattern) for pattern in reader.files]
+    for model in (node for node in nodes.values() if node.export and patterns):
+        location = os.path.normpath((model.export or {})["location"])
+        is_read = any(
+            fnmatch(location, pattern) or pattern.startswith(location + "/") for pattern in patterns
+        )
+        if is_read and model.name != reader.name and names.is_ready_for(reader, model):
+            raise WeirError(
+                f"{reader.name} reads {location}, the file of {model.name}, which is written only after the publish.",
+                place=reader.path,
+                fix=f"Write {{{{ ref({model.name!r}) }}}} in place of the file.",
+            )
 
 
 def _could_move(view: Node, nodes: dict[str, Node], profile: Profile, reads: Reads, hidden: Reads) -> bool:

@@ -80,6 +80,10 @@ class Node:
     keeps_history: bool = False
     """Its rows cannot be made again from its inputs, so its table outlives it."""
     microbatch: bool = False
+    follows_row_order: bool = False
+    """The order of its parents' rows may show in its own rows, or in those of a model that reads it."""
+    reads_earlier: list[str] = field(default_factory=list)
+    """Models that it reads through a source though they are built after it, and so as the last run left them."""
     optional: bool = False
     """A source that may not be in the profile's database, or not as it is there, because a hook names it."""
     export: dict[str, Any] | None = None

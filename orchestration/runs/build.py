@@ -196,7 +196,7 @@ class _Build:
                 self._dbt.change(entry.config, materialized="table")
             self._narrow(node, entry, sql, work)
         self._note_state(node, entry)
-        reading.is_executing = True
+        self._observer.begin_execution(node.unique_id)
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.session.host.progress(f"Building {node.name} {shown}".strip())
         for feature in FEATURES:
@@ -280,7 +280,7 @@ class _Build:
         seen = candidate.ledger.seen[node.name] = self._observer.readings[node.unique_id].seen()
         seen.sql = self._sql_version(node, candidate.compiled.get(node.name))
         is_refreshed = entry.config.get("full_refresh")
-        if is_refreshed and node.name in self._on_itself:
+        if (is_refreshed or self._planner.table_of(node) is None) and node.name in self._on_itself:
             # Equal rows from a fresh start say nothing of what the next incremental run would do.
             seen.marks[f"node {node.name}"] = ""
         candidate.outside.just_read.add(node.name)

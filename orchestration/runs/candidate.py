@@ -127,10 +127,14 @@ class Candidate:
         stale += [
             n for n in self.project.sources if self.scope.forced.get(n.name, ()) is None and n not in stale
         ]
+        stored = [node for node in stale if node.origin == "stored"]
         if sources.is_copy_stale(self.session, self.ledger):
             version = sources.copy_version(self.session)
+            self.engine.take_definitions()
+            sources.take_stored(self, stored)
             self.ledger.copied_version = version if self.engine.take_undeclared() else "unknown"
-        sources.take_stored(self, [node for node in stale if node.origin == "stored"])
+        else:
+            sources.take_stored(self, stored)
         for node in stale:
             if node.origin == "landing":
                 land(self, node)

@@ -13,7 +13,7 @@ from orchestration.project.settings import nested
 from orchestration.runs import findings
 from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.features import FEATURES
-from orchestration.runs.gate import carry_over_waivers, rule_checks
+from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
 from orchestration.runs.observer import END_HOOKS, Observer
 from orchestration.runs.reading import Subject
 from orchestration.storage import digest
@@ -95,9 +95,7 @@ def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
     for unique_id in due.keys() & candidate.scope.excluded_checks:
         check, _ = due.pop(unique_id)
         ledger.seen.pop(check.key, None)
-        results[unique_id] = CheckResult(
-            check.name, check.model, "warn", check.kind, unknown="it was not selected"
-        )
+        results[unique_id] = CheckResult(check.name, check.model, "warn", check.kind, unknown=NOT_SELECTED)
     if candidate.held_results is not None and not due:
         # dbt runs the end hooks only after it has run something.
         runnable = [
@@ -162,7 +160,7 @@ def _run_tests(
             if event.info.name == "NodeExecuting" and (id_ := event.data.node_info.unique_id) in due:
                 if sql := getattr(dbt.manifest.nodes.get(id_), "compiled_code", None):
                     observer.readings[id_].sql(candidate.engine.logical(sql))
-                observer.readings[id_].is_executing = True
+                observer.begin_execution(id_)
             observer.on_event(event)
 
     from orchestration.project.dbt_patches import end_hooks_given

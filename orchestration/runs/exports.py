@@ -44,6 +44,11 @@ def write_exports(session: Session) -> list[str]:
                 _record_path(session, export).unlink(missing_ok=True)
                 _write(database, table, export["location"], dict(export["options"]))
                 write_cache(_record_path(session, export), _CACHE_VERSION, _version(session, table))
+                if _other_partitions(table, export, database):
+                    notices.append(
+                        f"{export['location']} also holds partitions from earlier runs. They are left there, and "
+                        f"unlike in dbt they are no part of {model}. An incremental model would keep them."
+                    )
             except (DatabaseError, OSError) as error:
                 notices.append(
                     f"{model} is published, but {export['location']} was not written: {error} "
@@ -63,13 +68,33 @@ def _version(session: Session, table: Table) -> str:
     return digest(table.checksum, table.export, {name: stamp[:2] for name, stamp in stamps.items()})
 
 
+def _option(value: object) -> str:
+    """As in dbt-duckdb, a list in parentheses, a struct or a quoted string is SQL already."""
+    is_sql = isinstance(value, str) and (
+        value == "*" or (len(value) > 1 and value[0] + value[-1] in ("()", "{}", "''"))
+    )
+    return str(value) if is_sql else literal(value)
+
+
+def _other_partitions(table: Table, export: dict[str, Any], database: "Database") -> bool:
+    """Whether the folder has rows that the table has not, which dbt's view of the folder would show."""
+    options, location = export["options"], export["location"]
+    if "partition_by" not in options or "://" in location or not table.rows:
+        return False
+    files = literal(f"{location}/*=*/**/*.{options['format']}")
+    return bool(database.fetch(f"select count(*) from {files}")[0][0] > table.rows)
+
+
 def _write(database: "Database", table: Table, location: str, options: dict[str, Any]) -> None:
     clauses = []
     if partitions := options.pop("partition_by", None):
         names = partitions.strip("()").split(",") if isinstance(partitions, str) else partitions
         clauses.append(f"partition_by ({', '.join(ident(name.strip()) for name in names)})")
-        options = {k: v for k, v in options.items() if not k.startswith("overwrite")} | {"overwrite": True}
-    clauses += [f"{ident(name)} {literal(value)}" for name, value in options.items()]
+        if not any(name.lower().startswith(("overwrite", "append")) for name in options):
+            # Emptying the folder takes old partitions away, and would take any other file with them.
+            is_all_ours = all("=" in entry.name for entry in Path(location).glob("*"))
+            options["overwrite" if is_all_ours else "overwrite_or_ignore"] = True
+    clauses += [f"{ident(name)} {_option(value)}" for name, value in options.items()]
     if "://" not in location:
         Path(location).parent.mkdir(parents=True, exist_ok=True)
     database.execute(f"copy {table.relation} to {literal(location)} ({', '.join(clauses)})")

@@ -26,8 +26,15 @@ class FilesRead:
             relative = str(path.relative_to(root) if path.is_relative_to(root) else path)
             relative += "/**" if path.is_dir() else ""
             matches = [root / name for name in glob.glob(relative, root_dir=root, recursive=True)]  # noqa: PTH207
-        # A DuckDB file keeps its latest changes in a log beside it.
-        matches += [match.with_name(match.name + ".wal") for match in matches]
+        # DuckDB and SQLite keep their latest changes in a log beside the file, and a shapefile is several files.
+        beside = [match.with_name(match.name + ending) for match in matches for ending in (".wal", "-wal")]
+        beside += [
+            m.with_suffix(ending)
+            for m in matches
+            if m.suffix == ".shp"
+            for ending in (".dbf", ".shx", ".prj")
+        ]
+        matches += beside
         return {self._workspace.shown(match): stamp(match) for match in sorted(matches) if match.is_file()}
 
     def version(self, pattern: str) -> str | None:

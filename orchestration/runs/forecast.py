@@ -97,6 +97,9 @@ def _why_inputs_differ(planner: Planner, node: Node) -> str:
                 parent.optional and now and not now.stored and "a hook may make it"
             )
             return f"it reads {parent.name}, and {unknown}" if unknown else f"{parent.name} has changed"
+    slices = planner.ledger.tables[node.name].slices.values()
+    if slices and not any(part.inputs for part in slices):
+        return "a hook has changed its table since it was built"
     if node.name in planner.scope.forced:
         return "it was asked for"
     return "its parents or its own table have changed since some of it was built"

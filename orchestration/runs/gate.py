@@ -14,6 +14,7 @@ from orchestration.storage import digest
 from orchestration.warehouse.ledger import Ledger, Table, Waiver
 
 SINGLE_RULE = "single_rule_version"
+NOT_SELECTED = "it was not selected"
 
 
 def _can_mix_rules(node: Node) -> bool:
@@ -98,7 +99,8 @@ def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
     """Mark the failures that a waiver covers, keep only the waivers in use, and say which were not needed."""
     standing = {(w.model, w.check, w.period, w.fingerprint): w for w in ledger.waivers}
     unused = set(request.accept)
-    ledger.waivers = []
+    waiting = {(check.model, check.name) for check in ledger.checks if check.unknown == NOT_SELECTED}
+    ledger.waivers = [waiver for waiver in ledger.waivers if (waiver.model, waiver.check) in waiting]
     for check in ledger.checks:
         for failure in check.failures:
             failure.waiver = None

@@ -4,6 +4,7 @@ import contextlib
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from orchestration.project.guards import TableNames
@@ -36,6 +37,7 @@ class Observer:
         self.readings = {id_: Reading(candidate, self.names, subject) for id_, subject in subjects.items()}
         self.lock = threading.RLock()
         """dbt's threads share weir's connection and the ledger."""
+        self._asked: dict[str, list[Callable[[Reading], object]]] = {}
         self._hooks = {
             kind: Reading(candidate, self.names, Subject(kind, definition))
             for kind, definition in candidate.project.hooks.items()
@@ -47,6 +49,24 @@ class Observer:
         with self._candidate.session.loader.runner().listening(self):
             yield
 
+    def begin_execution(self, unique_id: str) -> None:
+        """dbt compiles an ephemeral model once, for its first reader, so its other readers are told what that asked."""
+        dbt, reading = self._candidate.session.loader.runner(), self.readings[unique_id]
+
+        def ephemerals(id_: str) -> set[str]:
+            return {entry.unique_id for entry in dbt.with_ephemerals(dbt.node(id_))[1:]}
+
+        if own := ephemerals(unique_id):
+            for other in [other for other in self._asked if other != unique_id and own & ephemerals(other)]:
+                for tell in self._asked[other]:
+                    tell(reading)
+        reading.is_executing = True
+
+    def _tell(self, unique_id: str, reading: Reading, tell: Callable[[Reading], object]) -> None:
+        tell(reading)
+        if unique_id in self.readings and not reading.is_executing:
+            self._asked.setdefault(unique_id, []).append(tell)
+
     def statement(self, unique_id: str, sql: str) -> None:
         reading = self._reading(unique_id)
         if reading is None or (reading.is_executing and not reading.subject.definition.own_statements):
@@ -57,18 +77,22 @@ class Observer:
                 self._on_query(reading.subject, sql)
             for text in statements.split(sql, self._candidate.database.dialect):
                 if not (reading.is_executing and self._is_dbts_own(reading, text)):
-                    reading.sql(text)
+                    self._tell(unique_id, reading, partial(Reading.sql, sql=text))
 
     def lookup(self, unique_id: str, schema: str, name: str) -> None:
         reading = self._reading(unique_id)
         if reading and (not reading.is_executing or reading.subject.definition.own_statements):
             with self.lock:
-                reading.lookup(schema, name)
+                node = reading.subject.node
+                if node and name.lower() == node.identifier.lower():
+                    reading.lookup(schema, name)
+                else:
+                    self._tell(unique_id, reading, partial(Reading.lookup, schema=schema, name=name))
 
     def variable(self, unique_id: str, name: str) -> None:
         if (reading := self._reading(unique_id)) and not name.startswith("WEIR_RUN_"):
             with self.lock:
-                reading.add(f"variable {name}")
+                self._tell(unique_id, reading, partial(Reading.add, key=f"variable {name}"))
 
     def on_event(self, event: Any) -> None:
         if event.info.name not in ("LogHookEndLine", "NodeFinished"):
@@ -85,30 +109,46 @@ class Observer:
         return self.readings.get(unique_id)
 
     def _is_dbts_own(self, reading: Reading, text: str) -> bool:
-        """A statement by which dbt stages, creates or loads the node's table. Its SQL has been noted already."""
+        """A statement by which dbt stages the node's rows, stamps a snapshot's or loads a seed's."""
         node = reading.subject.node
         if (is_marked := bool(_DBTS_OWN.search(text))) or node is None:
             return is_marked
-        tokens = statements.tokenize(text, self._candidate.database.dialect)
+        if node.kind == "snapshot":
+            return "dbt_scd_id" in text or "dbt_updated_at" in text
+        tokens = statements.tokenize(text, self._candidate.database.dialect) if node.kind == "seed" else None
         write = statements.written_by(tokens) if tokens else None
-        if write is None or write.table.name.lower() != node.identifier.lower():
-            return False
-        return write.kind != "changes" or (node.kind == "seed" and "select" not in text.lower())
+        return bool(
+            write and write.table.name.lower() == node.identifier.lower() and "select" not in text.lower()
+        )
 
     def _enter_writes(self, reading: Reading) -> None:
         """Measure the other tables that it wrote, so that whatever reads them is stale if they changed."""
-        tables = {(self.names.schema_of(w.table), w.table.name.lower()): w.table for w in reading.writes}
-        for (schema, _), table in tables.items():
+        ledger, tables = self._candidate.ledger, {}
+        for write in reading.writes:
+            tables[self.names.schema_of(write.table), write.table.name.lower()] = write.table
+        replaced = {write.table.name.lower() for write in reading.writes if write.kind == "replaces"}
+        for (schema, name), table in tables.items():
             if node := self.names.find(table):
                 self._candidate.measure_again(node)
-            elif schema is not None:
-                self._measure_other(schema, table)
+            elif schema is not None and self._measure_other(schema, table):
+                ledger.hook_tables[f"{schema.lower()}.{name}"] = "replaces" if name in replaced else "changes"
+        if reading.drops_many and self._candidate.engine.holds_every_table:
+            self._enter_missing_tables()
         node = reading.subject.node
         if reading.defines_functions or (node and not node.has_table):
             self._candidate.functions.refresh()
-        reading.writes, reading.defines_functions = [], False
+        reading.writes, reading.defines_functions, reading.drops_many = [], False, False
 
-    def _measure_other(self, schema: str, table: TableRead) -> None:
+    def _enter_missing_tables(self) -> None:
+        candidate, ledger = self._candidate, self._candidate.ledger
+        held = {".".join(name) for name in candidate.database.tables()}
+        for node in candidate.project.nodes.values():
+            if node.name in ledger.tables and ledger.tables[node.name].stored and node.table_key not in held:
+                candidate.measure_again(node)
+        ledger.other_tables = {name: mark for name, mark in ledger.other_tables.items() if name in held}
+
+    def _measure_other(self, schema: str, table: TableRead) -> bool:
+        """Returns whether it is there."""
         database, ledger = self._candidate.database, self._candidate.ledger
         name, relation = f"{schema}.{table.name}".lower(), ident(database.catalog, schema, table.name)
         try:
@@ -117,6 +157,8 @@ class Observer:
         except DatabaseError:
             # It was dropped, or was a temporary table of dbt's connection.
             ledger.other_tables.pop(name, None)
+            ledger.hook_tables.pop(name, None)
+        return name in ledger.other_tables
 
 
 def refuse_hidden_reads(names: TableNames, subject: Subject, sql: str, dialect: str) -> None:

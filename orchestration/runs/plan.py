@@ -38,6 +38,11 @@ class Inputs:
         tables = {name: ledger.tables[name] for name in node.parents if name in ledger.tables}
         self.by_period = {name: table for name, table in tables.items() if node.period and table.period}
         shared = {name: t.columns if name in self.by_period else t.checksum for name, t in tables.items()}
+        if node.follows_row_order and not node.period:
+            # A parent that was built again may hold the same rows in another order.
+            shared |= {
+                name: digest(t.checksum, t.version) for name, t in tables.items() if not t.keeps_history
+            }
         self._shared = digest(shared, outside)
         parts = {name: [table.checksum, table.periods] for name, table in self.by_period.items()}
         self.version = digest(node.rule, self._shared, parts)

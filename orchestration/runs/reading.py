@@ -41,6 +41,8 @@ class Reading:
         self.writes: list[Write] = []
         """To tables other than its own, and not yet entered in the ledger."""
         self.defines_functions = False
+        self.drops_many = False
+        self._written_files: set[str] = set()
         self.has_effects = False
         self.is_executing = False
         """Its Jinja has been compiled, and its materialization is running."""
@@ -66,7 +68,9 @@ class Reading:
         if _SETS_ZONE.search(sql):
             self._candidate.zone_was_set = True
         self.defines_functions |= reads.defines_functions
-        self.has_effects |= bool(reads.writes) or reads.defines_functions
+        self.drops_many |= reads.drops_many
+        self.has_effects |= bool(reads.writes or reads.written_files) or reads.defines_functions
+        self._written_files.update(reads.written_files)
         for body in () if self.subject.name.startswith("on-run-") else reads.function_bodies:
             # A temporary macro is for the node that defines it, and weir's connection never sees it.
             self.sql(body)
@@ -106,6 +110,12 @@ class Reading:
         definition, node = self.subject.definition, self.subject.node
         for name in sorted(self._unwatched.keys() - self._made):
             self.always(f"it reads {self._unwatched[name]}, which weir cannot watch")
+        for path in sorted(self._written_files):
+            if "://" in path:
+                self.always("it writes a remote file")
+            elif path not in self._stamps:
+                # The file is as it was left here only until a blocked run, or anything else, writes it.
+                self._marks[f"file {path}"] = self._candidate.outside.mark(f"file {path}")
         # Hooks that only log may read the time as they like.
         if definition.unknown and (self.has_effects or not self.subject.name.startswith("on-run-")):
             self.always(definition.unknown)

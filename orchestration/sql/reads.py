@@ -52,6 +52,9 @@ class Reads:
     """It reads the time of day."""
     random: bool = False
     writes: list[Write] = field(default_factory=list)
+    written_files: list[str] = field(default_factory=list)
+    drops_many: bool = False
+    """It drops a schema, or something with all that depends on it."""
     defines_functions: bool = False
     function_bodies: list[str] = field(default_factory=list)
 
@@ -97,6 +100,13 @@ def _add_statement(sql: str, tokens: list[Token], reads: Reads, dialect: str) ->
             reads.clock = True
         reads.random |= any(not sample.args.get("seed") for sample in tree.find_all(exp.TableSample))
     words = [word_of(token) for token in tokens]
+    reads.drops_many |= words[0] == "drop" and "cascade" in words
+    if words[0] in ("copy", "export"):
+        pairs = zip(words, tokens[1:], strict=False)
+        places = [
+            t.text for word, t in pairs if word in ("to", "database") and t.token_type == TokenType.STRING
+        ]
+        reads.written_files += places[-1:]
     if write := written_by(tokens):
         reads.writes.append(write)
         target = write.table.schema, write.table.name

@@ -153,6 +153,8 @@ class Ledger:
     """The version of the profile's file, and of the project, when that was."""
     other_tables: dict[str, str] = field(default_factory=dict)
     """The checksum of each table that is no node's, by `schema.name`: what hooks make, and undeclared copies."""
+    hook_tables: dict[str, str] = field(default_factory=dict)
+    """Those of the other tables that a hook writes, and whether it `replaces` or `changes` each."""
     macros: dict[str, str] = field(default_factory=dict)
     """A hash of each macro that the database holds, by name."""
     storage_version: str = ""

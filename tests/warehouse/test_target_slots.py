@@ -88,3 +88,19 @@ def test_a_newer_list_of_targets_is_refused(space):
     space.write(".weir/targets.json", json.dumps({"format": 2}))
     with pytest.raises(WeirError, match="newer weir"):
         publish(space, "dev", 1)
+
+
+@pytest.mark.parametrize("order", [("dev", "live"), ("live", "dev")])
+def test_generations_go_with_their_file_when_a_target_is_split_in_two(space, order):
+    publish(space, "dev", 1)
+    space.edit(
+        "profiles.yml",
+        "path: dev.duckdb}",
+        "path: scratch.duckdb}\n    live: {type: duckdb, path: dev.duckdb}",
+    )
+    values = {"dev": 2, "live": 3}
+    assert {name: list(publish(space, name, values[name]).kept()) for name in order} == {
+        "dev": [1],
+        "live": [1, 2],
+    }
+    assert links(space) == {"warehouse.duckdb": 3, "warehouse.live.duckdb": 3, "warehouse.dev.duckdb": 2}

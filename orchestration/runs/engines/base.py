@@ -56,6 +56,10 @@ class Engine(ABC):
     def store_rows(self, schema: str, name: str, sql: str) -> None:
         """Keep the rows of a test's query as a table, whatever its columns are called."""
 
+    def take_definitions(self) -> None:
+        """Take in the schemas, types and sequences that the tables of the target's own database may need."""
+        return
+
     def take_undeclared(self) -> bool:
         """Take in what else of the target's own database the project might read.
 

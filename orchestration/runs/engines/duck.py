@@ -94,13 +94,20 @@ class DuckEngine(Engine):
         if not nodes or (path := candidate.session.profile_database) is None:
             return {}
         held = {".".join(name) for name in self._database.tables()}
+        project = candidate.project
+        has_hooks = bool(project.hooks) or any(node.has_hooks for node in project.models)
         with self._profile_file(path) as file:
             for node in (node for node in nodes if node.table_key in file.tables):
                 if not node.is_source and node.table_key in held - candidate.ledger.other_tables.keys():
                     continue
-                is_forced = node.name in candidate.scope.forced and node.table_key not in self._seeded
+                # A checksum does not show the order of the rows.
+                is_forced = node.name in candidate.scope.forced or node.follows_row_order
+                is_held = node.table_key in held and (node.table_key in self._seeded or not is_forced)
+                is_written = not node.is_source or (
+                    has_hooks and node.identifier.lower() in project.mentioned
+                )
                 self._copy_if_changed(
-                    file, node.table_key, node.name, is_held=node.table_key in held and not is_forced
+                    file, node.table_key, node.name, is_held=is_held, with_structure=is_written
                 )
                 taken[node.name] = not file.may_change_unseen(node.table_key)
         return taken
@@ -111,63 +118,98 @@ class DuckEngine(Engine):
         tables = self._candidate.ledger.tables.values()
         return {f"{t.schema}.{t.identifier}".lower() for t in tables if t.keeps_history}
 
-    def _copy_if_changed(self, file: ProfileFile, table: str, shown: str, *, is_held: bool) -> bool:
+    def _copy_if_changed(
+        self, file: ProfileFile, table: str, shown: str, *, is_held: bool, with_structure: bool = True
+    ) -> bool:
         copied, checksum = self._candidate.ledger.copied, file.checksum(table)
         if is_held and copied.get(table) == checksum:
             return False
         self._candidate.session.host.progress(f"Copying {shown}")
-        file.copy(table)
+        file.copy(table, with_structure=with_structure)
         copied[table] = checksum
         return True
 
+    def take_definitions(self) -> None:
+        if path := self._candidate.session.profile_database:
+            with self._profile_file(path) as file:
+                self._define(
+                    file, {k: sql for k, sql in file.definitions().items() if not k.startswith("MACRO")}
+                )
+
     def take_undeclared(self) -> bool:
         """Copy the file's macros, and the other tables that the project might read, as dbt would find them there."""
-        candidate, ledger, project = self._candidate, self._candidate.ledger, self._candidate.project
-        nodes = {node.table_key: node for node in project.nodes.values() if node.has_table}
-        ours = nodes.keys() | {f"{t.schema}.{t.identifier}".lower() for t in ledger.retained.values()}
+        candidate, ledger = self._candidate, self._candidate.ledger
+        declared = {node.table_key for node in candidate.project.nodes.values() if node.has_table}
         held = {".".join(name): name for name in self._database.tables()}
-        ledger.other_tables = {name: mark for name, mark in ledger.other_tables.items() if name not in nodes}
-        wanted, definitions, is_watchable = [], {}, True
+        ledger.other_tables = {
+            name: mark for name, mark in ledger.other_tables.items() if name not in declared
+        }
+        wanted, is_watchable = [], True
         if path := candidate.session.profile_database:
             with self._profile_file(path) as file:
-                named = {*project.mentioned, *file.macro_words}
-                for table in file.tables:
-                    if table in nodes and nodes[table].kind == "seed":
-                        # If the seed gives way to a source, this tells whose rows are the later.
-                        with contextlib.suppress(DatabaseError):
-                            ledger.copied[table] = file.checksum(table)
-                    elif table not in ours and not table.startswith("weir_"):
-                        wanted += [table] if project.looks_around or file.name_of(table) in named else []
+                wanted, storage = self._wanted(file), file.storage_version
+                macros = {name: sql for name, sql in file.definitions().items() if name.startswith("MACRO")}
+                # A view that does not bind is of no use to dbt either.
                 for table in wanted:
-                    # A view that does not bind is of no use to dbt either.
                     with contextlib.suppress(DatabaseError):
-                        if self._copy_if_changed(file, table, table, is_held=table in ledger.other_tables):
-                            ledger.other_tables[table] = ledger.copied[table]
+                        self._take_other(file, table)
                         is_watchable &= not file.may_change_unseen(table)
-                definitions, schemas, storage = file.definitions(), file.schemas(), file.storage_version
+                self._define(file, macros)
+                self._note_seeds(file)
             self._keep_storage_version(storage)
-            self._define(definitions, schemas)
-        for table in (ledger.copied.keys() & ledger.other_tables.keys() & held.keys()) - set(wanted):
+            if macros:
+                candidate.functions.refresh()
+        for table in (ledger.copied.keys() & ledger.other_tables.keys() & held.keys()) - {
+            *wanted,
+            *ledger.hook_tables,
+        }:
             self._database.drop(*held[table])
             del ledger.copied[table], ledger.other_tables[table]
         return is_watchable
 
-    def _define(self, definitions: dict[str, str], schemas: list[str]) -> None:
-        candidate = self._candidate
-        changed = {
-            name: sql for name, sql in definitions.items() if candidate.ledger.copied.get(name) != digest(sql)
-        }
-        for schema in schemas:
-            # A hook may write to a schema that no model does.
-            self._database.prepare_write(schema, "", keep_rows=True)
-            candidate.ledger.copied[f"SCHEMA {schema}"] = ""
-        for name, statement in changed.items():
-            # One that reads a model which is not built yet cannot be created, and dbt says so if it is called.
-            with contextlib.suppress(DatabaseError), candidate.in_project_folder():
-                self._database.execute(statement.replace("CREATE", "CREATE OR REPLACE", 1))
-                candidate.ledger.copied[name] = digest(statement)
-        if changed:
-            candidate.functions.refresh()
+    def _wanted(self, file: ProfileFile) -> list[str]:
+        project, ledger = self._candidate.project, self._candidate.ledger
+        ours = {node.table_key for node in project.nodes.values() if node.has_table}
+        ours |= {f"{table.schema}.{table.identifier}".lower() for table in ledger.retained.values()}
+        ours |= {table for table, kind in ledger.hook_tables.items() if kind == "replaces"}
+        named = {*project.mentioned, *file.macro_words}
+        return [
+            table
+            for table in file.tables
+            if table not in ours and not table.startswith("weir_")
+            if project.looks_around or file.name_of(table) in named
+        ]
+
+    def _take_other(self, file: ProfileFile, table: str) -> None:
+        """Once a hook has added to weir's copy, only that copy has those rows."""
+        ledger = self._candidate.ledger
+        has_own_rows = table in ledger.hook_tables and ledger.other_tables.get(table) != ledger.copied.get(
+            table
+        )
+        if not has_own_rows:
+            if self._copy_if_changed(file, table, table, is_held=table in ledger.other_tables):
+                ledger.other_tables[table] = ledger.copied[table]
+        elif (checksum := file.checksum(table)) != ledger.copied.get(table):
+            ledger.copied[table] = checksum
+            self._candidate.notices.append(
+                f"{table} has changed in the profile's file. It is not copied, as a hook has added to weir's own copy."
+            )
+
+    def _note_seeds(self, file: ProfileFile) -> None:
+        """If a seed gives way to a source, this tells whose rows are the later."""
+        for node in self._candidate.project.models:
+            if node.kind == "seed" and node.table_key in file.tables:
+                with contextlib.suppress(DatabaseError):
+                    self._candidate.ledger.copied[node.table_key] = file.checksum(node.table_key)
+
+    def _define(self, file: ProfileFile, definitions: dict[str, str]) -> None:
+        copied = self._candidate.ledger.copied
+        for name, statement in definitions.items():
+            if copied.get(name) != digest(statement):
+                # A macro over a table that is not there yet cannot be created, and dbt says so if it is called.
+                with contextlib.suppress(DatabaseError):
+                    file.in_candidate(statement)
+                    copied[name] = digest(statement)
 
     def _keep_storage_version(self, version: str) -> None:
         """So that the clients that read the profile's file can read the warehouse."""

@@ -92,22 +92,47 @@ class ProfileFile:
         [found] = measure(self._connection, relation, self._connection.columns(relation)).values()
         return found.checksum
 
-    def copy(self, table: str) -> None:
-        schema, name, _ = self._listing[table]
+    def copy(self, table: str, *, with_structure: bool) -> None:
+        """`with_structure` keeps its constraints, defaults and indexes, which matter only if it will be written."""
+        schema, name, view = self._listing[table]
+        copy, original = ident(_CANDIDATE, schema, name), ident(self._catalog, schema, name)
         self._connection.execute(f"create schema if not exists {ident(_CANDIDATE, schema)}")
         with contextlib.suppress(DatabaseError):
-            self._connection.execute(f"drop view if exists {ident(_CANDIDATE, schema, name)}")
-        self._connection.execute(
-            f"create or replace table {ident(_CANDIDATE, schema, name)} as from {ident(self._catalog, schema, name)}"
-        )
+            self._connection.execute(f"drop view if exists {copy}")
+        if with_structure and view is None:
+            place = ", ".join(map(literal, (self._catalog, schema, name)))
+            own = f"where (database_name, schema_name, table_name) = ({place})"
+            create, *indexes = (
+                sql
+                for listing in ("tables", "indexes")
+                for (sql,) in self._connection.fetch(f"select sql from duckdb_{listing}() {own}")
+            )
+            # That fails if, for one, it has a foreign key to a table that is not copied.
+            with contextlib.suppress(DatabaseError):
+                self.in_candidate(
+                    f"drop table if exists {copy}", create, f"insert into {copy} from {original}", *indexes
+                )
+                return
+        self._connection.execute(f"create or replace table {copy} as from {original}")
+
+    def in_candidate(self, *statements: str) -> None:
+        """Run statements whose names have no catalog."""
+        self._connection.execute(f"use {_CANDIDATE}.main")
+        try:
+            for statement in statements:
+                self._connection.execute(statement)
+        finally:
+            self._connection.execute(f"use {ident(self._catalog, 'main')}")
 
     def definitions(self) -> dict[str, str]:
-        """The statement that creates each macro, type and sequence, by its kind and name."""
+        """The statement that creates each schema, type, sequence and macro, by its kind and name."""
         here = "where database_name = current_database()"
         others = f"select 1 from duckdb_types() {here} and not internal "
         others += f"union all select 1 from duckdb_sequences() {here}"
+        names = self._connection.fetch(f"select schema_name from duckdb_schemas() {here} and not internal")
+        found = {f"SCHEMA {name}": f"create schema if not exists {ident(name)}" for (name,) in names}
         if not self._macros and not self._connection.fetch(others):
-            return {}
+            return found
         # Only an export gives a macro's whole statement, with the defaults of its parameters.
         with tempfile.TemporaryDirectory() as folder:
             self._connection.execute(
@@ -115,11 +140,13 @@ class ProfileFile:
                 f"export database weir_schema to {literal(folder)}"
             )
             script = Path(folder, "schema.sql").read_text(encoding="utf-8")
-        texts = (found.query.strip() for found in self._connection.connection.extract_statements(script))
-        return {f"{match[1]} {match[2]}": text for text in texts if (match := _DEFINITION.match(text))}
-
-    def schemas(self) -> list[str]:
-        here = "where database_name = current_database() and not internal"
-        return [
-            name for (name,) in self._connection.fetch(f"select schema_name from duckdb_schemas() {here}")
-        ]
+        for text in (each.query.strip() for each in self._connection.connection.extract_statements(script)):
+            if match := _DEFINITION.match(text):
+                # A sequence that weir's copy has drawn from must not start again.
+                verb = (
+                    "CREATE SEQUENCE IF NOT EXISTS"
+                    if match[1] == "SEQUENCE"
+                    else f"CREATE OR REPLACE {match[1]}"
+                )
+                found[f"{match[1]} {match[2]}"] = verb + text[match.end(1) :]
+        return found

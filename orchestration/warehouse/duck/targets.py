@@ -39,9 +39,9 @@ class Slot:
     file: str
     variant: str
     label: str
-    """Its name in the names of its link and its folder."""
-    in_root: bool = False
-    """Its generations are directly in the state folder, as the first target's are."""
+    """Its name in the name of its link."""
+    folder: str = ""
+    """Within the state folder. The first target's generations are directly in that."""
     has_main_link: bool = False
 
 
@@ -57,6 +57,7 @@ class Targets:
         self._workspace, self._target = workspace, target
         self._path = workspace.state_dir / "targets.json"
         self._slots = self._read()
+        self._follow_files()
         self.slot = self._find()
 
     @property
@@ -99,6 +100,8 @@ class Targets:
             if is_new:
                 self._separate_shared_generations()
             before = [asdict(slot) for slot in self._slots]
+            for slot in self._follow_files():
+                self._relabel(slot)
             self.slot = self._find()
             if not any(slot is self.slot for slot in self._slots):
                 self._slots.append(self.slot)
@@ -108,6 +111,23 @@ class Targets:
             slots = [asdict(slot) for slot in self._slots]
             if is_new or slots != before:
                 write_atomically(self._path, json.dumps({"format": FORMAT, "targets": slots}), durable=True)
+
+    def _follow_files(self) -> list[Slot]:
+        """Generations go with their database: to another target that now has its path, if their own has not."""
+        files, moved = self._target.files if self._target else {}, []
+        settled = {slot.name for slot in self._slots if files.get(slot.name) == slot.file}
+        for slot in self._slots:
+            heirs = [name for name, file in files.items() if file == slot.file and name not in settled]
+            if slot.file and heirs and files.get(slot.name, slot.file) != slot.file and not slot.variant:
+                slot.name = heirs[0]
+                moved.append(slot)
+        return moved
+
+    def _relabel(self, slot: Slot) -> None:
+        """Its old name is now another target's."""
+        old, slot.label = self._link_of(slot), self._new_slot(slot.name, "", "").label
+        if old.is_symlink() and not os.path.lexists(self._link_of(slot)):
+            old.rename(self._link_of(slot))
 
     def _read(self) -> list[Slot]:
         try:
@@ -127,8 +147,8 @@ class Targets:
         target = self._target
         if target is None:
             named = (slot for slot in self._slots if slot.name == self._workspace.target)
-            main = (slot for slot in self._slots if slot.has_main_link or slot.in_root)
-            return next(named, None) or next(main, None) or Slot("", "", "", "", in_root=True)
+            main = (slot for slot in self._slots if slot.has_main_link or not slot.folder)
+            return next(named, None) or next(main, None) or Slot("", "", "", "")
         same_name = [slot for slot in self._slots if slot.name == target.name]
         same_file = [slot for slot in self._slots if slot.file == target.file]
         found = (
@@ -144,11 +164,13 @@ class Targets:
         label = _label(name)
         if any(slot.label.lower() == label.lower() for slot in self._slots):
             label = f"{label}-{digest(name, variant)[:8]}"
-        return Slot(name, file, variant, label, in_root=not self._slots)
+        folder = f"targets/{label}"
+        if any(slot.folder.lower() == folder.lower() for slot in self._slots):
+            folder += f"-{len(self._slots)}"
+        return Slot(name, file, variant, label, folder if self._slots else "")
 
     def _folder_of(self, slot: Slot) -> Path:
-        state = self._workspace.state_dir
-        return state if slot.in_root else state / "targets" / slot.label
+        return self._workspace.state_dir / slot.folder
 
     def _link_of(self, slot: Slot) -> Path:
         return self._workspace.root / f"warehouse.{slot.label}.duckdb"
@@ -184,7 +206,7 @@ class Targets:
         )
         # A target that has left the profile was most likely renamed.
         name = name if name in self._target.files else self._target.default
-        return [Slot(name, "", "", _label(name), in_root=True, has_main_link=True)]
+        return [Slot(name, "", "", _label(name), has_main_link=True)]
 
     def _separate_shared_generations(self) -> None:
         """Give each other target the last generation that it published, so that its history goes on from there."""
