@@ -9,6 +9,7 @@ from orchestration.config import keys
 from orchestration.core.problems import Problem, Problems
 from orchestration.errors import WeirError
 from orchestration.project import graph, guards
+from orchestration.project.compiling import render
 from orchestration.project.describe_checks import describe_checks
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
@@ -273,7 +274,9 @@ class _Reader:
             if limits and source.loaded_at_query:
                 with self._problems.collecting(node.name):
                     rule = {
-                        "loaded_at_query": self._dbt.render(source.loaded_at_query, this=source.relation_name)
+                        "loaded_at_query": render(
+                            self._dbt, source.loaded_at_query, this=source.relation_name
+                        )
                     }
             node.freshness = rule | limits if limits else None
         if node.origin == "external":

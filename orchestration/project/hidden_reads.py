@@ -24,7 +24,9 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problem
     names = TableNames(nodes, profile)
     in_start_hooks = set(re.findall(r"\w+", logic.start_hooks.text.lower()))
     for node in [node for node in nodes.values() if not node.is_source]:
-        reads, hidden = find_reads(node.sql or "", profile.engine), find_reads(logic.uncompiled[node.name])
+        reads, text = find_reads(node.sql or "", profile.engine), logic.uncompiled[node.name]
+        # This is Jinja and no SQL, so it only hints at what the build will be seen to read.
+        hidden = find_reads(text) if node.materialized == "view" or "read_" in text else Reads()
         node.files = [*reads.files, *hidden.files]
         is_elsewhere = False
         for read in reads.tables:

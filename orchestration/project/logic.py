@@ -10,6 +10,7 @@ from typing import Any
 
 from orchestration.core.problems import Problem, Problems
 from orchestration.project import dbt_environment, rules
+from orchestration.project.compiling import compile_nodes
 from orchestration.project.definitions import Definitions
 from orchestration.project.fingerprint import tool_versions
 from orchestration.project.model import Node
@@ -161,7 +162,7 @@ class Logic:
             for unique_id, key in keys.items()
             if key not in known or known[key]["environment"] != _values_of(known[key]["environment"])
         ]
-        for unique_id, compiled in self._dbt.compile(missing).items():
+        for unique_id, compiled in compile_nodes(self._dbt, missing).items():
             if compiled.error:
                 tested = getattr(self._dbt.node(unique_id), "attached_node", None)
                 name = names.get(unique_id) or names.get(tested or "")

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlglot.tokens import TokenType
@@ -131,6 +132,11 @@ class Template:
         return digest(self._texts, self.version)
 
 
+@cache
+def _calls_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"(\w+)\s*\(", _JINJA_COMMENT.sub(" ", text)))
+
+
 class Macros:
     """The macros of a manifest that are not dbt's own."""
 
@@ -165,7 +171,7 @@ class Macros:
         found: dict[str, str] = {}
         pending = [text]
         while pending:
-            for word in set(re.findall(r"(\w+)\s*\(", _JINJA_COMMENT.sub(" ", pending.pop()))):
+            for word in _calls_in(pending.pop()):
                 for macro in self._by_name.get(word, []):
                     if macro.unique_id not in found:
                         found[macro.unique_id] = self.on_engine(macro.macro_sql)

@@ -4,10 +4,9 @@ import contextlib
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,8 +27,7 @@ from orchestration.project.trino_target import scrub
 from orchestration.storage import write_atomically
 from orchestration.workspace import Workspace
 
-_SELECTED = "weir_selected"
-_THIS = re.compile(r"\{\{\s*this\s*\}\}")
+SELECTED = "weir_selected"
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
 _PRIVATE = ["--no-send-anonymous-usage-stats", "--no-fail-fast"]
 
@@ -47,34 +45,6 @@ class Outcome:
     message: str
     failures: int = 0
     sql: str | None = None
-
-
-@dataclass
-class Compiled:
-    """A node, compiled while nothing is built."""
-
-    sql: str | None = None
-    asks: bool = False
-    """Its Jinja asks the database, so its SQL is known only once its parents are built."""
-    variables: set[str] = field(default_factory=set)
-    error: WeirError | None = None
-
-
-class _CompileListener:
-    def __init__(self, found: dict[str, Compiled], own_names: dict[str, str]) -> None:
-        self._found, self._own_names = found, own_names
-
-    def statement(self, unique_id: str, sql: str) -> None:
-        self._found.get(unique_id, Compiled()).asks = True
-
-    def lookup(self, unique_id: str, schema: str, name: str) -> None:
-        # `is_incremental()` looks for the model's own table, and such a model is compiled for each build.
-        compiled = self._found.get(unique_id, Compiled())
-        compiled.asks |= name.lower() != self._own_names.get(unique_id)
-
-    def variable(self, unique_id: str, name: str) -> None:
-        if not name.startswith("WEIR_RUN_"):
-            self._found.get(unique_id, Compiled()).variables.add(name)
 
 
 @dataclass(frozen=True)
@@ -101,13 +71,13 @@ class Dbt:
         self._listener: Listener | None = None
         self.manifest: Any = None
         workspace.prepare()
-        with self._shadow_lock():
+        with self.shadow_lock():
             write_atomically(folder / "profiles.yml", self.target.for_candidates(), private=True)
             self._install_packages()
             self.shadow.write(self.target)
             self.watched = self._watched()
             self.version = self.watched.fingerprint(workspace)
-            self.manifest = self._read("parse").result
+            self.manifest = self.read("parse").result
             # dbt has now seen the variables whose names are computed.
             self.watch_variables({name for name in self.manifest.env_vars if not name.startswith("WEIR_")})
         for node in self.manifest.nodes.values():
@@ -134,50 +104,9 @@ class Dbt:
     def select(self, selection: Selection) -> set[str]:
         """The unique ids that a selection names."""
         output = ["--output", "json", "--output-keys", "unique_id"]
-        with self._shadow_lock():
-            listed = self._read("ls", *selection.arguments, *output)
+        with self.shadow_lock():
+            listed = self.read("ls", *selection.arguments, *output)
         return {json.loads(line)["unique_id"] for line in listed.result or []}  # type: ignore[union-attr]
-
-    def compile(self, unique_ids: Iterable[str]) -> dict[str, Compiled]:
-        """These nodes, as they are when nothing is built yet."""
-        found = {unique_id: Compiled() for unique_id in unique_ids}
-        own_names = {unique_id: self.node(unique_id).alias.lower() for unique_id in found}
-        pending = set(found)
-        while pending:
-            with (
-                self._shadow_lock(),
-                self.changing(pending),
-                self.listening(_CompileListener(found, own_names)),
-                dbt_patches.compiling_past_errors(),
-            ):
-                arguments = "compile", "--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"
-                invoked: Any = self._read(*arguments, "--no-populate-cache", allows_failures=True)
-                results = {result.node.unique_id: result for result in invoked.result.results}
-                # dbt skips the readers of a node that fails, and they get another turn.
-                skipped = {id_ for id_ in pending if id_ in results and results[id_].status == "skipped"}
-                skipped = set() if skipped == pending else skipped
-                for unique_id in (pending - skipped) & results.keys():
-                    result, compiled = results[unique_id], found[unique_id]
-                    if result.status == "success":
-                        compiled.sql = result.node.compiled_code
-                    elif result.status == "error" and not compiled.asks:
-                        compiled.error = self._project_error(result.message)
-            pending = skipped
-        return found
-
-    def render(self, template: str, *, this: str) -> str:
-        """SQL with Jinja that is no node of the project, such as a source's `loaded_at_query`."""
-        inline = f"{{% set this = {json.dumps(this, ensure_ascii=False)} %}}{template}"
-        if "{" not in (plain := _THIS.sub(lambda _: this, template)):
-            return plain
-        before = set(self.manifest.nodes)
-        try:
-            with self._shadow_lock():
-                invoked: Any = self._read("compile", "--inline", inline, "--no-populate-cache")
-                return str(invoked.result.results[0].node.compiled_code)
-        finally:
-            for unique_id in self.manifest.nodes.keys() - before:
-                del self.manifest.nodes[unique_id]
 
     def execute(
         self, command: str, database: Path | None, run: RunContext, callback: Callback = lambda _: None
@@ -186,7 +115,7 @@ class Dbt:
 
         `database` is its DuckDB file. On Trino, the nodes must have been pointed at its schemas.
         """
-        selection = ["--select", f"tag:{_SELECTED}", "--indirect-selection", "empty"]
+        selection = ["--select", f"tag:{SELECTED}", "--indirect-selection", "empty"]
         selection += [] if database else ["--cache-selected-only"]
         selection += ["--threads", str(run.threads)] if run.threads else []
         selection += ["--full-refresh"] if run.full_refresh and command in ("run", "build") else []
@@ -273,13 +202,13 @@ class Dbt:
 
     def is_selected(self, node: Any) -> bool:
         """Until dbt starts on them."""
-        return _SELECTED in _tag_holder(node).tags
+        return SELECTED in _tag_holder(node).tags
 
     def _remove_selecting_tag(self) -> None:
         """dbt has chosen its nodes by now, and the project's own Jinja must not see the tag."""
         manifest = self.manifest
         for node in filter(self.is_selected, (*manifest.nodes.values(), *manifest.unit_tests.values())):
-            _tag_holder(node).tags.remove(_SELECTED)
+            _tag_holder(node).tags.remove(SELECTED)
             if "tags" in (flat := manifest.flat_graph.get("nodes", {}).get(node.unique_id, {})):
                 flat["tags"] = list(node.tags)
 
@@ -293,7 +222,7 @@ class Dbt:
             for node in map(self.node, selected):
                 holder = _tag_holder(node)
                 tags = [holder.tags] if isinstance(holder.tags, str) else holder.tags
-                self.change(holder, tags=[*tags, _SELECTED])
+                self.change(holder, tags=[*tags, SELECTED])
             for unique_id, code in (raw_code or {}).items():
                 self.change(self.node(unique_id), raw_code=code)
             yield
@@ -305,10 +234,10 @@ class Dbt:
                     node.compiled, node.compiled_code = False, None
                     node.extra_ctes, node.extra_ctes_injected = [], False
 
-    def _shadow_lock(self) -> contextlib.AbstractContextManager[None]:
+    def shadow_lock(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.workspace.cache_dir / "dbt.lock")
 
-    def _read(self, *arguments: str, allows_failures: bool = False) -> dbtRunnerResult:
+    def read(self, *arguments: str, allows_failures: bool = False) -> dbtRunnerResult:
         """Invoke a command that needs no data. Its database has a fixed path, or dbt would parse afresh."""
         empty = self.folder / "empty" / f"{self.profile.catalog}.duckdb"
         empty.parent.mkdir(parents=True, exist_ok=True)
@@ -325,10 +254,10 @@ class Dbt:
             place = self.workspace.shown(culprit or self.workspace.project_dir)
             raise WeirError("A file of the project is not in UTF-8.", place=place, fix="Save it as UTF-8.")
         if not invoked.success and not (allows_failures and invoked.exception is None):
-            raise self._project_error(str(invoked.exception))
+            raise self.project_error(str(invoked.exception))
         return invoked
 
-    def _project_error(self, text: str) -> WeirError:
+    def project_error(self, text: str) -> WeirError:
         models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
         return messages.project_error(scrub(self.target, text), self.shadow, models)
 

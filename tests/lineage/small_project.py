@@ -11,7 +11,7 @@ from orchestration.periods import WHOLE
 from orchestration.project.model import Node, Profile, Project
 from orchestration.storage import digest
 from orchestration.warehouse.duck.database import DuckDatabase
-from orchestration.warehouse.duck.warehouse import FileGeneration
+from orchestration.warehouse.duck.generation import FileGeneration
 from orchestration.warehouse.ledger import Ledger, Slice, Table
 from orchestration.workspace import Workspace
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.parity.profiles import ONE_TARGET, load
 from tests.support import Space
 
@@ -44,5 +46,6 @@ def test_a_project_that_dbt_cannot_parse_is_one_problem(tmp_path):
     assert (problem["blocking"], problem["place"]) == (True, "models/a.sql")
 
 
+@pytest.mark.slow
 def test_the_sample_has_no_problem(published_sample, tmp_path):
     assert published_sample.copy(tmp_path / "sample").weir("doctor", "--json").json == {"problems": []}

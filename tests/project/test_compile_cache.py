@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestration.project.runner import Dbt
+from orchestration.project import logic
 from tests.support import Space
 
 FILES = {
@@ -24,13 +24,13 @@ def test_an_edited_macro_reaches_its_caller(tmp_path, monkeypatch, macro, caller
     space = Space.of(tmp_path, FILES)
     assert space.session().new_loader().project.nodes[caller].sql == "select 1 as n"
 
-    compiled, compile_ = set(), Dbt.compile
+    compiled, compile_ = set(), logic.compile_nodes
 
     def noting(dbt, unique_ids):
         compiled.update(unique_id.rpartition(".")[2] for unique_id in unique_ids)
         return compile_(dbt, unique_ids)
 
-    monkeypatch.setattr(Dbt, "compile", noting)
+    monkeypatch.setattr(logic, "compile_nodes", noting)
     space.edit(macro, "1", "2")
     assert space.session().new_loader().project.nodes[caller].sql == "select 2 as n"
     assert compiled == expected

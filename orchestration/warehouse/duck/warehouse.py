@@ -1,20 +1,18 @@
 """Generations as folders, and the link that publishes one."""
 
 import contextlib
-import fcntl
 import filecmp
-import json
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
-from orchestration.storage import fsync, write_atomically
+from orchestration.storage import fsync
+from orchestration.warehouse.duck.generation import FileGeneration, copy_database
 from orchestration.warehouse.duck.targets import TargetId, Targets
 from orchestration.warehouse.generations import Generation, RowsOf, Warehouse
 from orchestration.warehouse.journal import FileJournal, Journal
@@ -25,81 +23,8 @@ if TYPE_CHECKING:
     from orchestration.warehouse.database import Database
     from orchestration.warehouse.duck.database import Tuning
 
-_FICLONE = 0x40049409
 _PENDING = "pending"
 """Marks a generation's folder until the link has moved to it."""
-
-
-@dataclass
-class FileGeneration(Generation):
-    """A folder with a DuckDB file and its ledger."""
-
-    folder: Path
-    was_recovered: bool = field(default=False, compare=False)
-
-    @property
-    def number(self) -> int:
-        return int(self.folder.name) if self.folder.name.isdecimal() else self.ledger.generation
-
-    @cached_property
-    def ledger(self) -> Ledger:
-        """Read from beside the database, where no reader's lock can get in the way."""
-        path = self.folder / "ledger.json"
-        try:
-            return Ledger.from_json(json.loads(path.read_bytes()), path)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            if (ledger := self._own_copy()) is None:
-                raise WeirError(
-                    f"A generation's ledger cannot be read: {error}.",
-                    place=path,
-                    fix="Restore the file, or go back to another generation with `weir rollback N`.",
-                ) from None
-            self.was_recovered = True
-            return ledger
-
-    def _own_copy(self) -> Ledger | None:
-        """The ledger as it was sealed in the database. Later runs can only have found more of it unchanged."""
-        from orchestration.warehouse.database import DatabaseError
-        from orchestration.warehouse.duck.database import DuckDatabase
-
-        for path in self.folder.glob("*.duckdb"):
-            with (
-                contextlib.suppress(DatabaseError, ValueError, KeyError),
-                DuckDatabase(path, read_only=True) as database,
-            ):
-                return database.read_ledger()
-        return None
-
-    @property
-    def path(self) -> Path:
-        return self.folder / f"{self.ledger.catalog}.duckdb"
-
-    def save(self, ledger: Ledger, candidate: "Database | None" = None) -> None:
-        write_atomically(self.folder / "ledger.json", json.dumps(ledger.to_json(), default=str), durable=True)
-        self.ledger = ledger
-
-    @contextlib.contextmanager
-    def read(self) -> Iterator["Database"]:
-        """A read-only connection, to a copy if some client has taken the file for writing."""
-        from orchestration.warehouse.database import DatabaseError
-        from orchestration.warehouse.duck.database import DuckDatabase
-
-        with contextlib.ExitStack() as stack:
-            database = DuckDatabase(self.path, read_only=True)
-            try:
-                database.execute("select 1")
-            except DatabaseError as error:
-                if "lock" not in str(error) and "configuration" not in str(error):
-                    fix = "Go back to another generation with `weir rollback N`."
-                    raise WeirError(
-                        f"The warehouse cannot be opened: {error}", place=self.path, fix=fix
-                    ) from None
-                import tempfile
-
-                copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / self.path.name
-                copy_database(self.path, copy)
-                database = DuckDatabase(copy, read_only=True)
-            yield stack.enter_context(database)
 
 
 class DuckWarehouse(Warehouse):
@@ -311,12 +236,3 @@ def _attached_rows(database: "Database", generation: Generation, table: Table, w
         fix = "Close any program that has it open for writing."
         raise WeirError(f"A generation cannot be read: {error}", place=path, fix=fix) from None
     return f"select * from {catalog}.{ident(table.schema, table.identifier)} where {where}"
-
-
-def copy_database(source: Path, destination: Path) -> None:
-    """A reflink where the file system has them, else a plain copy."""
-    try:
-        with source.open("rb") as original, destination.open("wb") as clone:
-            fcntl.ioctl(clone, _FICLONE, original.fileno())
-    except OSError:
-        shutil.copyfile(source, destination)
