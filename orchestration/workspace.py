@@ -1,5 +1,6 @@
 """A workspace: a folder with a dbt project, and where weir keeps things in it."""
 
+import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,7 +55,20 @@ class Workspace:
     def last_run(self) -> tuple[str | None, str]:
         """The target that commands work on if they name none, and the engine of the last run."""
         target, engine = read_cache(self._target_path, 1) or (None, "duckdb")
-        return target, engine
+        return target or (self._shared_target if engine == "duckdb" else None), engine
+
+    @property
+    def _shared_target(self) -> str | None:
+        """While all targets still share one warehouse, as they once did, its ledger names the last that ran."""
+        if (self.state_dir / "targets.json").exists():
+            return None
+        try:
+            return (
+                json.loads(self.published_path.resolve().with_name("ledger.json").read_bytes())["target"]
+                or None
+            )
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
 
     def remember(self, target: str | None, engine: str) -> None:
         if (target, engine) != self.last_run:

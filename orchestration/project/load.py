@@ -34,7 +34,9 @@ class ProjectLoader:
         self.workspace = workspace
         self.variables = variables or {}
         self.target = target
-        self.folder = workspace.cache_dir / "projects" / digest(self.variables, target)
+        # Two targets may run at once, so each has its own profile and artifacts here, however it was chosen.
+        chosen = [target or dbt_environment.value("TARGET"), dbt_environment.value("PROFILE")]
+        self.folder = workspace.cache_dir / "projects" / digest(self.variables, chosen)
         self._before_dbt = before_dbt
         self._watched_variables: list[str] = []
         self.problems = Problems()

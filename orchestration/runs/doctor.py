@@ -74,7 +74,7 @@ def _absent_sources(session: Session, project: Project, ledger: Ledger) -> Itera
         or any(_is_read_by(node, project.nodes[n]) for n in project.children[node.name])
     ]
     made = {
-        f"{t.schema}.{t.identifier}".lower()
+        t.table_key
         for t in (ledger.tables | ledger.retained).values()
         if t.stored and (t.keeps_history or t.kind != "source")
     }

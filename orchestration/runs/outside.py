@@ -97,7 +97,7 @@ class Outside:
         layouts = {
             name: [table.columns, table.is_view, self._ledger.seen.get(node, Seen()).definition]
             for node, table in (self._ledger.tables | self._ledger.retained).items()
-            if table.stored and matches(name := f"{table.schema}.{table.identifier}".lower())
+            if table.stored and matches(name := table.table_key)
         }
         return digest(
             layouts, {name: mark for name, mark in self._ledger.other_tables.items() if matches(name)}

@@ -6,6 +6,7 @@ from orchestration.errors import UsageError, WeirError
 from orchestration.runs.exports import write_exports
 from orchestration.runs.request import Host, Request, Result
 from orchestration.runs.session import Session
+from orchestration.runs.warehouses import remember_target
 from orchestration.warehouse.generations import Generation
 from orchestration.warehouse.journal import Entry
 from orchestration.warehouse.ledger import Ledger
@@ -18,6 +19,7 @@ def roll_back(workspace: Workspace, number: int | None, request: Request, host: 
     warehouse = session.warehouse
     with warehouse.writing(lambda: host.progress("Waiting for another run")):
         current = warehouse.require_published()
+        remember_target(workspace, warehouse)
         if number is None and not current.ledger.previous:
             raise UsageError(
                 f"Generation {current.ledger.generation} is the first, so there is none to go back to.",

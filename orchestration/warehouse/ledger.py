@@ -74,6 +74,11 @@ class Table:
         return ident(*filter(None, [self.catalog, self.schema, self.identifier]))
 
     @property
+    def table_key(self) -> str:
+        """`schema.table` in lower case."""
+        return f"{self.schema}.{self.identifier}".lower()
+
+    @property
     def rows(self) -> int:
         return sum(part.rows for part in self.slices.values())
 

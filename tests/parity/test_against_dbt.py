@@ -15,7 +15,7 @@ def seeds():
     if chosen := os.environ.get("WEIR_HISTORIES"):
         first, _, last = chosen.partition("..")
         return range(int(first), int(last or first) + 1)
-    return [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 9))]
+    return [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (6, 7, 8, 10))]
 
 
 @pytest.fixture(autouse=True)

@@ -40,6 +40,7 @@ def test_one_pass_lists_every_obstacle_and_a_run_points_to_it(tmp_path):
     assert not (tmp_path / "warehouse.duckdb").exists()
 
 
+@pytest.mark.slow
 def test_a_project_that_dbt_cannot_parse_is_one_problem(tmp_path):
     space = Space.of(tmp_path, {"models/a.sql": "select * from {{ ref('nothing') }}"})
     [problem] = space.weir("doctor", "--json", status=1).json["problems"]

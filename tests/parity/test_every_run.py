@@ -5,6 +5,8 @@ import pytest
 from orchestration.runs.status import status
 from tests.support import Space
 
+pytestmark = pytest.mark.slow
+
 INCREMENTAL = "{{ config(materialized='incremental'%s) }}"
 FILES = {
     "models/numbers.sql": "select range::int as n from range(3)",

@@ -7,6 +7,7 @@ from tests.parity.profiles import ONE_TARGET, load
 from tests.support import Space
 
 
+@pytest.mark.slow
 def test_a_second_run_follows_order_shared_ephemerals_and_what_hooks_do(tmp_path):
     files = {
         "dbt_project.yml": """
@@ -44,6 +45,7 @@ def test_a_second_run_follows_order_shared_ephemerals_and_what_hooks_do(tmp_path
     assert (tmp_path / "out.csv").read_text() == "n\n1\n"
 
 
+@pytest.mark.slow
 def test_tables_that_dbt_left_keep_their_constraints_and_outlive_their_file(tmp_path):
     files = {
         "models/sources.yml": "sources: [{name: earlier, schema: main, tables: [{name: keys}]}]",
@@ -64,6 +66,7 @@ def test_tables_that_dbt_left_keep_their_constraints_and_outlive_their_file(tmp_
     assert "Constraint Error" in space.run(variables={"step": 0}).error.cause
 
 
+@pytest.mark.slow
 def test_an_external_model_leaves_other_files_alone_and_is_not_read_by_path(tmp_path):
     files = {
         "models/days.sql": """
@@ -88,6 +91,7 @@ def test_an_external_model_leaves_other_files_alone_and_is_not_read_by_path(tmp_
     assert "ref('days')" in space.run().error.fix
 
 
+@pytest.mark.slow
 def test_a_waiver_outlasts_a_run_that_leaves_its_test_out(tmp_path):
     files = {
         "models/m.sql": "from (values (null), (1)) as t (id)",

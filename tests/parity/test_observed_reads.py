@@ -6,6 +6,8 @@ from orchestration.runs.status import status
 from tests.parity.profiles import ONE_TARGET, load
 from tests.support import Space
 
+pytestmark = pytest.mark.slow
+
 FILES = ONE_TARGET | {
     "dbt_project.yml": """
         name: shop

@@ -14,6 +14,8 @@ from tests.support import SERVING, Space, failed
 from tests.trino.cluster import Cluster
 from tests.warehouse.shop import Shop
 
+pytestmark = pytest.mark.slow
+
 FILES = TWO_TARGETS | {
     "models/sources.yml": """
         sources: [{name: raw, schema: main, tables: [{name: pay}]}]
@@ -74,6 +76,17 @@ def test_its_generations_can_be_read_and_rolled_back_to_before_any_run(old):
     assert old.rows(HISTORY) == [(100,)]
 
 
+def test_commands_still_read_the_target_that_published_last(release, tmp_path):
+    space = Space.of(tmp_path, TWO_TARGETS | {"models/m.sql": "select '{{ target.name }}' as name"})
+    released_weir(release, space, "run", "--target", "prod")
+    assert (space.workspace.target, space.rows("from m")) == ("prod", [("prod",)])
+    space.publish()
+    assert (space.rows("from m"), read(space.root / "warehouse.duckdb", "from m")) == (
+        [("dev",)],
+        [("prod",)],
+    )
+
+
 def test_a_damaged_ledger_of_format_1_loses_no_history_or_waiver(old):
     (old.root / ".weir/generations/000003/ledger.json").write_text("{")
     history = old.rows(HISTORY)
@@ -82,7 +95,6 @@ def test_a_damaged_ledger_of_format_1_loses_no_history_or_waiver(old):
     assert [w.reason for w in old.ledger.waivers if w.check == "unique_emails_email"] == ["old accounts"]
 
 
-@pytest.mark.slow
 def test_the_sample_keeps_its_rows_rules_review_and_blocked_candidate(release, tmp_path):
     released_weir(release, Space(tmp_path), "init", str(tmp_path / "sample"))
     space = Space(tmp_path / "sample")
@@ -103,7 +115,6 @@ def test_the_sample_keeps_its_rows_rules_review_and_blocked_candidate(release, t
     assert (space.run().built, space.warehouse.blocked()) == ({}, None)
 
 
-@pytest.mark.slow
 def test_a_watermark_and_a_python_transform_go_on_from_where_they_were(release, tmp_path):
     events = {
         "models/sources.yml": "sources: [{name: landing, tables: [{name: orders}, {name: events}]}]",

@@ -116,7 +116,7 @@ class DuckEngine(Engine):
     def _seeded(self) -> set[str]:
         """The sources' tables whose rows weir made itself, as from a seed, and so cannot copy again."""
         tables = self._candidate.ledger.tables.values()
-        return {f"{t.schema}.{t.identifier}".lower() for t in tables if t.keeps_history}
+        return {t.table_key for t in tables if t.keeps_history}
 
     def _copy_if_changed(
         self, file: ProfileFile, table: str, shown: str, *, is_held: bool, with_structure: bool = True
@@ -170,7 +170,7 @@ class DuckEngine(Engine):
     def _wanted(self, file: ProfileFile) -> list[str]:
         project, ledger = self._candidate.project, self._candidate.ledger
         ours = {node.table_key for node in project.nodes.values() if node.has_table}
-        ours |= {f"{table.schema}.{table.identifier}".lower() for table in ledger.retained.values()}
+        ours |= {table.table_key for table in ledger.retained.values()}
         ours |= {table for table, kind in ledger.hook_tables.items() if kind == "replaces"}
         named = {*project.mentioned, *file.macro_words}
         return [
