@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,18 +41,22 @@ class _CompileListener:
             self._found.get(unique_id, Compiled()).variables.add(name)
 
 
-def compile_nodes(dbt: Dbt, unique_ids: Iterable[str]) -> dict[str, Compiled]:
-    """These nodes, as they are when nothing is built yet."""
+def compile_nodes(
+    dbt: Dbt, unique_ids: Iterable[str], templates: Mapping[str, str] | None = None
+) -> dict[str, Compiled]:
+    """These nodes, as they are when nothing is built yet. `templates` stand in for the nodes' own code."""
     found = {unique_id: Compiled() for unique_id in unique_ids}
     own_names = {unique_id: dbt.node(unique_id).alias.lower() for unique_id in found}
     pending = set(found)
     while pending:
         with (
             dbt.shadow_lock(),
-            dbt.changing(pending),
+            dbt.changing(pending, templates),
             dbt.listening(_CompileListener(found, own_names)),
             dbt_patches.compiling_past_errors(),
         ):
+            for unique_id in templates or ():
+                dbt.change(dbt.node(unique_id), language="sql")
             arguments = "compile", "--select", f"tag:{SELECTED}", "--indirect-selection", "empty"
             invoked: Any = dbt.read(*arguments, "--no-populate-cache", allows_failures=True)
             results = {result.node.unique_id: result for result in invoked.result.results}

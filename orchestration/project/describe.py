@@ -11,6 +11,7 @@ from orchestration.errors import WeirError
 from orchestration.project import graph, guards
 from orchestration.project.compiling import render
 from orchestration.project.describe_checks import describe_checks
+from orchestration.project.describe_exports import describe_exports
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
 from orchestration.project.model import Check, Exposure, Node, Origin, Project
@@ -91,6 +92,7 @@ class _Reader:
             for t in tables
             if t.resource_type in _BUILT and t.config.materialized != "ephemeral" and not t.empty
         ]
+        self._exports = describe_exports(dbt, self._built, problems)
         self._names: dict[str, str] = {}
         taken: set[str] = set()
         root = manifest.metadata.project_name
@@ -219,7 +221,7 @@ class _Reader:
             self._refuse(node, cause, "Remove its `database` config, and give it a `schema` instead.")
         if self._on_trino and (reason := _not_for_trino(table)):
             self._refuse(node, f"{name} cannot be built on Trino: {reason[0]}.", f"{reason[1]}.")
-        export = self._export(table) if table.config.materialized == "external" else None
+        export = self._exports.get(table.unique_id)
         is_refreshed = self._on_trino and table.config.materialized == "materialized_view"
         return replace(
             node,
@@ -233,20 +235,6 @@ class _Reader:
             keeps_history=table.config.materialized in ("incremental", "snapshot"),
             microbatch=table.config.get("incremental_strategy") == "microbatch",
         )
-
-    def _export(self, table: Any) -> dict[str, Any]:
-        config = table.config
-        location = config.get("location")
-        ending = str(location).removesuffix(".gz").rpartition(".")[2].lower()
-        options = {"format": config.get("format") or (ending if ending in ("csv", "json") else "parquet")}
-        if config.get("delimiter"):
-            options["delimiter"] = config.get("delimiter")
-        options |= config.get("options") or {}
-        name = table.alias if "partition_by" in options else f"{table.alias}.{options['format']}"
-        return {
-            "location": location or f"{self._dbt.target.get('external_root', '.')}/{name}",
-            "options": options,
-        }
 
     def _origin(self, source: Any) -> Origin:
         if self._on_trino:

@@ -76,7 +76,7 @@ class ProjectLoader:
 
         stored = describe(dbt, self.problems).to_json()
         # Files that changed while they were being read may not be the ones that the version is of.
-        if dbt.is_current:
+        if dbt.is_current and not dbt.differs_by_run:
             watched = asdict(dbt.watched)
             write_cache(self.folder / "project.json", _CACHE_VERSION, {"watched": watched, "project": stored})
         return Project.from_json(stored)

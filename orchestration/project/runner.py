@@ -70,6 +70,8 @@ class Dbt:
         self._undo: list[Callable[[], object]] = []
         self._listener: Listener | None = None
         self.manifest: Any = None
+        self.differs_by_run = False
+        """Whether the project's description holds something of this run's own, and so must not be cached."""
         workspace.prepare()
         with self.shadow_lock():
             write_atomically(folder / "profiles.yml", self.target.for_candidates(), private=True)
@@ -223,6 +225,9 @@ class Dbt:
                 holder = _tag_holder(node)
                 tags = [holder.tags] if isinstance(holder.tags, str) else holder.tags
                 self.change(holder, tags=[*tags, SELECTED])
+                for constraint in getattr(node, "all_constraints", ()):
+                    # dbt replaces a foreign key's ref() as it compiles, and could then not compile it again.
+                    self.change(constraint, to=constraint.to)
             for unique_id, code in (raw_code or {}).items():
                 self.change(self.node(unique_id), raw_code=code)
             yield

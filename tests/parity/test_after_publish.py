@@ -95,3 +95,19 @@ def test_a_view_whose_table_a_hook_has_dropped_is_not_published(tmp_path):
     result = Space.of(tmp_path, files).run()
     assert (result.outcome, result.generation) == ("failed", None)
     assert "The view over could no longer be read" in result.error.cause
+
+
+def test_the_jinja_in_an_external_models_location_is_rendered(tmp_path):
+    files = {
+        "dbt_project.yml": """
+            name: shop
+            profile: shop
+            models: {+materialized: external, +location: "{{ 'out/{{ this.name }}.csv' }}"}
+        """,
+        "models/first.sql": "select 1 as n",
+        "models/second.py": "def model(dbt, session):\n    dbt.config(materialized='external')\n    return dbt.ref('first')\n",
+    }
+    Space.of(tmp_path, files).publish()
+    assert {path.name: path.read_text() for path in tmp_path.glob("out/*")} == dict.fromkeys(
+        ["first.csv", "second.csv"], "n\n1\n"
+    )

@@ -115,3 +115,27 @@ def test_a_model_that_is_upstream_anyway_may_be_read_by_name(tmp_path):
     space.write("models/base.sql", "select 2 as n")
     space.publish()
     assert space.rows("from top") == [(2,)]
+
+
+@pytest.mark.slow
+def test_a_foreign_key_to_a_ref_is_enforced_and_an_unrelated_edit_leaves_it_alone(tmp_path):
+    files = {
+        "models/parent.sql": "{{ config(materialized='incremental', unique_key='id') }} select 1 as id",
+        "models/child.sql": "{{ config(materialized='incremental') }} select 1 as id where not {{ is_incremental() }}",
+        "models/contracts.yml": """
+            models:
+              - name: parent
+                config: {contract: {enforced: true}, on_schema_change: fail}
+                columns: [{name: id, data_type: int, constraints: [{type: primary_key}]}]
+              - name: child
+                config: {contract: {enforced: true}, on_schema_change: fail}
+                columns:
+                  - {name: id, data_type: int, constraints: [{type: foreign_key, to: ref('parent'), to_columns: [id]}]}
+        """,
+    }
+    space = Space.of(tmp_path, files)
+    space.publish()
+    space.write("models/other.sql", "select 1 as n")
+    assert list(space.publish().built) == ["other"]
+    space.write("models/child.sql", "{{ config(materialized='incremental') }} select 2 as id")
+    assert "foreign key" in space.run().error.cause

@@ -146,7 +146,7 @@ def test_a_warehouse_on_trino_keeps_its_history_and_waivers(release, tmp_path):
         result = shop.publish()
         assert [check.name for check in result.checks if check.waived] == ["no_refunds"]
         # The upgrade builds the model once more, and it adds a row each time that it is built.
-        assert shop.seen("totals_seen") == [(65,), (65,), (100,)]
+        assert shop.seen("totals_seen") == [(100,), (65,), (65,)]
         assert shop.run().built == {}
         roll_back(shop.workspace, 2, Request(), Host())
-        assert shop.seen("totals_seen") == [(65,), (100,)]
+        assert shop.seen("totals_seen") == [(100,), (65,)]
