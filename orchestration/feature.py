@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from orchestration.errors import BuildError
 
 if TYPE_CHECKING:
-    from orchestration.checks import CheckResult, CheckSpec
-    from orchestration.project.model import Node, Project
+    from orchestration.core.checks import CheckResult, CheckSpec
+    from orchestration.core.ledger import Ledger
+    from orchestration.core.project import Node, Project
     from orchestration.runs.candidate import Candidate
     from orchestration.runs.session import Session
-    from orchestration.warehouse.ledger import Ledger
 
 
 class StartOver(BuildError):

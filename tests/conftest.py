@@ -5,7 +5,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from orchestration.locks import locked
+from orchestration.core.locks import locked
 from orchestration.sample.init import init_workspace
 from tests.support import Space, meters_workspace
 

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from orchestration import periods
+from orchestration.core import periods
+from orchestration.core.json_values import jsonable
+from orchestration.core.request import RunRequest
+from orchestration.engines.choose import open_warehouse
 from orchestration.runs.query import query
-from orchestration.runs.request import Request
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
-from orchestration.runs.warehouses import open_warehouse
 from orchestration.sample.meters import write_meters
-from orchestration.values import jsonable
 from orchestration.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -93,7 +93,7 @@ class Space:
 
     def run(self, period=None, **request):
         """A run in this process, with real dbt and DuckDB and no Dagster. It is quicker than the command."""
-        return run(self.workspace, Request(periods=period and periods.parse(period), **request))
+        return run(self.workspace, RunRequest(periods=period and periods.parse(period), **request))
 
     def publish(self, **request):
         result = self.run(**request)
@@ -131,7 +131,7 @@ class Space:
 
     def dagster(self, *arguments):
         """Dagster's own command, on the instance that `weir` uses."""
-        from orchestration.defs.home import prepare_home
+        from orchestration.runs.dagster_sync.home import prepare_home
 
         environment = os.environ | {"DAGSTER_HOME": str(prepare_home(self.workspace))}
         done = subprocess.run(

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration import periods
+from orchestration.core import periods
 from orchestration.errors import UsageError
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
-    from orchestration.checks import CheckResult
-    from orchestration.runs.request import Result
+    from orchestration.core.checks import CheckResult
+    from orchestration.runs.result import RunResult
 
 
 def check_json(check: "CheckResult") -> dict[str, Any]:
@@ -32,7 +32,7 @@ def error_json(error: WeirError) -> dict[str, str | None]:
     return {"cause": error.cause, "place": error.place, "fix": error.fix}
 
 
-def result_json(result: "Result") -> dict[str, Any]:
+def result_json(result: "RunResult") -> dict[str, Any]:
     return {
         "outcome": result.outcome,
         "run_id": result.run_id,

@@ -70,7 +70,7 @@ def main() -> None:
             WeirError(f"{error.strerror or error}.", place=error.filename, fix="Check the path and the disk.")
         )
     except Exception as error:
-        from orchestration.warehouse.database import DatabaseError
+        from orchestration.engines.database import DatabaseError
 
         if not isinstance(error, DatabaseError):
             raise

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from orchestration.values import jsonable
+from orchestration.core.json_values import jsonable
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1, "dim": 2}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from orchestration import periods
 from orchestration.cli.output import plain, print_table, styled
+from orchestration.core import periods
 
 if TYPE_CHECKING:
-    from orchestration.checks import CheckResult
-    from orchestration.runs.request import Result
+    from orchestration.core.checks import CheckResult
+    from orchestration.runs.result import RunResult
 
 _SHOWN_ROWS = 3
 _SHOWN_MODELS = 40
@@ -27,7 +27,7 @@ def print_models(heading: str, models: dict[str, list[str]]) -> None:
     )
 
 
-def print_result(result: "Result") -> None:
+def print_result(result: "RunResult") -> None:
     if result.built and result.ledger:
         rows = [
             (
@@ -55,14 +55,14 @@ def print_notices(notices: list[str]) -> None:
         print(f"{styled('note:', 'yellow')} {plain(notice)}")
 
 
-def _unchanged(result: "Result", name: str) -> str:
+def _unchanged(result: "RunResult", name: str) -> str:
     if name not in result.skipped:
         return ""
     equal = result.skipped[name]
     return "unchanged" if equal == result.built[name] else f"unchanged: {describe_periods(equal)}"
 
 
-def _verdict(result: "Result") -> str:
+def _verdict(result: "RunResult") -> str:
     if result.outcome == "published":
         where = f"\n  It is in {plain(result.warehouse)}." if result.warehouse else ""
         return styled(f"Published generation {result.generation}.", "green") + where

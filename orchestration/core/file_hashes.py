@@ -4,7 +4,7 @@ import hashlib
 import time
 from pathlib import Path
 
-from orchestration.storage import read_cache, write_cache
+from orchestration.core.storage import read_cache, write_cache
 
 _CACHE_VERSION = 1
 

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from orchestration.defs.config import RunSettings
-from orchestration.defs.events import Asked
+from orchestration.defs.events import RequestedAssets
 from orchestration.defs.host import check_in_op, run_in_op
 from orchestration.defs.specs import Specs, is_external
 from orchestration.runs.session import Session
@@ -39,7 +39,7 @@ def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | d
         )
         if keys:
             request.periods, request.lenient_periods = [(min(keys), max(keys))], True
-        yield from run_in_op(op_context, workspace, request, Asked(set(request.models), keys))
+        yield from run_in_op(op_context, workspace, request, RequestedAssets(set(request.models), keys))
 
     external = [spec for name, spec in specs.assets.items() if name not in ours]
     return [tables, *external, *_checks_on_external(session, specs, set(names))]

@@ -10,19 +10,23 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 
-from orchestration import periods
-from orchestration.checks import SAMPLE_ROWS, CheckResult, Failure
-from orchestration.defs.home import Told
-from orchestration.periods import WHOLE
-from orchestration.runs.request import Result
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger, Table
+from orchestration.core import periods
+from orchestration.core.checks import SAMPLE_ROWS, CheckResult, Failure
+from orchestration.core.ledger import Ledger, Table
+from orchestration.core.periods import WHOLE
+from orchestration.core.storage import digest
+from orchestration.runs.dagster_sync.home import DagsterSyncState
+from orchestration.runs.result import RunResult
 
 _PAGE = 1000
 
 
 def evaluations(
-    instance: dg.DagsterInstance, result: Result, ledger: Ledger, told: Told, due: dict[str, set[str]]
+    instance: dg.DagsterInstance,
+    result: RunResult,
+    ledger: Ledger,
+    told: DagsterSyncState,
+    due: dict[str, set[str]],
 ) -> Iterator[dg.AssetCheckEvaluation]:
     """Those of the `due` periods of each model, and those that Dagster shows otherwise than they are."""
     targets: dict[str, dict[str, Any]] = {}

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from orchestration.runs.request import Request
+from orchestration.core.request import RunRequest
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 
@@ -21,10 +21,10 @@ class RunSettings(dg.Config):
     accept: list[str] = Field([], description="Checks whose present failures to let through.")
     reason: str | None = Field(None, description="Why, for the ledger. Needed with `accept`.")
 
-    def request(self, workspace: Workspace) -> Request:
+    def request(self, workspace: Workspace) -> RunRequest:
         """A run that nobody typed keeps the variables in force, so that it changes no rule by itself."""
         published = Session.as_published(replace(workspace, target=self.target or workspace.target))
-        return Request(
+        return RunRequest(
             variables=published.variables if self.vars is None else self.vars,
             target=published.target,
             accept=self.accept,

@@ -7,19 +7,18 @@ from typing import Any
 
 import dagster as dg
 
-from orchestration import periods
+from orchestration.core import graph, periods
+from orchestration.core.ledger import Ledger, Table, empty_measure
+from orchestration.core.periods import WHOLE
 from orchestration.defs.check_events import evaluations
 from orchestration.defs.extras import hooks
-from orchestration.defs.home import Told, ledger_version
-from orchestration.periods import WHOLE
-from orchestration.project import graph
-from orchestration.runs.request import Result
-from orchestration.warehouse.ledger import Ledger, Table, empty_measure
+from orchestration.runs.dagster_sync.home import DagsterSyncState, ledger_version
+from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace
 
 
 @dataclass
-class Asked:
+class RequestedAssets:
     """What a Dagster run was launched for, and so expects an event of even if it was not stale."""
 
     assets: set[str] = field(default_factory=set)
@@ -32,7 +31,10 @@ class Asked:
 
 
 def record(
-    context: dg.OpExecutionContext, workspace: Workspace, result: Result, asked: Asked | None = None
+    context: dg.OpExecutionContext,
+    workspace: Workspace,
+    result: RunResult,
+    asked: RequestedAssets | None = None,
 ) -> Iterator[Any]:
     """Yield the events, and then fail the step if the run was blocked or failed."""
     instance, ledger = context.instance, result.ledger
@@ -45,7 +47,7 @@ def record(
         raise dg.Failure(str(result.error), allow_retries=False)
 
     home = Path(instance.root_directory).resolve()
-    told = Told.read(workspace, home)
+    told = DagsterSyncState.read(workspace, home)
     is_published = result.outcome != "blocked" and not result.checks_only
     if result.rolled_back:
         _forget_absent_periods(instance, ledger, told)
@@ -53,7 +55,7 @@ def record(
     for name in graph.parents_first({name: table.parents for name, table in ledger.tables.items()}):
         table = ledger.tables[name]
         rebuilt = result.built.get(name, result.landed.get(name))
-        due[name] = (asked or Asked()).of(name, table) | (
+        due[name] = (asked or RequestedAssets()).of(name, table) | (
             set() if rebuilt is None else set(rebuilt) or {WHOLE}
         )
         if is_published and _is_materializable(name, table):
@@ -83,14 +85,14 @@ def _shown(table: Table) -> dict[str, str]:
     return {period: f"{part.checksum}/{part.rule}" for period, part in table.slices.items() if part.listed}
 
 
-def _update(told: Told, name: str, table: Table) -> set[str]:
+def _update(told: DagsterSyncState, name: str, table: Table) -> set[str]:
     """The periods that Dagster shows otherwise than they are."""
     told.keys[name] = table.asset_key
     before, told.slices[name] = told.slices.get(name, {}), _shown(table)
     return {period for period, _ in before.items() ^ told.slices[name].items()}
 
 
-def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, told: Told) -> None:
+def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, told: DagsterSyncState) -> None:
     """Dagster cannot forget one partition, so an asset that has lost some is wiped and told afresh."""
     lost = [
         name
@@ -104,7 +106,7 @@ def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, told: T
 
 
 def _materializations(
-    instance: dg.DagsterInstance, ledger: Ledger, name: str, due: set[str], result: Result
+    instance: dg.DagsterInstance, ledger: Ledger, name: str, due: set[str], result: RunResult
 ) -> Iterator[dg.AssetMaterialization]:
     table = ledger.tables[name]
     due = {period for period in due if (periods.is_period(period) if table.period else period == WHOLE)}

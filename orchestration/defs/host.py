@@ -5,10 +5,11 @@ from typing import Any
 
 import dagster as dg
 
-from orchestration.defs.events import Asked, record
+from orchestration.core.request import RunRequest
+from orchestration.defs.events import RequestedAssets, record
 from orchestration.defs.extras import hooks
 from orchestration.errors import WeirError
-from orchestration.runs.request import Host, Request
+from orchestration.runs.host import Host
 from orchestration.runs.run import running
 from orchestration.workspace import Workspace
 
@@ -32,7 +33,10 @@ class OpHost(Host):
 
 
 def run_in_op(
-    context: dg.OpExecutionContext, workspace: Workspace, request: Request, asked: Asked | None = None
+    context: dg.OpExecutionContext,
+    workspace: Workspace,
+    request: RunRequest,
+    asked: RequestedAssets | None = None,
 ) -> Iterator[Any]:
     """Do a run, and yield its events while the writer's lock is still held."""
     request.run_id = context.run_id
@@ -44,7 +48,7 @@ def check_in_op(context: dg.OpExecutionContext, workspace: Workspace) -> Iterato
     from orchestration.runs.check import check_published
 
     try:
-        result = check_published(workspace, Request(run_id=context.run_id), OpHost(context, workspace))
+        result = check_published(workspace, RunRequest(run_id=context.run_id), OpHost(context, workspace))
     except WeirError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
     yield from record(context, workspace, result)

@@ -5,8 +5,8 @@ from typing import Any
 import dagster as dg
 import yaml
 
-from orchestration.defs.home import prepare_home
-from orchestration.locks import locked
+from orchestration.core.locks import locked
+from orchestration.runs.dagster_sync.home import prepare_home
 from orchestration.workspace import Workspace
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime
 
 import dagster as dg
 
-from orchestration import periods
-from orchestration.periods import Grain
-from orchestration.runs.arrivals import known_periods
+from orchestration.core import periods
+from orchestration.core.periods import Grain
+from orchestration.runs.pending_periods import known_periods
 from orchestration.runs.session import Session
 
 _FARTHEST_YEARS = 100

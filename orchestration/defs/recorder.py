@@ -8,9 +8,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from orchestration.core.startup import long_lived_objects
 from orchestration.errors import WeirError
-from orchestration.runs.request import WAREHOUSE_TAG
-from orchestration.startup import long_lived_objects
+from orchestration.runs.host import WAREHOUSE_TAG
 from orchestration.workspace import Workspace
 
 WRITER_TAG = "weir/command"

@@ -7,8 +7,8 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
+from orchestration.core.project import Node
 from orchestration.defs.partitions import partitions
-from orchestration.project.model import Node
 from orchestration.runs.session import Session
 
 

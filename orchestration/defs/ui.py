@@ -10,12 +10,12 @@ import sys
 import urllib.request
 from collections.abc import Callable
 
-from orchestration.defs.home import prepare_home
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError
-from orchestration.runs.arrivals import known_periods
-from orchestration.runs.request import Host
+from orchestration.runs.dagster_sync.home import prepare_home
+from orchestration.runs.host import Host
+from orchestration.runs.pending_periods import known_periods
 from orchestration.runs.session import Session
-from orchestration.storage import digest
 from orchestration.workspace import Workspace
 
 HOST = "127.0.0.1"

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from orchestration import periods
+from orchestration.core import periods
 from orchestration.drills.catalog import UNIT_FACTOR
 from orchestration.drills.mutations import Mutation
-from orchestration.drills.target import Target
+from orchestration.drills.target import DrillTarget
 from orchestration.drills.unit_example import unit_test_for
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
@@ -22,7 +22,7 @@ _NOTICED_BY = {
 }
 
 
-def for_data_fault(name: str, sound: Candidate, target: Target) -> dict[str, str]:
+def for_data_fault(name: str, sound: Candidate, target: DrillTarget) -> dict[str, str]:
     """The YAML is the source's table entry, with only what is to be added to it."""
     if name in _NOTICED_BY:
         why, addition = _input_check(name, sound, target)
@@ -50,7 +50,7 @@ def _dump(document: dict[str, Any]) -> str:
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)
 
 
-def _input_check(name: str, sound: Candidate, target: Target) -> tuple[str, dict[str, Any]]:
+def _input_check(name: str, sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     spec, check = sound.session.landing_spec(target.node), _NOTICED_BY[name]
     settings: dict[str, Any] = {}
     addition: dict[str, Any] = {}
@@ -66,7 +66,7 @@ def _input_check(name: str, sound: Candidate, target: Target) -> tuple[str, dict
     return why, ({"config": {"meta": {"weir": settings}}} if settings else {}) | addition
 
 
-def _bounds(sound: Candidate, target: Target) -> tuple[str, dict[str, Any]]:
+def _bounds(sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     query = f"select cast(max({ident(target.measure or '')}) as double) from"
     ((largest,),) = sound.database.fetch(f"{query} {target.node.relation}")
     ((drilled,),) = target.local.fetch(f"{query} {target.rows}")
@@ -78,7 +78,7 @@ def _bounds(sound: Candidate, target: Target) -> tuple[str, dict[str, Any]]:
     return why, _test("ceiling", column_name=target.measure, max_value=limit)
 
 
-def _volume(name: str, sound: Candidate, target: Target) -> tuple[str, dict[str, Any]]:
+def _volume(name: str, sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     table = target.table
     dated = [period for period in table.periods if periods.is_period(period)]
     counts = [table.slices[period].rows for period in dated]

@@ -3,16 +3,15 @@
 import re
 from dataclasses import replace
 
-from orchestration.checks import CheckResult
+from orchestration.core.checks import CheckResult
+from orchestration.core.ledger import Table
+from orchestration.core.periods import WHOLE
+from orchestration.core.project import Node, Project
+from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.landing.types import family
-from orchestration.periods import WHOLE
-from orchestration.project.model import Node, Project
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Table
-from orchestration.warehouse.phrases import as_text, significant
 
 _CLOCK = re.compile(r"(?i)\bnow\s*\(|current_timestamp|localtimestamp|run_started_at")
 _DIGITS = 11
@@ -82,9 +81,9 @@ def values_differ(sound: Candidate, faulty: Candidate, node: Node) -> bool:
         for name in names:
             cell, kind = ident(name), table.type_of(name) or ""
             if name in floats:
-                cell, kind = significant(database, cell, _DIGITS), "VARCHAR"
+                cell, kind = database.dialect.significant(cell, _DIGITS), "VARCHAR"
             elif name in retyped:
-                cell, kind = as_text(database, cell, kind), "VARCHAR"
+                cell, kind = database.dialect.as_text(cell, kind), "VARCHAR"
             cells[name] = f"{cell} as {ident(name)}", kind
         total = database.row_hash([(name, kind) for name, (_, kind) in cells.items()])
         listed = ", ".join(cell for cell, _ in cells.values())

@@ -3,16 +3,16 @@
 import copy
 from pathlib import Path
 
+from orchestration.core.project import Node
 from orchestration.drills.injectors import ROWS, Fault
 from orchestration.drills.local_rows import drilled_files
-from orchestration.drills.target import Target
-from orchestration.project.model import Node
+from orchestration.drills.target import DrillTarget
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
 from orchestration.sql import ident, literal
 
 
-def deliver(candidate: Candidate, target: Target, fault: Fault) -> int:
+def deliver(candidate: Candidate, target: DrillTarget, fault: Fault) -> int:
     """Point the candidate at a folder that has the fault. Returns the number of rows affected.
 
     Files without the period are links. Each other file becomes two in Parquet: its other periods as they

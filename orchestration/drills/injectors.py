@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from orchestration.drills.catalog import DUPLICATED_SHARE, LATE_SHARE, UNIT_FACTOR, NotApplicable
-from orchestration.drills.target import Target
+from orchestration.drills.target import DrillTarget
 from orchestration.landing.types import family, is_integer
 from orchestration.sql import ident, literal
 
@@ -20,7 +20,7 @@ class Fault:
     renamed: dict[str, str] = field(default_factory=dict)
 
 
-def _first(target: Target, share: float) -> tuple[str, str]:
+def _first(target: DrillTarget, share: float) -> tuple[str, str]:
     """The first keys' rows and the other rows. A key is taken without the period, as one sender's."""
     period = (target.table.period or "").lower()
     key = ", ".join(ident(name) for name in target.key if name.lower() != period) or "_file, _row"
@@ -30,7 +30,7 @@ def _first(target: Target, share: float) -> tuple[str, str]:
     return f"{rows} <= {limit}", f"{rows} > {limit}"
 
 
-def _measure(target: Target, *, numeric: bool) -> str:
+def _measure(target: DrillTarget, *, numeric: bool) -> str:
     if target.measure is None and not numeric:
         others = [name for name, _ in target.table.columns[:-2] if name != target.table.period]
         if others:
@@ -40,18 +40,18 @@ def _measure(target: Target, *, numeric: bool) -> str:
     return target.measure
 
 
-def late_arrival(target: Target) -> Fault:
+def late_arrival(target: DrillTarget) -> Fault:
     first, rest = _first(target, LATE_SHARE)
     return Fault(f"the first {LATE_SHARE:.0%} of keys never arrive", rest, first)
 
 
-def duplicated(target: Target) -> Fault:
+def duplicated(target: DrillTarget) -> Fault:
     first, _ = _first(target, DUPLICATED_SHARE)
     query = f"select * from {ROWS} union all ({first})"
     return Fault(f"the first {DUPLICATED_SHARE:.0%} of keys arrive twice", query, first)
 
 
-def schema_changed(target: Target) -> Fault:
+def schema_changed(target: DrillTarget) -> Fault:
     name = _measure(target, numeric=False)
     other = f"{name}_value"
     while target.table.type_of(other):
@@ -59,7 +59,7 @@ def schema_changed(target: Target) -> Fault:
     return Fault(f"{name} arrives as {other}", renamed={name: other})
 
 
-def unit_changed(target: Target) -> Fault:
+def unit_changed(target: DrillTarget) -> Fault:
     name = _measure(target, numeric=True)
     kind = target.table.type_of(name) or ""
     wide = "bigint" if is_integer(kind) else f"decimal(38,{kind.split(',')[1]}" if "," in kind else "double"
@@ -69,7 +69,7 @@ def unit_changed(target: Target) -> Fault:
     return Fault(f"{name} is multiplied by {UNIT_FACTOR}", query)
 
 
-def missing_partition(target: Target) -> Fault:
+def missing_partition(target: DrillTarget) -> Fault:
     if target.group is None or target.group_value is None:
         raise NotApplicable(f"{target.node.name} has no column to group by.", fix="Name one with --group.")
     rows = f"select * from {ROWS} where cast({ident(target.group)} as varchar)"
@@ -78,13 +78,13 @@ def missing_partition(target: Target) -> Fault:
     return Fault(description, f"{rows} is distinct from {value}", f"{rows} = {value}")
 
 
-def type_drift(target: Target) -> Fault:
+def type_drift(target: DrillTarget) -> Fault:
     name = _measure(target, numeric=True)
     query = f"select * replace (cast({ident(name)} as varchar) as {ident(name)}) from {ROWS}"
     return Fault(f"{name} arrives as text in Parquet", query)
 
 
-INJECTORS: dict[str, Callable[[Target], Fault]] = {
+INJECTORS: dict[str, Callable[[DrillTarget], Fault]] = {
     injector.__name__: injector
     for injector in (late_arrival, duplicated, schema_changed, unit_changed, missing_partition, type_drift)
 }

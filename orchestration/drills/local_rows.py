@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Iterator
 
+from orchestration.core.project import Node
+from orchestration.engines.database import Database
+from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.landing.delivery import with_exact_types
 from orchestration.landing.records import Records, files_in, layout
 from orchestration.landing.sync import create_tables, sync_table
-from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.duck.scratch import scratch_database
 
 
 def drilled_files(records: Records, period: str | None) -> list[str]:
@@ -22,7 +22,7 @@ def local_rows(sound: Candidate, node: Node, period: str | None) -> Iterator[Dat
 
     No row is fetched from another engine: those files are landed again here.
     """
-    if sound.database.dialect == "duckdb":
+    if sound.database.dialect.name == "duckdb":
         yield sound.database
         return
     session, records = sound.session, sound.ledger.files[node.name]

@@ -4,18 +4,18 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from orchestration.core.project import Node
 from orchestration.drills.catalog import SCALE_FACTOR, NotApplicable
 from orchestration.drills.results import DrillRequest
-from orchestration.drills.roles import Profile
-from orchestration.drills.target import Target, column_of, downstream
+from orchestration.drills.roles import TableStatistics
+from orchestration.drills.target import DrillTarget, column_of, downstream
+from orchestration.engines.database import DatabaseError
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import UsageError
 from orchestration.landing.types import family, is_integer
-from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.phrases import replacing
-from orchestration.warehouse.slices import PeriodColumn
+from orchestration.sql.dialect import replacing
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Mutation:
 
 def _spoiling(sound: Candidate, node: Node, column: str, expression: str, how: str) -> Mutation:
     select_list = f"* replace ({expression} as {ident(column)})"
-    if sound.database.dialect == "trino":
+    if not sound.database.dialect.has_star_replace:
         columns = sound.ledger.tables[node.name].columns
         # The table may have a column that its query does not, such as one that a hook adds.
         with contextlib.suppress(DatabaseError):
@@ -51,7 +51,7 @@ def _spoiling(sound: Candidate, node: Node, column: str, expression: str, how: s
     return Mutation(node, column, select_list, f"{node.name}.{column} is {how}")
 
 
-def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Node]:
+def _models(sound: Candidate, target: DrillTarget, request: DrillRequest) -> list[Node]:
     """The model named; or else those that read the source, the most checked and then the longest first."""
     project, below = sound.project, downstream(sound.project, target.node.name)
     usable = [
@@ -69,7 +69,7 @@ def _models(sound: Candidate, target: Target, request: DrillRequest) -> list[Nod
     return sorted(usable, key=lambda node: (not node.period, -checked.count(node.name), -len(node.raw_code)))
 
 
-def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> Mutation:
+def shifted_period(sound: Candidate, target: DrillTarget, request: DrillRequest) -> Mutation:
     for node in _models(sound, target, request):
         table = sound.ledger.tables[node.name]
         dates = (PeriodColumn(name, kind, "month") for name, kind in table.columns if family(kind) == "date")
@@ -87,13 +87,13 @@ def shifted_period(sound: Candidate, target: Target, request: DrillRequest) -> M
     raise NotApplicable("No SQL model has a period or a date to shift.", fix="Name another source or model.")
 
 
-def scaled_measure(sound: Candidate, target: Target, request: DrillRequest) -> Mutation:
+def scaled_measure(sound: Candidate, target: DrillTarget, request: DrillRequest) -> Mutation:
     for node in _models(sound, target, request):
         table = sound.ledger.tables[node.name]
         if request.model_measure:
             name = column_of(table, request.model_measure, "--model-measure")
         else:
-            profile = Profile(sound.database, node.relation, table.columns)
+            profile = TableStatistics(sound.database, node.relation, table.columns)
             name = profile.measure({n for n in profile.types if not profile.is_measure(n)}) or ""
         if family(kind := table.type_of(name) or "") == "number":
             # Rounding would undo the fault in small integers, so they keep their type only under a contract.
@@ -106,7 +106,7 @@ def scaled_measure(sound: Candidate, target: Target, request: DrillRequest) -> M
     )
 
 
-MUTATIONS: dict[str, Callable[[Candidate, Target, DrillRequest], Mutation]] = {
+MUTATIONS: dict[str, Callable[[Candidate, DrillTarget, DrillRequest], Mutation]] = {
     "shifted_period": shifted_period,
     "scaled_measure": scaled_measure,
 }

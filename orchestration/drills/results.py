@@ -4,10 +4,11 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.locks import locked
+from orchestration.core.storage import write_atomically
+from orchestration.core.stored import require_format
 from orchestration.drills.catalog import DRILLS
-from orchestration.locks import locked
-from orchestration.storage import require_format, write_atomically
-from orchestration.workspace import Workspace
 
 FORMAT = 1
 
@@ -87,7 +88,7 @@ def matrix_columns(drills: list[Drill]) -> list[tuple[str, str]]:
     return list(dict.fromkeys((finding["model"], finding["check"]) for finding in findings))
 
 
-def load_drills(workspace: Workspace) -> list[Drill]:
+def load_drills(workspace: WorkspaceFolder) -> list[Drill]:
     """The latest result of each drill on each source."""
     path = workspace.state_dir / "drills.json"
     try:
@@ -99,7 +100,7 @@ def load_drills(workspace: Workspace) -> list[Drill]:
         return []
 
 
-def save_drills(workspace: Workspace, drills: list[Drill]) -> None:
+def save_drills(workspace: WorkspaceFolder, drills: list[Drill]) -> None:
     with locked(workspace.state_dir / "drills.lock"):
         latest = {(drill.source, drill.name): drill for drill in [*load_drills(workspace), *drills]}
         order = {name: place for place, name in enumerate(DRILLS)}

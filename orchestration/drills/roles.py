@@ -3,11 +3,11 @@
 import re
 from itertools import combinations
 
+from orchestration.core.ledger import Columns
+from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.landing.types import family
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Columns
 
 _IDENTIFIER = re.compile(r"(?i)(.*[_ .])?(id|key|code|no|nr|number|year|month|day)|.*[a-z](?-i:Id|ID)")
 _SAMPLE_ROWS = 200_000
@@ -15,7 +15,7 @@ _MOST_GROUPS = 50
 _KEY_CANDIDATES = 6
 
 
-class Profile:
+class TableStatistics:
     """Distinct counts over the opening rows of `rows`, which is SQL to put after FROM."""
 
     def __init__(self, database: Database, rows: str, columns: Columns) -> None:

@@ -2,6 +2,11 @@
 
 from collections.abc import Callable
 
+from orchestration.core import graph
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.masking import MASK
+from orchestration.core.project import Node
+from orchestration.core.scope import RunScope
 from orchestration.drills import advice
 from orchestration.drills.catalog import NotApplicable, chosen_drills
 from orchestration.drills.compare import new_failures, output_models, serving_models, values_differ
@@ -9,20 +14,16 @@ from orchestration.drills.delivery import deliver
 from orchestration.drills.injectors import INJECTORS
 from orchestration.drills.mutations import MUTATIONS
 from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
-from orchestration.drills.target import Target, aim, choose_source, downstream
+from orchestration.drills.target import DrillTarget, aim, choose_source, downstream
 from orchestration.errors import EngineError, WeirError
-from orchestration.project import graph
-from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.features import hidden_columns
-from orchestration.runs.request import Host
-from orchestration.runs.scope import Scope
+from orchestration.runs.host import Host
 from orchestration.runs.session import Session
-from orchestration.workspace import Workspace
 
 
 def run_drills(
-    workspace: Workspace,
+    workspace: WorkspaceFolder,
     request: DrillRequest,
     progress: Callable[[str], None] = lambda _: None,
     host: Host | None = None,
@@ -43,7 +44,7 @@ def run_drills(
         node.name for node in below if node.materialized == "incremental" or "WEIR_RUN" in node.raw_code
     ]
 
-    with Candidate.open(session, Scope(selected, forced=dict.fromkeys(afresh))) as sound:
+    with Candidate.open(session, RunScope(selected, forced=dict.fromkeys(afresh))) as sound:
         progress("Building the sound data")
         sound.full_refresh = True
         sound.land()
@@ -59,13 +60,13 @@ def run_drills(
     return DrillRun(target.name, target.period, target.chosen, drills)
 
 
-def _mask_group(sound: Candidate, target: Target) -> None:
+def _mask_group(sound: Candidate, target: DrillTarget) -> None:
     hidden = hidden_columns(sound.ledger, target.node.name)
     if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
-        target.chosen["group_value"]["value"] = "(hidden)"
+        target.chosen["group_value"]["value"] = MASK
 
 
-def _tried(name: str, sound: Candidate, target: Target, request: DrillRequest) -> Drill:
+def _tried(name: str, sound: Candidate, target: DrillTarget, request: DrillRequest) -> Drill:
     drill = Drill(
         name, target.name, None, ran_at=sound.ledger.created_at, project_version=sound.project.version
     )
@@ -78,7 +79,7 @@ def _tried(name: str, sound: Candidate, target: Target, request: DrillRequest) -
     return drill
 
 
-def _drill(drill: Drill, sound: Candidate, target: Target, request: DrillRequest) -> None:
+def _drill(drill: Drill, sound: Candidate, target: DrillTarget, request: DrillRequest) -> None:
     if drill.name in INJECTORS:
         fault = INJECTORS[drill.name](target)
         drill.period, drill.fault = target.period, fault.description
@@ -101,7 +102,7 @@ def _observe(drill: Drill, sound: Candidate, start: Node, inject: Callable[[Cand
     project = sound.project
     models = [*([] if start.is_source else [start]), *downstream(project, start.name)]
     afresh = [node.name for node in models if node.materialized == "incremental"]
-    with sound.fork(Scope(sound.scope.selected, forced=dict.fromkeys(afresh))) as faulty:
+    with sound.fork(RunScope(sound.scope.selected, forced=dict.fromkeys(afresh))) as faulty:
         faulty.full_refresh = True
         inject(faulty)
         stopped_at = None

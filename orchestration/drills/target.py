@@ -5,25 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orchestration import periods
+from orchestration.core import graph, periods
+from orchestration.core.ledger import Table
+from orchestration.core.project import Node, Project
 from orchestration.drills.catalog import NotApplicable
 from orchestration.drills.local_rows import local_rows
 from orchestration.drills.results import DrillRequest
-from orchestration.drills.roles import Profile
+from orchestration.drills.roles import TableStatistics
+from orchestration.engines.database import Database
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import UsageError, did_you_mean
 from orchestration.landing.spec import TableSpec
-from orchestration.project import graph
-from orchestration.project.model import Node, Project
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Table
-from orchestration.warehouse.slices import PeriodColumn
 
 
 @dataclass
-class Target:
+class DrillTarget:
     node: Node
     local: Database
     """A DuckDB database in which `rows` can be read."""
@@ -101,21 +100,23 @@ def column_of(table: Table, name: str, place: str) -> str:
 
 
 @contextlib.contextmanager
-def aim(sound: Candidate, node: Node, request: DrillRequest) -> Iterator[Target]:
+def aim(sound: Candidate, node: Node, request: DrillRequest) -> Iterator[DrillTarget]:
     period = _period(node, sound.ledger.tables[node.name], request.period)
     with local_rows(sound, node, period) as local:
         table = replace(sound.ledger.tables[node.name], columns=local.columns(node.relation))
         column = PeriodColumn.of(table)
-        target = Target(node, local, table, period, column.within([period]) if column and period else "true")
+        target = DrillTarget(
+            node, local, table, period, column.within([period]) if column and period else "true"
+        )
         target.choose("source", request.source and target.name, None, target.name)
         target.choose("period", request.period, None, period)
         _choose_columns(target, sound.session.landing_spec(node), request)
         yield target
 
 
-def _choose_columns(target: Target, spec: TableSpec, request: DrillRequest) -> None:
+def _choose_columns(target: DrillTarget, spec: TableSpec, request: DrillRequest) -> None:
     node, table, column = target.node, target.table, PeriodColumn.of(target.table)
-    profile = Profile(target.local, target.rows, table.columns)
+    profile = TableStatistics(target.local, target.rows, table.columns)
 
     def choose(role: str, flag: str | None, meta: str | None, inferred: str | None) -> str | None:
         name = target.choose(role, flag, meta, inferred)
@@ -154,7 +155,7 @@ def _period(node: Node, table: Table, asked: str | None) -> str | None:
     return asked
 
 
-def _group_value(target: Target, group: str, asked: str | None) -> str | None:
+def _group_value(target: DrillTarget, group: str, asked: str | None) -> str | None:
     listing = (
         f"select distinct cast({ident(group)} as varchar) from {target.rows} where {ident(group)} is not null"
     )

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from orchestration.core.json_values import jsonable
+from orchestration.core.project import Node
 from orchestration.drills.mutations import Mutation
+from orchestration.engines.database import DatabaseError
 from orchestration.landing.types import family
-from orchestration.project.model import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.features import hidden_columns
 from orchestration.sql import ident
-from orchestration.values import jsonable
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.phrases import order_by_all
+from orchestration.sql.dialect import order_by_all
 
 _SIZES = (2, 4, 8, 16)
 

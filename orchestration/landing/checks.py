@@ -3,14 +3,14 @@
 from collections import Counter
 from datetime import datetime
 
-from orchestration.checks import SAMPLE_ROWS, CheckResult, CheckSpec, Failure, Severity
+from orchestration.core.checks import SAMPLE_ROWS, CheckResult, CheckSpec, Failure, Severity
+from orchestration.core.periods import WHOLE
+from orchestration.core.storage import digest
 from orchestration.landing import column_checks
 from orchestration.landing.duplicates import find_duplicates
 from orchestration.landing.freshness import FRESHNESS, check_freshness, declares_freshness
 from orchestration.landing.records import Fetch, Records, layout
 from orchestration.landing.spec import QUARANTINE_SCHEMA, TableSpec
-from orchestration.periods import WHOLE
-from orchestration.storage import digest
 
 _CHECKS: dict[str, tuple[Severity, str]] = {
     "missing_columns": ("error", "Each file has the declared columns, and those that most files have."),

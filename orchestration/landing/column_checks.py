@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from orchestration.checks import SAMPLE_ROWS, Failure
+from orchestration.core.checks import SAMPLE_ROWS, Failure
+from orchestration.core.periods import WHOLE
+from orchestration.core.storage import digest
 from orchestration.errors import nearest
 from orchestration.landing.records import Records
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.types import family
-from orchestration.periods import WHOLE
-from orchestration.storage import digest
 
 
 class _Finding(NamedTuple):

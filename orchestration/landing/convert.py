@@ -3,11 +3,11 @@
 DuckDB's own casts are too willing: they round 1.5 to an integer, read 0x10 as 16 and 01/02/03 as the year 1.
 """
 
+from orchestration.core.periods import Grain
 from orchestration.landing import shapes
 from orchestration.landing.infer import Reading
 from orchestration.landing.shapes import matches
 from orchestration.landing.types import ZONED, family, is_integer
-from orchestration.periods import Grain
 from orchestration.sql import literal
 
 _ISO, _ISO_ZONED = {"iso_date", "iso_timestamp"}, {"iso+zone"}

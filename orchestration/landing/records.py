@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from orchestration.core.periods import UNDATED, WHOLE
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.types import common
-from orchestration.periods import UNDATED, WHOLE
 from orchestration.sql import ident, literal
 
 Records = dict[str, dict[str, Any]]

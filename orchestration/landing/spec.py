@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from orchestration.core.periods import Grain
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.periods import Grain
-from orchestration.storage import digest
 
 READER_VERSION = 1
 """Raise this whenever the same file would land differently, so that every file is read again."""

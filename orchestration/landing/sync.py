@@ -7,10 +7,10 @@ from pathlib import Path
 
 import duckdb
 
+from orchestration.core.periods import WHOLE
 from orchestration.landing.delivery import REFUSED, Delivery, reading_errors, with_exact_types
 from orchestration.landing.records import Records, file_filter, layout, period_sql
 from orchestration.landing.spec import BOOKKEEPING, QUARANTINE_SCHEMA, TableSpec
-from orchestration.periods import WHOLE
 from orchestration.sql import ident, literal
 
 _QUARANTINE_COLUMNS = BOOKKEEPING | {"raw": "VARCHAR", "reason": "VARCHAR", "period": "VARCHAR"}

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
-from orchestration.checks import CheckResult, CheckSpec
+from orchestration.core.checks import CheckResult, CheckSpec
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.core.project import Project
+from orchestration.engines.database import Database
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage import gate
 from orchestration.lineage.build import Activity, GraphBuilder
 from orchestration.lineage.classification import PUBLIC, classify, strictest
-from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.placement import Placement
 from orchestration.lineage.reading import read_governance, table_settings
 from orchestration.lineage.release import checked_release, decisions, masking_reviews
@@ -15,15 +19,11 @@ from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.small_groups import check_small_groups
 from orchestration.lineage.tracer import Tracer
 from orchestration.project.guards import TableNames
-from orchestration.project.model import Project
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
 
 
 @dataclass
 class Assessment:
-    graph: Graph
+    graph: FieldGraph
     """Its document is what the ledger stores."""
     checks: list[CheckResult]
 
@@ -50,7 +50,7 @@ def _share_classifications(project: Project, settings: dict[str, TableSettings])
 class Assessor:
     """Making one reads and validates every setting, so that a mistake is found before anything is built."""
 
-    def __init__(self, workspace: Workspace, project: Project) -> None:
+    def __init__(self, workspace: WorkspaceFolder, project: Project) -> None:
         self._workspace, self._project = workspace, project
         self._governance = read_governance(workspace)
         self._settings = {name: table_settings(node) for name, node in project.nodes.items()}
@@ -66,7 +66,7 @@ class Assessor:
         database: Database,
         activity: Activity,
     ) -> Assessment:
-        previous = Graph(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
+        previous = FieldGraph(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
         tracer = Tracer(self._project, ledger, database, self._workspace.project_dir)
         graph = GraphBuilder(self._project, ledger, tracer, activity, previous).build(self._settings)
         for name, own in self._settings.items():
@@ -93,7 +93,7 @@ class Assessor:
                 checks += self._release(graph, name, ledger.tables[name].relation, database)
         return Assessment(graph, checks + self._graph_checks(graph))
 
-    def _graph_checks(self, graph: Graph) -> list[CheckResult]:
+    def _graph_checks(self, graph: FieldGraph) -> list[CheckResult]:
         """The fixtures and the coverage. A fixture waits until every table that it names has been built."""
         checks = []
         waiting = graph.document["waiting_fixtures"] = []
@@ -108,7 +108,7 @@ class Assessor:
             checks.append(gate.coverage_result(graph, self._placement.overall, minimum))
         return checks
 
-    def _release(self, graph: Graph, name: str, relation: str, database: Database) -> list[CheckResult]:
+    def _release(self, graph: FieldGraph, name: str, relation: str, database: Database) -> list[CheckResult]:
         place = self._project.nodes[name].path
         release = checked_release(self._placement.released[name], graph.table(name), self._governance, place)
         reviews = masking_reviews(graph, name, release, self._governance)
@@ -123,7 +123,7 @@ class Assessor:
             checks.append(check_small_groups(database, name, relation, stored["small_groups"]))
         return checks
 
-    def _require_classified_columns(self, graph: Graph, name: str, own: TableSettings) -> None:
+    def _require_classified_columns(self, graph: FieldGraph, name: str, own: TableSettings) -> None:
         """A classification of a column that is not there would protect nothing, in silence."""
         if name not in graph or graph.table(name).rule not in ("", self._project.nodes[name].rule):
             return

@@ -2,24 +2,26 @@
 
 from typing import Any
 
-from orchestration.checks import CheckResult
+from orchestration.core.checks import CheckResult
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.engines.choose import open_warehouse
+from orchestration.engines.journal import JournalEntry
 from orchestration.lineage import gate, small_groups
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import DIRECT
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import downstream, upstream
 from orchestration.lineage.reading import read_governance
 from orchestration.lineage.settings import Fixture, Governance
 from orchestration.lineage.stored import graph_of, provenance
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.warehouse.journal import Entry
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
 
 _DECIDED_IN_THE_RUN = (gate.UNKNOWN_REVIEWED, gate.RESTRICTED_RELEASE, small_groups.CHECK)
 
 
-def audit_trail(workspace: Workspace, ledger: Ledger, min_coverage: float | None = None) -> dict[str, Any]:
+def audit_trail(
+    workspace: WorkspaceFolder, ledger: Ledger, min_coverage: float | None = None
+) -> dict[str, Any]:
     """Under `gate`, the fixtures and the coverage are judged by the project's files as they are now."""
     graph, governance = graph_of(ledger), read_governance(workspace)
     minimum = governance.policy.min_coverage if min_coverage is None else min_coverage
@@ -51,7 +53,9 @@ def audit_trail(workspace: Workspace, ledger: Ledger, min_coverage: float | None
     }
 
 
-def _gate(graph: Graph, ledger: Ledger, governance: Governance, minimum: float | None) -> list[CheckResult]:
+def _gate(
+    graph: FieldGraph, ledger: Ledger, governance: Governance, minimum: float | None
+) -> list[CheckResult]:
     placed = {check.name: check.model for check in ledger.checks if check.kind == "rule"}
     last = next(reversed(graph.document["tables"]), "")
     judged = [
@@ -66,7 +70,7 @@ def _gate(graph: Graph, ledger: Ledger, governance: Governance, minimum: float |
     ]
 
 
-def _edges(graph: Graph) -> list[dict[str, Any]]:
+def _edges(graph: FieldGraph) -> list[dict[str, Any]]:
     return [
         {
             "input": graph.label((edge.table, edge.column)),
@@ -81,7 +85,7 @@ def _edges(graph: Graph) -> list[dict[str, Any]]:
     ]
 
 
-def _reviewed_impact(graph: Graph, ledger: Ledger, fixtures: list[Fixture]) -> list[dict[str, Any]]:
+def _reviewed_impact(graph: FieldGraph, ledger: Ledger, fixtures: list[Fixture]) -> list[dict[str, Any]]:
     """Forward from each field that has a fixture, and backward from each column that is released."""
     starts = dict.fromkeys(filter(None, (graph.find_field(fixture.field) for fixture in fixtures)))
     answers = [downstream(graph, start) for start in starts]
@@ -99,7 +103,7 @@ def _check(check: CheckResult) -> dict[str, Any]:
     return about | {"blocking": bool(check.blocking), "detail": detail or check.observed}
 
 
-def _run(entry: Entry, ledger: Ledger) -> dict[str, Any]:
+def _run(entry: JournalEntry, ledger: Ledger) -> dict[str, Any]:
     return {
         "run_id": entry.run_id,
         "at": entry.at,

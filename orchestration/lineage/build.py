@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 
-from orchestration.checks import CheckSpec
+from orchestration.core.checks import CheckSpec
+from orchestration.core.ledger import Ledger, Table
+from orchestration.core.project import Check, Node, Project
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError
 from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.hidden_logic import may_hide_logic, why_opaque
 from orchestration.lineage.materialized import as_materialized
 from orchestration.lineage.settings import Declared, TableSettings
 from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
-from orchestration.project.model import Check, Node, Project
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger, Table
 
 
 @dataclass
@@ -39,13 +39,13 @@ class GraphBuilder:
         ledger: Ledger,
         tracer: Tracer,
         activity: Activity,
-        previous: Graph | None,
+        previous: FieldGraph | None,
     ) -> None:
         self._project, self._ledger, self._tracer = project, ledger, tracer
         self._activity, self._executed = activity, activity.executed
-        self._previous = previous or Graph.of([])
+        self._previous = previous or FieldGraph.of([])
 
-    def build(self, settings: Mapping[str, TableSettings]) -> Graph:
+    def build(self, settings: Mapping[str, TableSettings]) -> FieldGraph:
         tables: dict[str, TableLineage] = {}
         for node in self._project.nodes.values():
             if not self._columns(node.name):
@@ -68,7 +68,9 @@ class GraphBuilder:
         others = [
             TableLineage(name, self._columns(name) or self._earlier_columns(name), True) for name in outside
         ]
-        return Graph.of([*(table for table in others if table.columns), *tables.values()], checks, consumers)
+        return FieldGraph.of(
+            [*(table for table in others if table.columns), *tables.values()], checks, consumers
+        )
 
     def _declaration(self, node: Node, settings: TableSettings) -> Declared | None:
         """The owner's, or else the one that a transform's Python step emitted when it ran."""

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from orchestration.core.storage import digest
 from orchestration.lineage.edges import IDENTITY, ROWS
-from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.graph import Field, FieldGraph
 from orchestration.lineage.settings import Review, TableSettings
 from orchestration.lineage.tables import TableLineage
 from orchestration.lineage.traversal import Search
-from orchestration.storage import digest
 
 PUBLIC, INTERNAL, RESTRICTED = LEVELS = ("public", "internal", "restricted")
 
@@ -54,12 +54,15 @@ def strictest(levels: Iterable[str]) -> str:
     return max(levels, key=LEVELS.index, default=PUBLIC)
 
 
-def level_of(graph: Graph, field: Field) -> str:
+def level_of(graph: FieldGraph, field: Field) -> str:
     return graph.table(field[0]).classes.get(field[1], PUBLIC)
 
 
 def classify(
-    graph: Graph, settings: Mapping[str, TableSettings], reviews: list[Review], previous: Graph | None = None
+    graph: FieldGraph,
+    settings: Mapping[str, TableSettings],
+    reviews: list[Review],
+    previous: FieldGraph | None = None,
 ) -> list[Requirement]:
     """Set the `classes` of every table. Returns the reviews that unknown outputs need."""
     required = []
@@ -88,7 +91,7 @@ def classify(
     return required
 
 
-def _raise_to_inputs(graph: Graph, table: TableLineage, previous: Graph | None) -> bool:
+def _raise_to_inputs(graph: FieldGraph, table: TableLineage, previous: FieldGraph | None) -> bool:
     before = dict(table.classes)
     for name, edge in table.traced.inputs():
         if name in table.classes and edge.column != ROWS:
@@ -101,7 +104,7 @@ def _raise_to_inputs(graph: Graph, table: TableLineage, previous: Graph | None) 
     return table.classes != before and table.name in table.inputs
 
 
-def _unknown_review(graph: Graph, table: TableLineage) -> Requirement | None:
+def _unknown_review(graph: FieldGraph, table: TableLineage) -> Requirement | None:
     inputs = [graph.table(name) for name in sorted(table.inputs - {table.name})]
     search = Search(graph.backward)
     reached = search.start((each.name, column) for each in inputs for column in (*each.columns, ROWS))
@@ -114,7 +117,7 @@ def _unknown_review(graph: Graph, table: TableLineage) -> Requirement | None:
     return Requirement("unknown", table.name, table.name, covers, table.rule, labels, table.owner, outputs)
 
 
-def masking_review(graph: Graph, field: Field, audiences: list[str]) -> Requirement:
+def masking_review(graph: FieldGraph, field: Field, audiences: list[str]) -> Requirement:
     """The review of a restricted column in a released model: of its rules, its making and who may see it."""
     table = graph.table(field[0])
 
@@ -127,7 +130,7 @@ def masking_review(graph: Graph, field: Field, audiences: list[str]) -> Requirem
     return Requirement("masking", graph.label(field), table.name, covers, table.rule, origins, table.owner)
 
 
-def _definitions(graph: Graph, fields: Iterable[Field]) -> list[Any]:
+def _definitions(graph: FieldGraph, fields: Iterable[Field]) -> list[Any]:
     """How each field is made. One that is only passed on is unchanged by other edits to its model."""
     described = []
     for name, column in sorted(fields):

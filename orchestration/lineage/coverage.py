@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import describe_unknown, unknown_fields
 from orchestration.lineage.traversal import Search
 
@@ -40,7 +40,7 @@ class Coverage:
         }
 
 
-def coverage(graph: Graph) -> Coverage:
+def coverage(graph: FieldGraph) -> Coverage:
     """An output is unknown if it could not be traced, or is made from one that could not."""
     models = [table for table in graph if not table.is_source]
     search = Search(lambda field: [step for step in graph.forward(field) if step[0][1] != ROWS])

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Declared
 from orchestration.lineage.tables import TableLineage
 
 
 def declared_edges(given: Declared, table: TableLineage, parents: list[TableLineage], place: str) -> Traced:
     """Raises a WeirError for a declaration that names what the model does not have or read."""
-    inputs = Graph.of(parents)
+    inputs = FieldGraph.of(parents)
 
     def refuse(cause: str, fix: str | None) -> WeirError:
         return WeirError(f"meta.weir.lineage of {table.name}: {cause}", place=place, fix=fix)

@@ -1,24 +1,21 @@
 """Writing what one audience may see of a generation, and nothing else."""
 
-import contextlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from orchestration.core.stored import require_format
+from orchestration.engines.database import Database
+from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.graph import Field, FieldGraph
 from orchestration.lineage.small_groups import is_small
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.traversal import Search, subtypes
 from orchestration.sql import ident, literal
-from orchestration.storage import require_format
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.duck.scratch import scratch_database
-from orchestration.warehouse.generations import Generation
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -57,7 +54,7 @@ def export(generation: Generation, audience: str, out: Path, file_format: str) -
     return manifest
 
 
-def _visible(graph: Graph, audience: str) -> dict[str, list[str]]:
+def _visible(graph: FieldGraph, audience: str) -> dict[str, list[str]]:
     known = graph.document["audiences"]
     if audience not in known:
         hint = (
@@ -90,7 +87,7 @@ def _require_replaceable(out: Path) -> None:
 
 
 def _write(
-    database: Database, graph: Graph, model: str, relation: str, columns: list[str], file: Path
+    database: Database, graph: FieldGraph, model: str, relation: str, columns: list[str], file: Path
 ) -> dict[str, int]:
     rule = graph.document["releases"][model]["small_groups"]
     small = is_small(rule) if rule else "false"
@@ -103,7 +100,7 @@ def _write(
     types = graph.table(model).columns
     written = [f"{_as_written(name, types[name], file)} as {ident(name)}" for name in columns]
     shown = f"(select {', '.join(cells)} from {relation} where {kept})"
-    with _in_duckdb(database, shown, file.parent.parent) as (local, table):
+    with database.in_duckdb([shown], file.parent.parent) as (local, [table]):
         # Sorted by what is shown, since the stored order could follow a column that is withheld.
         query = f"from (select {', '.join(written)} from {table}) order by all"
         [(rows,)] = local.fetch(f"copy ({query}) to {literal(file)} (format {file.suffix[1:]})")
@@ -118,19 +115,9 @@ def _as_written(column: str, type_: str, file: Path) -> str:
     return ident(column)
 
 
-@contextlib.contextmanager
-def _in_duckdb(database: Database, relation: str, folder: Path) -> Iterator[tuple[Database, str]]:
-    """DuckDB writes the files for either engine, so that they are the same. Trino's rows wait on disk."""
-    if database.dialect == "duckdb":
-        yield database, relation
-        return
-    from orchestration.warehouse.trino.staging import fetched
-
-    with scratch_database(folder) as local:
-        yield local, ident(fetched(database, local.connection, relation).alias)
-
-
-def _describe(graph: Graph, field: Field, audience: str, visible: dict[str, list[str]]) -> dict[str, Any]:
+def _describe(
+    graph: FieldGraph, field: Field, audience: str, visible: dict[str, list[str]]
+) -> dict[str, Any]:
     """Its type and its inputs. No path enters or passes through a field above the audience's clearance."""
     cleared = {"public", graph.document["audiences"][audience]}
 

@@ -1,13 +1,13 @@
 """Impact fixtures: reviewed answers of `weir impact` that must go on holding."""
 
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.settings import Fixture
 
 
-def broken_expectations(graph: Graph, fixture: Fixture) -> list[str]:
+def broken_expectations(graph: FieldGraph, fixture: Fixture) -> list[str]:
     """What no longer holds, in words. Rows that earlier rules wrote keep no expectation alive."""
-    graph = Graph(graph.document, latest_only=True)
+    graph = FieldGraph(graph.document, latest_only=True)
     start = graph.find_field(fixture.field)
     if start is None:
         return [f"{fixture.field} is gone, so it does not reach {target}" for target in fixture.reaches]
@@ -36,7 +36,7 @@ def broken_expectations(graph: Graph, fixture: Fixture) -> list[str]:
     return broken
 
 
-def _labels(graph: Graph, target: str) -> set[str]:
+def _labels(graph: FieldGraph, target: str) -> set[str]:
     """Of a field, or of all of a table's."""
     if table := graph.find_table(target):
         return {graph.label((table, column)) for column in graph.table(table).columns}

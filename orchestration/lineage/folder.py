@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.storage import digest
 from orchestration.project.fingerprint import files_in
-from orchestration.storage import digest
-from orchestration.workspace import Workspace
 
 POLICY = "policy"
 FIXTURES = "fixtures"
 REVIEWS = "reviews"
 
 
-def folder(workspace: Workspace) -> Path:
+def folder(workspace: WorkspaceFolder) -> Path:
     return workspace.project_dir / "lineage"
 
 
-def files(workspace: Workspace) -> list[Path]:
+def files(workspace: WorkspaceFolder) -> list[Path]:
     return [path for _, path in files_in(folder(workspace)) if path.suffix.lower() in (".yml", ".yaml")]
 
 
-def version(workspace: Workspace) -> str:
+def version(workspace: WorkspaceFolder) -> str:
     """Changes with any edit there."""
     return digest([(workspace.shown(path), path.read_bytes().hex()) for path in files(workspace)])

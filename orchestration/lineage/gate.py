@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from orchestration.checks import CheckResult, Failure
+from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.periods import WHOLE
+from orchestration.core.storage import digest
 from orchestration.lineage.classification import Requirement
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.fixtures import broken_expectations
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Fixture, Release
-from orchestration.periods import WHOLE
-from orchestration.storage import digest
 
 COVERAGE = "lineage_coverage"
 UNKNOWN_REVIEWED = "unknown_reviewed"
@@ -22,7 +22,7 @@ def result(name: str, model: str, problems: Iterable[str], observed: str | None 
     return CheckResult(name, model, "error", "rule", failures, observed=observed, waivable=False)
 
 
-def coverage_result(graph: Graph, model: str, minimum: float) -> CheckResult:
+def coverage_result(graph: FieldGraph, model: str, minimum: float) -> CheckResult:
     found = coverage(graph)
     problems = []
     if found.share is not None and found.share < minimum:
@@ -35,7 +35,7 @@ def coverage_result(graph: Graph, model: str, minimum: float) -> CheckResult:
     return checked
 
 
-def fixture_result(graph: Graph, name: str, model: str, fixture: Fixture) -> CheckResult:
+def fixture_result(graph: FieldGraph, name: str, model: str, fixture: Fixture) -> CheckResult:
     checked = result(name, model, broken_expectations(graph, fixture))
     checked.threshold = f"as reviewed by {fixture.reviewed_by}"
     if not any(
@@ -48,7 +48,7 @@ def fixture_result(graph: Graph, name: str, model: str, fixture: Fixture) -> Che
     return checked
 
 
-def _table_of(graph: Graph, text: str) -> str | None:
+def _table_of(graph: FieldGraph, text: str) -> str | None:
     return graph.find_table(text) or graph.find_table(text.rpartition(".")[0])
 
 

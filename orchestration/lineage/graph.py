@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from orchestration.core.stored import require_format
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import ROWS, Traced
 from orchestration.lineage.tables import CheckLineage, TableLineage
-from orchestration.storage import require_format
 
 DOCUMENT = "lineage"
 FORMAT = 1
@@ -15,7 +15,7 @@ Field = tuple[str, str]
 """A table, and a column or `ROWS`."""
 
 
-class Graph:
+class FieldGraph:
     def __init__(self, document: dict[str, Any], *, latest_only: bool = False) -> None:
         require_format(document["format"], FORMAT, "the ledger's lineage")
         self.document = document
@@ -30,7 +30,7 @@ class Graph:
         tables: Iterable[TableLineage],
         checks: Iterable[CheckLineage] = (),
         consumers: Iterable[dict[str, Any]] = (),
-    ) -> "Graph":
+    ) -> "FieldGraph":
         """`tables` are in build order. A consumer has a `name`, and the tables that it `reads`."""
         tables, checks, consumers = list(tables), list(checks), list(consumers)
         return cls(

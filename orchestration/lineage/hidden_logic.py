@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from orchestration.project.model import Node
+from orchestration.core.project import Node
 
 _WRITE = re.compile(
     r"\b(?:update|insert\s+(?:or\s+\w+\s+)?into|delete\s+from|merge\s+into|(?:alter|replace)\s+table)\s+"

@@ -5,7 +5,7 @@ from operator import or_
 from typing import Any
 
 from orchestration.lineage.edges import FILTER, ROWS
-from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.graph import Field, FieldGraph
 from orchestration.lineage.tables import CheckLineage
 from orchestration.lineage.traversal import Search, subtypes, with_subtype
 
@@ -15,7 +15,7 @@ PATH_STEPS = 12
 Answer = dict[str, Any]
 
 
-def downstream(graph: Graph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
+def downstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
     known = Search(graph.forward)
     known.start([start])
     possible = _beyond_unknowns(graph, known)
@@ -40,7 +40,7 @@ def downstream(graph: Graph, start: Field, path_steps: int | None = PATH_STEPS) 
     }
 
 
-def _beyond_unknowns(graph: Graph, known: Search) -> Search:
+def _beyond_unknowns(graph: FieldGraph, known: Search) -> Search:
     """Everything at or after an unknown output that reads a table which the field may reach."""
     possible = Search(graph.forward)
     seen: set[str] = set()
@@ -53,12 +53,12 @@ def _beyond_unknowns(graph: Graph, known: Search) -> Search:
     return possible
 
 
-def unknown_fields(graph: Graph, table: str) -> list[Field]:
+def unknown_fields(graph: FieldGraph, table: str) -> list[Field]:
     traced = graph.traced(table)
     return [(table, name) for name in (*traced.unknown, *([ROWS] if traced.rows_unknown else []))]
 
 
-def _possibly_affected(graph: Graph, known: Search, possible: Search) -> list[Answer]:
+def _possibly_affected(graph: FieldGraph, known: Search, possible: Search) -> list[Answer]:
     origins = {field: origin for field, origin in possible.origin.items() if field[1] != ROWS}
     for (table, column), origin in possible.origin.items():
         if column == ROWS and (table, ROWS) not in known.via:
@@ -68,7 +68,7 @@ def _possibly_affected(graph: Graph, known: Search, possible: Search) -> list[An
     return [describe_unknown(graph, field, origin) for field, origin in origins.items()]
 
 
-def describe_unknown(graph: Graph, field: Field, origin: Field) -> Answer:
+def describe_unknown(graph: FieldGraph, field: Field, origin: Field) -> Answer:
     """`origin` is the output that could not be traced: the field itself, or one that it is made from."""
     traced = graph.traced(origin[0])
     return {
@@ -97,7 +97,7 @@ def _check(check: CheckLineage, known: Search, possible: Search) -> Answer | Non
     return found if any(field in possible.via for field, _ in inputs) else None
 
 
-def upstream(graph: Graph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
+def upstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
     rows = (start[0], ROWS)
     search = Search(lambda field: graph.backward(field) + ([(rows, ROWS)] if field == start else []))
     reached = search.start([start])
@@ -125,7 +125,7 @@ def upstream(graph: Graph, start: Field, path_steps: int | None = PATH_STEPS) ->
 
 
 class _Describer:
-    def __init__(self, graph: Graph, search: Search, path_steps: int | None) -> None:
+    def __init__(self, graph: FieldGraph, search: Search, path_steps: int | None) -> None:
         self._graph, self._search, self._steps = graph, search, path_steps
         self._label = cache(graph.label)
         self._paths: dict[Field, tuple[list[str], list[str], int, bool]] = {}

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from orchestration.checks import CheckResult
+from orchestration.core.checks import CheckResult
+from orchestration.core.masking import MASK
 from orchestration.lineage.edges import ROWS, Edge
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import CheckLineage
-
-MASK = "<restricted>"
 
 # What these input checks say is about files and columns, never about a value.
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
@@ -19,11 +18,11 @@ _AFTER_COLON = re.compile(
 )
 
 
-def restricted_columns(graph: Graph, table: str) -> set[str]:
+def restricted_columns(graph: FieldGraph, table: str) -> set[str]:
     return {column for column, level in graph.table(table).classes.items() if level == "restricted"}
 
 
-def mask_results(graph: Graph, results: Iterable[CheckResult], engine: str = "duckdb") -> None:
+def mask_results(graph: FieldGraph, results: Iterable[CheckResult], engine: str = "duckdb") -> None:
     """In place. A unit test's rows are written in the project, and are no one's data."""
     failing = [r for r in results if r.failures and r.kind != "unit" and r.name not in _NO_VALUES]
     checks = {(check.model, check.name): check for check in graph.checks()} if failing else {}
@@ -38,7 +37,7 @@ def mask_results(graph: Graph, results: Iterable[CheckResult], engine: str = "du
 class _Masker:
     """Where a check reads a table with a restricted column, only values known to be safe are shown."""
 
-    def __init__(self, graph: Graph, check: CheckLineage, engine: str) -> None:
+    def __init__(self, graph: FieldGraph, check: CheckLineage, engine: str) -> None:
         self._graph, self._engine = graph, engine
         traced = check.traced
         if traced and not traced.rows_unknown:

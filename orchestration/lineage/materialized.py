@@ -1,7 +1,7 @@
 """What a materialization adds to a model's query, as SQL that has the same lineage."""
 
+from orchestration.core.project import Node
 from orchestration.lineage.hidden_logic import listed
-from orchestration.project.model import Node
 from orchestration.sql import ident
 
 _SNAPSHOT_TIMES = ("dbt_updated_at", "dbt_valid_from", "dbt_valid_to")

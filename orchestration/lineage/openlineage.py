@@ -4,18 +4,18 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from orchestration.core.ledger import Ledger
+from orchestration.engines.warehouse import Generation
 from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import TableLineage
-from orchestration.warehouse.generations import Generation
-from orchestration.warehouse.ledger import Ledger
 
 _RUN_EVENT = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
 _BASE_FACET = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFacet"
 
 
 def events(
-    graph: Graph, ledger: Ledger, namespace: str, generation: Generation | None = None
+    graph: FieldGraph, ledger: Ledger, namespace: str, generation: Generation | None = None
 ) -> Iterator[dict[str, Any]]:
     """A generation on a server names its datasets. `namespace` is that of the jobs, and of any other dataset."""
 

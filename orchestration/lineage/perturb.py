@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from orchestration.core.storage import digest
+from orchestration.engines.database import Database
 from orchestration.landing.types import family
 from orchestration.sql import ident
-from orchestration.storage import digest
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.phrases import scrambled, significant
 
 ROW = "weir_row"
 """The column that numbers the rows of a table to perturb."""
@@ -25,7 +24,7 @@ _CHANGED = {
 
 def perturbations(database: Database, column: str, data_type: str) -> dict[str, str]:
     """Ways to change a column, as SQL over a table. They are the same every time."""
-    name, mixed = ident(column), scrambled(database, ROW)
+    name, mixed = ident(column), database.dialect.scrambled(ROW)
     ways = {"moved": f"lag({name}, 1, {name}) over (order by {mixed})"}
     if changed := "{} * 2 + 1" if family(data_type) == "number" else _CHANGED.get(data_type):
         ways["changed"] = f"if({ROW} = 0 or {mixed} % 2 = 0, {changed.format(name)}, {name})"
@@ -56,7 +55,7 @@ def contents(database: Database, relation: str) -> Contents:
     cells, hashed, sums = [], [], []
     for at, (name, kind) in enumerate(columns):
         cells.append(
-            f"{significant(database, ident(name), _DIGITS) if name in floats else ident(name)} as c{at}"
+            f"{database.dialect.significant(ident(name), _DIGITS) if name in floats else ident(name)} as c{at}"
         )
         cells.append(f"cast({ident(name) if family(kind) == 'number' else 'null'} as double) as n{at}")
         hashed.append((f"c{at}", "VARCHAR" if name in floats else kind))

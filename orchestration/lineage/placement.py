@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from orchestration.checks import CheckSpec
+from orchestration.core.checks import CheckSpec
+from orchestration.core.project import Project
 from orchestration.lineage import small_groups
 from orchestration.lineage.classification import RESTRICTED
 from orchestration.lineage.gate import COVERAGE, RESTRICTED_RELEASE, UNKNOWN_REVIEWED
 from orchestration.lineage.settings import Fixture, Governance, TableSettings
-from orchestration.project.model import Project
 
 
 class Placement:

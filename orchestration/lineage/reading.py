@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.project import Node
+from orchestration.core.stored import require_format
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.folder import FIXTURES, POLICY, REVIEWS, files, folder
 from orchestration.lineage.settings import (
@@ -21,13 +24,10 @@ from orchestration.lineage.settings import (
     Spec,
     TableSettings,
 )
-from orchestration.project.model import Node
 from orchestration.project.profile import read_yaml
-from orchestration.storage import require_format
-from orchestration.workspace import Workspace
 
 
-def read_governance(workspace: Workspace) -> Governance:
+def read_governance(workspace: WorkspaceFolder) -> Governance:
     found = Governance()
     for path in files(workspace):
         part = path.relative_to(folder(workspace)).parts[0]
@@ -75,7 +75,7 @@ def table_settings(node: Node) -> TableSettings:
 S = TypeVar("S", bound=Spec)
 
 
-def _read(kind: type[S], path: Path, workspace: Workspace) -> S:
+def _read(kind: type[S], path: Path, workspace: WorkspaceFolder) -> S:
     is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in path.read_bytes().splitlines())
     content, place = {} if is_empty else read_yaml(path, workspace), workspace.shown(path)
     if isinstance(content.get("version"), int):

@@ -7,15 +7,15 @@ from typing import Any
 
 import yaml
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.storage import write_atomically
 from orchestration.errors import WeirError, did_you_mean, nearest
 from orchestration.lineage.folder import FIXTURES, REVIEWS, folder
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import FORMAT
-from orchestration.storage import write_atomically
-from orchestration.workspace import Workspace
 
 
-def requirement(graph: Graph, subject: str) -> dict[str, Any]:
+def requirement(graph: FieldGraph, subject: str) -> dict[str, Any]:
     """The review that a model's unknown outputs, or a released column, needs."""
     needs = {need["subject"]: need for need in graph.document["reviews"]}
     for name, need in needs.items():
@@ -29,7 +29,7 @@ def requirement(graph: Graph, subject: str) -> dict[str, Any]:
 
 
 def record_review(
-    workspace: Workspace, need: dict[str, Any], by: str, reason: str, clears: list[str]
+    workspace: WorkspaceFolder, need: dict[str, Any], by: str, reason: str, clears: list[str]
 ) -> Path:
     """Each version's review is a file of its own, so going back to a reviewed rule needs no new one."""
     subject, owner = need["subject"], need["owner"]
@@ -63,7 +63,7 @@ def record_review(
     return _write(path, review | ({"clears": clears} if clears else {}))
 
 
-def record_fixture(workspace: Workspace, answer: dict[str, Any], by: str) -> Path:
+def record_fixture(workspace: WorkspaceFolder, answer: dict[str, Any], by: str) -> Path:
     """Keep an answer of `weir impact` as a fixture."""
     if not by.strip():
         raise WeirError("A fixture needs a reviewer.", fix="Give --save-fixture TEAM.")

@@ -11,7 +11,7 @@ from orchestration.lineage.classification import (
     level_of,
     masking_review,
 )
-from orchestration.lineage.graph import Graph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Governance, Release
 from orchestration.lineage.tables import TableLineage
 
@@ -64,7 +64,7 @@ def checked_release(release: Release, table: TableLineage, governance: Governanc
 
 
 def masking_reviews(
-    graph: Graph, model: str, release: Release, governance: Governance
+    graph: FieldGraph, model: str, release: Release, governance: Governance
 ) -> dict[str, Requirement]:
     """The review that each restricted column needs."""
     required = {}
@@ -76,7 +76,7 @@ def masking_reviews(
 
 
 def decisions(
-    graph: Graph, model: str, release: Release, reviews: dict[str, Requirement], governance: Governance
+    graph: FieldGraph, model: str, release: Release, reviews: dict[str, Requirement], governance: Governance
 ) -> list[Decision]:
     found = []
     for audience in release.audiences:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orchestration.checks import SAMPLE_ROWS, CheckResult, Failure
-from orchestration.periods import WHOLE
+from orchestration.core.checks import SAMPLE_ROWS, CheckResult, Failure
+from orchestration.core.json_values import jsonable
+from orchestration.core.periods import WHOLE
+from orchestration.core.storage import digest
+from orchestration.engines.database import Database
 from orchestration.sql import ident
-from orchestration.storage import digest
-from orchestration.values import jsonable
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.phrases import is_finite, order_by_all
+from orchestration.sql.dialect import is_finite, order_by_all
 
 CHECK = "small_groups"
 

@@ -2,27 +2,27 @@
 
 from typing import Any
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.engines.choose import open_warehouse
+from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
 from orchestration.lineage import impact
-from orchestration.lineage.graph import DOCUMENT, Graph
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.warehouse.generations import Generation
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 
 
-def generation_of(workspace: Workspace, *, candidate: bool = False) -> Generation:
+def generation_of(workspace: WorkspaceFolder, *, candidate: bool = False) -> Generation:
     warehouse = open_warehouse(workspace)
     return warehouse.require_blocked() if candidate else warehouse.require_published()
 
 
-def graph_of(ledger: Ledger) -> Graph:
+def graph_of(ledger: Ledger) -> FieldGraph:
     if DOCUMENT not in ledger.documents:
         raise WeirError("This generation holds no lineage.", fix="Run `weir run`.")
-    return Graph(ledger.documents[DOCUMENT])
+    return FieldGraph(ledger.documents[DOCUMENT])
 
 
-def latest_graph(workspace: Workspace) -> Graph:
+def latest_graph(workspace: WorkspaceFolder) -> FieldGraph:
     """Of the last blocked candidate if there is one, else of the published generation."""
     warehouse = open_warehouse(workspace)
     return graph_of((warehouse.blocked() or warehouse.require_published()).ledger)
@@ -37,7 +37,7 @@ def impact_of(ledger: Ledger, field: str, *, upstream: bool, full_paths: bool = 
     return {"generation": ledger.generation, "run_id": ledger.run_id, **answer}
 
 
-def provenance(ledger: Ledger, graph: Graph, tables: list[str]) -> list[dict[str, Any]]:
+def provenance(ledger: Ledger, graph: FieldGraph, tables: list[str]) -> list[dict[str, Any]]:
     """For each table, the runs that wrote its rows, with their generation and rule version."""
     found = []
     for name in tables:

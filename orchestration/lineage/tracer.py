@@ -5,6 +5,10 @@ from contextlib import chdir
 from functools import cached_property
 from pathlib import Path
 
+from orchestration.core.ledger import Ledger
+from orchestration.core.project import Project
+from orchestration.core.storage import digest
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.extract.catalog import (
     MACROS_QUERY,
@@ -15,11 +19,7 @@ from orchestration.lineage.extract.catalog import (
     macros_from,
 )
 from orchestration.lineage.extract.outputs import trace_sql
-from orchestration.project.model import Project
 from orchestration.sql import ident, literal
-from orchestration.storage import digest
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Ledger
 
 EXTRACTOR = 1
 """Raise this when the extractor's answers change, and stored lineage is extracted again."""
@@ -55,12 +55,14 @@ class Tracer:
 
     @cached_property
     def _macros(self) -> list[Macro]:
-        return macros_from(self._database.fetch(MACROS_QUERY)) if self._database.dialect == "duckdb" else []
+        return (
+            macros_from(self._database.fetch(MACROS_QUERY)) if self._database.dialect.name == "duckdb" else []
+        )
 
     @cached_property
     def _catalog(self) -> Catalog:
         """The project's tables, and any other in the database, such as one that a hook made."""
-        return self._trino_catalog() if self._database.dialect == "trino" else self._duckdb_catalog()
+        return self._trino_catalog() if self._database.dialect.name == "trino" else self._duckdb_catalog()
 
     def _trino_catalog(self) -> Catalog:
         home = (self._database.catalog, self._project.profile.schema)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from orchestration.core.ledger import Columns, Ledger
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import BuildError, EngineError
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import Field, Graph
+from orchestration.lineage.graph import Field, FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
 from orchestration.lineage.perturb import ROW, Contents, contents, perturbations
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Columns, Ledger
-from orchestration.warehouse.phrases import replacing, row_number
+from orchestration.sql.dialect import replacing
 
 _SAVED = "weir_verify"
 
@@ -22,13 +22,13 @@ class Verifier:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: FieldGraph,
         ledger: Ledger,
         database: Database,
         rebuild: Callable[[str], None],
         progress: Callable[[str], None],
     ) -> None:
-        self._graph = Graph(graph.document, latest_only=True)
+        self._graph = FieldGraph(graph.document, latest_only=True)
         self._database, self._rebuild, self._progress = database, rebuild, progress
         self._stored = {
             t.name: ledger.tables[t.name]
@@ -52,8 +52,7 @@ class Verifier:
             else list(sources)
         )
         models = self._after(roots)
-        if self._database.dialect == "duckdb":
-            self._database.execute("set threads = 1")
+        self._database.make_repeatable()
         self._take_baseline(roots, models)
         experiments = []
         for table in (*roots, *models):
@@ -106,7 +105,9 @@ class Verifier:
         columns = database.columns(relation)
         # A source in another of Trino's catalogs may have types that Iceberg lacks.
         typed = {n: f"cast({ident(n)} as {database.type(kind)})" for n, kind in columns}
-        listed = f"{replacing(columns, typed)}, {row_number(database, columns)} as {ROW}"
+        listed = (
+            f"{replacing(columns, typed)}, {database.dialect.row_number(database.row_hash(columns))} as {ROW}"
+        )
         database.create(_SAVED, copy, f"select {listed} from {relation}")
         self._saved[name] = ident(_SAVED, copy), columns
 

@@ -9,12 +9,12 @@ import re
 from functools import cached_property
 from typing import Any
 
+from orchestration.core.project import Definition, Node
+from orchestration.core.storage import digest
 from orchestration.project import dbt_environment, python_reads
 from orchestration.project.fingerprint import files_in, tool_versions
-from orchestration.project.model import Definition, Node
 from orchestration.project.reach import ANY, Reach, Reacher, strings_in, texts_in
 from orchestration.project.runner import Dbt
-from orchestration.storage import digest
 
 _BOOKKEEPING = {
     "created_at", "checksum", "raw_code", "root_path", "build_path", "compiled", "compiled_code",

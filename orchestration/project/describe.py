@@ -6,19 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 from orchestration.config import keys
+from orchestration.core import graph
 from orchestration.core.problems import Problem, Problems
+from orchestration.core.project import Check, Exposure, Node, Origin, Project
+from orchestration.core.storage import write_atomically
 from orchestration.errors import WeirError
-from orchestration.project import graph, guards
+from orchestration.project import guards
 from orchestration.project.compiling import render
 from orchestration.project.describe_checks import describe_checks
 from orchestration.project.describe_exports import describe_exports
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
-from orchestration.project.model import Check, Exposure, Node, Origin, Project
 from orchestration.project.runner import Dbt
 from orchestration.project.settings import apply_settings, merged_meta, nested, unknown_settings
 from orchestration.sql.reads import find_reads
-from orchestration.storage import write_atomically
 
 _BUILT = ("model", "seed", "snapshot", "function")
 

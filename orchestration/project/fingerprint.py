@@ -8,12 +8,12 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.project import dbt_environment
-from orchestration.workspace import Workspace
 
 _HASH_UP_TO_BYTES = 1 << 20
 _PACKAGE = Path(__file__).parents[1]
-_READS_PROJECTS = [str(_PACKAGE / name) for name in ("project", "sql", "config")]
+_READS_PROJECTS = [str(_PACKAGE / name) for name in ("project", "sql", "config", "core", "engines")]
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Watched:
     packages: str
     variables: list[str]
 
-    def fingerprint(self, workspace: Workspace) -> str:
+    def fingerprint(self, workspace: WorkspaceFolder) -> str:
         hasher = hashlib.sha256()
         # weir's own reading of a project changes with an upgrade.
         for path in (*self.paths, *_READS_PROJECTS):

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from orchestration.core import graph
+from orchestration.core.project import Node, Profile
 from orchestration.errors import WeirError
-from orchestration.project import graph
-from orchestration.project.model import Node, Profile
 from orchestration.sql.statements import TableRead
 
 

@@ -4,12 +4,12 @@ import os
 import re
 from fnmatch import fnmatch
 
+from orchestration.core import graph
 from orchestration.core.problems import Problems
+from orchestration.core.project import Node, Profile
 from orchestration.errors import WeirError
-from orchestration.project import graph
 from orchestration.project.guards import TableNames
 from orchestration.project.logic import Logic
-from orchestration.project.model import Node, Profile
 from orchestration.sql.reads import Reads, find_reads
 from orchestration.sql.row_order import follows_row_order
 from orchestration.sql.statements import TableRead

@@ -5,15 +5,15 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.problems import Problems, refuse_blocking
+from orchestration.core.project import Project
+from orchestration.core.selection import Chosen, Selection
+from orchestration.core.startup import long_lived_objects
+from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project import dbt_environment
 from orchestration.project.fingerprint import Watched
-from orchestration.project.model import Project
-from orchestration.project.selection import Chosen, Selection
-from orchestration.startup import long_lived_objects
-from orchestration.storage import digest, read_cache, write_cache
-from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt
@@ -26,7 +26,7 @@ class ProjectLoader:
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: WorkspaceFolder,
         variables: dict[str, Any] | None = None,
         target: str | None = None,
         before_dbt: Callable[[], None] = lambda: None,

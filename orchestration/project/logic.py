@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.core.problems import Problem, Problems
+from orchestration.core.project import Node
+from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.project import dbt_environment, rules
 from orchestration.project.compiling import compile_nodes
 from orchestration.project.definitions import Definitions
 from orchestration.project.fingerprint import tool_versions
-from orchestration.project.model import Node
 from orchestration.project.profile import read_yaml
 from orchestration.project.runner import Dbt
-from orchestration.storage import digest, read_cache, write_cache
 
 _CACHE_VERSION = 2
 _TRANSFORM_MACROS = "weir_transform_macros"

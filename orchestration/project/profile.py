@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.project import Profile
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.project import dbt_environment
-from orchestration.project.model import Profile
-from orchestration.storage import digest
-from orchestration.workspace import Workspace
 
 PATH_VARIABLE = "WEIR_DATABASE_PATH"
 DEFAULT_CATALOG = "warehouse"
@@ -28,14 +28,14 @@ _RESULT_SETTINGS = {
 }
 
 
-def profile_locations(workspace: Workspace) -> list[Path]:
+def profile_locations(workspace: WorkspaceFolder) -> list[Path]:
     """Where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
     chosen = dbt_environment.value("PROFILES_DIR")
     folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
     return [folder / "profiles.yml" for folder in folders]
 
 
-def read_yaml(path: Path, workspace: Workspace) -> dict[str, Any]:
+def read_yaml(path: Path, workspace: WorkspaceFolder) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as error:
@@ -81,10 +81,10 @@ def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
     return yaml.safe_load(text) if any(name in value for name in typed) else text
 
 
-class Target:
+class DbtTarget:
     """One target of the project's profile. A project with no profile gets a plain DuckDB one."""
 
-    def __init__(self, workspace: Workspace, name: str | None, variables: Mapping[str, Any]) -> None:
+    def __init__(self, workspace: WorkspaceFolder, name: str | None, variables: Mapping[str, Any]) -> None:
         self.workspace, self._variables = workspace, variables
         self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
         project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)

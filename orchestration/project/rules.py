@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlglot.tokens import TokenType
 
+from orchestration.core.storage import digest
 from orchestration.sql.statements import tokenize
-from orchestration.storage import digest
 
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _WORD = re.compile(r"'(?:[^']|'')*'|\"[^\"]*\"|--(?![^\n]*\{[{%])[^\n]*|/\*.*?\*/|\w+|\S", re.DOTALL)

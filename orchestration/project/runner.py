@@ -14,18 +14,18 @@ from typing import Any
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.locks import locked
+from orchestration.core.selection import Selection
+from orchestration.core.storage import write_atomically
+from orchestration.engines.trino.target import scrub
 from orchestration.errors import BuildError, WeirError
-from orchestration.locks import locked
 from orchestration.project import dbt_environment, dbt_patches, messages
 from orchestration.project.dbt_patches import Listener
 from orchestration.project.fingerprint import Watched, files_in
-from orchestration.project.profile import PATH_VARIABLE, Target, profile_locations, read_yaml
+from orchestration.project.profile import PATH_VARIABLE, DbtTarget, profile_locations, read_yaml
 from orchestration.project.rules import ENV_VAR
-from orchestration.project.selection import Selection
 from orchestration.project.shadow import Shadow
-from orchestration.project.trino_target import scrub
-from orchestration.storage import write_atomically
-from orchestration.workspace import Workspace
 
 SELECTED = "weir_selected"
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
@@ -38,7 +38,7 @@ Callback = Callable[[Any], None]
 
 
 @dataclass
-class Outcome:
+class NodeOutcome:
     """What dbt says of one node."""
 
     status: str
@@ -59,12 +59,12 @@ class RunContext:
 
 class Dbt:
     def __init__(
-        self, workspace: Workspace, variables: dict[str, Any], target: str | None, folder: Path
+        self, workspace: WorkspaceFolder, variables: dict[str, Any], target: str | None, folder: Path
     ) -> None:
         self.workspace = workspace
         self.variables = variables
         self.folder = folder
-        self.target = Target(workspace, target, variables)
+        self.target = DbtTarget(workspace, target, variables)
         self.profile = self.target.describe()
         self.shadow = Shadow(workspace, variables, self.profile.engine)
         self._undo: list[Callable[[], object]] = []
@@ -112,7 +112,7 @@ class Dbt:
 
     def execute(
         self, command: str, database: Path | None, run: RunContext, callback: Callback = lambda _: None
-    ) -> dict[str, Outcome]:
+    ) -> dict[str, NodeOutcome]:
         """Run `build`, `run`, `test` or `compile` on a candidate, for the nodes given to `changing`.
 
         `database` is its DuckDB file. On Trino, the nodes must have been pointed at its schemas.
@@ -133,7 +133,9 @@ class Dbt:
             )
         outcomes = {}
         for result in invoked.result.results:  # type: ignore[union-attr]
-            outcome = Outcome(str(result.status), messages.clean(result.message or ""), result.failures or 0)
+            outcome = NodeOutcome(
+                str(result.status), messages.clean(result.message or ""), result.failures or 0
+            )
             outcome.sql = getattr(result.node, "compiled_code", None)
             if result.node.resource_type == "operation" and outcome.status == "error":
                 raise BuildError(

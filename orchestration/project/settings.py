@@ -5,8 +5,8 @@ from typing import Any
 
 from orchestration.config import keys
 from orchestration.core.problems import Problem
+from orchestration.core.project import Node
 from orchestration.errors import WeirError
-from orchestration.project.model import Node
 
 _CHOICES = {"grain": ("month", "day"), "refresh": ("inputs", "daily", "always")}
 MAX_LOOKBACK = 3660

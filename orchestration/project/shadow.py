@@ -11,10 +11,10 @@ from typing import Any
 
 import yaml
 
-from orchestration.bundled import bundled
-from orchestration.project.profile import Target, read_yaml, render
-from orchestration.storage import write_atomically
-from orchestration.workspace import Workspace
+from orchestration.core.bundled import bundled
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.storage import write_atomically
+from orchestration.project.profile import DbtTarget, read_yaml, render
 
 _PATH_DEFAULTS = {
     "model-paths": "models",
@@ -33,7 +33,7 @@ _ARGUMENT = re.compile(r",\s*([a-z_]\w*)(?=\s*[=,)])")
 
 
 class Shadow:
-    def __init__(self, workspace: Workspace, variables: dict[str, Any], engine: str) -> None:
+    def __init__(self, workspace: WorkspaceFolder, variables: dict[str, Any], engine: str) -> None:
         self._workspace = workspace
         self._variables = variables
         self.folder = workspace.cache_dir / "dbt"
@@ -59,7 +59,7 @@ class Shadow:
                 return self._workspace.shown(target / path[len(name) :].lstrip("/"))
         return path
 
-    def write(self, target: Target) -> None:
+    def write(self, target: DbtTarget) -> None:
         links = self._links | {name: self._workspace.project_dir / name for name in ROOT_FILES}
         _make_links(self.folder, links | {"dbt_packages": self.packages_dir})
         _make_links(self.folder / "weir_macros", self._weir_macros())

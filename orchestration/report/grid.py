@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from orchestration.checks import CheckResult, Failure
-from orchestration.periods import WHOLE
-from orchestration.warehouse.ledger import Ledger
+from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.ledger import Ledger
+from orchestration.core.periods import WHOLE
 
 SHOWN_PERIODS = 36
 """The newest periods that are shown. A period with a failure is shown however old it is."""

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from orchestration import periods
-from orchestration.project.model import Check
+from orchestration.core import periods
+from orchestration.core.ledger import Table
+from orchestration.core.project import Check
+from orchestration.engines.database import Database
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.ledger import Table
-from orchestration.warehouse.phrases import is_finite
-from orchestration.warehouse.slices import PeriodColumn
+from orchestration.sql.dialect import is_finite
 
 MOST_GROUPS = 12
 

@@ -2,23 +2,20 @@
 
 import base64
 import hashlib
-import importlib
-import importlib.util
 from collections import Counter
 from pathlib import Path
 
 import jinja2
 
+from orchestration.core.project import Project
+from orchestration.core.storage import write_atomically
+from orchestration.engines.choose import open_warehouse
 from orchestration.errors import UsageError, WeirError
-from orchestration.project.model import Project
-from orchestration.report import sections
+from orchestration.report import lineage, sections
 from orchestration.report.graph import lay_out
 from orchestration.report.grid import check_state
 from orchestration.report.sections import Section
-from orchestration.runs.features import FEATURES
 from orchestration.runs.session import Session
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.storage import write_atomically
 from orchestration.workspace import Workspace
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
@@ -31,8 +28,10 @@ def write_report(workspace: Workspace, path: Path) -> list[str]:
     warehouse = open_warehouse(workspace)
     refused = warehouse.blocked()
     ledger = (warehouse.published() or refused or warehouse.require_published()).ledger
-    # On Trino, each machine may have its own name for the target that wrote the ledger.
-    session = Session(workspace, ledger.variables, ledger.target if warehouse.engine == "duckdb" else None)
+    # On a server, each machine may have its own name for the target that wrote the ledger.
+    session = Session(
+        workspace, ledger.variables, None if warehouse.engine.capabilities.is_shared else ledger.target
+    )
     session.warehouse = warehouse
     project, problem = _project(session)
 
@@ -40,7 +39,7 @@ def write_report(workspace: Workspace, path: Path) -> list[str]:
     if session.published:
         found += [sections.graph(ledger), sections.checks(ledger)]
         found.append(sections.checked_measures(session.published, project))
-    found += [sections.drills(session, project), *_from_features(session), sections.generations(session)]
+    found += [sections.drills(session, project), *lineage.sections(session), sections.generations(session)]
     page = render(
         found,
         name=project.name if project else workspace.root.name,
@@ -60,16 +59,6 @@ def _project(session: Session) -> tuple[Project | None, str | None]:
         return session.project, None
     except WeirError as error:
         return None, error.cause
-
-
-def _from_features(session: Session) -> list[Section]:
-    modules = [f"{type(feature).__module__.rpartition('.')[0]}.report" for feature in FEATURES]
-    return [
-        section
-        for module in modules
-        if importlib.util.find_spec(module)
-        for section in importlib.import_module(module).sections(session)
-    ]
 
 
 def render(found: list[Section], **context: object) -> str:

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from orchestration import periods
+from orchestration.core import periods
+from orchestration.core.ledger import Ledger
+from orchestration.core.project import Check, Project
 from orchestration.drills.results import load_drills, matrix_columns
-from orchestration.project.model import Check, Project
+from orchestration.engines.database import DatabaseError
+from orchestration.engines.warehouse import Generation
 from orchestration.report import measures
 from orchestration.report.grid import build_grid, check_state
 from orchestration.report.plot import draw
 from orchestration.runs.features import hidden_columns
 from orchestration.runs.session import Session
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.generations import Generation
-from orchestration.warehouse.ledger import Ledger
 
 Section = dict[str, Any]
 _RECENT_RUNS = 50

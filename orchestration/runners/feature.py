@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from orchestration.feature import Feature
 
 if TYPE_CHECKING:
-    from orchestration.checks import CheckResult
-    from orchestration.project.model import Node
+    from orchestration.core.checks import CheckResult
+    from orchestration.core.project import Node
     from orchestration.runs.candidate import Candidate
 
 META = "weir_runner"
@@ -18,7 +18,7 @@ FORMAT = 1
 class Runners(Feature):
     def before_model(self, candidate: "Candidate", node: "Node") -> None:
         if META in node.meta:
-            from orchestration.runners.in_run import prepare_site
+            from orchestration.runs.transforms.python_steps import prepare_site
 
             prepare_site(candidate, node)
 

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import duckdb
 
+from orchestration.core.locks import locked
 from orchestration.errors import BuildError
-from orchestration.locks import locked
 from orchestration.runners import tables
 from orchestration.runners.job import Job
 from orchestration.runners.launch import Launch, launch_here
-from orchestration.transforms.compiler.binder import first_line, schema_of
+from orchestration.sql.binding import first_line, schema_of
 from orchestration.transforms.compiler.plan import PythonCall
 
 DEFAULT_TIMEOUT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Site:
+class LaunchContext:
     """Where a step runs."""
 
     launch: Launch = launch_here
@@ -30,7 +30,7 @@ class Site:
     on_failure: Callable[[BuildError], None] = lambda _: None
 
 
-SITE: ContextVar[Site | None] = ContextVar("site", default=None)
+LAUNCH_CONTEXT: ContextVar[LaunchContext | None] = ContextVar("site", default=None)
 """Set by a run, on the thread on which dbt is about to build a Python model."""
 
 
@@ -38,7 +38,7 @@ def run_step(
     connection: duckdb.DuckDBPyConnection, call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation]
 ) -> duckdb.DuckDBPyRelation:
     """The step's rows, with exactly `call.columns`."""
-    site = SITE.get() or Site()
+    site = LAUNCH_CONTEXT.get() or LaunchContext()
     try:
         with finished_job(call, inputs, site) as job:
             return _target(connection, job)
@@ -63,7 +63,7 @@ def _target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyR
 
 @contextlib.contextmanager
 def finished_job(
-    call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation], site: Site
+    call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation], site: LaunchContext
 ) -> Iterator[Job]:
     """Run the call, and keep its folder for the length of the block. One with no columns is log-only."""
     with tempfile.TemporaryDirectory(prefix="weir-runner-", dir=site.scratch) as folder:

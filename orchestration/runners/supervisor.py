@@ -19,7 +19,7 @@ from pathlib import Path
 
 from dagster_pipes import open_dagster_pipes
 
-from orchestration.locks import is_locked
+from orchestration.core.locks import is_locked
 from orchestration.runners.job import EXTRA, Job, Report
 from orchestration.runners.worker import work
 

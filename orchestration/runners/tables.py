@@ -7,10 +7,9 @@ import duckdb
 
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job
-from orchestration.sql import ident
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.binder import empty_query
-from orchestration.transforms.compiler.trees import Schema, column, render
+from orchestration.sql import ident, types
+from orchestration.sql.binding import empty_query
+from orchestration.sql.trees import Schema, column, render
 from orchestration.transforms.execution import columns_of, scan_parquet
 
 _CARRIED_AS = {

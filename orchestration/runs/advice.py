@@ -5,19 +5,19 @@ import shlex
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from orchestration import periods
-from orchestration.checks import CheckResult
-from orchestration.project.model import Node, Project
+from orchestration.core import periods
+from orchestration.core.checks import CheckResult
+from orchestration.core.project import Node, Project
+from orchestration.core.request import RunRequest
+from orchestration.core.scope import RunScope
 from orchestration.runs.findings import NOT_EVALUATED
 from orchestration.runs.gate import SINGLE_RULE
-from orchestration.runs.request import Request
-from orchestration.runs.scope import Scope
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def after_block(candidate: "Candidate", request: Request, blocking: list[CheckResult]) -> list[str]:
+def after_block(candidate: "Candidate", request: RunRequest, blocking: list[CheckResult]) -> list[str]:
     """Each is a label, a colon and a command."""
     shared = [*request.selection.arguments, *_flags({"--target": request.target})]
     shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
@@ -90,7 +90,10 @@ def _unaffected(candidate: "Candidate", blocking: list[CheckResult]) -> set[str]
     bad = {name: periods.regrain(failing, project.nodes[name].grain) for name in delivered}
     unaffected = set()
     for period in filter(periods.is_period, set().union(*delivered.values())):
-        needs = Scope.of(project, Request(periods=[(period, period)]), candidate.scope.selected).periods or {}
+        needs = (
+            RunScope.of(project, RunRequest(periods=[(period, period)]), candidate.scope.selected).periods
+            or {}
+        )
         is_clear = not any(needs[name] & bad[name] & (delivered[name] | {period}) for name in delivered)
         if is_clear and (gap is None or periods.last_day(period) < gap):
             unaffected.add(period)

@@ -8,23 +8,23 @@ import contextlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from orchestration import periods
+from orchestration.core import graph, periods
+from orchestration.core.planner import Work
+from orchestration.core.project import Node
+from orchestration.core.storage import digest
+from orchestration.engines.database import DatabaseError
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import BuildError, WeirError
-from orchestration.project import dbt_patches, graph
+from orchestration.project import dbt_patches
 from orchestration.project.messages import clean
-from orchestration.project.model import Node
 from orchestration.project.rules import sql_logic
 from orchestration.runs.due import due_hooks
 from orchestration.runs.features import FEATURES
 from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
-from orchestration.runs.plan import Work
-from orchestration.runs.reading import Subject
+from orchestration.runs.read_marks import Subject
 from orchestration.runs.settle import builds_on_itself, settle
 from orchestration.runs.sources import missing_source
 from orchestration.runs.window import Windows
-from orchestration.storage import digest
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.slices import PeriodColumn
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -80,8 +80,8 @@ class _Build:
                 self._configure(node)
             for feature in FEATURES:
                 feature.before_build(candidate, list(self._nodes.values()))
-            candidate.engine.before_dbt(list(self._nodes.values()))
-            outcomes = candidate.engine.run_dbt(command, self._on_event)
+            candidate.builder.before_dbt(list(self._nodes.values()))
+            outcomes = candidate.builder.run_dbt(command, self._on_event)
         candidate.has_run_hooks = True
         if self._candidate.errors:
             raise self._candidate.errors[0]
@@ -122,7 +122,7 @@ class _Build:
             if is_absent and (
                 source.identifier.lower() in message.lower() or source.schema.lower() in message.lower()
             ):
-                return missing_source(source, candidate.engine.not_stored(source))
+                return missing_source(source, candidate.builder.not_stored(source))
         return None
 
     def _configure(self, node: Node) -> None:
@@ -180,7 +180,7 @@ class _Build:
         candidate, entry = self._candidate, self._dbt.node(node.unique_id)
         reading = self._observer.readings[node.unique_id]
         compiled = getattr(entry, "compiled_code", None) if node.language == "sql" else None
-        sql = candidate.engine.logical(compiled) if compiled else None
+        sql = candidate.builder.logical(compiled) if compiled else None
         work = self._work[node.name] = self._decide(node, sql)
         if work is None:
             reading.is_executing = True
@@ -191,7 +191,11 @@ class _Build:
             if node.sql is None or node.keeps_history:
                 self._guard(reading.subject, sql)
             is_live = reading.sql(sql)
-            if is_live and node.materialized == "view" and candidate.engine.holds_every_table:
+            if (
+                is_live
+                and node.materialized == "view"
+                and candidate.database.engine.capabilities.holds_every_table
+            ):
                 # What it reads could change after the checks, which only its SQL of today shows.
                 self._dbt.change(entry.config, materialized="table")
             self._narrow(node, entry, sql, work)
@@ -201,7 +205,7 @@ class _Build:
         candidate.session.host.progress(f"Building {node.name} {shown}".strip())
         for feature in FEATURES:
             feature.before_model(candidate, node)
-        candidate.engine.before_model(node, entry, work)
+        candidate.builder.before_model(node, entry, work)
 
     def _decide(self, node: Node, sql: str | None) -> Work | None:
         work, seen = self._planner.decide(node), self._candidate.ledger.seen.get(node.name)
@@ -221,7 +225,7 @@ class _Build:
 
     def _sql_version(self, node: Node, sql: str | None) -> str:
         is_dynamic = sql and node.sql is None and not node.keeps_history
-        return digest(sql_logic(sql, self._candidate.database.dialect)) if sql and is_dynamic else ""
+        return digest(sql_logic(sql, self._candidate.database.dialect.name)) if sql and is_dynamic else ""
 
     def _note_state(self, node: Node, entry: Any) -> None:
         """What dbt itself reads to build the node: a seed's file, the time of a batch, the table so far."""
@@ -235,7 +239,7 @@ class _Build:
 
     def _guard(self, subject: Subject, sql: str) -> None:
         try:
-            refuse_hidden_reads(self._observer.names, subject, sql, self._candidate.database.dialect)
+            refuse_hidden_reads(self._observer.names, subject, sql, self._candidate.database.dialect.name)
         except WeirError as error:
             self._candidate.errors.append(error)
             raise

@@ -6,22 +6,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from orchestration import periods
-from orchestration.checks import CheckResult
+from orchestration.core import periods
+from orchestration.core.checks import CheckResult
+from orchestration.core.ledger import Columns, Ledger, Measure, Table
+from orchestration.core.planner import Planner, Work
+from orchestration.core.project import Node, Project
+from orchestration.core.scope import RunScope
+from orchestration.core.storage import digest
+from orchestration.engines.builder import Builder
+from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import BuildError, did_you_mean
-from orchestration.project.model import Node, Project
 from orchestration.runs import sources
 from orchestration.runs.database_functions import DatabaseFunctions
-from orchestration.runs.engines.base import Engine
 from orchestration.runs.land import land
 from orchestration.runs.outside import Outside
-from orchestration.runs.plan import Planner, Work
-from orchestration.runs.scope import Scope
 from orchestration.runs.session import Session
-from orchestration.storage import digest
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Columns, Ledger, Measure, Table
-from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
     from orchestration.project.runner import RunContext
@@ -31,7 +31,7 @@ class Candidate:
     """The steps are `land`, `build` and `check`. Nothing here publishes."""
 
     def __init__(
-        self, session: Session, database: Database, base: Ledger, scope: Scope, project: Project
+        self, session: Session, database: Database, base: Ledger, scope: RunScope, project: Project
     ) -> None:
         self.session = session
         self.database = database
@@ -76,34 +76,34 @@ class Candidate:
     @classmethod
     @contextlib.contextmanager
     def open(
-        cls, session: Session, scope: Scope | None = None, *, rows: bool = True
+        cls, session: Session, scope: RunScope | None = None, *, rows: bool = True
     ) -> Iterator["Candidate"]:
         """A copy of the published generation, or with `rows=False` of its ledger alone. It needs no lock."""
         project, published = session.project, session.published if rows else None
         with session.warehouse.candidate(project.profile.catalog, published) as database:
-            candidate = cls(session, database, session.ledger, scope or Scope.everything(project), project)
+            candidate = cls(session, database, session.ledger, scope or RunScope.everything(project), project)
             with contextlib.closing(candidate):
                 yield candidate
 
     @contextlib.contextmanager
-    def fork(self, scope: Scope | None = None) -> Iterator["Candidate"]:
+    def fork(self, scope: RunScope | None = None) -> Iterator["Candidate"]:
         """A copy of this candidate as it is now."""
         self.close()
         with self.session.warehouse.candidate(self.ledger.catalog, self.database) as database:
-            scope = scope or Scope(self.scope.selected)
+            scope = scope or RunScope(self.scope.selected)
             fork = Candidate(self.session, database, self.ledger, scope, self.project)
             with contextlib.closing(fork):
                 yield fork
 
     @cached_property
-    def engine(self) -> Engine:
-        if self.database.dialect == "trino":
-            from orchestration.runs.engines.trino import TrinoEngine
+    def builder(self) -> Builder:
+        if self.database.dialect.name == "trino":
+            from orchestration.engines.trino.builder import TrinoBuilder
 
-            return TrinoEngine(self)
-        from orchestration.runs.engines.duck import DuckEngine
+            return TrinoBuilder(self)
+        from orchestration.engines.duckdb.builder import DuckBuilder
 
-        return DuckEngine(self)
+        return DuckBuilder(self)
 
     @property
     def run_context(self) -> "RunContext":
@@ -130,9 +130,9 @@ class Candidate:
         stored = [node for node in stale if node.origin == "stored"]
         if sources.is_copy_stale(self.session, self.ledger):
             version = sources.copy_version(self.session)
-            self.engine.take_definitions()
+            self.builder.take_definitions()
             sources.take_stored(self, stored)
-            self.ledger.copied_version = version if self.engine.take_undeclared() else "unknown"
+            self.ledger.copied_version = version if self.builder.take_undeclared() else "unknown"
         else:
             sources.take_stored(self, stored)
         for node in stale:

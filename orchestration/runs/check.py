@@ -1,13 +1,15 @@
 """Evaluates every check on the published generation, and builds nothing."""
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.request import RunRequest
 from orchestration.runs import gate
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.request import Host, Outcome, Request, Result
+from orchestration.runs.host import Host
+from orchestration.runs.result import RunOutcome, RunResult
 from orchestration.runs.session import Session
-from orchestration.workspace import Workspace
 
 
-def check_published(workspace: Workspace, request: Request, host: Host) -> Result:
+def check_published(workspace: WorkspaceFolder, request: RunRequest, host: Host) -> RunResult:
     """The checks are today's, and the data and waivers the generation's. `blocked` means an error check fails.
 
     They run on a throwaway copy, since a dbt test stores its failing rows.
@@ -19,9 +21,9 @@ def check_published(workspace: Workspace, request: Request, host: Host) -> Resul
         host.begin(request)
         checks = candidate.check(everything=True)
         gate.apply_waivers(candidate.ledger, request)
-    outcome: Outcome = "blocked" if any(check.blocking for check in checks) else "unchanged"
+    outcome: RunOutcome = "blocked" if any(check.blocking for check in checks) else "unchanged"
     ledger = session.ledger
-    result = Result(
+    result = RunResult(
         outcome, request.run_id, ledger.generation, checks=checks, ledger=ledger, checks_only=True
     )
     if unbuilt := sorted({check.model for check in session.project.checks} - session.ledger.tables.keys()):

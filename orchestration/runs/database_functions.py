@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from orchestration.storage import digest
+from orchestration.core.storage import digest
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -17,7 +17,7 @@ class DatabaseFunctions:
     def macros(self) -> dict[str, list[str]]:
         """Each overload's body as a query, by the macro's name in lower case. The ledger is told of them."""
         found: dict[str, list[list[str]]] = {}
-        for name, signature, body in self._candidate.engine.macros():
+        for name, signature, body in self._candidate.builder.macros():
             found.setdefault(name.lower(), []).append([signature, body])
         self._candidate.ledger.macros = {name: digest(sorted(overloads)) for name, overloads in found.items()}
         return {name: [body for _, body in overloads] for name, overloads in found.items()}
@@ -25,7 +25,7 @@ class DatabaseFunctions:
     @cached_property
     def of_plugins(self) -> set[str]:
         return (
-            self._candidate.engine.plugin_functions()
+            self._candidate.builder.plugin_functions()
             if self._candidate.project.profile.has_plugins
             else set()
         )

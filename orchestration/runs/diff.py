@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestration.periods import WHOLE
-from orchestration.project import graph
+from orchestration.core import graph
+from orchestration.core.ledger import Ledger, Table
+from orchestration.core.periods import WHOLE
+from orchestration.engines.period_column import PeriodColumn
+from orchestration.engines.warehouse import Generation, Warehouse
 from orchestration.runs.features import hidden_columns
 from orchestration.runs.row_diff import RowChanges, compare_rows
-from orchestration.warehouse.generations import Generation, Warehouse
-from orchestration.warehouse.ledger import Ledger, Table
-from orchestration.warehouse.slices import PeriodColumn
 
 
 @dataclass

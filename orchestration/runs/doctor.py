@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from orchestration.core.ledger import Ledger
 from orchestration.core.problems import Problem, Problems
+from orchestration.core.project import Node, Project
 from orchestration.errors import WeirError
 from orchestration.project import dbt_environment
-from orchestration.project.model import Node, Project
 from orchestration.runs.findings import is_left_over
 from orchestration.runs.notices import misplaced_files
 from orchestration.runs.run import generations_to_keep
 from orchestration.runs.session import Session
 from orchestration.runs.sources import missing_source
 from orchestration.runs.status import every_run, whole_models
-from orchestration.warehouse.ledger import Ledger
 
 
 def diagnose(session: Session) -> list[Problem]:
@@ -83,8 +83,8 @@ def _absent_sources(session: Session, project: Project, ledger: Ledger) -> Itera
         from orchestration.runs.candidate import Candidate
 
         with Candidate.open(session, rows=False) as candidate:
-            for node in candidate.engine.absent(needed):
-                yield node, candidate.engine.not_stored(node)
+            for node in candidate.builder.absent(needed):
+                yield node, candidate.builder.not_stored(node)
 
 
 def _is_read_by(source: Node, model: Node) -> bool:

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from orchestration.project.model import Check, Project
+from orchestration.core.ledger import Ledger
+from orchestration.core.planner import Planner
+from orchestration.core.project import Check, Project
+from orchestration.core.storage import digest
 from orchestration.runs.outside import Outside
-from orchestration.runs.plan import Planner
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger
 
 
 def check_version(check: Check, project: Project, ledger: Ledger) -> str | None:

@@ -4,20 +4,20 @@ import contextlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from orchestration.checks import CheckResult, Failure
+from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.periods import WHOLE
+from orchestration.core.project import Check
+from orchestration.core.storage import digest
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
-from orchestration.periods import WHOLE
-from orchestration.project.model import Check
 from orchestration.project.settings import nested
 from orchestration.runs import findings
 from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.features import FEATURES
 from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
 from orchestration.runs.observer import END_HOOKS, Observer
-from orchestration.runs.reading import Subject
-from orchestration.storage import digest
-from orchestration.warehouse.slices import PeriodColumn
+from orchestration.runs.read_marks import Subject
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -159,7 +159,7 @@ def _run_tests(
         with observer.lock:
             if event.info.name == "NodeExecuting" and (id_ := event.data.node_info.unique_id) in due:
                 if sql := getattr(dbt.manifest.nodes.get(id_), "compiled_code", None):
-                    observer.readings[id_].sql(candidate.engine.logical(sql))
+                    observer.readings[id_].sql(candidate.builder.logical(sql))
                 observer.begin_execution(id_)
             observer.on_event(event)
 
@@ -179,7 +179,7 @@ def _run_tests(
                 stored_at[unique_id] = test.schema, test.alias
             if windowed and (window := _window(candidate, check)):
                 dbt.change(test.config, where=f"({test.config.where or 'true'}) and {window}")
-        outcomes = candidate.engine.run_dbt("test", on_event)
+        outcomes = candidate.builder.run_dbt("test", on_event)
     candidate.has_run_hooks, candidate.held_results = True, None
     candidate.check_sql |= {unique_id: outcome.sql for unique_id, outcome in outcomes.items() if outcome.sql}
     results = {}

@@ -4,13 +4,13 @@ import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.ledger import Table
+from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.runs.session import Session
 from orchestration.sql import ident, literal
-from orchestration.storage import digest, read_cache, write_cache
-from orchestration.warehouse.ledger import Table
 
 if TYPE_CHECKING:
-    from orchestration.warehouse.database import Database
+    from orchestration.engines.database import Database
 
 _CACHE_VERSION = 1
 
@@ -31,7 +31,7 @@ def write_exports(session: Session) -> list[str]:
     """Returns a notice for each file that could not be written."""
     if not (stale := stale_exports(session)):
         return []
-    from orchestration.warehouse.database import DatabaseError
+    from orchestration.engines.database import DatabaseError
 
     notices = []
     with (

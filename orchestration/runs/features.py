@@ -1,10 +1,10 @@
 """The features that take part in every run."""
 
+from orchestration.core.ledger import Ledger
 from orchestration.feature import Feature
-from orchestration.lineage.feature import FEATURE as LINEAGE
 from orchestration.runners.feature import FEATURE as RUNNERS
-from orchestration.transforms.feature import FEATURE as TRANSFORMS
-from orchestration.warehouse.ledger import Ledger
+from orchestration.runs.lineage import FEATURE as LINEAGE
+from orchestration.runs.transforms.steps import FEATURE as TRANSFORMS
 
 FEATURES: list[Feature] = [TRANSFORMS, RUNNERS, LINEAGE]
 

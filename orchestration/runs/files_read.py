@@ -4,8 +4,8 @@ import glob
 from pathlib import Path
 
 from orchestration.core.file_hashes import FileHashes, Stamp, stamp
-from orchestration.storage import digest
-from orchestration.workspace import Workspace
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.storage import digest
 
 _HASH_UP_TO_BYTES = 64 << 20
 
@@ -13,7 +13,7 @@ _HASH_UP_TO_BYTES = 64 << 20
 class FilesRead:
     """A pattern is a path, a glob or a folder, relative to the dbt project."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceFolder) -> None:
         self._workspace = workspace
 
     def stamps(self, pattern: str) -> dict[str, Stamp]:

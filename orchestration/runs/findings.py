@@ -4,19 +4,19 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from orchestration import periods
-from orchestration.checks import MOST_ABSENT_PERIODS, SAMPLE_ROWS, CheckResult, Failure
-from orchestration.periods import UNDATED, WHOLE
-from orchestration.project.model import Check
+from orchestration.core import periods
+from orchestration.core.checks import MOST_ABSENT_PERIODS, SAMPLE_ROWS, CheckResult, Failure
+from orchestration.core.json_values import jsonable
+from orchestration.core.ledger import Columns, Ledger, Table
+from orchestration.core.periods import UNDATED, WHOLE
+from orchestration.core.project import Check
+from orchestration.core.storage import digest
+from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.sql import ident
-from orchestration.storage import digest
-from orchestration.values import jsonable
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Columns, Ledger, Table
-from orchestration.warehouse.slices import PeriodColumn, measure
 
 if TYPE_CHECKING:
-    from orchestration.project.runner import Outcome
+    from orchestration.project.runner import NodeOutcome
     from orchestration.runs.candidate import Candidate
 
 SCHEMA = "weir_failures"
@@ -45,7 +45,7 @@ def read(
     candidate: "Candidate",
     check: Check,
     version: str,
-    outcome: "Outcome | None",
+    outcome: "NodeOutcome | None",
     stored_at: tuple[str, str] | None,
 ) -> CheckResult:
     """`stored_at` is where dbt has stored every failing row, if the test asks for that. Otherwise weir does."""
@@ -82,17 +82,17 @@ def is_left_over(check: Check, published: Ledger) -> bool:
     return bool(check.unresolved) and not check.is_misspelt and not was_in_force
 
 
-def _store(candidate: "Candidate", check: Check, outcome: "Outcome") -> tuple[str, str] | None:
+def _store(candidate: "Candidate", check: Check, outcome: "NodeOutcome") -> tuple[str, str] | None:
     """Keep every failing row, whatever the test's `limit`. None if only dbt's connection can run its query."""
     try:
         with candidate.in_project_folder():
-            candidate.engine.store_rows(SCHEMA, table_name(check), (outcome.sql or "").strip().rstrip(";"))
+            candidate.builder.store_rows(SCHEMA, table_name(check), (outcome.sql or "").strip().rstrip(";"))
     except DatabaseError:
         return None
     return SCHEMA, table_name(check)
 
 
-def _why_not(check: Check, outcome: "Outcome | None") -> str:
+def _why_not(check: Check, outcome: "NodeOutcome | None") -> str:
     if outcome is None:
         return check.unresolved or "dbt skipped it"
     needs_period = check.expectation and check.test in _NEED_A_PERIOD and not check.period_column

@@ -1,19 +1,19 @@
 """What a run would build, worked out without building it."""
 
+from orchestration.core.periods import WHOLE
+from orchestration.core.planner import Planner
+from orchestration.core.project import Node
+from orchestration.core.request import RunRequest
+from orchestration.core.scope import RunScope, check_range
 from orchestration.errors import UsageError
-from orchestration.periods import WHOLE
 from orchestration.project import dbt_environment
-from orchestration.project.model import Node
-from orchestration.runs.arrivals import known_periods
 from orchestration.runs.outside import Outside
-from orchestration.runs.plan import Planner
-from orchestration.runs.request import Request
-from orchestration.runs.scope import Scope, check_range
+from orchestration.runs.pending_periods import known_periods
 from orchestration.runs.session import Session
 from orchestration.runs.sources import is_copy_stale, stale_sources
 
 
-def scope_of(session: Session, request: Request) -> Scope:
+def scope_of(session: Session, request: RunRequest) -> RunScope:
     project = session.project
     selection = request.selection
     if selection.selector and (selection.select or selection.exclude):
@@ -24,14 +24,14 @@ def scope_of(session: Session, request: Request) -> Scope:
     has_default = project.has_default_selector or dbt_environment.selection_flags()
     if not selection.arguments and (request.models is not None or not has_default):
         named = None if request.models is None else {project.node(name).name for name in request.models}
-        return Scope.of(project, request, named)
+        return RunScope.of(project, request, named)
     chosen = session.loader.choose(selection)
-    scope = Scope.of(project, request, chosen.nodes, chosen.excluded)
+    scope = RunScope.of(project, request, chosen.nodes, chosen.excluded)
     scope.excluded_checks = chosen.excluded_checks
     return scope
 
 
-def check_periods(session: Session, request: Request, scope: Scope) -> None:
+def check_periods(session: Session, request: RunRequest, scope: RunScope) -> None:
     """Refuse a period for which there is no data, published or arriving."""
     if request.periods is None or request.lenient_periods:
         return
@@ -46,19 +46,19 @@ def check_periods(session: Session, request: Request, scope: Scope) -> None:
         check_range(request.periods, known_periods(session))
 
 
-def forecast(session: Session, request: Request) -> dict[str, list[str]]:
+def forecast(session: Session, request: RunRequest) -> dict[str, list[str]]:
     """The periods of each model that a run may build."""
     return explained_forecast(session, request)[0]
 
 
-def explained_forecast(session: Session, request: Request) -> tuple[dict[str, list[str]], dict[str, str]]:
+def explained_forecast(session: Session, request: RunRequest) -> tuple[dict[str, list[str]], dict[str, str]]:
     """With the reason for each model. Changed files are landed in a throwaway candidate."""
     scope, ledger = scope_of(session, request), session.ledger
     check_periods(session, request, scope)
     stale = stale_sources(session, ledger, scope.selected)
     if stale or (ledger.generation and is_copy_stale(session, ledger)):
         from orchestration.runs.candidate import Candidate
-        from orchestration.runs.tidy import tidy
+        from orchestration.runs.drop_removed_models import drop_removed_models
 
         scope.forced = {
             name: found for name, found in scope.forced.items() if not session.project.nodes[name].is_source
@@ -67,7 +67,7 @@ def explained_forecast(session: Session, request: Request) -> tuple[dict[str, li
         needs_rows = any(node.name in ledger.files or node.origin == "stored" for node in stale) or not stale
         with Candidate.open(session, scope, rows=needs_rows) as candidate:
             if needs_rows:
-                tidy(candidate, ())
+                drop_removed_models(candidate, ())
             candidate.land()
             return _explained(candidate.planner, candidate.outside)
     return _explained(session.planner(ledger, scope), Outside(session, ledger))

@@ -5,13 +5,13 @@ import getpass
 from collections.abc import Iterable
 from dataclasses import replace
 
-from orchestration import periods
-from orchestration.checks import MOST_ABSENT_PERIODS, CheckResult, CheckSpec, Failure
+from orchestration.core import periods
+from orchestration.core.checks import MOST_ABSENT_PERIODS, CheckResult, CheckSpec, Failure
+from orchestration.core.ledger import Ledger, Table, Waiver
+from orchestration.core.project import Check, Node, Project
+from orchestration.core.request import RunRequest
+from orchestration.core.storage import digest
 from orchestration.errors import UsageError, did_you_mean
-from orchestration.project.model import Check, Node, Project
-from orchestration.runs.request import Request
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger, Table, Waiver
 
 SINGLE_RULE = "single_rule_version"
 NOT_SELECTED = "it was not selected"
@@ -52,7 +52,7 @@ def _single_rule(node: Node, table: Table) -> CheckResult:
     return result
 
 
-def check_acceptances(request: Request, specs: Iterable[CheckSpec]) -> None:
+def check_acceptances(request: RunRequest, specs: Iterable[CheckSpec]) -> None:
     """Refuse a waiver with no reason, or for no check, before anything is built."""
     if bool(request.accept) != bool((request.reason or "").strip()):
         raise UsageError(
@@ -95,7 +95,7 @@ def carry_over_waivers(ledger: Ledger, check: Check, before: CheckResult, now: C
         ]
 
 
-def apply_waivers(ledger: Ledger, request: Request) -> list[str]:
+def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
     """Mark the failures that a waiver covers, keep only the waivers in use, and say which were not needed."""
     standing = {(w.model, w.check, w.period, w.fingerprint): w for w in ledger.waivers}
     unused = set(request.accept)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from orchestration.core.file_hashes import stamp
-from orchestration.project.model import Node
-from orchestration.runs.arrivals import arriving_periods
-from orchestration.runs.plan import Work
+from orchestration.core.planner import Work
+from orchestration.core.project import Node
+from orchestration.engines.period_column import PeriodColumn
+from orchestration.runs.pending_periods import arriving_periods
 from orchestration.runs.session import Session
 from orchestration.runs.sources import source_version
 from orchestration.sql import ident
-from orchestration.warehouse.slices import PeriodColumn
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -42,7 +42,7 @@ def land(candidate: "Candidate", node: Node) -> None:
     held = set().union(*straddling.values()) - (limit or set())
     aside = _set_aside(candidate, node, held)
     with _changing_files(session, node) as moved:
-        synced = candidate.engine.land(node, files, previous)
+        synced = candidate.builder.land(node, files, previous)
     _put_back(candidate, node, held, aside)
     # A file that is landed only in part has no hash, so the next run reads it again.
     ledger.files[node.name] = synced.records | {

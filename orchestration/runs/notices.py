@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from orchestration import periods
+from orchestration.core import periods
+from orchestration.core.project import Project
 from orchestration.errors import nearest
 from orchestration.landing.files import entries
-from orchestration.project.model import Project
 from orchestration.runs.session import Session
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from orchestration.engines.database import DatabaseError
+from orchestration.engines.period_column import measure
 from orchestration.project.guards import TableNames
-from orchestration.runs.reading import Reading, Subject
+from orchestration.runs.read_marks import ReadMarks, Subject
 from orchestration.sql import ident, statements
 from orchestration.sql.reads import find_reads
 from orchestration.sql.statements import TableRead
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.slices import measure
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -34,12 +34,12 @@ class Observer:
     ) -> None:
         self._candidate, self._on_query = candidate, on_query
         self.names = TableNames(candidate.project.nodes, candidate.project.profile)
-        self.readings = {id_: Reading(candidate, self.names, subject) for id_, subject in subjects.items()}
+        self.readings = {id_: ReadMarks(candidate, self.names, subject) for id_, subject in subjects.items()}
         self.lock = threading.RLock()
         """dbt's threads share weir's connection and the ledger."""
-        self._asked: dict[str, list[Callable[[Reading], object]]] = {}
+        self._asked: dict[str, list[Callable[[ReadMarks], object]]] = {}
         self._hooks = {
-            kind: Reading(candidate, self.names, Subject(kind, definition))
+            kind: ReadMarks(candidate, self.names, Subject(kind, definition))
             for kind, definition in candidate.project.hooks.items()
             if kind != START_HOOKS or not candidate.has_run_hooks
         }
@@ -62,7 +62,7 @@ class Observer:
                     tell(reading)
         reading.is_executing = True
 
-    def _tell(self, unique_id: str, reading: Reading, tell: Callable[[Reading], object]) -> None:
+    def _tell(self, unique_id: str, reading: ReadMarks, tell: Callable[[ReadMarks], object]) -> None:
         tell(reading)
         if unique_id in self.readings and not reading.is_executing:
             self._asked.setdefault(unique_id, []).append(tell)
@@ -72,12 +72,12 @@ class Observer:
         if reading is None or (reading.is_executing and not reading.subject.definition.own_statements):
             return
         with self.lock:
-            sql = self._candidate.engine.logical(sql)
+            sql = self._candidate.builder.logical(sql)
             if not reading.is_executing:
                 self._on_query(reading.subject, sql)
-            for text in statements.split(sql, self._candidate.database.dialect):
+            for text in statements.split(sql, self._candidate.database.dialect.name):
                 if not (reading.is_executing and self._is_dbts_own(reading, text)):
-                    self._tell(unique_id, reading, partial(Reading.sql, sql=text))
+                    self._tell(unique_id, reading, partial(ReadMarks.sql, sql=text))
 
     def lookup(self, unique_id: str, schema: str, name: str) -> None:
         reading = self._reading(unique_id)
@@ -87,12 +87,12 @@ class Observer:
                 if node and name.lower() == node.identifier.lower():
                     reading.lookup(schema, name)
                 else:
-                    self._tell(unique_id, reading, partial(Reading.lookup, schema=schema, name=name))
+                    self._tell(unique_id, reading, partial(ReadMarks.lookup, schema=schema, name=name))
 
     def variable(self, unique_id: str, name: str) -> None:
         if (reading := self._reading(unique_id)) and not name.startswith("WEIR_RUN_"):
             with self.lock:
-                self._tell(unique_id, reading, partial(Reading.add, key=f"variable {name}"))
+                self._tell(unique_id, reading, partial(ReadMarks.add, key=f"variable {name}"))
 
     def on_event(self, event: Any) -> None:
         if event.info.name not in ("LogHookEndLine", "NodeFinished"):
@@ -103,25 +103,27 @@ class Observer:
                 if event.info.name == "LogHookEndLine":
                     self._candidate.ledger.seen[reading.subject.name] = reading.seen()
 
-    def _reading(self, unique_id: str) -> Reading | None:
+    def _reading(self, unique_id: str) -> ReadMarks | None:
         if unique_id.startswith("operation."):
             return self._hooks.get(START_HOOKS if f"-{START_HOOKS}-" in unique_id else END_HOOKS)
         return self.readings.get(unique_id)
 
-    def _is_dbts_own(self, reading: Reading, text: str) -> bool:
+    def _is_dbts_own(self, reading: ReadMarks, text: str) -> bool:
         """A statement by which dbt stages the node's rows, stamps a snapshot's or loads a seed's."""
         node = reading.subject.node
         if (is_marked := bool(_DBTS_OWN.search(text))) or node is None:
             return is_marked
         if node.kind == "snapshot":
             return "dbt_scd_id" in text or "dbt_updated_at" in text
-        tokens = statements.tokenize(text, self._candidate.database.dialect) if node.kind == "seed" else None
+        tokens = (
+            statements.tokenize(text, self._candidate.database.dialect.name) if node.kind == "seed" else None
+        )
         write = statements.written_by(tokens) if tokens else None
         return bool(
             write and write.table.name.lower() == node.identifier.lower() and "select" not in text.lower()
         )
 
-    def _enter_writes(self, reading: Reading) -> None:
+    def _enter_writes(self, reading: ReadMarks) -> None:
         """Measure the other tables that it wrote, so that whatever reads them is stale if they changed."""
         ledger, tables = self._candidate.ledger, {}
         for write in reading.writes:
@@ -132,7 +134,7 @@ class Observer:
                 self._candidate.measure_again(node)
             elif schema is not None and self._measure_other(schema, table):
                 ledger.hook_tables[f"{schema.lower()}.{name}"] = "replaces" if name in replaced else "changes"
-        if reading.drops_many and self._candidate.engine.holds_every_table:
+        if reading.drops_many and self._candidate.database.engine.capabilities.holds_every_table:
             self._enter_missing_tables()
         node = reading.subject.node
         if reading.defines_functions or (node and not node.has_table):

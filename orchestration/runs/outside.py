@@ -8,9 +8,9 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from orchestration.project.model import Definition, Node
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger, Seen
+from orchestration.core.ledger import Ledger, Seen
+from orchestration.core.project import Definition, Node
+from orchestration.core.storage import digest
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session

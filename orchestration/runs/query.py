@@ -1,8 +1,8 @@
 """Runs one read-only query on a generation."""
 
+from orchestration.engines.database import DatabaseError
+from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
-from orchestration.warehouse.database import DatabaseError
-from orchestration.warehouse.generations import Generation
 
 
 def query(generation: Generation, sql: str) -> tuple[list[str], list[tuple[object, ...]]]:
@@ -11,7 +11,7 @@ def query(generation: Generation, sql: str) -> tuple[list[str], list[tuple[objec
         try:
             names, rows = database.fetch_table(database.require_one_query(sql))
         except DatabaseError as error:
-            listing = "show all tables" if database.dialect == "duckdb" else "show tables"
+            listing = database.dialect.list_tables
             writes = "read-only" in str(error)
             raise WeirError(
                 "A generation cannot be changed." if writes else f"The query failed: {str(error).strip()}",

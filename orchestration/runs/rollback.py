@@ -2,18 +2,20 @@
 
 from typing import Any
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.core.request import RunRequest
+from orchestration.engines.choose import remember_target
+from orchestration.engines.journal import JournalEntry
+from orchestration.engines.warehouse import Generation
 from orchestration.errors import UsageError, WeirError
 from orchestration.runs.exports import write_exports
-from orchestration.runs.request import Host, Request, Result
+from orchestration.runs.host import Host
+from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
-from orchestration.runs.warehouses import remember_target
-from orchestration.warehouse.generations import Generation
-from orchestration.warehouse.journal import Entry
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
 
 
-def roll_back(workspace: Workspace, number: int | None, request: Request, host: Host) -> Result:
+def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunRequest, host: Host) -> RunResult:
     """With no number, to the generation that the published one was built on. It works on a broken project too."""
     session = Session(workspace, host=host, run_id=request.run_id)
     warehouse = session.warehouse
@@ -26,11 +28,11 @@ def roll_back(workspace: Workspace, number: int | None, request: Request, host: 
                 fix="`weir history` lists the generations.",
             )
         wanted = warehouse.generation(current.ledger.previous if number is None else number)
-        result = Result("unchanged", request.run_id, wanted.ledger.generation, checks=wanted.ledger.checks)
+        result = RunResult("unchanged", request.run_id, wanted.ledger.generation, checks=wanted.ledger.checks)
         result.ledger = wanted.ledger
         if wanted != current:
             host.begin(request)
-            entry = Entry(
+            entry = JournalEntry(
                 "rolled_back", request.run_id, result.generation, undone=_undone(current, wanted.ledger)
             )
             # The entry comes first: a crash in between must not leave the sensor free to undo the rollback.

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from orchestration.periods import WHOLE
+from orchestration.core.masking import MASK
+from orchestration.core.periods import WHOLE
+from orchestration.engines.database import Database
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.sql import ident
-from orchestration.warehouse.database import Database
-from orchestration.warehouse.slices import PeriodColumn
 
-MASK = "***"
 _MEASURES = ("DECIMAL", "DOUBLE", "FLOAT")
 
 

@@ -7,27 +7,29 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.periods import WHOLE
+from orchestration.core.project import Project
+from orchestration.core.request import RunRequest
+from orchestration.core.scope import RunScope
+from orchestration.engines.choose import remember_target
+from orchestration.engines.journal import JournalEntry
+from orchestration.engines.warehouse import KEEP
 from orchestration.errors import BuildError, UsageError, WeirError
 from orchestration.feature import StartOver
-from orchestration.periods import WHOLE
 from orchestration.project import dbt_environment
-from orchestration.project.model import Project
 from orchestration.runs import gate
+from orchestration.runs.drop_removed_models import drop_removed_models, leftovers
 from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import write_exports
 from orchestration.runs.forecast import check_periods, scope_of
+from orchestration.runs.host import WAREHOUSE_TAG, Host
 from orchestration.runs.notices import misplaced_files, missed_batches, unread_settings
 from orchestration.runs.outside import Outside
-from orchestration.runs.request import WAREHOUSE_TAG, Host, Request, Result
-from orchestration.runs.scope import Scope
+from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
 from orchestration.runs.sources import is_copy_stale, stale_sources
-from orchestration.runs.tidy import leftovers, tidy
 from orchestration.runs.views import require_views_bind
-from orchestration.runs.warehouses import remember_target
-from orchestration.warehouse.generations import KEEP
-from orchestration.warehouse.journal import Entry
-from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 _MOST_STARTS = 20
 
 
-def run(workspace: Workspace, request: Request, host: Host | None = None) -> Result:
+def run(workspace: WorkspaceFolder, request: RunRequest, host: Host | None = None) -> RunResult:
     """Build what is stale, check it, and publish it if the gate allows. An expected error is in the result."""
     with running(workspace, request, host) as result:
         if host:
@@ -44,7 +46,7 @@ def run(workspace: Workspace, request: Request, host: Host | None = None) -> Res
 
 
 @contextlib.contextmanager
-def running(workspace: Workspace, request: Request, host: Host | None) -> Iterator[Result]:
+def running(workspace: WorkspaceFolder, request: RunRequest, host: Host | None) -> Iterator[RunResult]:
     """Do the run, and keep the writer's lock while the caller records its result."""
 
     def new_session() -> Session:
@@ -75,7 +77,7 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
                     warehouse, session = session.warehouse, new_session()
                     session.warehouse = warehouse
         except Exception as error:
-            result = Result("failed", request.run_id, error=_expected(error, workspace))
+            result = RunResult("failed", request.run_id, error=_expected(error, workspace))
         result.notices[:0] = session.notices
         if is_writer:
             # An earlier run may have been stopped between its publish and its files.
@@ -93,7 +95,7 @@ def running(workspace: Workspace, request: Request, host: Host | None) -> Iterat
 
 
 @contextlib.contextmanager
-def _only_a_notice(result: Result, what: str) -> Iterator[None]:
+def _only_a_notice(result: RunResult, what: str) -> Iterator[None]:
     """The outcome is settled by now, and no trouble in tidying up may change it."""
     try:
         yield
@@ -102,7 +104,7 @@ def _only_a_notice(result: Result, what: str) -> Iterator[None]:
             result.notices.append(f"{what}: {getattr(error, 'cause', error)}")
 
 
-def _expected(error: Exception, workspace: Workspace) -> WeirError:
+def _expected(error: Exception, workspace: WorkspaceFolder) -> WeirError:
     """The error as a user should see it. Any other kind is a fault in weir, and is raised again."""
     if getattr(error, "errno", None) == errno.ENOSPC or "No space left on device" in str(error):
         return BuildError(
@@ -112,7 +114,7 @@ def _expected(error: Exception, workspace: Workspace) -> WeirError:
         )
     if isinstance(error, WeirError):
         return error
-    from orchestration.warehouse.database import DatabaseError
+    from orchestration.engines.database import DatabaseError
 
     if not isinstance(error, OSError | DatabaseError):
         raise error
@@ -122,7 +124,7 @@ def _expected(error: Exception, workspace: Workspace) -> WeirError:
     )
 
 
-def _attempt(session: Session, request: Request) -> Result:
+def _attempt(session: Session, request: RunRequest) -> RunResult:
     scope = scope_of(session, request)
     session.notices += [
         *misplaced_files(session),
@@ -134,7 +136,7 @@ def _attempt(session: Session, request: Request) -> Result:
     keep = generations_to_keep(session.project)
     if _nothing_to_do(session, scope, request):
         ledger = session.ledger
-        result = Result("unchanged", request.run_id, checks=ledger.checks, ledger=ledger)
+        result = RunResult("unchanged", request.run_id, checks=ledger.checks, ledger=ledger)
         result.notices = gate.apply_waivers(ledger, request)
         _tidy_up(session, scope, result, keep)
         return result
@@ -150,7 +152,7 @@ def _attempt(session: Session, request: Request) -> Result:
         if session.ledger.variables and not request.variables:
             earlier = json.dumps(session.ledger.variables, default=str)
             candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")
-        tidy(candidate, request.drop)
+        drop_removed_models(candidate, request.drop)
         candidate.land()
         candidate.build()
         candidate.notices += missed_batches(candidate)
@@ -163,7 +165,7 @@ def _attempt(session: Session, request: Request) -> Result:
     return result
 
 
-def _nothing_to_do(session: Session, scope: Scope, request: Request) -> bool:
+def _nothing_to_do(session: Session, scope: RunScope, request: RunRequest) -> bool:
     project, ledger = session.project, session.ledger
     planner, outside = session.planner(ledger, scope), Outside(session, ledger)
     return not (
@@ -178,12 +180,12 @@ def _nothing_to_do(session: Session, scope: Scope, request: Request) -> bool:
     )
 
 
-def _conclude(candidate: "Candidate", request: Request) -> Result:
+def _conclude(candidate: "Candidate", request: RunRequest) -> RunResult:
     """The gate, and what follows from it."""
     from orchestration.runs.advice import after_block, after_publishing
 
     session, ledger, changes = candidate.session, candidate.ledger, candidate.planner.changes
-    result = Result(
+    result = RunResult(
         "published", request.run_id, checks=ledger.checks, notices=candidate.notices, ledger=ledger
     )
     for name, node in candidate.project.nodes.items():
@@ -217,7 +219,7 @@ def _conclude(candidate: "Candidate", request: Request) -> Result:
     return result
 
 
-def _tidy_up(session: Session, scope: Scope, result: Result, keep: int) -> None:
+def _tidy_up(session: Session, scope: RunScope, result: RunResult, keep: int) -> None:
     with _only_a_notice(result, "Old generations could not be removed"):
         if result.outcome == "published" or result.built:
             session.warehouse.prune(keep)
@@ -225,7 +227,7 @@ def _tidy_up(session: Session, scope: Scope, result: Result, keep: int) -> None:
         _forget_settled_block(session, scope)
 
 
-def _forget_settled_block(session: Session, scope: Scope) -> None:
+def _forget_settled_block(session: Session, scope: RunScope) -> None:
     """A blocked candidate is kept until a run that covers its failures gets through."""
     blocked = session.warehouse.blocked()
     if blocked is None:
@@ -255,10 +257,10 @@ def generations_to_keep(project: Project) -> int:
     return keep
 
 
-def _enter_in_journal(session: Session, result: Result) -> None:
+def _enter_in_journal(session: Session, result: RunResult) -> None:
     if isinstance(result.error, UsageError) or (result.outcome == "unchanged" and not result.built):
         return
-    entry = Entry(result.outcome, result.run_id, result.generation, built=result.built)
+    entry = JournalEntry(result.outcome, result.run_id, result.generation, built=result.built)
     entry.error = str(result.error) if result.error else None
     entry.failed_checks = [
         {"name": c.name, "model": c.model, "severity": c.severity, "periods": c.periods, "rows": c.rows}

@@ -7,32 +7,32 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from orchestration.checks import CheckSpec
+from orchestration.core.checks import CheckSpec
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.core.planner import Planner
+from orchestration.core.project import Node, Project
+from orchestration.core.scope import RunScope
+from orchestration.core.storage import digest
+from orchestration.engines.choose import open_warehouse
+from orchestration.engines.warehouse import Generation, Warehouse
 from orchestration.landing.checks import input_check_specs
 from orchestration.landing.files import scan
 from orchestration.landing.freshness import FRESHNESS, declares_freshness
 from orchestration.landing.spec import TableSpec
 from orchestration.project.load import ProjectLoader
-from orchestration.project.model import Node, Project
 from orchestration.runs.features import FEATURES
 from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
+from orchestration.runs.host import Host
 from orchestration.runs.outside import Outside
-from orchestration.runs.plan import Planner
-from orchestration.runs.request import Host
-from orchestration.runs.scope import Scope
-from orchestration.runs.warehouses import open_warehouse
 from orchestration.sql import literal
-from orchestration.storage import digest
-from orchestration.warehouse.generations import Generation, Warehouse
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
 
 
 class Session:
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: WorkspaceFolder,
         variables: dict[str, Any] | None = None,
         target: str | None = None,
         host: Host | None = None,
@@ -54,7 +54,9 @@ class Session:
         self._files: dict[str, dict[str, str]] = {}
 
     @classmethod
-    def as_published(cls, workspace: Workspace, host: Host | None = None, run_id: str = "none") -> "Session":
+    def as_published(
+        cls, workspace: WorkspaceFolder, host: Host | None = None, run_id: str = "none"
+    ) -> "Session":
         """With the variables and target that built the published generation, if there is one."""
         warehouse = open_warehouse(workspace)
         ledger = published.ledger if (published := warehouse.published()) else Ledger()
@@ -161,7 +163,7 @@ class Session:
                 ][0]
             )
 
-    def planner(self, ledger: Ledger, scope: Scope) -> Planner:
+    def planner(self, ledger: Ledger, scope: RunScope) -> Planner:
         """One that judges a ledger as it stands."""
         return Planner(self.project, ledger, ledger, scope, Outside(self, ledger).version)
 

@@ -7,16 +7,16 @@ stale until a run leaves its table as it was.
 
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.ledger import Table
+from orchestration.core.project import Node
+from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.period_column import measure
 from orchestration.errors import BuildError
-from orchestration.project.model import Node
 from orchestration.runs.observer import Observer
-from orchestration.runs.reading import Subject
+from orchestration.runs.read_marks import Subject
 from orchestration.sql import ident
 from orchestration.sql.reads import find_reads
 from orchestration.sql.statements import only_reads
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Table
-from orchestration.warehouse.slices import measure
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -48,13 +48,13 @@ def settle(candidate: "Candidate", built: list[Node]) -> None:
         return
 
     def refuse_effects(subject: Subject, sql: str) -> None:
-        if not only_reads(sql, database.dialect):
+        if not only_reads(sql, database.dialect.name):
             raise BuildError(f"Compiling {subject.name} would change the database.")
 
     subjects = {id_: Subject(n.name, n.definition, tuple(n.parents), n) for id_, n in nodes.items()}
     observer = Observer(candidate, subjects, refuse_effects)
     with candidate.session.loader.runner().changing(nodes, candidate.raw_code), observer.listening():
-        outcomes = candidate.engine.run_dbt("compile")
+        outcomes = candidate.builder.run_dbt("compile")
     for unique_id, node in nodes.items():
         outcome, reading = outcomes.get(unique_id), observer.readings[unique_id]
         if outcome is None or outcome.status != "success" or not outcome.sql:
@@ -63,7 +63,7 @@ def settle(candidate: "Candidate", built: list[Node]) -> None:
         table = ledger.tables[node.name]
         with candidate.in_project_folder():
             is_settled = _changes_nothing(database, node, table, outcome.sql)
-        if not is_settled and _only_appends(node, table, outcome.sql, database.dialect):
+        if not is_settled and _only_appends(node, table, outcome.sql, database.dialect.name):
             candidate.notices.append(
                 f"{node.name} has no key and no filter, so as in dbt every run adds its rows again. "
                 "With `meta.weir.refresh: inputs` it adds them only when an input changes."

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from orchestration.core.ledger import Ledger, Measure
+from orchestration.core.periods import WHOLE
+from orchestration.core.planner import Work
+from orchestration.core.project import Node
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError
-from orchestration.periods import WHOLE
-from orchestration.project.model import Node
-from orchestration.runs.plan import Work
 from orchestration.runs.session import Session
-from orchestration.storage import digest
-from orchestration.warehouse.ledger import Ledger, Measure
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -89,7 +89,7 @@ def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
         for node in candidate.project.models
         if node.keeps_history and node.name in candidate.scope.selected and node.relation not in held
     ]
-    copied = candidate.engine.take_stored([*sources, *heirs])
+    copied = candidate.builder.take_stored([*sources, *heirs])
     for node in sources:
         table = ledger.tables.get(node.name)
         is_only_copy = bool(table and table.stored and table.keeps_history)
@@ -106,7 +106,7 @@ def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
         # Whatever makes it, such as a hook, does so out of weir's sight.
         track_outside(candidate, node, is_unknown=node.optional and bool(session.project.children[node.name]))
     candidate.notices += [
-        f"{node.name} continues from the history in {candidate.engine.history_place(node)}."
+        f"{node.name} continues from the history in {candidate.builder.history_place(node)}."
         for node in heirs
         if node.name in copied
     ]

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestration.checks import CheckResult
-from orchestration.project.model import Project
+from orchestration.core.checks import CheckResult
+from orchestration.core.ledger import Ledger
+from orchestration.core.project import Project
+from orchestration.core.request import RunRequest
 from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import stale_exports
 from orchestration.runs.features import FEATURES
 from orchestration.runs.forecast import explained_forecast, scope_of
 from orchestration.runs.outside import Outside, reason_for_always
-from orchestration.runs.request import Request
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
-from orchestration.warehouse.ledger import Ledger
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Status:
 
 def status(session: Session, select: str | list[str] | None = None) -> Status:
     ledger, blocked = session.ledger, session.warehouse.blocked()
-    request = Request(select=select)
+    request = RunRequest(select=select)
     stale, reasons = explained_forecast(session, request)
     files = [
         session.workspace.shown(session.landing_folder(node) / name) + ("" if hash_ else " (removed)")

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from orchestration.core.ledger import Table
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import BuildError
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Table
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def require_views_bind(candidate: "Candidate") -> None:
     """A view binds when it is read, so whatever was dropped or renamed under it shows only then."""
-    if not candidate.engine.holds_every_table:
+    if not candidate.database.engine.capabilities.holds_every_table:
         return
     published = candidate.session.published
     for name, table in (candidate.ledger.tables | candidate.ledger.retained).items():

@@ -6,15 +6,15 @@ the declared lookback reaches, and the result to the periods wanted.
 
 from collections.abc import Collection
 
+from orchestration.core.ledger import Columns, Ledger, Table
+from orchestration.core.project import Node
+from orchestration.core.scope import periods_read
+from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.period_column import PeriodColumn
 from orchestration.project.guards import TableNames
-from orchestration.project.model import Node
-from orchestration.runs.scope import periods_read
 from orchestration.sql.locality import Input, why_not_local
 from orchestration.sql.reads import restrict_reads
 from orchestration.sql.statements import TableRead
-from orchestration.warehouse.database import Database, DatabaseError
-from orchestration.warehouse.ledger import Columns, Ledger, Table
-from orchestration.warehouse.slices import PeriodColumn
 
 
 class Windows:
@@ -32,7 +32,7 @@ class Windows:
                 {p for period in wanted for p in periods_read(node, period, parent_column.grain)}
             )
 
-        restricted = restrict_reads(sql, self._database.dialect, condition)
+        restricted = restrict_reads(sql, self._database.dialect.name, condition)
         return f"select * from (\n{restricted}\n) as weir_window where {column.within(wanted)}"
 
     def columns(self, sql: str) -> Columns | None:
@@ -57,7 +57,7 @@ class Windows:
 
         return why_not_local(
             sql,
-            dialect=self._database.dialect,
+            dialect=self._database.dialect.name,
             period=node.period,
             grain=node.grain,
             lookback=node.lookback,

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from orchestration.bundled import bundled
+from orchestration.core.bundled import bundled
 from orchestration.errors import WeirError
 from orchestration.sample.meters import FileFormat, write_meters
 from orchestration.sample.payments import write_payments

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from orchestration import periods
+from orchestration.core import periods
 from orchestration.sql import literal
 
 SEED = 20260218

@@ -1,11 +1,5 @@
-"""Quoting, so that a name or a value in SQL stays a name or a value."""
+"""SQL as text and as trees: names, types, what a statement reads, and whether a query can be built by period."""
 
+from orchestration.core.quoting import ident, literal
 
-def ident(*parts: str) -> str:
-    """A quoted, dotted name."""
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-
-
-def literal(value: object) -> str:
-    """A quoted string."""
-    return "'" + str(value).replace("'", "''") + "'"
+__all__ = ["ident", "literal"]

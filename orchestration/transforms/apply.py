@@ -9,10 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from orchestration.checks import Severity
+from orchestration.core.checks import Severity
 from orchestration.errors import BuildError, WeirError
 from orchestration.sql import ident, literal
-from orchestration.transforms.compiler.binder import first_line
+from orchestration.sql.binding import first_line
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import (
     FAILED_RULES,

@@ -2,9 +2,8 @@
 
 from pydantic import Field
 
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.plan import PythonCall
-from orchestration.transforms.compiler.trees import (
+from orchestration.sql import types
+from orchestration.sql.trees import (
     SOURCE,
     Node,
     Schema,
@@ -22,6 +21,7 @@ from orchestration.transforms.compiler.trees import (
     table,
     union_all,
 )
+from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.library.definition import Output, Parameters, pattern
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.spec.base import Ignored, Name, Names, Value, unsupported

@@ -8,10 +8,10 @@ from pathlib import Path
 import duckdb
 
 from orchestration.sql import ident, literal
-from orchestration.transforms.compiler.binder import empty_query, schema_of
+from orchestration.sql.binding import empty_query, schema_of
+from orchestration.sql.trees import Schema, find_name, render
 from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT, Plan, PythonCall
 from orchestration.transforms.compiler.quarantine import REASONS
-from orchestration.transforms.compiler.trees import Schema, find_name, render
 
 
 def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:

@@ -11,10 +11,9 @@ import duckdb
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing.read import read_file
 from orchestration.landing.spec import TableSpec
-from orchestration.sql import ident
-from orchestration.transforms.compiler import types
+from orchestration.sql import ident, types
+from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.plan import given_input
-from orchestration.transforms.compiler.trees import Schema
 from orchestration.transforms.spec.document import parse_yaml
 from orchestration.transforms.spec.load import Transform
 

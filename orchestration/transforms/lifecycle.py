@@ -7,14 +7,19 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.core.locks import is_locked
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.locks import is_locked
-from orchestration.transforms.history import WATERMARKS
+from orchestration.runs.transforms.watermarks import WATERMARKS
 from orchestration.transforms.hydration.discovery import discover
-from orchestration.transforms.hydration.store import Artifact, Entry, Store, transforms_folder
-from orchestration.transforms.hydration.upkeep import bring_up_to_date, hydration_state
-from orchestration.warehouse.ledger import Ledger
-from orchestration.workspace import Workspace
+from orchestration.transforms.hydration.refresh import bring_up_to_date, hydration_state
+from orchestration.transforms.hydration.store import (
+    Artifact,
+    TransformState,
+    TransformStore,
+    transforms_folder,
+)
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -22,14 +27,14 @@ if TYPE_CHECKING:
 _STAGE_LINE = re.compile(r"^stage[ \t]*:[ \t]*[^\s#]*", re.MULTILINE)
 
 
-def survey(workspace: Workspace) -> Store:
+def survey(workspace: WorkspaceFolder) -> TransformStore:
     """The transforms as their files are now. Nothing is hydrated or saved."""
-    store = Store(workspace)
+    store = TransformStore(workspace)
     discover(store)
     return store
 
 
-def find(store: Store, name: str) -> Entry:
+def find(store: TransformStore, name: str) -> TransformState:
     if name not in store.entries:
         place = store.workspace.shown(store.specs_dir)
         raise WeirError(
@@ -38,7 +43,7 @@ def find(store: Store, name: str) -> Entry:
     return store.entries[name]
 
 
-def describe(store: Store, entry: Entry, ledger: Ledger) -> dict[str, Any]:
+def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> dict[str, Any]:
     """The entry, with what its current artifact says and what is published of it."""
     artifact = store.artifact(entry)
     shown = (
@@ -72,7 +77,7 @@ def describe(store: Store, entry: Entry, ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def hydrated_model(workspace: Workspace, name: str) -> str:
+def hydrated_model(workspace: WorkspaceFolder, name: str) -> str:
     store = survey(workspace)
     artifact = store.artifact(find(store, name))
     if artifact is None or artifact.log_only:
@@ -82,11 +87,11 @@ def hydrated_model(workspace: Workspace, name: str) -> str:
     return artifact.files[f"models/{name}.sql"]
 
 
-def is_scheduled(entry: Entry, artifact: Artifact | None) -> bool:
+def is_scheduled(entry: TransformState, artifact: Artifact | None) -> bool:
     return entry.stage == "ready" and artifact is not None and artifact.schedule is not None
 
 
-def hydrate(session: "Session", names: Sequence[str]) -> tuple[Store, list[Entry]]:
+def hydrate(session: "Session", names: Sequence[str]) -> tuple[TransformStore, list[TransformState]]:
     """Hydrate these transforms, or all that are not retired. Each failure is in its entry."""
     store = survey(session.workspace)
     chosen = [_not_retired(find(store, name)).name for name in names] or [
@@ -96,7 +101,7 @@ def hydrate(session: "Session", names: Sequence[str]) -> tuple[Store, list[Entry
     return store, [store.entries[name] for name in chosen]
 
 
-def promote(session: "Session", name: str) -> Entry:
+def promote(session: "Session", name: str) -> TransformState:
     """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands."""
     entry = find(survey(session.workspace), name)
     with _staged(session.workspace, entry, "ready"):
@@ -111,7 +116,7 @@ def promote(session: "Session", name: str) -> Entry:
     return entry
 
 
-def retire(session: "Session", name: str) -> Entry:
+def retire(session: "Session", name: str) -> TransformState:
     """Stop building a transform. Its spec and its table stay."""
     entry = find(survey(session.workspace), name)
     refuse_if_read(session, entry, "retired")
@@ -119,7 +124,7 @@ def retire(session: "Session", name: str) -> Entry:
         return bring_up_to_date(session, edits=False).entries[name]
 
 
-def remove_spec(session: "Session", entry: Entry) -> str:
+def remove_spec(session: "Session", entry: TransformState) -> str:
     """Take the spec out of the project. Returns where a copy of it is."""
     workspace = session.workspace
     spec = workspace.root / entry.file
@@ -131,7 +136,7 @@ def remove_spec(session: "Session", entry: Entry) -> str:
     return workspace.shown(kept)
 
 
-def refuse_if_read(session: "Session", entry: Entry, action: str) -> None:
+def refuse_if_read(session: "Session", entry: TransformState, action: str) -> None:
     project, store = session.project, survey(session.workspace)
     owners = {name: node.settings.get("transform", name) for name, node in project.nodes.items()}
     own = {entry.name} | {name for name, owner in owners.items() if owner == entry.name}
@@ -149,7 +154,7 @@ def refuse_if_read(session: "Session", entry: Entry, action: str) -> None:
         )
 
 
-def _written_reads(store: Store, entry: Entry) -> list[str]:
+def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
     """What a spec's edits read, before they are hydrated."""
     from orchestration.transforms.library.catalog import Catalog
     from orchestration.transforms.spec.load import load
@@ -161,7 +166,7 @@ def _written_reads(store: Store, entry: Entry) -> list[str]:
     return []
 
 
-def runnable(session: "Session", name: str) -> tuple[Entry, Artifact | None]:
+def runnable(session: "Session", name: str) -> tuple[TransformState, Artifact | None]:
     """The transform with its edits taken up. It has no artifact yet if its inputs must first be built."""
     _not_retired(find(survey(session.workspace), name))
     store = bring_up_to_date(session, edits=True)
@@ -172,17 +177,17 @@ def runnable(session: "Session", name: str) -> tuple[Entry, Artifact | None]:
     return entry, artifact
 
 
-def refuse_if_running(workspace: Workspace, name: str) -> None:
+def refuse_if_running(workspace: WorkspaceFolder, name: str) -> None:
     with claimed(workspace, name):
         return
 
 
-def is_claimed(workspace: Workspace, name: str) -> bool:
+def is_claimed(workspace: WorkspaceFolder, name: str) -> bool:
     return is_locked(transforms_folder(workspace) / "running" / f"{name}.lock")
 
 
 @contextlib.contextmanager
-def claimed(workspace: Workspace, name: str) -> Iterator[None]:
+def claimed(workspace: WorkspaceFolder, name: str) -> Iterator[None]:
     """Refuse to run a transform twice at once. The lock dies with its process, so it never blocks a retry."""
     path = transforms_folder(workspace) / "running" / f"{name}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -195,7 +200,7 @@ def claimed(workspace: Workspace, name: str) -> Iterator[None]:
         yield
 
 
-def _not_retired(entry: Entry) -> Entry:
+def _not_retired(entry: TransformState) -> TransformState:
     if entry.stage == "retired":
         fix = f"Bring it back with `weir transform promote {entry.name}`."
         raise WeirError(f"{entry.name} is retired.", place=entry.file, fix=fix)
@@ -203,7 +208,7 @@ def _not_retired(entry: Entry) -> Entry:
 
 
 @contextlib.contextmanager
-def _staged(workspace: Workspace, entry: Entry, stage: str) -> Iterator[None]:
+def _staged(workspace: WorkspaceFolder, entry: TransformState, stage: str) -> Iterator[None]:
     """Write the stage into the spec, changing no other line. If the block fails, the spec is as it was."""
     from orchestration.transforms.spec.document import parse_yaml, read_text
 

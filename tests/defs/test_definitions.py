@@ -1,8 +1,9 @@
 import dagster as dg
 import pytest
 
+from orchestration.core.request import RunRequest
 from orchestration.defs.location import build_definitions
-from orchestration.runs.request import Host, Request
+from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from tests.support import MONTHS, Space
 
@@ -123,7 +124,7 @@ def test_the_sensor_waits_for_a_complete_file_and_respects_a_rollback(meters):
     schedule = definitions.resolve_schedule_def("monthly")
     assert isinstance(schedule(), dg.RunRequest)
     meters.publish()
-    roll_back(meters.workspace, None, Request(), Host())
+    roll_back(meters.workspace, None, RunRequest(), Host())
     meters.change_indexes("2026-03", lambda index: index + 1)
     for _ in range(2):
         held, cursor = tick(definitions, cursor)

@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
+from orchestration.core.request import RunRequest
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.run import run_drills
-from orchestration.runs.request import Request
 from orchestration.runs.run import run
 from orchestration.workspace import Workspace
 from tests.support import Space, shared
@@ -75,7 +75,7 @@ def test_blind_spots_are_named_and_their_advice_closes_them(tmp_path):
     assert first.exit_status == 1
 
     declare(tmp_path, payments=follow(workspace, first.drills))
-    result = run(workspace, Request())
+    result = run(workspace, RunRequest())
     assert (result.outcome, [check.name for check in result.checks if not check.passed]) == ("published", [])
     assert [drill.verdict for drill in run_drills(workspace, request).drills] == ["blocked"] * 8
 
@@ -107,7 +107,7 @@ def test_an_incremental_model_takes_in_the_fault_and_its_timestamps_are_no_chang
         "{{ config(materialized='incremental') }} select id, amount, now() as at from {{ ref('order_totals') }}"
         "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
     )
-    assert run(workspace, Request()).outcome == "published"
+    assert run(workspace, RunRequest()).outcome == "published"
     verdicts = [
         run_drills(workspace, DrillRequest(["unit_changed"], name)).drills[0].verdict
         for name in ("payments", "orders")

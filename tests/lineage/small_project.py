@@ -2,17 +2,17 @@
 
 from textwrap import dedent
 
+from orchestration.core.ledger import Ledger, Slice, Table
+from orchestration.core.periods import WHOLE
+from orchestration.core.project import Node, Profile, Project
+from orchestration.core.storage import digest
+from orchestration.engines.duckdb.database import DuckDatabase
+from orchestration.engines.duckdb.generation import FileGeneration
 from orchestration.lineage import records
 from orchestration.lineage.assess import Assessor
 from orchestration.lineage.build import Activity
-from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.stored import impact_of
-from orchestration.periods import WHOLE
-from orchestration.project.model import Node, Profile, Project
-from orchestration.storage import digest
-from orchestration.warehouse.duck.database import DuckDatabase
-from orchestration.warehouse.duck.generation import FileGeneration
-from orchestration.warehouse.ledger import Ledger, Slice, Table
 from orchestration.workspace import Workspace
 
 PEOPLE = """
@@ -86,7 +86,7 @@ class Site:
 
     @property
     def graph(self):
-        return Graph(self.ledger.documents[DOCUMENT])
+        return FieldGraph(self.ledger.documents[DOCUMENT])
 
     def impact(self, field, upstream=False):
         return impact_of(self.ledger, field, upstream=upstream)

@@ -1,12 +1,12 @@
 import pytest
 
+from orchestration.core.project import Check, Exposure
 from orchestration.errors import WeirError
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import ROWS, Edge, Traced
-from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import PATH_STEPS, downstream
 from orchestration.lineage.tables import TableLineage
-from orchestration.project.model import Check, Exposure
 
 PEOPLE = ["landing.people"]
 
@@ -171,7 +171,7 @@ def test_only_the_affected_tables_are_decoded_and_deep_paths_are_cut():
         traced = Traced({"a": [Edge(parent, "a", "IDENTITY")]}, [Edge(parent, ROWS, ROWS)])
         return TableLineage(name, {"a": "INTEGER"}, extracted=traced)
 
-    graph = Graph.of(step(f"m{n + 1}", f"m{n}") for n in range(3000))
+    graph = FieldGraph.of(step(f"m{n + 1}", f"m{n}") for n in range(3000))
     for n in range(1, 2950):
         graph.document["tables"][f"m{n}"] = None  # decoding it would raise
     last = downstream(graph, ("m2950", "a"))["fields"][-1]

@@ -1,8 +1,8 @@
 import pytest
 
-from orchestration.checks import CheckResult, Failure
+from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.project import Check
 from orchestration.lineage.masking import MASK, mask_results
-from orchestration.project.model import Check
 
 SECRET = "p1@example.org"
 

@@ -76,7 +76,7 @@ def test_a_damaged_ledger_is_recovered_from_the_copy_in_its_generation(tmp_path)
 
 
 def test_trouble_in_cleaning_up_is_only_a_notice(tmp_path, monkeypatch):
-    from orchestration.warehouse.generations import Warehouse
+    from orchestration.engines.warehouse import Warehouse
 
     monkeypatch.setattr(Warehouse, "prune", lambda *_: 1 / 0)
     result = Space.of(tmp_path, {"models/m.sql": "select 1 as n"}).publish()

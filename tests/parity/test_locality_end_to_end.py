@@ -8,8 +8,8 @@ from datetime import date, timedelta
 import duckdb
 import pytest
 
-from orchestration import periods
-from orchestration.values import jsonable
+from orchestration.core import periods
+from orchestration.core.json_values import jsonable
 from tests.support import Space
 
 SOURCES = """

@@ -16,8 +16,8 @@ from unittest import mock
 
 import duckdb
 
-from orchestration.values import jsonable
-from orchestration.warehouse.database import DatabaseError
+from orchestration.core.json_values import jsonable
+from orchestration.engines.database import DatabaseError
 from tests.parity.histories import COLUMNS
 from tests.support import Space
 

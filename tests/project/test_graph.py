@@ -1,7 +1,7 @@
 import pytest
 
+from orchestration.core import graph
 from orchestration.errors import WeirError
-from orchestration.project import graph
 
 MODELS = "dbt_project/models/meters"
 

@@ -2,7 +2,8 @@
 
 import duckdb
 
-from orchestration.runs.request import Host, Request
+from orchestration.core.request import RunRequest
+from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from tests.support import Space, failed
 
@@ -94,7 +95,7 @@ def test_every_kind_of_input(tmp_path, monkeypatch):
     assert values(space) == dict.fromkeys(READERS, 2) | {"by_target": 1}
 
     assert (tmp_path / "out.csv").read_text() == "x\n2\n"
-    roll_back(space.workspace, None, Request(), Host())
+    roll_back(space.workspace, None, RunRequest(), Host())
     assert (tmp_path / "out.csv").read_text() == "x\n1\n"
 
     space.publish(target="prod")

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from orchestration.runs.request import Host, Request
+from orchestration.core.request import RunRequest
+from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from orchestration.runs.status import status
 from tests.parity.profiles import TWO_TARGETS, load, read
@@ -72,7 +73,7 @@ def test_the_first_run_repairs_what_was_missed_and_keeps_history_and_waivers(old
 
 def test_its_generations_can_be_read_and_rolled_back_to_before_any_run(old):
     assert [entry.generation for entry in old.warehouse.history()] == [1, 2, 3]
-    roll_back(old.workspace, 1, Request(), Host())
+    roll_back(old.workspace, 1, RunRequest(), Host())
     assert old.rows(HISTORY) == [(100,)]
 
 
@@ -148,5 +149,5 @@ def test_a_warehouse_on_trino_keeps_its_history_and_waivers(release, tmp_path):
         # The upgrade builds the model once more, and it adds a row each time that it is built.
         assert shop.seen("totals_seen") == [(100,), (65,), (65,)]
         assert shop.run().built == {}
-        roll_back(shop.workspace, 2, Request(), Host())
+        roll_back(shop.workspace, 2, RunRequest(), Host())
         assert shop.seen("totals_seen") == [(100,), (65,)]

@@ -2,12 +2,12 @@
 
 import pytest
 
+from orchestration.core.request import RunRequest
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.run import run_drills
 from orchestration.errors import WeirError
 from orchestration.report.graph import lay_out
 from orchestration.report.page import write_report
-from orchestration.runs.request import Request
 from orchestration.runs.run import run
 from orchestration.workspace import Workspace
 
@@ -49,12 +49,12 @@ def report(tmp_path_factory):
     for month in range(1, 10):
         deliver(root, month, 200 if month == 4 else round(200 * 1.03**month), 9 if month == 6 else 5)
     workspace = Workspace.open(root)
-    assert run(workspace, Request()).outcome == "published"
+    assert run(workspace, RunRequest()).outcome == "published"
     run_drills(
         workspace, DrillRequest(["duplicated", "missing_partition", "scaled_measure"], group_value=HOSTILE)
     )
     deliver(root, 10, 269, -1)
-    assert run(workspace, Request()).outcome == "blocked"
+    assert run(workspace, RunRequest()).outcome == "blocked"
     write_report(workspace, root / "report.html")
     return root / "report.html"
 

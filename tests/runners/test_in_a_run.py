@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from orchestration.lineage.graph import DOCUMENT, Graph
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from tests.support import ROOT, Space
 
 FILES = dict(
@@ -56,7 +56,7 @@ def test_a_runners_output_meets_the_specs_rules_and_feeds_other_transforms(publi
 
 
 def test_emitted_lineage_joins_the_field_graph(published):
-    table = Graph(published.ledger.documents[DOCUMENT]).table("scored__step_1_python")
+    table = FieldGraph(published.ledger.documents[DOCUMENT]).table("scored__step_1_python")
     assert [edge[1:3] for edge in table.traced.fields["is_large"]] == [("amount", "TRANSFORMATION")]
     assert not table.traced.unknown
 

@@ -1,8 +1,8 @@
 import pytest
 
+from orchestration.engines.duckdb.database import DuckDatabase
 from orchestration.runs.diff import diff
 from orchestration.runs.row_diff import RowChanges, compare_rows
-from orchestration.warehouse.duck.database import DuckDatabase
 
 
 def test_a_blocked_candidate_is_compared_by_period_with_its_cause(meters):

@@ -30,7 +30,7 @@ def die(*arguments, **options):
 setattr(owner, "{name}", die)
 run(Workspace.open(pathlib.Path()), Request())
 """
-GENERATIONS = "orchestration.warehouse.duck.warehouse"
+GENERATIONS = "orchestration.engines.duckdb.warehouse"
 
 
 def indexes(space):

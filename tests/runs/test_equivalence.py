@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
-from orchestration import periods
+from orchestration.core import periods
 from orchestration.runs.status import status
 from tests.support import meters_workspace
 

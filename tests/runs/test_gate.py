@@ -1,8 +1,9 @@
 """Blocking, waivers and mixed rules."""
 
+from orchestration.core.request import RunRequest
 from orchestration.runs.check import check_published
 from orchestration.runs.diff import diff
-from orchestration.runs.request import Host, Request
+from orchestration.runs.host import Host
 from orchestration.runs.status import status
 from tests.support import MONTHS, SERVING_UNCORRECTED, Space, failed
 
@@ -20,7 +21,7 @@ def test_a_waiver_covers_that_failure_on_that_data_and_no_other(meters):
     assert meters.rows("select period, reason from weir_ledger.waivers") == [
         ("2026-12", "a burst pipe; it's real")
     ]
-    assert check_published(meters.workspace, Request(), Host()).exit_status == 0
+    assert check_published(meters.workspace, RunRequest(), Host()).exit_status == 0
 
     meters.change_indexes("2026-03", lambda index: index + 1)
     assert failed(meters.publish())["ceiling"] == ["2026-12"]
@@ -80,7 +81,7 @@ def test_new_columns_cannot_be_given_to_some_periods_only(meters):
 
 def test_a_tightened_check_is_evaluated_though_nothing_is_stale(meters):
     meters.edit("dbt_project/models/meters/consumption.yml", "max_value: 200", "max_value: 48")
-    for result in (meters.run(), check_published(meters.workspace, Request(), Host())):
+    for result in (meters.run(), check_published(meters.workspace, RunRequest(), Host())):
         assert (result.exit_status, result.built, list(failed(result))) == (1, {}, ["ceiling"])
 
 

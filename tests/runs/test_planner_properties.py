@@ -8,14 +8,13 @@ import zlib
 
 import pytest
 
-from orchestration import periods
-from orchestration.periods import WHOLE
-from orchestration.project.model import Node, Profile, Project
-from orchestration.runs import plan
-from orchestration.runs.plan import Planner, Work
-from orchestration.runs.request import Request
-from orchestration.runs.scope import Scope, periods_read
-from orchestration.warehouse.ledger import Ledger, Measure
+from orchestration.core import periods, planner
+from orchestration.core.ledger import Ledger, Measure
+from orchestration.core.periods import WHOLE
+from orchestration.core.planner import Planner, Work
+from orchestration.core.project import Node, Profile, Project
+from orchestration.core.request import RunRequest
+from orchestration.core.scope import RunScope, periods_read
 
 PERIODS = {
     "month": periods.between("2026-01", "2026-06", "month"),
@@ -90,7 +89,7 @@ class World:
 
     def run(self, request=None, chosen=None):
         base, self.ledger = self.ledger, self.ledger.copy()
-        scope = Scope.of(self.project, request or Request(), chosen)
+        scope = RunScope.of(self.project, request or RunRequest(), chosen)
         planner = Planner(self.project, base, self.ledger, scope, lambda n: self.outside.get(n.name, ""))
         for node in self.project.sources:
             self.tables[node.name] = dict(self.delivered[node.name])
@@ -118,7 +117,7 @@ class World:
     def run_part(self):
         period = self.random.choice(PERIODS["month"])
         limit = self.random.choice([None, [(period, period)]])
-        request = Request(periods=limit, lenient_periods=True, force=self.random.random() < 0.3)
+        request = RunRequest(periods=limit, lenient_periods=True, force=self.random.random() < 0.3)
         self.run(request, self.random.choice([None, [self.random.choice(sorted(self.nodes))]]))
 
     def from_nothing(self):
@@ -151,7 +150,7 @@ def test_any_history_ends_as_a_build_from_nothing_and_then_rests(seeds):
 
 def test_a_planner_that_forgets_the_lookback_is_caught(monkeypatch):
     monkeypatch.setattr(
-        plan, "periods_read", lambda node, period, grain: periods.between(period, period, grain)
+        planner, "periods_read", lambda node, period, grain: periods.between(period, period, grain)
     )
     with pytest.raises(AssertionError, match="stale period"):
         sum(map(play, range(2000)))

@@ -2,8 +2,8 @@
 
 import pytest
 
+from orchestration.core.request import RunRequest
 from orchestration.runs.forecast import forecast
-from orchestration.runs.request import Request
 from orchestration.runs.status import status
 from tests.support import MONTHS, SERVING_UNCORRECTED, Space, failed, meters_workspace
 
@@ -125,7 +125,7 @@ def test_periods_are_held_back_within_one_file_too(meters):
 
 
 def test_a_backfill_plan_is_what_it_builds(meters):
-    request = Request(periods=[("2026-07", "2026-07")], force=True)
+    request = RunRequest(periods=[("2026-07", "2026-07")], force=True)
     assert forecast(meters.session(), request) == AFTER_JULY
     result = meters.run(period="2026-07", force=True)
     assert (result.outcome, result.built) == ("unchanged", AFTER_JULY)

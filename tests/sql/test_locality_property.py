@@ -7,8 +7,8 @@ from datetime import date, timedelta
 import duckdb
 import pytest
 
-from orchestration import periods
-from orchestration.periods import UNDATED
+from orchestration.core import periods
+from orchestration.core.periods import UNDATED
 from orchestration.sql.locality import Input, relations, why_not_local, windows
 from tests.sql.test_locality_queries import RandomQueries
 

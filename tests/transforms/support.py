@@ -8,12 +8,12 @@ import duckdb
 import pytest
 import yaml
 
+from orchestration.core.json_values import jsonable
 from orchestration.errors import WeirError
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.examples import row_differences, run_on_rows
 from orchestration.transforms.spec.document import parse_yaml
 from orchestration.transforms.spec.load import from_document
-from orchestration.values import jsonable
 
 REPOSITORY = Path(__file__).parents[2]
 CASES = REPOSITORY.parent / "shared" / "contracts" / "cases"

@@ -5,10 +5,11 @@ import json
 import pytest
 import yaml
 
-from orchestration.runs.request import Host, Request
+from orchestration.core.request import RunRequest
+from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from orchestration.runs.status import status
-from orchestration.transforms.hydration.store import Store
+from orchestration.transforms.hydration.store import TransformStore
 from tests.support import Space, failed
 from tests.transforms.support import Case, needs_cases
 
@@ -63,7 +64,7 @@ def test_a_failed_dataset_rule_blocks_and_so_may_quarantine(shop):
 
 
 def test_an_edit_waits_for_hydration_and_a_bad_one_leaves_the_last_artifact_running(shop):
-    artifact = Store(shop.workspace).entries["totals"].artifact
+    artifact = TransformStore(shop.workspace).entries["totals"].artifact
     shop.edit("transforms/totals.yaml", "sum(amount)", "sum(amont)")
     assert status(shop.session(), None).feature_keys["not_hydrated"] == {"totals": "edited"}
 
@@ -72,7 +73,7 @@ def test_an_edit_waits_for_hydration_and_a_bad_one_leaves_the_last_artifact_runn
     assert shop.rows("from best") == [(515,)]
     assert "transforms/totals.yaml:3: Unknown column 'amont'. Did you mean 'amount'?" in result.notices[0]
     assert status(shop.session(), None).feature_keys["not_hydrated"] == {"totals": "failed"}
-    assert Store(shop.workspace).entries["totals"].artifact == artifact
+    assert TransformStore(shop.workspace).entries["totals"].artifact == artifact
 
 
 def test_a_new_spec_that_cannot_be_hydrated_stops_only_a_run_that_selects_it(shop):
@@ -118,7 +119,7 @@ def test_a_watermark_loses_and_repeats_no_row_and_commits_with_the_generation(sh
     mark = shop.ledger.documents["watermarks"]["transforms"]["feed"]["events"]
     assert mark == {"cursor": "day", "value": "2026-01-03", "rows_read": 7, "rows_behind": 1}
 
-    roll_back(shop.workspace, None, Request(), Host())
+    roll_back(shop.workspace, None, RunRequest(), Host())
     assert feed(shop) == "ab"
     shop.publish()
     assert shop.run(models=["feed", "feed_quarantine"], force=True).outcome == "unchanged"

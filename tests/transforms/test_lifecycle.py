@@ -6,11 +6,11 @@ import pytest
 from orchestration.defs.extras.transforms import logs_of, runs_of, transform_job
 from orchestration.defs.location import build_definitions
 from orchestration.errors import BuildError, WeirError
-from orchestration.runs.request import Host
-from orchestration.runs.transforms import delete
+from orchestration.runs.host import Host
+from orchestration.runs.transforms.commands import delete
+from orchestration.runs.transforms.steps import run_tag
 from orchestration.transforms import lifecycle
-from orchestration.transforms.feature import run_tag
-from orchestration.transforms.hydration.store import Store, file_hash
+from orchestration.transforms.hydration.store import TransformStore, file_hash
 from orchestration.transforms.spec.cron import check_cron
 
 
@@ -23,7 +23,7 @@ def tables(space):
 
 
 def test_an_artifact_is_named_by_its_content(shop):
-    first = Store(shop.workspace).entries["totals"].artifact
+    first = TransformStore(shop.workspace).entries["totals"].artifact
     assert file_hash(shop.root / f".weir/transforms/artifacts/{first}.json") == first
     shop.edit("transforms/totals.yaml", "inputs:", "# A comment changes nothing.\ninputs:")
     assert hydrate(shop, "totals").artifact == first
@@ -51,7 +51,7 @@ def test_editing_a_file_that_a_spec_uses_counts_as_an_edit(shop):
     shop.edit("transforms/totals.yaml", "inputs:", "model: {json_schema: total.json}\ninputs:")
     entry = hydrate(shop, "totals")
     shop.edit("transforms/total.json", "number", "integer")
-    assert lifecycle.describe(Store(shop.workspace), entry, shop.ledger)["hydration"] == "edited"
+    assert lifecycle.describe(TransformStore(shop.workspace), entry, shop.ledger)["hydration"] == "edited"
 
 
 def test_a_state_from_a_newer_weir_is_refused(shop):

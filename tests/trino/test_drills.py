@@ -5,7 +5,7 @@ import yaml
 
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.run import run_drills
-from orchestration.warehouse.trino.client import Client
+from orchestration.engines.trino.client import Client
 from tests.drills.known_answers import EXPECTED, answers
 from tests.support import Space
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from orchestration.engines.trino.types import nesting, to_trino
 from orchestration.lineage.export import export
 from orchestration.lineage.extract.catalog import Table, TrinoCatalog
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.lineage.masking import MASK
 from orchestration.lineage.stored import graph_of, impact_of
-from orchestration.warehouse.trino.types import nesting, to_trino
 from tests.lineage.labelled import labels, read_cases
 from tests.lineage.oracle import SCHEMA
 from tests.support import Space

@@ -8,14 +8,14 @@ from decimal import Decimal
 import duckdb
 import pytest
 
+from orchestration.engines.trino.translate import aggregates, functions
+from orchestration.engines.trino.types import to_trino
 from orchestration.sql import ident, literal
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import OUTPUT, PREVIOUS, RUN_ID, RUN_STARTED_AT, PythonCall
 from orchestration.transforms.execution import Execution, columns_of
+from orchestration.transforms.hydration.translated_plan import TrinoPlan
 from orchestration.transforms.library.examples import as_transform, batches_of, examples_of, load_inputs
-from orchestration.transforms.trino import aggregates, functions
-from orchestration.transforms.trino.plan import TrinoPlan
-from orchestration.warehouse.trino.types import to_trino
 from tests.transforms.support import CATALOG, transform_of
 
 pytestmark = pytest.mark.trino
@@ -215,7 +215,7 @@ def test_windows_agree(cluster):
 
 
 def test_each_allowed_function_is_compared():
-    from orchestration.transforms.compiler.trees import render, sql
+    from orchestration.sql.trees import render, sql
 
     texts = [*EXPRESSIONS.values(), AGGREGATES, WINDOWS]
     spelt = " ".join(

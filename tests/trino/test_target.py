@@ -9,10 +9,10 @@ import threading
 import pytest
 import requests
 
+from orchestration.engines.trino.client import Server, failure
+from orchestration.engines.trino.names import Key, Layout, renamed
+from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.errors import WeirError
-from orchestration.warehouse.trino.client import Server, failure
-from orchestration.warehouse.trino.names import Key, Layout, renamed
-from orchestration.warehouse.trino.types import from_trino, to_trino
 from tests.support import Space
 
 SECRET = "correct-horse-battery"

@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
+from orchestration.core.json_values import jsonable
+from orchestration.core.request import RunRequest
+from orchestration.engines.choose import open_warehouse
 from orchestration.runs.query import query
-from orchestration.runs.request import Request
 from orchestration.runs.run import run
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.transforms.hydration.store import Store
-from orchestration.values import jsonable
+from orchestration.transforms.hydration.store import TransformStore
 from orchestration.workspace import Workspace
 from tests.support import ROOT, Space, failed
 
@@ -40,7 +40,7 @@ def rows(space, target, table):
 
 def run_both(space, **request):
     """Trino's result, once each table and each check is known to be as on DuckDB."""
-    results = [run(on(space, target), Request(target=target, **request)) for target in TARGETS]
+    results = [run(on(space, target), RunRequest(target=target, **request)) for target in TARGETS]
     assert [(result.outcome, str(result.error)) for result in results] == [("published", "None")] * 2
     assert failed(results[0]) == failed(results[1])
     for table in results[1].built:
@@ -63,7 +63,7 @@ def test_the_samples_transforms_give_the_same_rows_and_a_change_of_target_redoes
         return {path: path.stat().st_mtime_ns for path in (tmp_path / ".weir/transforms").rglob("*.*")}
 
     before = stored()
-    assert [run(on(space, t), Request(target=t)).outcome for t in TARGETS] == ["unchanged"] * 2
+    assert [run(on(space, t), RunRequest(target=t)).outcome for t in TARGETS] == ["unchanged"] * 2
     assert stored() == before
     shown = space.weir("transform", "show", "crew_hours", "--target", "trino", "--json").json
     assert (shown["engines"], shown["rows"]) == (["trino"], len(rows(space, "dev", "crew_hours")))
@@ -107,7 +107,7 @@ def test_history_and_watermarks_carry_on_from_the_published_generation(cluster, 
 
     tied_and_new = "id,day,value\n1,2026-01-02,c\n9,2026-01-02,b\n2,2026-01-03,d\n"
     space.write("landing/events/2.csv", tied_and_new + "3,2026-01-03,poison\n")
-    assert run(on(space, "trino"), Request(target="trino")).outcome == "blocked"
+    assert run(on(space, "trino"), RunRequest(target="trino")).outcome == "blocked"
 
     space.write("landing/events/2.csv", tied_and_new + "4,2026-01-01,late\n8,2026-01-03,bad\n")
     space.write("landing/people/1.csv", "id,Town,Score,seen\n1,Rye,1.5,2026-02-01\n3,Wye,0.25,2026-02-01\n")
@@ -125,7 +125,7 @@ def test_history_and_watermarks_carry_on_from_the_published_generation(cluster, 
 
     space.edit("transforms/feed.yaml", "tiebreaker: id", "tiebreaker: [id, value]")
     assert "weir transform run feed --full-refresh" in str(
-        run(on(space, "trino"), Request(target="trino")).error
+        run(on(space, "trino"), RunRequest(target="trino")).error
     )
     run_both(space, models=["feed", "feed_quarantine"], full_refresh=True)
     assert ["late"] in rows(space, "trino", "feed")
@@ -176,6 +176,6 @@ def test_what_trino_cannot_run_is_refused_there_and_still_runs_on_duckdb(cluster
     refused = space.weir("transform", "hydrate", "--target", "trino", status=2).err
     assert "the function levenshtein(), in step 1 (`derive`)" in refused
     assert "transforms/near.yaml:3" in refused
-    assert run(on(space, "trino"), Request(target="trino")).error.exit_status == 2
-    assert run(on(space, "dev"), Request(target="dev")).outcome == "published"
-    assert Store(space.workspace, "duckdb").entries["near"].error is None
+    assert run(on(space, "trino"), RunRequest(target="trino")).error.exit_status == 2
+    assert run(on(space, "dev"), RunRequest(target="dev")).outcome == "published"
+    assert TransformStore(space.workspace, "duckdb").entries["near"].error is None

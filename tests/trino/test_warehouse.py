@@ -6,13 +6,14 @@ import time
 
 import pytest
 
+from orchestration.core.ledger import Ledger
+from orchestration.core.request import RunRequest
+from orchestration.engines.trino import state, sweep
+from orchestration.engines.trino.copies import copy_table
 from orchestration.errors import BuildError, WeirError
+from orchestration.runs.host import Host
 from orchestration.runs.query import query
-from orchestration.runs.request import Host, Request
 from orchestration.runs.run import run
-from orchestration.warehouse.ledger import Ledger
-from orchestration.warehouse.trino import state, sweep
-from orchestration.warehouse.trino.copies import copy_table
 from tests.warehouse.shop import FILES, Shop
 
 pytestmark = pytest.mark.trino
@@ -103,7 +104,7 @@ def test_of_two_writers_that_read_one_state_only_one_makes_the_next(empty):
 def test_a_switch_that_was_cut_short_is_finished_by_the_next_writer(empty, monkeypatch):
     publish(empty, 1)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("orchestration.warehouse.trino.views.Views.show", interrupt)
+        patched.setattr("orchestration.engines.trino.views.Views.show", interrupt)
         publish(empty, 2)
     assert (empty.seen("t"), empty.rows("select count(*) from t")) == ([(1,)], [(2,)])
     with empty.warehouse.writing():
@@ -302,7 +303,7 @@ def test_a_run_whose_worker_is_killed_fails_clearly_and_can_be_run_again(cluster
             cluster.node("stop", "worker")
 
     try:
-        result = run(shop.workspace, Request(), Host(kill_in_mid_build))
+        result = run(shop.workspace, RunRequest(), Host(kill_in_mid_build))
     finally:
         cluster.node("start", "worker")
     assert (result.outcome, result.exit_status) == ("failed", 1)

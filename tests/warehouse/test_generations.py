@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from orchestration.core.ledger import Ledger
 from orchestration.errors import WeirError
-from orchestration.warehouse.ledger import Ledger
 from tests.support import Space
 
 
@@ -73,9 +73,9 @@ def test_a_newer_ledger_is_refused_and_left_alone(space):
 
 
 def test_a_journal_line_cut_short_spoils_no_other(space):
-    from orchestration.warehouse.journal import Entry
+    from orchestration.engines.journal import JournalEntry
 
     publish(space, 1)
     (space.root / ".weir/journal.jsonl").write_text('\n{"outcome": "publ')
-    space.warehouse.journal.append(Entry("blocked", "run", 1))
+    space.warehouse.journal.append(JournalEntry("blocked", "run", 1))
     assert sorted(entry.outcome for entry in space.warehouse.history()) == ["blocked", "published"]

@@ -6,18 +6,19 @@ from datetime import date
 import duckdb
 import pytest
 
+from orchestration.core.ledger import Ledger
+from orchestration.core.request import RunRequest
+from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import WeirError
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.check import check_published
 from orchestration.runs.diff import diff
+from orchestration.runs.host import Host
 from orchestration.runs.query import query
-from orchestration.runs.request import Host, Request
 from orchestration.runs.rollback import roll_back
 from orchestration.runs.row_diff import RowChanges
 from orchestration.runs.run import run
 from orchestration.runs.status import status
-from orchestration.warehouse.ledger import Ledger
-from orchestration.warehouse.slices import PeriodColumn, measure
 from tests.support import failed
 from tests.trino.cluster import Cluster
 from tests.warehouse.shop import Shop
@@ -60,7 +61,7 @@ def test_a_period_is_rebuilt_alone_then_compared_and_rolled_back(shop):
     assert (change["before"]["amount"], change["after"]["amount"], change["columns"]) == (30, 35, ["amount"])
     assert query(warehouse.generation(1), "select * from total")[1] == [(100,)]
 
-    assert roll_back(shop.workspace, None, Request(), Host()).generation == 1
+    assert roll_back(shop.workspace, None, RunRequest(), Host()).generation == 1
     assert shop.everything_seen() == first
     shop.deliver_february(36)
     assert shop.publish().generation == 3
@@ -79,7 +80,7 @@ def test_no_reader_sees_a_candidate_and_a_blocked_one_leaves_no_trace(shop):
 
     shop.deliver_february(-30)
     shop.edit("models/totals_seen.sql", "select amount", "select amount, 1 as added")
-    result = run(shop.workspace, Request(), Host(look))
+    result = run(shop.workspace, RunRequest(), Host(look))
     assert (result.outcome, failed(result)["no_refunds"]) == ("blocked", ["2026-02"])
     assert during == [before] == [shop.everything_seen()]
     assert shop.rows("select * from total", candidate=True) == [(40,)]
@@ -93,7 +94,7 @@ def test_no_reader_sees_a_candidate_and_a_blocked_one_leaves_no_trace(shop):
     assert shop.seen("sales", "amount") == [(10,), (20,), (30,), (41,)]
     assert shop.seen("totals_seen") == [(100,), (101,)]
     assert shop.warehouse.blocked() is None
-    assert check_published(shop.workspace, Request(), Host()).outcome == "unchanged"
+    assert check_published(shop.workspace, RunRequest(), Host()).outcome == "unchanged"
 
 
 def test_a_failed_run_publishes_nothing_and_a_model_can_change_its_columns_or_go(shop):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestration.warehouse.duck.database import DuckDatabase
-from orchestration.warehouse.slices import PeriodColumn, measure
+from orchestration.engines.duckdb.database import DuckDatabase
+from orchestration.engines.period_column import PeriodColumn, measure
 
 
 @pytest.fixture(scope="module")

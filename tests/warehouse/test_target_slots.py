@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from orchestration.core.ledger import Ledger
+from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.warehouse.ledger import Ledger
 from tests.parity.profiles import TWO_TARGETS, read
 from tests.support import Space
 

@@ -14,13 +14,13 @@ def check(context: typer.Context, target: ReadTarget = None, as_json: Json = Fal
 
     It builds nothing, and exits 1 if a check of error severity fails with no waiver.
     """
-    from orchestration.defs.remote import RemoteHost
+    from orchestration.core.request import RunRequest
     from orchestration.runs.check import check_published
-    from orchestration.runs.request import Request
+    from orchestration.runs.dagster_sync.remote import RemoteHost
 
     workspace = open_workspace(context, target)
     with progress_display() as progress, RemoteHost(workspace, progress, job="asset_checks") as host:
-        result = check_published(workspace, Request(), host)
+        result = check_published(workspace, RunRequest(), host)
     if as_json:
         checks = [check_json(check) for check in result.checks]
         print_json({"generation": result.generation, "checks": checks, "notices": result.notices})

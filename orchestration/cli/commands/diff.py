@@ -7,8 +7,8 @@ from orchestration.cli.output import plain, print_json, print_table, progress_di
 from orchestration.errors import UsageError
 
 if TYPE_CHECKING:
+    from orchestration.engines.warehouse import Generation, Warehouse
     from orchestration.runs.diff import TableDiff
-    from orchestration.warehouse.generations import Generation, Warehouse
 
 app = typer.Typer()
 
@@ -35,8 +35,8 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Show what changed between two generations, and why."""
+    from orchestration.engines.choose import open_warehouse
     from orchestration.runs.diff import diff
-    from orchestration.runs.warehouses import open_warehouse
 
     warehouse = open_warehouse(open_workspace(context, target))
     ledger = warehouse.require_published().ledger

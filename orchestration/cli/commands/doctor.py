@@ -16,7 +16,7 @@ def doctor(
     from dataclasses import replace
 
     from orchestration.runs.doctor import diagnose
-    from orchestration.runs.request import Host
+    from orchestration.runs.host import Host
     from orchestration.runs.session import Session
 
     with progress_display() as progress:

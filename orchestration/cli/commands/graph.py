@@ -19,9 +19,9 @@ def graph(
     as_json: Json = False,
 ) -> None:
     """Print the order in which models are built, or audit one."""
-    from orchestration.project import graph
-    from orchestration.project.selection import Selection
-    from orchestration.runs.request import Host
+    from orchestration.core import graph
+    from orchestration.core.selection import Selection
+    from orchestration.runs.host import Host
     from orchestration.runs.session import Session
 
     with progress_display() as progress:

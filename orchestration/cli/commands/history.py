@@ -8,7 +8,7 @@ from orchestration.cli.output import print_json, print_table, progress_display
 from orchestration.cli.summary import print_notices
 
 if TYPE_CHECKING:
-    from orchestration.warehouse.journal import Entry
+    from orchestration.engines.journal import JournalEntry
 
 app = typer.Typer()
 
@@ -21,12 +21,12 @@ def history(
     as_json: Json = False,
 ) -> None:
     """List generations, failed runs and rollbacks, oldest first."""
-    from orchestration.runs.warehouses import open_warehouse
+    from orchestration.engines.choose import open_warehouse
 
     warehouse = open_warehouse(open_workspace(context, target))
     entries, kept, current = warehouse.history()[-limit:], warehouse.kept(), warehouse.published()
 
-    def state(entry: "Entry") -> str | None:
+    def state(entry: "JournalEntry") -> str | None:
         if entry.outcome != "published":
             return None
         generation = kept.get(entry.generation or 0)
@@ -50,7 +50,7 @@ def history(
         print(pasteable(context, "There have been no runs. Next: weir run"))
 
 
-def _story(entry: "Entry") -> str:
+def _story(entry: "JournalEntry") -> str:
     if entry.error:
         return entry.error.splitlines()[0]
     if blocking := [check["name"] for check in entry.failed_checks if check["blocking"]]:
@@ -69,13 +69,13 @@ def rollback(
     as_json: Json = False,
 ) -> None:
     """Publish an earlier generation again."""
-    from orchestration.defs.remote import RemoteHost
-    from orchestration.runs.request import Request
+    from orchestration.core.request import RunRequest
+    from orchestration.runs.dagster_sync.remote import RemoteHost
     from orchestration.runs.rollback import roll_back
 
     workspace = open_workspace(context, target)
     with progress_display() as progress, RemoteHost(workspace, progress, job="rollback") as host:
-        result = roll_back(workspace, number, Request(), host)
+        result = roll_back(workspace, number, RunRequest(), host)
     if as_json:
         outcome = "rolled_back" if result.rolled_back else "unchanged"
         print_json({"outcome": outcome, "run_id": result.run_id, "generation": result.generation})

@@ -75,9 +75,9 @@ def lineage(
 
 
 def _verify(workspace: Workspace, sources: list[str]) -> dict[str, Any]:
-    from orchestration.lineage.rebuild import verify_in
+    from orchestration.drills.verify_lineage import verify_in
     from orchestration.runs.candidate import Candidate
-    from orchestration.runs.request import Host
+    from orchestration.runs.host import Host
     from orchestration.runs.session import Session
 
     class Console(Host):

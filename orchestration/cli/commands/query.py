@@ -18,8 +18,8 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Read the published generation."""
+    from orchestration.engines.choose import open_warehouse
     from orchestration.runs.query import query
-    from orchestration.runs.warehouses import open_warehouse
 
     warehouse = open_warehouse(open_workspace(context, target))
     if candidate:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration import periods
 from orchestration.cli.documents import result_json
 from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables, pasteable
 from orchestration.cli.output import print_json, progress_display
 from orchestration.cli.summary import print_models, print_notices, print_result
+from orchestration.core import periods
 
 if TYPE_CHECKING:
-    from orchestration.runs.request import Request
+    from orchestration.core.request import RunRequest
 
 app = typer.Typer()
 
@@ -59,9 +59,9 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Build what is stale, check it, and publish it."""
-    from orchestration.runs.request import Request
+    from orchestration.core.request import RunRequest
 
-    request = Request(
+    request = RunRequest(
         select=select,
         periods=None if period is None else periods.parse(period),
         force=full,
@@ -99,9 +99,9 @@ def backfill(
     run(context, period=period, full=True, **flags)
 
 
-def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
+def execute(context: typer.Context, request: "RunRequest", as_json: bool) -> None:
     """Do a run, print its result, and exit with its status."""
-    from orchestration.defs.remote import RemoteHost
+    from orchestration.runs.dagster_sync.remote import RemoteHost
     from orchestration.runs.run import run
 
     workspace = open_workspace(context)
@@ -119,9 +119,10 @@ def execute(context: typer.Context, request: "Request", as_json: bool) -> None:
     raise typer.Exit(result.exit_status)
 
 
-def _plan(context: typer.Context, request: "Request", as_json: bool) -> None:
+def _plan(context: typer.Context, request: "RunRequest", as_json: bool) -> None:
     from orchestration.runs.forecast import forecast
-    from orchestration.runs.request import Host, Result
+    from orchestration.runs.host import Host
+    from orchestration.runs.result import RunResult
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
@@ -130,7 +131,7 @@ def _plan(context: typer.Context, request: "Request", as_json: bool) -> None:
         )
         plan = forecast(session, request)
     if as_json:
-        result = Result("unchanged", request.run_id, session.ledger.generation or None, built=plan)
+        result = RunResult("unchanged", request.run_id, session.ledger.generation or None, built=plan)
         print_json(result_json(result) | {"dry_run": True})
     elif plan:
         print_models("would build", plan)

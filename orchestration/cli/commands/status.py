@@ -36,7 +36,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what is published, stale, blocked or under mixed rules."""
-    from orchestration.runs.request import Host
+    from orchestration.runs.host import Host
     from orchestration.runs.session import Session
     from orchestration.runs.status import status
 

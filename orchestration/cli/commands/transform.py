@@ -29,7 +29,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
 @contextlib.contextmanager
 def _session(context: typer.Context, target: str | None) -> Iterator["Session"]:
     """With the variables of the published generation, so that no other model's rule changes."""
-    from orchestration.runs.request import Host
+    from orchestration.runs.host import Host
     from orchestration.runs.session import Session
 
     with progress_display() as progress:
@@ -37,7 +37,7 @@ def _session(context: typer.Context, target: str | None) -> Iterator["Session"]:
 
 
 def _runs(workspace: "Workspace", names: list[str], limit: int) -> dict[str, list[dict[str, Any]]]:
-    from orchestration.defs.home import dagster_home
+    from orchestration.runs.dagster_sync.home import dagster_home
 
     if not names or not dagster_home(workspace).exists():
         return {name: [] for name in names}
@@ -198,15 +198,15 @@ def run(
 ) -> None:
     """Build a transform now, stale or not; check it, and publish it."""
     from orchestration.cli.commands.run import execute
-    from orchestration.runs.request import Request
-    from orchestration.runs.transforms import for_transform
+    from orchestration.core.request import RunRequest
+    from orchestration.runs.transforms.commands import for_transform
     from orchestration.transforms import lifecycle
 
     with _session(context, target) as session:
         entry, artifact = lifecycle.runnable(session, name)
     if artifact and artifact.log_only:
         return _run_for_logs(session.workspace, name, as_json)
-    request = Request(variables=session.variables, target=session.target, full_refresh=full_refresh)
+    request = RunRequest(variables=session.variables, target=session.target, full_refresh=full_refresh)
     with lifecycle.claimed(session.workspace, name):
         return execute(context, for_transform(request, entry, artifact), as_json)
 
@@ -288,11 +288,11 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete a transform's spec. Its table stays, unless --drop-output is given."""
-    from orchestration.defs.remote import RemoteHost
-    from orchestration.runs import transforms
+    from orchestration.runs.dagster_sync.remote import RemoteHost
+    from orchestration.runs.transforms import commands
 
     with _session(context, target) as session, RemoteHost(session.workspace, session.host.progress) as host:
-        copy, dropped = transforms.delete(session, name, host, drop_output=drop_output)
+        copy, dropped = commands.delete(session, name, host, drop_output=drop_output)
     if as_json:
         return print_json({"name": name, "dropped": dropped, "copy": copy})
     tables = f"Dropped {', '.join(dropped)}." if dropped else "No table was dropped."

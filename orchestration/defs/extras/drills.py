@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from orchestration.core.project import Node
 from orchestration.defs.host import OpHost
 from orchestration.defs.partitions import partitions
 from orchestration.drills.catalog import DRILLS, NotApplicable
@@ -14,7 +15,6 @@ from orchestration.drills.results import Drill, DrillRequest
 from orchestration.drills.run import run_drills
 from orchestration.drills.target import choose_source, table_name
 from orchestration.errors import WeirError
-from orchestration.project.model import Node
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 

@@ -4,16 +4,16 @@ from typing import Any
 
 import dagster as dg
 
+from orchestration.core.ledger import Ledger
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import DOCUMENT, Graph
-from orchestration.warehouse.ledger import Ledger
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 
 
 def asset_metadata(ledger: Ledger, name: str) -> dict[str, Any]:
     """Dagster's edges have no type, so the inputs of a column's value and of its rows are given alike."""
     if DOCUMENT not in ledger.documents:
         return {}
-    table = Graph(ledger.documents[DOCUMENT]).table(name)
+    table = FieldGraph(ledger.documents[DOCUMENT]).table(name)
     if table.is_source:
         return {}
     traced = table.traced

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 import dagster as dg
 
+from orchestration.core.ledger import Ledger
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import EXTRA, Job, Report
 from orchestration.runners.launch import report_in
 from orchestration.runs.session import Session
-from orchestration.runs.transforms import published_relations
-from orchestration.warehouse.ledger import Ledger
+from orchestration.runs.transforms.commands import published_relations
 from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -75,9 +75,9 @@ def run_log_only(
     context: dg.OpExecutionContext, workspace: Workspace, call: "PythonCall", inputs: dict[str, str]
 ) -> None:
     """Run a step that writes nothing. `inputs` has the SQL name of each table in the published warehouse."""
-    from orchestration.runners.steps import Site, finished_job
+    from orchestration.runners.steps import LaunchContext, finished_job
 
-    site = Site(lambda job: launch(context, workspace, job))
+    site = LaunchContext(lambda job: launch(context, workspace, job))
     with contextlib.ExitStack() as stack:
         relations = stack.enter_context(published_relations(workspace, inputs)) if inputs else {}
         stack.enter_context(finished_job(call, relations, site))

@@ -9,14 +9,14 @@ import dagster as dg
 
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import run_in_op
+from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.runs import transforms
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
-from orchestration.runs.warehouses import open_warehouse
+from orchestration.runs.transforms import commands
+from orchestration.runs.transforms.steps import run_tag
 from orchestration.transforms import lifecycle
-from orchestration.transforms.feature import run_tag
-from orchestration.transforms.hydration.store import Store
+from orchestration.transforms.hydration.store import TransformStore
 from orchestration.workspace import Workspace
 
 _ENDED = {
@@ -27,7 +27,7 @@ _ENDED = {
 
 
 def definitions(session: Session) -> dg.Definitions:
-    workspace, store = session.workspace, Store(session.workspace)
+    workspace, store = session.workspace, TransformStore(session.workspace)
     jobs, schedules = [], []
     for entry in store.active():
         if artifact := store.artifact(entry):
@@ -49,11 +49,9 @@ def transform_job(workspace: Workspace, name: str, description: str = "") -> dg.
                 if artifact and artifact.log_only:
                     from orchestration.defs.extras.runners import run_log_only
 
-                    run_log_only(context, workspace, *transforms.log_only_call(session, artifact))
+                    run_log_only(context, workspace, *commands.log_only_call(session, artifact))
                 else:
-                    yield from run_in_op(
-                        context, workspace, transforms.for_transform(request, entry, artifact)
-                    )
+                    yield from run_in_op(context, workspace, commands.for_transform(request, entry, artifact))
         except WeirError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 

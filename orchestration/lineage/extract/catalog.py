@@ -124,7 +124,7 @@ class TrinoCatalog(Catalog):
         return found
 
     def readable(self, sql: str) -> str:
-        from orchestration.lineage.extract.trino import restate
+        from orchestration.engines.trino.to_duckdb import restate
 
         return restate(sql)
 

@@ -8,9 +8,9 @@ import sqlglot
 from sqlglot import exp
 
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.sql import ident
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import Node, Schema, render
+from orchestration.sql import ident, types
+from orchestration.sql.binding import empty_query, first_line, schema_of
+from orchestration.sql.trees import Node, Schema, render
 from orchestration.transforms.spec.document import Place
 
 _UNKNOWN_COLUMN = re.compile(
@@ -26,20 +26,6 @@ def unknown_column(name: str, known: Iterable[str], place: Place, where: str = "
     return UnknownColumn(
         f"Unknown column '{name}'{where}.", place=place.near(name), fix=did_you_mean(name, known)
     )
-
-
-def empty_query(columns: Schema) -> str:
-    """A query with these columns and no rows."""
-    nulls = (f"cast(null as {type_}) as {ident(name)}" for name, type_ in columns.items())
-    return f"select {', '.join(nulls)} where false"
-
-
-def schema_of(relation: duckdb.DuckDBPyRelation) -> Schema:
-    return dict(zip(relation.columns, map(str, relation.types), strict=True))
-
-
-def first_line(error: Exception) -> str:
-    return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0])
 
 
 class Binder:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from orchestration.checks import Severity
+from orchestration.core.checks import Severity
+from orchestration.sql.trees import SOURCE, Node, Schema, any_of, column, named, select, sql
 from orchestration.transforms.compiler.graph import Graph, Scope
 from orchestration.transforms.compiler.plan import PythonCall, Rule
-from orchestration.transforms.compiler.trees import SOURCE, Node, Schema, any_of, column, named, select, sql
 from orchestration.transforms.spec.document import Place
 
 

@@ -9,6 +9,7 @@ from contextlib import closing
 
 from sqlglot import exp
 
+from orchestration.sql.trees import Node, Schema, column, find_name, select
 from orchestration.transforms.compiler import conforming, mappings, quarantine
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
@@ -19,7 +20,6 @@ from orchestration.transforms.compiler.plan import OUTPUT, Plan, Rule
 from orchestration.transforms.compiler.reading import read_input
 from orchestration.transforms.compiler.row_rules import Requirement, describe, requirements
 from orchestration.transforms.compiler.steps import apply_pattern
-from orchestration.transforms.compiler.trees import Node, Schema, column, find_name, select
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 

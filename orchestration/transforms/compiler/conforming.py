@@ -2,9 +2,9 @@
 
 from difflib import get_close_matches
 
-from orchestration.transforms.compiler import types
+from orchestration.sql import types
+from orchestration.sql.trees import Node, all_of, column, find_name, select, sql
 from orchestration.transforms.compiler.chain import Chain
-from orchestration.transforms.compiler.trees import Node, all_of, column, find_name, select, sql
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.fields import TargetField
 from orchestration.transforms.spec.load import Transform

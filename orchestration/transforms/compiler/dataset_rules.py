@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
+from orchestration.sql.trees import Node, all_of, column, describe_values, select, sql
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.plan import Rule
 from orchestration.transforms.compiler.row_rules import bounded, severity_of
-from orchestration.transforms.compiler.trees import Node, all_of, column, describe_values, select, sql
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 from orchestration.transforms.spec.quality import Bounded, Columns, DatasetRule, Labelled

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from orchestration.errors import did_you_mean
+from orchestration.sql.trees import Node, Schema, find_name, identifier
 from orchestration.transforms.compiler.binder import Binder
 from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import PlanStep, PythonCall
-from orchestration.transforms.compiler.trees import Node, Schema, find_name, identifier
 from orchestration.transforms.spec.document import Place
 
 Scope = Mapping[str, str]

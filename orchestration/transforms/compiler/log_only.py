@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 
+from orchestration.sql.trees import SOURCE, Schema, find_name
 from orchestration.transforms.compiler.binder import Binder
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.graph import Graph
 from orchestration.transforms.compiler.plan import PythonCall, given_input
 from orchestration.transforms.compiler.steps import build_step
-from orchestration.transforms.compiler.trees import SOURCE, Schema, find_name
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 

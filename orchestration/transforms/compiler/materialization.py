@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestration.transforms.compiler.trees import Schema, find_name
+from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.spec.base import validate
 from orchestration.transforms.spec.load import Transform, Use
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlglot
 from sqlglot import exp
 
-from orchestration.transforms.compiler.trees import Node, render
+from orchestration.sql.trees import Node, render
 from orchestration.transforms.spec.document import Place
 
 _GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}

@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from orchestration.checks import Severity
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import Node, Schema, identifier, render, select, sql
+from orchestration.core.checks import Severity
+from orchestration.sql import types
+from orchestration.sql.trees import Node, Schema, identifier, render, select, sql
 from orchestration.transforms.spec.document import Place
 
 FAILED_RULES = "_failed_rules"

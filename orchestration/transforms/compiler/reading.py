@@ -6,19 +6,10 @@ greatest cursor value is read exactly once, whenever it arrives, and a row behin
 
 from sqlglot import exp
 
+from orchestration.sql.trees import SOURCE, Node, Schema, all_of, column, select, sql, union_all
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.graph import Graph
 from orchestration.transforms.compiler.plan import given_input, given_watermark
-from orchestration.transforms.compiler.trees import (
-    SOURCE,
-    Node,
-    Schema,
-    all_of,
-    column,
-    select,
-    sql,
-    union_all,
-)
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.inputs import Watermark
 from orchestration.transforms.spec.load import Read

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from orchestration.checks import Severity
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import Node, all_of, column, find_name, render, select, sql
+from orchestration.core.checks import Severity
+from orchestration.sql import types
+from orchestration.sql.trees import Node, all_of, column, find_name, render, select, sql
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.library.values import duration, interval
 from orchestration.transforms.spec.document import Place

@@ -7,22 +7,22 @@ import yaml
 
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.project.settings import merged_meta
+from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.log_only import compile_log_only
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import Plan, PythonCall, given_watermark
-from orchestration.transforms.compiler.trees import Schema, find_name
 from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
 from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
-from orchestration.transforms.hydration.store import Artifact, Store
+from orchestration.transforms.hydration.store import Artifact, TransformStore
 from orchestration.transforms.library.definition import ENGINES
 from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.load import Transform
 
 
 def make_artifact(
-    store: Store,
+    store: TransformStore,
     transform: Transform,
     reads: dict[str, str],
     schemas: dict[str, Schema],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestration.checks import Severity
+from orchestration.core.checks import Severity
 from orchestration.sql import literal
 from orchestration.transforms.compiler.plan import FAILED_RULES, OUTPUT
 from orchestration.transforms.compiler.reading import LATE

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.errors import WeirError
-from orchestration.transforms.hydration.store import Entry, Store, file_hash
+from orchestration.transforms.hydration.store import TransformState, TransformStore, file_hash
 
 STAGES = ("draft", "ready", "retired")
 MAX_NAME = 100
@@ -23,10 +23,10 @@ _DBT_KEYS = {
 """A project may keep dbt models, and so their property files, in a folder of this name."""
 
 
-def discover(store: Store) -> bool:
+def discover(store: TransformStore) -> bool:
     """Add, rename, restage and remove entries. Returns whether anything was different."""
     by_file = {entry.file: entry for entry in store.entries.values()}
-    found: dict[str, Entry] = {}
+    found: dict[str, TransformState] = {}
     changed = False
     for path in store.spec_files():
         file, hash_ = store.workspace.shown(path), file_hash(path)
@@ -41,7 +41,7 @@ def discover(store: Store) -> bool:
             is_same = known is not None and (
                 known.file == file or not (store.workspace.root / known.file).exists()
             )
-            entry = known if known and is_same else Entry(name, file)
+            entry = known if known and is_same else TransformState(name, file)
             entry.file, entry.seen = file, hash_
             if data is not None:
                 stage = data.get("stage") or "draft"

@@ -5,13 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from orchestration.core.project import Project
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.project.model import Project
-from orchestration.transforms.compiler.trees import Schema, find_name
+from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.hydration.artifacts import make_artifact
 from orchestration.transforms.hydration.layout import lay_out, wanted_files
 from orchestration.transforms.hydration.schemas import Schemas
-from orchestration.transforms.hydration.store import Artifact, Entry, Store, portable
+from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.document import files_read
 from orchestration.transforms.spec.load import Read, Transform, load
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from orchestration.runs.session import Session
 
 
-def hydrate(session: "Session", store: Store, names: Collection[str], observed: Mapping[str, Schema]) -> None:
+def hydrate(
+    session: "Session", store: TransformStore, names: Collection[str], observed: Mapping[str, Schema]
+) -> None:
     """Try each of these, and the transforms whose inputs that changes. A failure is kept in its entry.
 
     `observed` has the columns that tables turned out to have, which count for more than any forecast.
@@ -35,7 +37,7 @@ def hydrate(session: "Session", store: Store, names: Collection[str], observed: 
         lay_out(store, wanted_files(store))
 
 
-def _read_project(session: "Session", store: Store) -> Project:
+def _read_project(session: "Session", store: TransformStore) -> Project:
     lay_out(store, wanted_files(store))
     try:
         return session.new_loader().project
@@ -49,7 +51,7 @@ class _Hydrator:
     def __init__(
         self,
         session: "Session",
-        store: Store,
+        store: TransformStore,
         project: Project,
         due: set[str],
         observed: Mapping[str, Schema],
@@ -60,7 +62,7 @@ class _Hydrator:
         self._visited: set[str] = set()
         self.schemas = Schemas(session, project, self._known, store.held)
 
-    def visit(self, entry: Entry) -> None:
+    def visit(self, entry: TransformState) -> None:
         """Hydrate it if it is due, after each transform that it reads."""
         if entry.name in self._path:
             cycle = " -> ".join([*self._path[self._path.index(entry.name) :], entry.name])
@@ -77,7 +79,7 @@ class _Hydrator:
             self._path.pop()
         self._visited.add(entry.name)
 
-    def _inputs_changed(self, entry: Entry) -> bool:
+    def _inputs_changed(self, entry: TransformState) -> bool:
         artifact = self._store.artifact(entry)
         if artifact is None:
             return not set(entry.reads.values()) <= self._project.nodes.keys()
@@ -99,7 +101,7 @@ class _Hydrator:
             pending += set(node.parents) - seen
             seen.update(node.parents)
 
-    def _owner(self, table: str) -> Entry | None:
+    def _owner(self, table: str) -> TransformState | None:
         return self._store.entries.get(self._project.nodes[table].settings.get("transform", ""))
 
     def _known(self, table: str) -> Schema | None:
@@ -108,7 +110,7 @@ class _Hydrator:
         observed, declared = self._observed.get(table), artifact.models.get(table) if artifact else None
         return declared if declared and observed in (None, self._store.held(declared)) else observed
 
-    def _try(self, entry: Entry) -> None:
+    def _try(self, entry: TransformState) -> None:
         previous = self._store.artifact(entry)
         if previous and not previous.schemas.keys() <= self._project.nodes.keys():
             entry.artifact = None
@@ -121,7 +123,7 @@ class _Hydrator:
         entry.uses = sorted({portable(self._workspace, path) for path in read} - {entry.file})
         entry.tried = self._store.version(entry)
 
-    def _compile(self, entry: Entry) -> Artifact:
+    def _compile(self, entry: TransformState) -> Artifact:
         transform = load(self._workspace.root / entry.file, Catalog(self._workspace.root), entry.file)
         transform = replace(transform, name=entry.name)
         reads = {alias: self._node_of(transform, read) for alias, read in transform.reads.items()}

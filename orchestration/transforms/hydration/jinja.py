@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 
 from sqlglot import exp
 
+from orchestration.sql.trees import render
 from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
-from orchestration.transforms.compiler.trees import render
 
 RUN_VARIABLES = {RUN_ID: "WEIR_RUN_ID", RUN_STARTED_AT: "WEIR_RUN_STARTED_AT"}
 Slot = Callable[[str], str]

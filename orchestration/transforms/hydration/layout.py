@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from orchestration.storage import digest, write_atomically
-from orchestration.transforms.hydration.store import Entry, Store
+from orchestration.core.storage import digest, write_atomically
+from orchestration.transforms.hydration.store import TransformState, TransformStore
 
 _MACROS = Path(__file__).with_name("macros")
 
 
-def wanted_files(store: Store, *, without: Collection[str] = (), detached: bool = False) -> dict[str, str]:
+def wanted_files(
+    store: TransformStore, *, without: Collection[str] = (), detached: bool = False
+) -> dict[str, str]:
     """With `detached`, every transform is a stand-in that reads nothing, so that dbt can read any project."""
     files: dict[str, str] = {}
     for entry in store.active():
@@ -27,7 +29,7 @@ def wanted_files(store: Store, *, without: Collection[str] = (), detached: bool 
     return files
 
 
-def _stand_in(entry: Entry, detached: bool, engine: str) -> str:
+def _stand_in(entry: TransformState, detached: bool, engine: str) -> str:
     """It lets other models refer to the transform. A run that reaches it hydrates it, or stops with the reason."""
     from orchestration.transforms.hydration.jinja import reference
 
@@ -41,11 +43,11 @@ def _stand_in(entry: Entry, detached: bool, engine: str) -> str:
     return f"{config}{''.join(reads)}select {stop}('{entry.name} is not hydrated') as not_hydrated\n"
 
 
-def is_laid_out(store: Store, files: dict[str, str]) -> bool:
+def is_laid_out(store: TransformStore, files: dict[str, str]) -> bool:
     return store.laid_out == digest(files) and all((store.folder / path).is_file() for path in files)
 
 
-def lay_out(store: Store, files: dict[str, str]) -> None:
+def lay_out(store: TransformStore, files: dict[str, str]) -> None:
     """Leave exactly these files, and save the state. A file that is right is not touched."""
     store.laid_out = ""
     store.save()

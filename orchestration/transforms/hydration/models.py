@@ -7,11 +7,11 @@ from typing import ClassVar
 
 from sqlglot import exp
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.sql.trees import Schema, select, union_all
 from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
-from orchestration.transforms.compiler.trees import Schema, select, union_all
 from orchestration.transforms.hydration.jinja import as_text, as_value, reference, template
 from orchestration.transforms.hydration.store import portable
-from orchestration.workspace import Workspace
 
 _PYTHON_MODEL = """\
 {header}
@@ -24,7 +24,7 @@ def model(dbt, session):
 """
 
 
-def stored_call(workspace: Workspace, call: PythonCall) -> dict:
+def stored_call(workspace: WorkspaceFolder, call: PythonCall) -> dict:
     file, *files = (portable(workspace, Path(path)) for path in (call.file, *call.files))
     return asdict(replace(call, file=file, files=files))
 
@@ -37,7 +37,7 @@ class Models:
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: WorkspaceFolder,
         name: str,
         spec_file: str,
         plan: Plan,

@@ -6,13 +6,13 @@ from typing import Any
 
 import duckdb
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.sql import ident
 from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.hydration.store import located
-from orchestration.workspace import Workspace
 
 
-def restored_call(workspace: Workspace, stored: dict[str, Any]) -> PythonCall:
+def restored_call(workspace: WorkspaceFolder, stored: dict[str, Any]) -> PythonCall:
     file, *files = (str(located(workspace, path)) for path in (stored["file"], *stored["files"]))
     return PythonCall(**(stored | {"file": file, "files": files}))
 
@@ -34,4 +34,4 @@ def run_in_dbt(
         "select path from duckdb_databases() where database_name = current_database()"
     ).fetchall()
     root = next(folder.parent for folder in Path(database).parents if folder.name == ".weir")
-    return run_step(connection, restored_call(Workspace.open(root), json.loads(call)), inputs)
+    return run_step(connection, restored_call(WorkspaceFolder.open(root), json.loads(call)), inputs)

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from orchestration.core.project import Node, Project
 from orchestration.errors import WeirError
 from orchestration.landing.read import folder_columns
 from orchestration.landing.spec import BOOKKEEPING
-from orchestration.project.model import Node, Project
 from orchestration.sql import ident, literal
-from orchestration.transforms.compiler.binder import empty_query
-from orchestration.transforms.compiler.trees import Schema, find_name
+from orchestration.sql.binding import empty_query
+from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.execution import columns_of
 
 if TYPE_CHECKING:
@@ -48,7 +48,11 @@ class Schemas:
         if name not in self._found:
             node = self._project.nodes[name]
             columns = self._known(name) or self._forecast(node) or self._published(name)
-            if columns and self._session.warehouse.engine == "trino" and "transform" not in node.settings:
+            if (
+                columns
+                and self._session.warehouse.engine.name == "trino"
+                and "transform" not in node.settings
+            ):
                 columns = self._respelt(node, self._held(columns))
             self._found[name] = columns
             # A source on Trino may be in another catalog, or have a type that DuckDB lacks.

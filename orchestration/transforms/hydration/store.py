@@ -13,12 +13,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orchestration.bundled import bundled
+from orchestration.core.bundled import bundled
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.locks import locked
+from orchestration.core.storage import digest, write_atomically
+from orchestration.core.stored import require_format
+from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError
-from orchestration.locks import locked
-from orchestration.runs.warehouses import open_warehouse
-from orchestration.storage import digest, require_format, write_atomically
-from orchestration.workspace import Workspace
 
 FORMAT = 1
 COMPILER_VERSION = 1
@@ -57,7 +58,7 @@ class Artifact:
 
 
 @dataclass
-class Entry:
+class TransformState:
     name: str
     file: str
     """Relative to the workspace."""
@@ -82,7 +83,7 @@ class Entry:
         return WeirError(error["cause"], place=error["place"], fix=error["fix"]) if error else None
 
 
-def portable(workspace: Workspace, path: Path) -> str:
+def portable(workspace: WorkspaceFolder, path: Path) -> str:
     """A path that still holds when the workspace is moved, or weir is installed elsewhere."""
     library = bundled("patterns").resolve()
     path = path.resolve()
@@ -91,7 +92,7 @@ def portable(workspace: Workspace, path: Path) -> str:
     )
 
 
-def located(workspace: Workspace, path: str) -> Path:
+def located(workspace: WorkspaceFolder, path: str) -> Path:
     return (
         bundled("patterns") / path.removeprefix(_SHIPPED)
         if path.startswith(_SHIPPED)
@@ -107,18 +108,18 @@ def file_hash(path: Path) -> str:
         return "unreadable"
 
 
-def transforms_folder(workspace: Workspace) -> Path:
+def transforms_folder(workspace: WorkspaceFolder) -> Path:
     return workspace.state_dir / "transforms"
 
 
-class Store:
-    def __init__(self, workspace: Workspace, engine: str | None = None) -> None:
+class TransformStore:
+    def __init__(self, workspace: WorkspaceFolder, engine: str | None = None) -> None:
         """The engine is by default that of the workspace's target."""
-        self.workspace, self.engine = workspace, engine or open_warehouse(workspace).engine
+        self.workspace, self.engine = workspace, engine or open_warehouse(workspace).engine.name
         self.folder = transforms_folder(workspace) / ("" if self.engine == "duckdb" else self.engine)
         self.specs_dir = workspace.project_dir / "transforms"
         self._artifacts: dict[str, Artifact | None] = {}
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, TransformState] = {}
         self.laid_out = ""
         self._read()
 
@@ -126,7 +127,7 @@ class Store:
         """The columns of a table that is built with these. Trino has fewer types, and lower case alone."""
         if self.engine == "duckdb":
             return columns
-        from orchestration.warehouse.trino.types import from_trino, to_trino
+        from orchestration.engines.trino.types import from_trino, to_trino
 
         return {name.lower(): from_trino(to_trino(type_).lower()) for name, type_ in columns.items()}
 
@@ -136,7 +137,7 @@ class Store:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(path.read_bytes())
             require_format(stored["format"], FORMAT, path)
-            self.entries = {entry["name"]: Entry(**entry) for entry in stored["transforms"]}
+            self.entries = {entry["name"]: TransformState(**entry) for entry in stored["transforms"]}
             self.laid_out = stored["laid_out"]
 
     @contextlib.contextmanager
@@ -163,7 +164,7 @@ class Store:
             path for path in found if "/." not in f"/{path.relative_to(self.specs_dir)}" and path.is_file()
         )
 
-    def version(self, entry: Entry) -> str:
+    def version(self, entry: TransformState) -> str:
         """Changes when the spec, or anything that it uses, is edited."""
         own_patterns = sorted(
             path.parent.name for path in self.workspace.root.glob("patterns/*/*/pattern.py")
@@ -171,7 +172,7 @@ class Store:
         hashes = [file_hash(located(self.workspace, path)) for path in (entry.file, *entry.uses)]
         return digest(COMPILER_VERSION, entry.file, hashes, own_patterns)
 
-    def artifact(self, entry: Entry) -> Artifact | None:
+    def artifact(self, entry: TransformState) -> Artifact | None:
         """The current artifact, unless it is missing or is not what its name says."""
         id_ = entry.artifact
         if id_ is not None and id_ not in self._artifacts:
@@ -183,7 +184,7 @@ class Store:
                 self._artifacts[id_] = Artifact(**stored)
         return self._artifacts.get(id_ or "")
 
-    def make_current(self, entry: Entry, artifact: Artifact) -> None:
+    def make_current(self, entry: TransformState, artifact: Artifact) -> None:
         """Store the artifact. It is current for others once the state is saved."""
         text = json.dumps(asdict(artifact), indent=1)
         id_ = hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -192,5 +193,5 @@ class Store:
             entry.earlier = [entry.artifact, *entry.earlier][:KEPT_ARTIFACTS]
         entry.artifact, self._artifacts[id_] = id_, artifact
 
-    def active(self) -> Iterable[Entry]:
+    def active(self) -> Iterable[TransformState]:
         return [entry for entry in self.entries.values() if entry.stage != "retired"]

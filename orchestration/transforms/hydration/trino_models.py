@@ -4,13 +4,13 @@ import json
 from functools import cached_property
 from typing import ClassVar
 
+from orchestration.engines.trino.translate.values import stored_as
+from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.plan import PREVIOUS, PythonCall, given_watermark
-from orchestration.transforms.compiler.trees import Schema
 from orchestration.transforms.hydration.jinja import RUN_VARIABLES, Slot, as_value, with_slots
 from orchestration.transforms.hydration.models import Models, hook_name
-from orchestration.transforms.trino.plan import TrinoPlan, lowered
-from orchestration.transforms.trino.stages import worth_storing
-from orchestration.transforms.trino.values import stored_as
+from orchestration.transforms.hydration.stages import worth_storing
+from orchestration.transforms.hydration.translated_plan import TrinoPlan, lowered
 
 
 class TrinoModels(Models):

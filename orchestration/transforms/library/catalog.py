@@ -5,9 +5,9 @@ import types
 from functools import cache
 from pathlib import Path
 
-from orchestration.bundled import bundled
+from orchestration.core.bundled import bundled
+from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.storage import digest
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.spec.document import depends_on
 

@@ -7,8 +7,8 @@ from pydantic import Field
 from sqlglot import exp
 
 from orchestration.errors import did_you_mean
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import (
+from orchestration.sql import types
+from orchestration.sql.trees import (
     Node,
     Schema,
     column,

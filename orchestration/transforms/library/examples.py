@@ -9,18 +9,18 @@ from typing import Any
 import duckdb
 from pydantic import Field
 
+from orchestration.core.json_values import jsonable
 from orchestration.sql import ident, literal
-from orchestration.transforms.compiler.binder import first_line
+from orchestration.sql.binding import first_line
+from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import FAILED_RULES, PREVIOUS, Plan, given_input
-from orchestration.transforms.compiler.trees import Schema
 from orchestration.transforms.execution import Execution, columns_of
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.spec.base import Keys, validate
 from orchestration.transforms.spec.document import Place, parse_yaml, read_text
 from orchestration.transforms.spec.load import Transform, from_document
-from orchestration.values import jsonable
 
 Rows = list[dict[str, Any]]
 

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import Field
 from sqlglot import exp
 
-from orchestration.transforms.compiler import types
+from orchestration.sql import types
+from orchestration.sql.trees import SOURCE, Node, Schema, column, find_name, select, sql
 from orchestration.transforms.compiler.plan import PythonCall
-from orchestration.transforms.compiler.trees import SOURCE, Node, Schema, column, find_name, select, sql
 from orchestration.transforms.library.definition import Parameters
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.library.verdicts import number, reject_value, rule_name

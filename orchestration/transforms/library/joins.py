@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from orchestration.transforms.compiler.trees import Node
+from orchestration.sql.trees import Node
 from orchestration.transforms.library.definition import Parameters
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.spec.base import Name, Names, Value

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import SOURCE, Node, all_of, column, select, sql, table
+from orchestration.sql import types
+from orchestration.sql.trees import SOURCE, Node, all_of, column, select, sql, table
 from orchestration.transforms.library.step import Step
 
 REFERENCE = "reference"

@@ -8,14 +8,10 @@ from typing import Any
 
 from sqlglot import exp
 
-from orchestration.checks import Severity
+from orchestration.core.checks import Severity
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.binder import unknown_column
-from orchestration.transforms.compiler.chain import Chain, Rejection
-from orchestration.transforms.compiler.parsing import parse_expression, parse_query
-from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
-from orchestration.transforms.compiler.trees import (
+from orchestration.sql import types
+from orchestration.sql.trees import (
     SOURCE,
     Node,
     Schema,
@@ -27,6 +23,10 @@ from orchestration.transforms.compiler.trees import (
     select,
     sql,
 )
+from orchestration.transforms.compiler.binder import unknown_column
+from orchestration.transforms.compiler.chain import Chain, Rejection
+from orchestration.transforms.compiler.parsing import parse_expression, parse_query
+from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.base import validate
 from orchestration.transforms.spec.document import Place, depends_on, read_text

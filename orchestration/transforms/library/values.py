@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from orchestration.errors import did_you_mean
-from orchestration.transforms.compiler import types
-from orchestration.transforms.compiler.trees import Node, literal
+from orchestration.sql import types
+from orchestration.sql.trees import Node, literal
 from orchestration.transforms.library.step import Step
 
 _UNITS = {

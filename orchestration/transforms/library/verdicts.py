@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from orchestration.checks import Severity
-from orchestration.transforms.compiler import types
+from orchestration.core.checks import Severity
+from orchestration.sql import types
+from orchestration.sql.trees import Node, sql
 from orchestration.transforms.compiler.chain import Rejection
-from orchestration.transforms.compiler.trees import Node, sql
 from orchestration.transforms.library.step import Step
 
 RuleSeverity = Annotated[

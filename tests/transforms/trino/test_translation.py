@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from orchestration.engines.trino.translate import aggregates, functions
 from orchestration.errors import WeirError
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.hydration.artifacts import make_artifact
-from orchestration.transforms.hydration.store import Store
-from orchestration.transforms.trino import aggregates, functions
-from orchestration.transforms.trino.plan import TrinoPlan
+from orchestration.transforms.hydration.store import TransformStore
+from orchestration.transforms.hydration.translated_plan import TrinoPlan
 from orchestration.workspace import Workspace
 from tests.transforms.support import REPOSITORY, transform_of
 
@@ -25,7 +25,7 @@ def refusal(spec):
 
 
 def artifact(folder, transform, engine):
-    store = Store(Workspace(folder, folder), engine)
+    store = TransformStore(Workspace(folder, folder), engine)
     return make_artifact(store, transform, {"source": "rows"}, {"rows": COLUMNS}, "shop")
 
 

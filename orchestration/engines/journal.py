@@ -1,0 +1,72 @@
+"""One line for each run or rollback, so that `history` needs no Dagster. Logs stay in Dagster."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from orchestration.core.stored import require_format
+
+FORMAT = 1
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass
+class JournalEntry:
+    outcome: str
+    """`published`, `unchanged`, `blocked`, `failed` or `rolled_back`."""
+    run_id: str
+    generation: int | None
+    """The one that was published afterwards."""
+    at: str = field(default_factory=now)
+    built: dict[str, list[str]] = field(default_factory=dict)
+    failed_checks: list[dict[str, Any]] = field(default_factory=list)
+    waivers: list[dict[str, Any]] = field(default_factory=list)
+    error: str | None = None
+    undone: dict[str, Any] = field(default_factory=dict)
+    """For a rollback: the files and rules that it set aside."""
+    format: int = FORMAT
+
+
+class Journal(ABC):
+    place: object
+
+    @abstractmethod
+    def _write(self, line: str) -> None: ...
+
+    @abstractmethod
+    def _lines(self) -> Iterable[str | bytes]: ...
+
+    def append(self, entry: JournalEntry) -> None:
+        self._write(json.dumps(asdict(entry), default=str))
+
+    def entries(self) -> list[JournalEntry]:
+        """Oldest first."""
+        found = []
+        for line in self._lines():
+            try:
+                stored = json.loads(line)
+            except ValueError:
+                continue
+            require_format(stored["format"], FORMAT, self.place)
+            found.append(JournalEntry(**stored))
+        return found
+
+
+class FileJournal(Journal):
+    def __init__(self, path: Path) -> None:
+        self.place = self._path = path
+
+    def _write(self, line: str) -> None:
+        """Each entry starts a line of its own, so one that a crash cut short spoils no other."""
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write("\n" + line)
+
+    def _lines(self) -> list[bytes]:
+        return self._path.read_bytes().splitlines() if self._path.exists() else []

@@ -1,0 +1,143 @@
+"""Reads the tables of one generation on Trino."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from orchestration.core.ledger import Columns
+from orchestration.engines.database import Database
+from orchestration.engines.duckdb.database import DuckDatabase
+from orchestration.engines.duckdb.scratch import scratch_database
+from orchestration.engines.trino.client import Client, QueryError
+from orchestration.engines.trino.engine import TRINO
+from orchestration.engines.trino.names import Key, Layout, renamed
+from orchestration.engines.trino.types import nesting, to_trino
+from orchestration.errors import WeirError
+from orchestration.sql import ident
+
+_READS = re.compile(
+    r"(?:select|with|values|table|show|describe|desc|explain(?!\s+analyze))\b|\(", re.IGNORECASE
+)
+_NOT_CODE = re.compile(r"'[^']*'|\"[^\"]*\"|(--[^\n]*|/\*.*?\*/)", re.DOTALL)
+_MOST_ARGUMENTS = 100
+
+
+class TrinoDatabase(Database):
+    """`places` has the schema in which each table is read, and `views` names those that hold no rows."""
+
+    engine = TRINO
+
+    def __init__(self, client: Client, layout: Layout, places: dict[Key, str], views: set[Key]) -> None:
+        self.client, self.layout, self.catalog = client, layout, layout.catalog
+        self.places, self.views = places, views
+        self._logical = {Key(self.catalog, place, key.name): key for key, place in places.items()}
+
+    def close(self) -> None:
+        self.client.close()
+
+    def place_of(self, key: Key) -> str | None:
+        return self.places.get(key)
+
+    def physical(self, sql: str) -> str:
+        """SQL in the project's names, as the server must be given it."""
+
+        def rename(key: Key) -> Key | None:
+            place = self.place_of(key)
+            return Key(self.catalog, place, key.name) if place else None
+
+        return renamed(sql, self.catalog, rename)
+
+    def logical(self, sql: str) -> str:
+        """The reverse of `physical`."""
+        return renamed(sql, self.catalog, self._logical.get)
+
+    def fetch_table(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        columns, rows = self.client.fetch_typed(self.physical(sql))
+        return [name for name, _ in columns], rows
+
+    @contextlib.contextmanager
+    def in_duckdb(self, relations: Sequence[str], folder: Path) -> Iterator[tuple[DuckDatabase, list[str]]]:
+        from orchestration.engines.trino.staging import fetched
+
+        with scratch_database(folder) as local:
+            yield local, [ident(fetched(self, local.connection, relation).alias) for relation in relations]
+
+    def batches(self, sql: str, size: int) -> Iterator[list[list[Any]]]:
+        """A query's rows, a few at a time."""
+        with self.client.cursor(self.physical(sql)) as cursor:
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    def require_one_query(self, sql: str) -> str:
+        code = _NOT_CODE.sub(lambda found: (" " if found[1] else "x") * len(found[0]), sql).rstrip("; \t\r\n")
+        if ";" in code or not code.strip():
+            count = len([part for part in code.split(";") if part.strip()])
+            raise WeirError(f"There are {count} statements.", place="SQL", fix="Give one query.")
+        if not _READS.match(code.strip()):
+            raise QueryError("A generation is read-only.")
+        return sql[: len(code)]
+
+    def columns(self, relation: str) -> Columns:
+        return self.client.columns(self.physical(relation))
+
+    def tables(self) -> dict[tuple[str, str], str]:
+        return {
+            (key.schema, key.name): "view" if key in self.views else "table"
+            for key in self.places
+            if key.catalog == self.catalog
+        }
+
+    def type(self, name: str) -> str:
+        return to_trino(name)
+
+    def row_hash(self, columns: Columns) -> str:
+        """Trino's own hash of a row is equal for NULL and 0, and for two rows that swap a value."""
+        hashes = [_hash(ident(name), type_) for name, type_ in columns]
+        return f"cast(from_big_endian_64({_combined(hashes)}) as decimal(38, 0))"
+
+    def scratch(self, name: str, query: str) -> str:
+        """Nothing that a reader sees can change, so the query can stand for its rows."""
+        return f"({query})"
+
+    def create(self, schema: str, name: str, query: str, *, catalog: str = "") -> None:
+        raise QueryError("A generation is read-only.")
+
+    def prepare_write(self, schema: str, name: str, *, keep_rows: bool) -> None:
+        raise QueryError("A generation is read-only.")
+
+    def drop(self, schema: str, name: str, catalog: str = "") -> None:
+        raise QueryError("A generation is read-only.")
+
+
+def _hash(value: str, type_: str, depth: int = 0) -> str:
+    """Eight bytes, never NULL."""
+    kind, parts = nesting(type_)
+    item = f"weir_{depth}"
+    if kind == "struct":
+        fields = [_hash(f"{value}[{number}]", inner, depth) for number, (_, inner) in enumerate(parts, 1)]
+        hashed = f"if({value} is not null, {_combined(fields)})"
+    elif kind == "array":
+        items = f"transform({value}, {item} -> to_hex({_hash(item, parts[0][1], depth + 1)}))"
+        hashed = f"xxhash64(to_utf8(array_join({items}, '')))"
+    elif kind == "map":
+        entry = _combined([_hash(f"{item}[{n}]", inner, depth + 1) for n, (_, inner) in enumerate(parts, 1)])
+        items = f"array_sort(transform(map_entries({value}), {item} -> to_hex({entry})))"
+        hashed = f"xxhash64(to_utf8(array_join({items}, '')))"
+    elif type_ == "BLOB":
+        hashed = f"xxhash64({value})"
+    elif type_ == "FLOAT":
+        # As text, it has only seven digits.
+        hashed = f"xxhash64(to_ieee754_32({value}))"
+    else:
+        text = f"json_format({value})" if type_ == "JSON" else f"cast({value} as varchar)"
+        hashed = f"xxhash64(to_utf8({text}))"
+    return f"coalesce({hashed}, X'0000000000000000')"
+
+
+def _combined(hashes: list[str]) -> str:
+    if len(hashes) > _MOST_ARGUMENTS:
+        starts = range(0, len(hashes), _MOST_ARGUMENTS)
+        return _combined([_combined(hashes[start : start + _MOST_ARGUMENTS]) for start in starts])
+    return f"xxhash64(concat(X'', {', '.join(hashes)}))"

@@ -1,0 +1,33 @@
+"""Trino's SQL."""
+
+from collections.abc import Mapping
+
+from orchestration.engines.trino.types import from_trino, to_trino
+from orchestration.sql.dialect import Dialect
+
+
+class TrinoDialect(Dialect):
+    name = "trino"
+    list_tables = "show tables"
+    has_star_replace = False
+
+    def significant(self, value: str, digits: int) -> str:
+        return f"format('%.{digits - 1}e', try_cast({value} as double))"
+
+    def as_text(self, value: str, type_: str) -> str:
+        if type_.endswith("]") or type_.startswith(("STRUCT", "MAP", "JSON")):
+            return f"json_format(cast({value} as json))"
+        return f"from_utf8({value})" if type_ == "BLOB" else f"cast({value} as varchar)"
+
+    def row_number(self, row_hash: str) -> str:
+        # An Iceberg table's rows have no order, so their values give one.
+        return f"row_number() over (order by {row_hash}) - 1"
+
+    def scrambled(self, number: str) -> str:
+        return f"crc32(xxhash64(to_big_endian_64({number})))"
+
+    def fail(self, message: str) -> str:
+        return f"fail({message})"
+
+    def as_stored_types(self, columns: Mapping[str, str]) -> dict[str, str]:
+        return {name.lower(): from_trino(to_trino(type_).lower()) for name, type_ in columns.items()}

@@ -1,0 +1,150 @@
+"""`cast` and `try_cast`, and the conversions that DuckDB makes unasked."""
+
+from collections.abc import Sequence
+
+from orchestration.engines.trino.translate import json, reading
+from orchestration.engines.trino.translate.values import (
+    FLOATS,
+    NULL,
+    Unsupported,
+    Value,
+    constant,
+    fill,
+    null,
+    scale_of,
+    stored_as,
+    type_of,
+)
+from orchestration.engines.trino.translate.writing import in_utc, written
+from orchestration.sql import literal, types
+
+_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
+_TIMES = ("date", "timestamp")
+_HALF_TO_EVEN = "if(abs(@0 % 1) = 0.5e0, 2 * round(@0 / 2), round(@0))"
+_SPLIT = 2**62
+_EXACTLY = (
+    f"(cast(try_cast(truncate(@0 / {_SPLIT}e0) as bigint) as decimal(19,0)) * decimal '{_SPLIT}' "
+    f"+ try_cast(@0 % {_SPLIT}e0 as bigint))"
+)
+"""A whole DOUBLE as a DECIMAL. Trino's own cast keeps 17 digits."""
+
+
+def cast(value: Value, target: str) -> Value:
+    if value.type == target or value.type == NULL or value.constant:
+        return _direct(value, target, "cast")
+    tried = try_cast(value, target)
+    if not _may_lose(value.type, target):
+        return tried
+    return required(tried, value, f"A value can't be converted to {target}.")
+
+
+def required(tried: Value, value: Value, problem: str) -> Value:
+    """`tried`, which must not be NULL where `value` is not."""
+    failure = f"if({value.sql} is not null, fail({literal(problem)}))"
+    return Value(f"coalesce({tried.sql}, {failure})", tried.type)
+
+
+def try_cast(value: Value, target: str) -> Value:
+    source, stored = value.type, stored_as(target)
+    if source in (target, NULL) or value.constant:
+        return _direct(value, target, "try_cast")
+    have, want = value.kind, types.kind(target)
+    if want == "text":
+        return written(value)
+    if want == "json":
+        return json.document(value)
+    if have == "text":
+        return _from_text(value, target)
+    if have in _TIMES and want in _TIMES:
+        plain = in_utc(value) if source == types.ZONED else value
+        template = "with_timezone(cast(@0 as timestamp(6)), 'UTC')" if target == types.ZONED else None
+        return Value(fill(template or f"cast(@0 as {stored})", plain), target)
+    if types.is_numeric(source) and want == "boolean":
+        return Value(fill("(@0 <> 0)", value), target)
+    if (types.is_numeric(source) or have == "boolean") and types.is_numeric(target):
+        return Value(_number(value, target), target)
+    if have == want == "list" and target.endswith("[]"):
+        item = try_cast(Value("_item", source.rpartition("[")[0]), target[:-2])
+        return Value(f"transform({value.sql}, _item -> {item.sql})", target)
+    raise Unsupported(f"a conversion from {source} to {target}")
+
+
+def as_text(value: Value) -> Value:
+    if value.kind == "list" or value.type == "BLOB":
+        raise Unsupported(f"joining {value.type} values", "Use `array_to_string`.")
+    return cast(value, types.TEXT)
+
+
+def alike(values: Sequence[Value]) -> list[Value]:
+    """All as the type in which DuckDB would mix them."""
+    kinds = {value.type for value in values}
+    if len(kinds) == 1:
+        return list(values)
+    try:
+        type_ = type_of(f"coalesce({', '.join(f'@{n}' for n in range(len(values)))})", *values)
+    except Unsupported:
+        raise Unsupported(f"a mix of {' and '.join(sorted(kinds))}", "`cast` them to one type.") from None
+    return [cast(value, type_) for value in values]
+
+
+def _direct(value: Value, target: str, function: str) -> Value:
+    if value.type == NULL:
+        return null(target)
+    return value if value.type == target else constant(f"{function}({value.constant} as {target})")
+
+
+def _may_lose(source: str, target: str) -> bool:
+    if types.kind(source) == types.kind(target) == "list":
+        if _may_lose(source.rpartition("[")[0], target.rpartition("[")[0]):
+            raise Unsupported(f"a `cast` from {source} to {target}", "Use `try_cast`, or the `cast` pattern.")
+        return False
+    if target == "JSON":
+        return source == types.TEXT
+    widens = source in _BITS and target == "FLOAT"
+    return types.can_fail(source, target) and not widens and not _holds(target, source)
+
+
+def _holds(target: str, source: str) -> bool:
+    def whole_digits(type_: str) -> int | None:
+        if type_.startswith("DECIMAL"):
+            return int(type_[8:].partition(",")[0]) - scale_of(type_)
+        return len(str(2 ** (_BITS[type_] - 1))) if type_ in _BITS else None
+
+    room, needed = whole_digits(target), whole_digits(source)
+    fits = room is not None and needed is not None and room >= needed
+    return fits and target.startswith("DECIMAL") and scale_of(target) >= scale_of(source)
+
+
+def _from_text(text: Value, target: str) -> Value:
+    if target == "BOOLEAN":
+        return reading.read_boolean(text)
+    if types.kind(target) in _TIMES:
+        return reading.read_time(text, target)
+    if types.is_numeric(target) and not target.startswith("U"):
+        return try_cast(reading.read_number(text, target), target)
+    raise Unsupported(f"reading text as {target}", "Use a signed type for a number, and `split` for a list.")
+
+
+def _number(value: Value, target: str) -> str:
+    source, stored = value.type, stored_as(target)
+    if (source, target) == ("DOUBLE", "FLOAT"):
+        return fill("if(is_finite(cast(@0 as real)) = is_finite(@0), cast(@0 as real))", value)
+    if target in FLOATS or not _may_lose(source, target):
+        return fill(f"cast(@0 as {stored})", value)
+    if source in FLOATS:
+        return _from_float(fill("cast(@0 as double)", value), target)
+    if (bits := _BITS.get(target.removeprefix("U"))) and target not in ("INTEGER", "BIGINT"):
+        low, high = (0, 2**bits - 1) if target[0] == "U" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+        within = f"if(@0 between decimal '{low}' and decimal '{high}', @0)"
+        return fill(within, fill(f"try_cast(@0 as {stored})", value))
+    return fill(f"try_cast(@0 as {stored})", value)
+
+
+def _from_float(number: str, target: str) -> str:
+    """DuckDB rounds a half to even for an integer, and away from 0 for a DECIMAL."""
+    scale = scale_of(target)
+    whole = fill(_HALF_TO_EVEN if types.kind(target) == "integer" else f"round(@0 * 1e{scale})", number)
+    exact = fill(f"if(is_finite(@0), {_EXACTLY})", whole)
+    if scale:
+        exact = f"({exact} * decimal '0.{'1'.zfill(scale)}')"
+    return _number(Value(exact, f"DECIMAL(38,{scale})"), target)

@@ -1,0 +1,302 @@
+"""One expression, from its leaves up. A node that has no entry here is refused."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from sqlglot import exp
+
+from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
+from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
+from orchestration.engines.trino.translate.scope import Scope, Source, only, refusal
+from orchestration.engines.trino.translate.values import (
+    FLOATS,
+    Unsupported,
+    Value,
+    constant,
+    fill,
+    stored_as,
+    text_of,
+    type_of,
+)
+from orchestration.engines.trino.types import nesting
+from orchestration.sql import ident, types
+from orchestration.sql.trees import Node, render
+from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
+
+RUN_VALUE = "\0{}\0"
+"""What stands in the SQL for a value of the run. No text of a spec holds this character."""
+_ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.IntDiv: "//", exp.Mod: "%"}
+_COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<="}
+_ARGUMENT = re.compile(r"weir_(\d+)|'(?:[^']|'')*'|[\d.]+(?:[eE][+-]?\d+)?")
+_CALL = re.compile(rf"(?P<name>\w+)\((?P<arguments>(?:(?:{_ARGUMENT.pattern})(?:, )?)*)\)")
+
+
+def translate(node: Node, scope: Scope) -> Value:
+    if aggregates.is_aggregate(node):
+        return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
+    handle = _NODES.get(type(node), _function)
+    source = _source_read(node, scope)
+    if source is None:
+        return handle(node, scope)
+    derived, source.derived = source.derived, None
+    value = handle(node, scope)
+    source.derived = derived
+    return source.derive(value)
+
+
+def _source_read(node: Node, scope: Scope) -> Source | None:
+    """The source whose text column this only converts. That takes much SQL, which a pattern may repeat."""
+    column = node.find(exp.Column) if isinstance(node, exp.TryCast | exp.Case | exp.Coalesce) else None
+    text = scope.own(column.name.lower(), column.table.lower()) if column else None
+    if column is None or text is None or text.type != types.TEXT:
+        return None
+    is_plain = isinstance(node, exp.TryCast) and node.this is column
+    if is_plain or any(node == types.convert(column, types.TEXT, time) for time in ("DATE", "TIMESTAMP")):
+        return scope.source_of(text)
+    return None
+
+
+def condition(node: Node, scope: Scope) -> str:
+    return cast(translate(node, scope), "BOOLEAN").sql
+
+
+def _truth(text: str) -> Value:
+    return Value(text, "BOOLEAN")
+
+
+def _sides(node: Node, scope: Scope) -> tuple[Value, Value]:
+    return translate(node.this, scope), translate(node.expression, scope)
+
+
+def _function(node: Node, scope: Scope) -> Value:
+    """sqlglot has a class and an order of arguments for each function. The call that DuckDB gets is plainer."""
+    operands: list[Node] = []
+
+    def stand_in(part: Any) -> Any:
+        if isinstance(part, list):
+            return [*map(stand_in, part)]
+        if not isinstance(part, Node) or isinstance(part, exp.Literal | exp.Var | exp.DataType):
+            return part.copy() if isinstance(part, Node) else part
+        operands.append(part)
+        return exp.column(f"weir_{len(operands) - 1}")
+
+    if not isinstance(node, exp.Func) or isinstance(node, exp.Columns):
+        raise refusal(node)
+    text = render(type(node)(**{key: stand_in(part) for key, part in node.args.items()}), pretty=False)
+    if not (call := _CALL.fullmatch(text)):
+        raise refusal(node)
+    name = call["name"].lower()
+    if name == "getvariable" and node.expressions[0].name in (RUN_ID, RUN_STARTED_AT):
+        return Value(f"'{RUN_VALUE.format(node.expressions[0].name)}'", types.TEXT)
+    if name not in functions.names():
+        raise Unsupported(f"the function {name}()", word=name)
+    arguments = [
+        translate(operands[int(found[1])], scope) if found[1] else constant(found[0])
+        for found in _ARGUMENT.finditer(call["arguments"])
+    ]
+    return functions.call(name, arguments)
+
+
+def _column(node: Node, scope: Scope) -> Value:
+    *path, name = (part.name.lower() for part in getattr(node, "parts", [node]))
+    table = path[0] if path else ""
+    own, alias = scope.own(name, table), None if path else scope.aliases.get(name)
+    if alias and (own is None or scope.aliases_compete):
+        others = {key: value for key, value in scope.aliases.items() if key != name}
+        aliased = translate(alias, replace(scope, aliases=others, aliases_compete=False))
+        if own not in (None, aliased):
+            raise Unsupported(f"'{name}' as both a column and an alias", "Give the alias another name.", name)
+        return aliased
+    if len(path) <= 1 and (found := own or scope.inherited(name, table)):
+        return found
+    if not path:
+        raise refusal(node)
+    *rest, last = path
+    return _field(_column(exp.column(last, *reversed(rest)), scope), name)
+
+
+def _field(struct: Value, name: str) -> Value:
+    kind, fields = nesting(struct.type)
+    type_ = next((type_ for field, type_ in fields if field.lower() == name.lower()), None)
+    if kind != "struct" or type_ is None:
+        raise Unsupported(f"`.{name}` on {struct.type}", "For JSON, use `json_extract`.", name)
+    return Value(f"({struct.sql}).{ident(name.lower())}", type_)
+
+
+def _dot(node: Node, scope: Scope) -> Value:
+    if not isinstance(node.expression, exp.Identifier):
+        raise refusal(node)
+    return _field(translate(node.this, scope), node.expression.name)
+
+
+def _item(node: Node, scope: Scope) -> Value:
+    items = translate(node.this, scope)
+    index = re.search(r"\[(-?[1-9]\d*)\]\Z", render(node, pretty=False))
+    if items.kind != "list" or not index:
+        raise refusal(node)
+    return Value(f"element_at({items.sql}, {index[1]})", items.type.rpartition("[")[0])
+
+
+def _cast(node: Node, scope: Scope) -> Value:
+    only(node, "this", "to", "safe", "requires_string")
+    value, target = translate(node.this, scope), type_of(f"cast(null as {render(node.args['to'])})")
+    if value.sql == f"'{RUN_VALUE.format(RUN_STARTED_AT)}'" and target == "TIMESTAMP":
+        return Value(f"cast({value.sql} as timestamp(6))", target)
+    return try_cast(value, target) if isinstance(node, exp.TryCast) else cast(value, target)
+
+
+def _negative(node: Node, scope: Scope) -> Value:
+    value = translate(node.this, scope)
+    if value.constant:
+        return constant(f"- {value.constant}")
+    return replace(value, sql=f"(-{value.sql})")
+
+
+def _is(node: Node, scope: Scope) -> Value:
+    only(node, "this", "expression")
+    value, other = _sides(node, scope)
+    if isinstance(node.expression, exp.Null):
+        return _truth(f"({value.sql} is null)")
+    return operators.same(cast(value, "BOOLEAN"), other)
+
+
+def _same(node: Node, scope: Scope) -> Value:
+    sides = (node.this, node.expression)
+    tables = {side.table for side in sides if isinstance(side, exp.Column)}
+    return operators.same(*_sides(node, scope), joins=len(tables) == 2)
+
+
+def _between(node: Node, scope: Scope) -> Value:
+    only(node, "this", "low", "high")
+    value, low, high = operators.comparable(
+        [translate(node.args[key], scope) for key in ("this", "low", "high")]
+    )
+    return _truth(
+        f"({operators.compare('>=', value, low).sql} and {operators.compare('<=', value, high).sql})"
+    )
+
+
+def _in(node: Node, scope: Scope) -> Value:
+    only(node, "this", "expressions", "query")
+    value = translate(node.this, scope)
+    if query := node.args.get("query"):
+        rows = scope.subquery(query, scope)
+        name, type_ = next(iter(rows.columns.items()))
+        value, key = operators.comparable([value, Value(ident(name), type_)])
+        if value.type in FLOATS or value.kind in ("list", "nested"):
+            raise Unsupported(f"`in (select ...)` on {value.type}", "Use a join.")
+        return _truth(f"({value.sql} in (select {key.sql} from ({rows.sql})))")
+    value, *options = operators.comparable([value, *(translate(item, scope) for item in node.expressions)])
+    if value.type in FLOATS or value.kind in ("list", "nested"):
+        return _truth(f"({' or '.join(operators.compare('=', value, option).sql for option in options)})")
+    return _truth(f"({value.sql} in ({', '.join(option.sql for option in options)}))")
+
+
+def _like(node: Node, scope: Scope) -> Value:
+    only(node, "this", "expression", "negate")
+    side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
+    test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {side.format(1)})"
+    return _truth(fill(test, *map(as_text, _sides(node, scope))))
+
+
+def _case(node: Node, scope: Scope) -> Value:
+    branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
+    default = node.args.get("default") or node.args.get("false")
+    subject = translate(node.this, scope) if isinstance(node, exp.Case) and node.this else None
+    tests = [
+        operators.compare("=", subject, translate(branch.this, scope)).sql
+        if subject
+        else condition(branch.this, scope)
+        for branch in branches
+    ]
+    outcomes = [*(branch.args["true"] for branch in branches), *filter(None, [default])]
+    results = alike([translate(outcome, scope) for outcome in outcomes])
+    parts = [f"when {test} then {result.sql}" for test, result in zip(tests, results, strict=False)]
+    return Value(
+        f"case {' '.join(parts)}{f' else {results[-1].sql}' if default else ''} end", results[0].type
+    )
+
+
+def _list(node: Node, scope: Scope) -> Value:
+    only(node, "expressions", "bracket_notation")
+    items = alike([translate(item, scope) for item in node.expressions] or [constant("NULL")])
+    listed = ", ".join(item.sql for item in items[: len(node.expressions)])
+    type_ = f"{items[0].type}[]"
+    return Value(f"cast(array[{listed}] as {stored_as(type_)})", type_)
+
+
+def _each(node: Node, scope: Scope) -> Value:
+    items, function = translate(node.this, scope), node.expression
+    if not isinstance(function, exp.Lambda) or len(function.expressions) != 1 or items.kind != "list":
+        raise refusal(node)
+    item = Value(f"_each_{len(scope.variables)}", items.type.rpartition("[")[0])
+    inner = replace(scope, variables=scope.variables | {function.expressions[0].name.lower(): item})
+    if isinstance(node, exp.ArrayFilter):
+        return Value(f"filter({items.sql}, {item.sql} -> {condition(function.this, inner)})", items.type)
+    result = translate(function.this, inner)
+    return Value(f"transform({items.sql}, {item.sql} -> {result.sql})", f"{result.type}[]")
+
+
+def _interval(node: Node, scope: Scope) -> Value:
+    count = node.this
+    is_whole = count.is_string and re.fullmatch(r"-?\d+", count.name)
+    return times.interval(constant(count.name) if is_whole else translate(count, scope), node.text("unit"))
+
+
+def _json(node: Node, scope: Scope) -> Value:
+    path = node.expression
+    written = constant(render(path)) if isinstance(path, exp.JSONPath) else translate(path, scope)
+    if node.expressions:
+        raise refusal(node)
+    return json.extracted(cast(translate(node.this, scope), "JSON"), text_of(written, "a JSON path"))
+
+
+def _scalar(node: Node, scope: Scope) -> Value:
+    rows = scope.subquery(node, scope)
+    return Value(f"({rows.sql})", next(iter(rows.columns.values())))
+
+
+def _connected(node: Node, scope: Scope) -> Value:
+    word = " and " if isinstance(node, exp.And) else " or "
+    return _truth(f"({word.join(condition(part, scope) for part in node.flatten())})")
+
+
+_NODES: dict[type, Callable[[Any, Scope], Value]] = {
+    **dict.fromkeys([exp.Literal, exp.Boolean, exp.Null], lambda node, _: constant(render(node))),
+    **dict.fromkeys([exp.Column, exp.Identifier], _column),
+    **dict.fromkeys([exp.Cast, exp.TryCast], _cast),
+    **dict.fromkeys([exp.And, exp.Or], _connected),
+    **dict.fromkeys([exp.Like, exp.ILike], _like),
+    **dict.fromkeys([exp.Case, exp.If], _case),
+    **dict.fromkeys([exp.ArrayFilter, exp.Transform], _each),
+    **dict.fromkeys(
+        _ARITHMETIC, lambda n, scope: operators.arithmetic(_ARITHMETIC[type(n)], *_sides(n, scope))
+    ),
+    **dict.fromkeys(
+        _COMPARISONS, lambda n, scope: operators.compare(_COMPARISONS[type(n)], *_sides(n, scope))
+    ),
+    exp.Paren: lambda node, scope: translate(node.this, scope),
+    exp.Not: lambda node, scope: _truth(f"(not {condition(node.this, scope)})"),
+    exp.Neg: _negative,
+    exp.Is: _is,
+    exp.NullSafeEQ: _same,
+    exp.NullSafeNEQ: lambda node, scope: _truth(f"(not {operators.same(*_sides(node, scope)).sql})"),
+    exp.Between: _between,
+    exp.In: _in,
+    exp.DPipe: lambda n, scope: Value(fill("(@0 || @1)", *map(as_text, _sides(n, scope))), types.TEXT),
+    exp.Dot: _dot,
+    exp.Bracket: _item,
+    exp.Array: _list,
+    exp.Interval: _interval,
+    exp.Extract: lambda node, scope: times.part(node.name, translate(node.expression, scope)),
+    exp.AtTimeZone: lambda n, scope: times.at_zone(
+        translate(n.this, scope), translate(n.args["zone"], scope)
+    ),
+    exp.CurrentDate: lambda *_: cast(functions.call("now", []), "DATE"),
+    exp.CurrentTimestamp: lambda *_: functions.call("now", []),
+    exp.JSONExtractScalar: _json,
+    exp.Subquery: _scalar,
+    exp.Exists: lambda node, scope: _truth(f"(exists ({scope.subquery(node.this, scope).sql}))"),
+}

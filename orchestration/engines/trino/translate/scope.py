@@ -1,0 +1,81 @@
+"""What the names in one SELECT stand for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from orchestration.engines.trino.translate.values import Unsupported, Value
+from orchestration.sql.trees import Node, Schema, render
+
+
+@dataclass(frozen=True)
+class Relation:
+    sql: str
+    columns: Schema
+    """By name in lower case, as Trino has them."""
+
+
+@dataclass
+class Source:
+    """An item of FROM."""
+
+    sql: str
+    name: str
+    """What the query calls it."""
+    alias: str
+    """What Trino's SQL calls it."""
+    columns: dict[str, Value]
+    derived: dict[str, str] | None = None
+    """Values to compute once for each of its rows, with their names. None where that can't be done."""
+
+    def derive(self, value: Value) -> Value:
+        if self.derived is None:
+            return value
+        name = self.derived.setdefault(value.sql, f"_weir_read_{len(self.derived) + 1}")
+        return Value(f"{self.alias}.{name}", value.type)
+
+
+@dataclass
+class Scope:
+    subquery: Callable[[Node, "Scope"], Relation]
+    outer: "Scope | None" = None
+    sources: list[Source] = field(default_factory=list)
+    merged: dict[str, Value] = field(default_factory=dict)
+    """The columns of USING."""
+    variables: dict[str, Value] = field(default_factory=dict)
+    """Of lambdas."""
+    aliases: dict[str, Node] = field(default_factory=dict)
+    """The SELECT's own columns, which DuckDB lets its other parts read."""
+    aliases_compete: bool = False
+    """In HAVING and QUALIFY, which of an alias and a column of one name is meant depends on the rest."""
+    ranks: dict[str, str] | None = None
+    """Window functions that must be computed before the SELECT's own, with their names."""
+
+    def source_of(self, value: Value) -> Source | None:
+        return next((source for source in self.sources if value in source.columns.values()), None)
+
+    def own(self, name: str, table: str = "") -> Value | None:
+        if not table and (found := self.variables.get(name) or self.merged.get(name)):
+            return found
+        matches = (s.columns[name] for s in self.sources if name in s.columns and table in ("", s.name))
+        return next(matches, None)
+
+    def inherited(self, name: str, table: str) -> Value | None:
+        return (self.outer.own(name, table) or self.outer.inherited(name, table)) if self.outer else None
+
+
+def only(node: Node, *known: str) -> None:
+    """Refuse any other part that the node has, which would otherwise be left out."""
+    for key, part in node.args.items():
+        if key not in known and part not in (None, False, []):
+            shown = part[0] if isinstance(part, list) else part
+            is_clause = isinstance(shown, Node) and not isinstance(shown, exp.Identifier)
+            raise refusal(shown if is_clause else node, key.strip("_").replace("_", " "))
+
+
+def refusal(node: Node, word: str | None = None) -> Unsupported:
+    text = render(node, pretty=False).strip()
+    shown = text if len(text) <= 60 else f"{text[:57]}..."
+    fix = "Use the `pivot` or `unpivot` pattern." if isinstance(node, exp.Pivot) else None
+    return Unsupported(f"`{shown}`" + (f" ({word.upper()})" if word else ""), fix, word)

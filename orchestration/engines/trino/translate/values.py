@@ -1,0 +1,137 @@
+"""Pieces of Trino SQL, each with the type that DuckDB gives the same expression."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+import duckdb
+
+from orchestration.engines.trino.types import rebuilt, to_trino
+from orchestration.sql import literal, types
+from orchestration.sql.binding import empty_query, first_line
+
+NULL = '"NULL"'
+FLOATS = ("DOUBLE", "FLOAT")
+_OTHER_TYPES = {types.TEXT, types.ZONED, NULL, "JSON", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "BLOB", "UUID"}
+_SLOT = re.compile(r"@(\d+)")
+_SHORT = 80
+_NOT_FINITE = {"inf": "infinity()", "-inf": "(-infinity())", "nan": "nan()", "-nan": "nan()"}
+
+
+class Unsupported(Exception):
+    """`what` has no known equal on Trino. `word` finds its line in the spec."""
+
+    def __init__(self, what: str, fix: str | None = None, word: str | None = None) -> None:
+        super().__init__(what)
+        self.what, self.fix, self.word = what, fix, word
+
+
+@dataclass(frozen=True)
+class Value:
+    sql: str
+    """It needs no parentheses as an operand, and has the type `to_trino(type)`."""
+    type: str
+    constant: str | None = None
+    """For a constant, its DuckDB SQL."""
+    unit: str | None = None
+    """An INTERVAL is a count of months, days or microseconds."""
+
+    @property
+    def kind(self) -> types.Kind:
+        return types.kind(self.type)
+
+
+def fill(template: str, *operands: Value | str) -> str:
+    """The template with an operand in place of each `@0`, `@1` and so on.
+
+    A long operand that is used twice is bound to a name, or nested templates would grow exponentially.
+    """
+    texts = [operand.sql if isinstance(operand, Value) else operand for operand in operands]
+    uses = Counter(map(int, _SLOT.findall(template)))
+    if all(count == 1 or len(texts[index]) <= _SHORT for index, count in uses.items()):
+        return _SLOT.sub(lambda slot: texts[int(slot[1])], template)
+    if len(texts) == 1:
+        return f"transform(array[{texts[0]}], _v -> {_SLOT.sub('_v', template)})[1]"
+    body = _SLOT.sub(lambda slot: f"_v[{int(slot[1]) + 1}]", template)
+    return f"transform(array[row({', '.join(texts)})], _v -> {body})[1]"
+
+
+def stored_as(type_: str) -> str:
+    """Trino's type for one of DuckDB's."""
+
+    def checked(leaf: str) -> str:
+        if leaf not in _OTHER_TYPES and not types.is_numeric(leaf):
+            raise Unsupported(f"the type {leaf}", "Use a type that Iceberg has, such as text or a number.")
+        return leaf
+
+    return to_trino(rebuilt(type_, checked).replace("map(", "MAP("))
+
+
+def quoted(text: str) -> str:
+    """dbt-trino takes a backslash before a quote for an escape, and would then split the query at a later `;`."""
+    plain = literal(text)
+    return plain if "\\'" not in plain else "U&" + plain.replace("\\", r"\005C")
+
+
+def null(type_: str) -> Value:
+    return Value(f"cast(null as {stored_as(type_)})", type_, "NULL" if type_ == NULL else f"NULL::{type_}")
+
+
+def scale_of(type_: str) -> int:
+    return int(type_[:-1].partition(",")[2]) if type_.startswith("DECIMAL") else 0
+
+
+@cache
+def _duckdb() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"enable_external_access": False, "threads": 1})
+    return connection.execute("set global TimeZone = 'UTC'")
+
+
+@cache
+def ask(query: str) -> tuple:
+    """DuckDB's one row for a query of constants."""
+    try:
+        with _duckdb().cursor() as cursor:
+            return cursor.execute(query).fetchall()[0]
+    except duckdb.Error as error:
+        raise Unsupported(f"this SQL ({first_line(error)})", "Correct it, or `cast` its values.") from None
+
+
+def type_of(expression: str, *operands: Value) -> str:
+    """DuckDB's type for an expression in which `@0`, `@1` and so on stand for the operands."""
+    text = _SLOT.sub(lambda slot: operands[int(slot[1])].constant or f"a{slot[1]}", expression)
+    columns = {f"a{index}": operand.type for index, operand in enumerate(operands)} or {"a": "INTEGER"}
+    return str(ask(f"describe select {text} from ({empty_query(columns)})")[1])
+
+
+@cache
+def constant(expression: str) -> Value:
+    """What DuckDB makes of an expression that reads nothing."""
+    text, type_ = ask(f"select cast({expression} as varchar), typeof({expression})")
+    return Value(null(type_).sql if text is None else _literal(text, type_), type_, expression)
+
+
+def text_of(value: Value, what: str) -> str:
+    """The text of an argument that must be a constant."""
+    found = ask(f"select cast({value.constant} as varchar)")[0] if value.constant else None
+    if found is None:
+        raise Unsupported(f"{what} that is not a constant", "Write it in the spec.")
+    return str(found)
+
+
+def _literal(text: str, type_: str) -> str:
+    stored = stored_as(type_)
+    if stored == "varchar":
+        return quoted(text)
+    if type_ in FLOATS:
+        number = _NOT_FINITE.get(text) or (text if "e" in text else f"{text}e0")
+        return f"cast({number} as real)" if type_ == "FLOAT" else f"({number})" if text[0] == "-" else number
+    if stored in ("boolean", "integer") and text[0] != "-":
+        return text
+    is_time = types.kind(type_) in ("date", "timestamp")
+    if is_time and re.fullmatch(r"\d{4}-[-\d :.+]+", text) and type_ == types.ZONED:
+        return f"with_timezone(cast('{text.removesuffix('+00')}' as timestamp(6)), 'UTC')"
+    if types.is_numeric(type_) or (re.fullmatch(r"\d{4}-[-\d :.]+", text) if is_time else type_ == "TIME"):
+        return f"cast('{text}' as {stored})"
+    raise Unsupported(f"the {type_} constant {text}")

@@ -1,0 +1,57 @@
+"""Where Dagster keeps a workspace's runs, and what it has been told so far. This does not import Dagster."""
+
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from orchestration.core.bundled import bundled
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.ledger import Ledger
+from orchestration.core.storage import digest, read_cache, write_atomically, write_cache
+
+_VERSION = 1
+
+
+def dagster_home(workspace: WorkspaceFolder) -> Path:
+    """`DAGSTER_HOME` if it is set, else a folder of the workspace."""
+    return Path(os.environ.get("DAGSTER_HOME") or workspace.state_dir / "dagster").expanduser().resolve()
+
+
+def prepare_home(workspace: WorkspaceFolder) -> Path:
+    home = dagster_home(workspace)
+    workspace.prepare()
+    home.mkdir(parents=True, exist_ok=True)
+    if not (home / "dagster.yaml").exists():
+        write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text())
+    return home
+
+
+def ledger_version(ledger: Ledger) -> str:
+    return digest(
+        ledger.run_id, [(check.model, check.name, check.passed, check.waived) for check in ledger.checks]
+    )
+
+
+@dataclass
+class DagsterSyncState:
+    """What one Dagster instance shows of one workspace. Any run tells it the rest, so a run that was
+    killed between publishing and recording leaves nothing wrong for long."""
+
+    ledger: str = ""
+    """The `ledger_version` that the instance agrees with, if any."""
+    slices: dict[str, dict[str, str]] = field(default_factory=dict)
+    keys: dict[str, list[str]] = field(default_factory=dict)
+    checks: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @staticmethod
+    def _path(workspace: WorkspaceFolder, home: Path) -> Path:
+        return home / (
+            "weir.json" if home.is_relative_to(workspace.root) else f"weir-{digest(workspace.root)}.json"
+        )
+
+    @classmethod
+    def read(cls, workspace: WorkspaceFolder, home: Path) -> "DagsterSyncState":
+        return cls(**(read_cache(cls._path(workspace, home), _VERSION) or {}))
+
+    def write(self, workspace: WorkspaceFolder, home: Path) -> None:
+        write_cache(self._path(workspace, home), _VERSION, asdict(self))

@@ -1,0 +1,132 @@
+"""The command line's side of a Dagster run. This does not import Dagster.
+
+Importing Dagster takes as long as dbt takes to read a project. So the run itself stays in this
+process, and a second one, `defs.recorder`, starts meanwhile and is the Dagster run that records it.
+"""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.request import RunRequest
+from orchestration.errors import BuildError, UsageError, WeirError
+from orchestration.runs.dagster_sync.home import DagsterSyncState, dagster_home, ledger_version, prepare_home
+from orchestration.runs.host import Host
+from orchestration.runs.result import RunResult
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from subprocess import Popen
+
+
+class RemoteHost(Host):
+    def __init__(
+        self, workspace: WorkspaceFolder, progress: Callable[[str], None], job: str = "weir_run"
+    ) -> None:
+        super().__init__(progress)
+        self._workspace = workspace
+        self._job = job
+        self._log = workspace.cache_dir / "dagster.log"
+        self._recorder: tuple[Popen[bytes], Connection] | None = None
+        self._begun = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._recorder:
+            process, connection = self._recorder
+            connection.close()
+            # A recorder that has no run yet may be migrating Dagster's storage, so it is left to end by itself.
+            if self._begun:
+                process.wait()
+
+    def expect_work(self) -> None:
+        if self._recorder:
+            return
+        import subprocess
+        from multiprocessing import Pipe
+
+        ours, theirs = Pipe()
+        environment = os.environ | {"DAGSTER_HOME": str(prepare_home(self._workspace))}
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "orchestration.defs.recorder",
+            str(theirs.fileno()),
+            str(self._workspace.root),
+        ]
+        self._log.parent.mkdir(parents=True, exist_ok=True)
+        with self._log.open("wb") as log, theirs:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                pass_fds=[theirs.fileno()],
+            )
+        self._recorder = process, ours
+
+    def begin(self, request: RunRequest) -> None:
+        if self._begun:
+            return
+        self.expect_work()
+        self._begun = True
+        self._send("begin", self._job, request.run_id, request.tags)
+
+    def progress(self, message: str) -> None:
+        super().progress(message)
+        if self._begun:
+            self._send("progress", message)
+
+    def tag(self, tags: dict[str, str]) -> None:
+        if self._begun:
+            self._send("tag", tags)
+
+    def call(self, service: str, payload: Any) -> Any:
+        self.begin(RunRequest())
+        answer = self._ask("call", service, payload)
+        if isinstance(answer, WeirError):
+            raise answer
+        return answer
+
+    def finish(self, result: RunResult) -> None:
+        if not self._begun and not self._is_news(result):
+            return
+        try:
+            super().progress("Recording the run in Dagster")
+            self.begin(RunRequest(run_id=result.run_id))
+            self._ask("finish", result)
+        except (OSError, WeirError):
+            log = self._workspace.shown(self._log)
+            result.notices.append(
+                f"Dagster could not record this run (see {log}). The next run brings it up to date."
+            )
+
+    def _is_news(self, result: RunResult) -> bool:
+        """Whether a run that built nothing still has something to tell Dagster."""
+        if result.error:
+            return self._recorder is not None and not isinstance(result.error, UsageError)
+        told = DagsterSyncState.read(self._workspace, dagster_home(self._workspace))
+        return result.ledger is not None and told.ledger != ledger_version(result.ledger)
+
+    def _send(self, *message: object) -> None:
+        assert self._recorder is not None
+        # Without Dagster the run is still sound, and `finish` says that it was not recorded.
+        with contextlib.suppress(OSError):
+            self._recorder[1].send(message)
+
+    def _ask(self, *message: object) -> Any:
+        assert self._recorder is not None
+        self._send(*message)
+        try:
+            return self._recorder[1].recv()
+        except (EOFError, OSError):
+            raise BuildError(
+                "The Dagster process stopped.", place=self._log, fix="Read that log, and run again."
+            ) from None

@@ -1,0 +1,37 @@
+"""Whoever started a run, and is told how it goes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from orchestration.core.request import RunRequest
+from orchestration.errors import WeirError
+from orchestration.runs.result import RunResult
+
+WAREHOUSE_TAG = "weir/warehouse"
+
+
+class Host:
+    """Whoever started the run: a terminal, a Dagster op, or nobody."""
+
+    def __init__(self, progress: Callable[[str], None] = lambda _: None) -> None:
+        self._show = progress
+
+    def expect_work(self) -> None:
+        """Slow work is about to start, and the run may well have something to record."""
+
+    def begin(self, request: RunRequest) -> None:
+        """Something is stale."""
+
+    def progress(self, message: str) -> None:
+        """What the run is doing now."""
+        self._show(message)
+
+    def tag(self, tags: dict[str, str]) -> None:
+        """Add tags to the Dagster run."""
+
+    def call(self, service: str, payload: Any) -> Any:
+        """Have something done inside the Dagster run, by a service of `defs.extras`."""
+        raise WeirError(f"'{service}' needs a Dagster run.", fix="Use `weir run`.")
+
+    def finish(self, result: RunResult) -> None:
+        """Record the result. The writer's lock is still held, so results are recorded in order."""

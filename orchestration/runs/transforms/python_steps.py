@@ -1,0 +1,60 @@
+"""A Python model of a candidate: launched through the run's host, with its lineage kept in the ledger."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from orchestration.errors import BuildError
+from orchestration.runners.feature import DOCUMENT, FORMAT, META
+from orchestration.runners.job import Job, Report
+from orchestration.runners.launch import launch_here
+from orchestration.runners.steps import LAUNCH_CONTEXT, LaunchContext
+from orchestration.runs.host import Host
+
+if TYPE_CHECKING:
+    from orchestration.core.project import Node
+    from orchestration.runs.candidate import Candidate
+
+_ONE_AT_A_TIME = threading.Lock()
+"""dbt builds models on several threads, and a host answers one call at a time."""
+
+
+def prepare_site(candidate: "Candidate", node: "Node") -> None:
+    host, about = candidate.session.host, node.meta[META]
+
+    def launch(job: Job) -> Report:
+        with _ONE_AT_A_TIME:
+            if type(host).call is Host.call:
+                report = launch_here(job, host.progress)
+            else:
+                report = host.call("runner", (str(job.folder), [node.name, job.name]))
+            _keep_lineage(candidate, node, report, about.get("inputs") or {})
+        return report
+
+    def on_failure(error: BuildError) -> None:
+        """dbt would bury the runner's message in an account of the generated model."""
+        place = error.place and error.place.removeprefix(f"{candidate.session.workspace.root}/")
+        candidate.errors.append(
+            BuildError(error.cause, place=place, fix=f"{error.fix or ''} Nothing was published.".strip())
+        )
+
+    LAUNCH_CONTEXT.set(
+        LaunchContext(launch, about.get("transform") or node.name, candidate.database.folder, on_failure)
+    )
+
+
+def _keep_lineage(candidate: "Candidate", node: "Node", report: Report, tables: dict[str, str]) -> None:
+    """In the form of `meta.weir.lineage`."""
+
+    def by_field(edges: list[list[str]]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for alias, column, subtype in sorted(set(map(tuple, edges))):
+            found.setdefault(f"{tables.get(alias, alias)}.{column}", []).append(subtype)
+        return found
+
+    documents = candidate.ledger.documents
+    emitted: dict[str, Any] = dict(documents.get(DOCUMENT, {}).get("lineage", {}))
+    emitted.pop(node.name, None)
+    if report.lineage and report.row_lineage is not None:
+        columns = {name: by_field(edges) for name, edges in sorted(report.lineage.items())}
+        emitted[node.name] = {"columns": columns, "rows": by_field(report.row_lineage)}
+    documents[DOCUMENT] = {"format": FORMAT, "lineage": dict(sorted(emitted.items()))}

@@ -1,0 +1,133 @@
+"""Type names, and conversions that give NULL rather than a wrong value."""
+
+from functools import cache
+from typing import Literal
+
+from sqlglot import exp
+
+from orchestration.sql.trees import Node, sql
+
+Kind = Literal["text", "integer", "number", "boolean", "date", "timestamp", "list", "json", "nested", "other"]
+
+TEXT = "VARCHAR"
+ZONED = "TIMESTAMP WITH TIME ZONE"
+NAMES = {
+    **dict.fromkeys(["string", "str", "text", "utf8", "varchar"], TEXT),
+    **dict.fromkeys(["int", "integer", "int32"], "INTEGER"),
+    **dict.fromkeys(["long", "bigint", "int64"], "BIGINT"),
+    **dict.fromkeys(["short", "smallint", "int16"], "SMALLINT"),
+    **dict.fromkeys(["float", "double", "float64", "number", "decimal", "numeric"], "DOUBLE"),
+    **dict.fromkeys(["float32", "real"], "FLOAT"),
+    **dict.fromkeys(["boolean", "bool"], "BOOLEAN"),
+    **dict.fromkeys(["timestamp", "datetime", "timestamp_ntz"], "TIMESTAMP"),
+    **dict.fromkeys(["timestamptz", "timestamp_tz"], ZONED),
+    **dict.fromkeys(["json", "object", "struct", "map"], "JSON"),
+    **dict.fromkeys(["array", "list"], "VARCHAR[]"),
+    **dict.fromkeys(["binary", "bytes"], "BLOB"),
+    "date": "DATE",
+    "time": "TIME",
+}
+_SIGNED = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"]
+_UTC_OFFSET = r":\d\d(\.\d+)?\s*([-+]\d\d(:?\d\d)?|[A-Za-z][\w/+-]*)\s*$"
+
+
+def kind(type_: str) -> Kind:
+    if type_.endswith("]"):
+        return "list"
+    if type_.startswith(("STRUCT", "MAP", "UNION")):
+        return "nested"
+    if type_.removeprefix("U") in _SIGNED:
+        return "integer"
+    if type_.startswith(("DECIMAL", "DOUBLE", "FLOAT")):
+        return "number"
+    if type_.startswith("TIMESTAMP"):
+        return "timestamp"
+    kinds: dict[str, Kind] = {TEXT: "text", "BOOLEAN": "boolean", "DATE": "date", "JSON": "json"}
+    return kinds.get(type_, "other")
+
+
+def is_numeric(type_: str) -> bool:
+    return kind(type_) in ("integer", "number")
+
+
+@cache
+def _type_node(type_: str) -> exp.DataType:
+    return exp.DataType.build(type_.replace('"NULL"', "INTEGER"), dialect="duckdb", udt=True)
+
+
+def cast(node: Node, type_: str) -> Node:
+    return exp.Cast(this=node.copy(), to=_type_node(type_).copy())
+
+
+def null(type_: str) -> Node:
+    return cast(exp.null(), type_)
+
+
+def _try_cast(node: Node, type_: str) -> Node:
+    return exp.TryCast(this=node.copy(), to=_type_node(type_).copy())
+
+
+def can_fail(source: str, target: str) -> bool:
+    """Whether some value of the type `source` has no equal of the type `target`."""
+    if target in (source, TEXT) or source == '"NULL"':
+        return False
+    if source in _SIGNED and target in _SIGNED:
+        return _SIGNED.index(source) > _SIGNED.index(target)
+    times = ("date", "timestamp")
+    return not (
+        (is_numeric(source) and target == "DOUBLE") or (kind(source) in times and kind(target) in times)
+    )
+
+
+def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> Node:
+    """`node` as the type `target`, or NULL where it is not one.
+
+    Unlike SQL's cast: 1.5 is no integer (unless `rounding`), the text `nan` is no number, a UTC offset is
+    applied and not dropped, 20260714 is a date, and a list or struct becomes JSON text.
+    """
+    if source == target:
+        return node.copy()
+    have, want = kind(source), kind(target)
+    if have == "json" and want not in ("list", "nested"):
+        return convert(sql("json_extract_string($x, '$')", x=node), TEXT, target)
+    if want == "text" and have in ("list", "nested"):
+        return cast(cast(node, "JSON"), TEXT)
+    if want in ("date", "timestamp") and have in ("text", "integer", "date", "timestamp"):
+        return _convert_time(node, source, target)
+    if not can_fail(source, target):
+        return cast(node, target)
+    tried = _try_cast(node, target)
+    if want == "integer" and (have == "text" or (have == "number" and not rounding)):
+        number = _try_cast(node, "DOUBLE") if have == "text" else node
+        return sql("case when $number % 1 = 0 then $tried end", number=number, tried=tried)
+    if want == "list":  # SQL would turn only the offending items into NULL
+        items = node if have == "list" else _try_cast(node, "VARCHAR[]")
+        return sql(
+            "case when list_count($tried) = list_count($items) then $tried end", tried=tried, items=items
+        )
+    if have == "text" and target in ("DOUBLE", "FLOAT"):
+        return sql("case when isfinite($tried) then $tried end", tried=tried)
+    return tried
+
+
+def _convert_time(node: Node, source: str, target: str) -> Node:
+    """A time without a zone is UTC, whatever the session's zone is."""
+    if kind(source) in ("text", "integer"):
+        text = convert(node, source, TEXT)
+        compact = sql("case when length($x) = 8 then try_strptime($x, '%Y%m%d') end", x=text)
+        if target == "DATE":
+            return sql("coalesce(try_cast($x as date), cast($compact as date))", x=text, compact=compact)
+        node = sql(
+            "case when regexp_matches($x, $offset) then try_cast($x as timestamptz) at time zone 'UTC' "
+            "else coalesce(try_cast($x as timestamp), $compact) end",
+            x=text,
+            offset=_UTC_OFFSET,
+            compact=compact,
+        )
+    elif source == ZONED:
+        node = sql("$x at time zone 'UTC'", x=node)
+    elif source != "TIMESTAMP":
+        node = cast(node, "TIMESTAMP")
+    if target == ZONED:
+        return sql("$x at time zone 'UTC'", x=node)
+    return node if target == "TIMESTAMP" else cast(node, target)
