@@ -27,6 +27,8 @@ class RunRequest:
     reason: str | None = None
     drop: list[str] = field(default_factory=list)
     """Removed models whose tables should go, though they keep history."""
+    without_transforms: list[str] = field(default_factory=list)
+    """Transforms that the run treats as deleted."""
     tags: dict[str, str] = field(default_factory=dict)
     """For the Dagster run."""
     run_id: str = field(default_factory=lambda: str(uuid.uuid4()))

@@ -16,8 +16,8 @@ from orchestration.drills.mutations import MUTATIONS
 from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
 from orchestration.drills.target import DrillTarget, aim, choose_source, downstream
 from orchestration.errors import EngineError, WeirError
+from orchestration.lineage.masking import hidden_columns
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.features import hidden_columns
 from orchestration.runs.host import Host
 from orchestration.runs.session import Session
 

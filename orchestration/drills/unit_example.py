@@ -7,8 +7,8 @@ from orchestration.core.project import Node
 from orchestration.drills.mutations import Mutation
 from orchestration.engines.database import DatabaseError
 from orchestration.landing.types import family
+from orchestration.lineage.masking import hidden_columns
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.features import hidden_columns
 from orchestration.sql import ident
 from orchestration.sql.dialect import order_by_all
 

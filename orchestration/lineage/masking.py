@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 
 from orchestration.core.checks import CheckResult
+from orchestration.core.ledger import Ledger
 from orchestration.core.masking import MASK
 from orchestration.lineage.edges import ROWS, Edge
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.tables import CheckLineage
 
 # What these input checks say is about files and columns, never about a value.
@@ -96,3 +97,9 @@ class _Masker:
             failure.sample = [
                 {name: masked(str(value)) for name, value in row.items()} for row in failure.sample
             ]
+
+
+def hidden_columns(ledger: Ledger, table: str) -> set[str]:
+    """In lower case: the columns of a table whose values must not be shown."""
+    document = ledger.documents.get(DOCUMENT)
+    return {name.lower() for name in restricted_columns(FieldGraph(document), table)} if document else set()

@@ -8,10 +8,10 @@ from orchestration.core.project import Check, Project
 from orchestration.drills.results import load_drills, matrix_columns
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.warehouse import Generation
+from orchestration.lineage.masking import hidden_columns
 from orchestration.report import measures
 from orchestration.report.grid import build_grid, check_state
 from orchestration.report.plot import draw
-from orchestration.runs.features import hidden_columns
 from orchestration.runs.session import Session
 
 Section = dict[str, Any]

@@ -19,18 +19,21 @@ from orchestration.project import dbt_patches
 from orchestration.project.messages import clean
 from orchestration.project.rules import sql_logic
 from orchestration.runs.due import due_hooks
-from orchestration.runs.features import FEATURES
 from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
 from orchestration.runs.read_marks import Subject
 from orchestration.runs.settle import builds_on_itself, settle
 from orchestration.runs.sources import missing_source
+from orchestration.runs.transforms.input_schema_check import ChangedInputs, check_inputs
+from orchestration.runs.transforms.python_steps import prepare_python_step
+from orchestration.runs.transforms.watermarks import prepare_history
 from orchestration.runs.window import Windows
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def build_models(candidate: "Candidate") -> None:
+def build_models(candidate: "Candidate") -> ChangedInputs | None:
+    """Build what is stale. If a transform's inputs have changed, the build is left unfinished and they are returned."""
     project, scope = candidate.project, candidate.scope
     possible = _possibly_stale(candidate)
     nodes = [
@@ -42,8 +45,7 @@ def build_models(candidate: "Candidate") -> None:
             or (node.materialized == "view" and node.name in candidate.ledger.tables)
         )
     ]
-    if nodes:
-        _Build(candidate, nodes).run()
+    return _Build(candidate, nodes).run() if nodes else None
 
 
 def _possibly_stale(candidate: "Candidate") -> set[str]:
@@ -68,21 +70,23 @@ class _Build:
         self._windows = Windows(candidate.database, candidate.ledger, self._observer.names)
         self._work: dict[str, Work | None] = {}
         self._whole_because: dict[str, str | None] = {}
+        self._changed_inputs: ChangedInputs | None = None
         self._on_itself = {
             node.name for node in nodes if builds_on_itself(node, self._dbt.node(node.unique_id))
         }
 
-    def run(self) -> None:
+    def run(self) -> ChangedInputs | None:
         candidate, dbt = self._candidate, self._dbt
         command = "run" if all(node.kind == "model" for node in self._nodes.values()) else "build"
         with dbt.changing(self._nodes, candidate.raw_code), self._observer.listening(), self._end_hooks():
             for node in self._nodes.values():
                 self._configure(node)
-            for feature in FEATURES:
-                feature.before_build(candidate, list(self._nodes.values()))
+            prepare_history(candidate, candidate.session.transforms, list(self._nodes.values()))
             candidate.builder.before_dbt(list(self._nodes.values()))
             outcomes = candidate.builder.run_dbt(command, self._on_event)
         candidate.has_run_hooks = True
+        if self._changed_inputs:
+            return self._changed_inputs
         if self._candidate.errors:
             raise self._candidate.errors[0]
         unbuilt = [(n, outcomes.get(id_)) for id_, n in self._nodes.items()]
@@ -99,6 +103,7 @@ class _Build:
             )
             raise self._missing_source(node, message) or model_error(node, message + others)
         settle(candidate, [node for node in self._nodes.values() if self._work.get(node.name)])
+        return None
 
     def _end_hooks(self) -> contextlib.AbstractContextManager[None]:
         """As in `dbt build`, they wait for the tests, if there will be any."""
@@ -181,7 +186,10 @@ class _Build:
         reading = self._observer.readings[node.unique_id]
         compiled = getattr(entry, "compiled_code", None) if node.language == "sql" else None
         sql = candidate.builder.logical(compiled) if compiled else None
-        work = self._work[node.name] = self._decide(node, sql)
+        work = None if self._changed_inputs else self._decide(node, sql)
+        if work and not candidate.errors and (changed := check_inputs(candidate.session, candidate, node)):
+            work, self._changed_inputs = None, changed
+        self._work[node.name] = work
         if work is None:
             reading.is_executing = True
             self._dbt.change(entry.config, materialized="weir_skip")
@@ -203,8 +211,7 @@ class _Build:
         self._observer.begin_execution(node.unique_id)
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.session.host.progress(f"Building {node.name} {shown}".strip())
-        for feature in FEATURES:
-            feature.before_model(candidate, node)
+        prepare_python_step(candidate.session, candidate, node)
         candidate.builder.before_model(node, entry, work)
 
     def _decide(self, node: Node, sql: str | None) -> Work | None:

@@ -22,6 +22,7 @@ from orchestration.runs.database_functions import DatabaseFunctions
 from orchestration.runs.land import land
 from orchestration.runs.outside import Outside
 from orchestration.runs.session import Session
+from orchestration.runs.transforms.input_schema_check import ChangedInputs
 
 if TYPE_CHECKING:
     from orchestration.project.runner import RunContext
@@ -141,10 +142,10 @@ class Candidate:
             elif node.origin == "external":
                 sources.track_outside(self, node)
 
-    def build(self) -> None:
+    def build(self) -> ChangedInputs | None:
         from orchestration.runs.build import build_models
 
-        build_models(self)
+        return build_models(self)
 
     def check(self, *, everything: bool = False) -> list[CheckResult]:
         """Evaluate the checks whose inputs have changed, or all of them, and enter them in the ledger."""

@@ -8,7 +8,7 @@ from orchestration.core.ledger import Ledger, Table
 from orchestration.core.periods import WHOLE
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.warehouse import Generation, Warehouse
-from orchestration.runs.features import hidden_columns
+from orchestration.lineage.masking import hidden_columns
 from orchestration.runs.row_diff import RowChanges, compare_rows
 
 

@@ -1,4 +1,4 @@
-"""Evaluates a candidate's checks: landing's, dbt's, the features' and weir's own."""
+"""Evaluates a candidate's checks: landing's, dbt's, lineage's and weir's own."""
 
 import contextlib
 from dataclasses import replace
@@ -11,13 +11,18 @@ from orchestration.core.storage import digest
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.masking import mask_results
 from orchestration.project.settings import nested
 from orchestration.runs import findings
 from orchestration.runs.due import check_version, waits, why_check_is_due
-from orchestration.runs.features import FEATURES
 from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
+from orchestration.runs.lineage import assess_lineage
 from orchestration.runs.observer import END_HOOKS, Observer
 from orchestration.runs.read_marks import Subject
+from orchestration.runs.transforms.input_schema_check import keep_tables
+from orchestration.runs.transforms.python_steps import forget_removed_steps
+from orchestration.runs.transforms.watermarks import record_watermarks
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -29,12 +34,14 @@ def evaluate(candidate: "Candidate", *, everything: bool) -> list[CheckResult]:
     results = [*_input_checks(candidate, everything), *_dbt_checks(candidate, everything)]
     results += _stored_freshness(candidate)
     results += rule_checks(project, ledger)
-    results += [result for feature in FEATURES for result in feature.after_build(candidate)]
+    keep_tables(candidate, candidate.session.transforms)
+    record_watermarks(candidate, candidate.session.transforms)
+    forget_removed_steps(candidate)
+    results += assess_lineage(candidate.session, candidate)
     by_period = {(spec.model, spec.name) for spec in candidate.session.check_specs if spec.by_period}
     for result in results:
         result.by_period = (result.model, result.name) in by_period
-    for feature in FEATURES:
-        feature.mask(project, ledger, results)
+    mask_results(FieldGraph(ledger.documents[DOCUMENT]), results, project.profile.engine)
     return results
 
 

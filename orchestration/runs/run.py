@@ -16,7 +16,6 @@ from orchestration.engines.choose import remember_target
 from orchestration.engines.journal import JournalEntry
 from orchestration.engines.warehouse import KEEP
 from orchestration.errors import BuildError, UsageError, WeirError
-from orchestration.feature import StartOver
 from orchestration.project import dbt_environment
 from orchestration.runs import gate
 from orchestration.runs.drop_removed_models import drop_removed_models, leftovers
@@ -29,12 +28,13 @@ from orchestration.runs.outside import Outside
 from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
 from orchestration.runs.sources import is_copy_stale, stale_sources
+from orchestration.runs.transforms.input_schema_check import ChangedInputs
 from orchestration.runs.views import require_views_bind
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
-_MOST_STARTS = 20
+_MOST_ATTEMPTS = 20
 
 
 def run(workspace: WorkspaceFolder, request: RunRequest, host: Host | None = None) -> RunResult:
@@ -53,7 +53,7 @@ def running(workspace: WorkspaceFolder, request: RunRequest, host: Host | None) 
         session = Session(
             replace(workspace, target=request.target), request.variables, None, host, request.run_id
         )
-        session.building = True
+        session.building, session.without_transforms = True, request.without_transforms
         return session
 
     if dbt_environment.is_on("FULL_REFRESH"):
@@ -66,16 +66,20 @@ def running(workspace: WorkspaceFolder, request: RunRequest, host: Host | None) 
             )
             is_writer = True
             remember_target(session.workspace, session.warehouse)
-            for tries_left in reversed(range(_MOST_STARTS)):
-                try:
-                    result = _attempt(session, request)
-                    break
-                except StartOver as reason:
-                    if not tries_left:
-                        raise
-                    session.host.progress(reason.cause)
-                    warehouse, session = session.warehouse, new_session()
-                    session.warehouse = warehouse
+            attempts = 1
+            while isinstance(attempt := _attempt(session, request), ChangedInputs):
+                if (attempts := attempts + 1) > _MOST_ATTEMPTS:
+                    raise BuildError(
+                        f"The inputs of {attempt.transform} come out with other columns in each build.",
+                        fix="Give the models that it reads a fixed list of columns.",
+                    )
+                session.host.progress(
+                    f"Hydrating {attempt.transform} again, for the columns that its inputs now have"
+                )
+                earlier, session = session, new_session()
+                session.warehouse = earlier.warehouse
+                session.observed_columns = earlier.observed_columns | attempt.columns
+            result = attempt
         except Exception as error:
             result = RunResult("failed", request.run_id, error=_expected(error, workspace))
         result.notices[:0] = session.notices
@@ -124,7 +128,8 @@ def _expected(error: Exception, workspace: WorkspaceFolder) -> WeirError:
     )
 
 
-def _attempt(session: Session, request: RunRequest) -> RunResult:
+def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs:
+    """The pipeline. It stops short, and its candidate is dropped, if a transform must first be hydrated again."""
     scope = scope_of(session, request)
     session.notices += [
         *misplaced_files(session),
@@ -154,7 +159,8 @@ def _attempt(session: Session, request: RunRequest) -> RunResult:
             candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")
         drop_removed_models(candidate, request.drop)
         candidate.land()
-        candidate.build()
+        if changed_inputs := candidate.build():
+            return changed_inputs
         candidate.notices += missed_batches(candidate)
         candidate.check()
         require_views_bind(candidate)

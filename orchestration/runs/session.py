@@ -20,13 +20,16 @@ from orchestration.landing.checks import input_check_specs
 from orchestration.landing.files import scan
 from orchestration.landing.freshness import FRESHNESS, declares_freshness
 from orchestration.landing.spec import TableSpec
+from orchestration.lineage import folder as lineage_folder
+from orchestration.lineage.graph import FORMAT as LINEAGE_FORMAT
 from orchestration.project.load import ProjectLoader
-from orchestration.runs.features import FEATURES
 from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
 from orchestration.runs.host import Host
 from orchestration.runs.outside import Outside
+from orchestration.runs.transforms.steps import hydrate_for
 from orchestration.sql import literal
+from orchestration.transforms.hydration.store import Schema, TransformStore
 
 
 class Session:
@@ -50,7 +53,10 @@ class Session:
         self.building = False
         """True in a real run, and not in `status`, a check or a drill."""
         self.notices: list[str] = []
-        """What a feature has to say, whatever the outcome."""
+        """What the user should be told, whatever the outcome."""
+        self.observed_columns: dict[str, Schema] = {}
+        """The columns that transforms' inputs turned out to have, in an earlier attempt of the run."""
+        self.without_transforms: list[str] = []
         self._files: dict[str, dict[str, str]] = {}
 
     @classmethod
@@ -69,7 +75,7 @@ class Session:
         return open_warehouse(self.workspace, self.variables)
 
     def new_loader(self) -> ProjectLoader:
-        """A fresh reading of the project's files, without any feature's `prepare`."""
+        """A fresh reading of the project's files, with the transforms' models as they are now laid out."""
         return ProjectLoader(self.workspace, self.variables, self.target, self._before_dbt)
 
     def _before_dbt(self) -> None:
@@ -77,9 +83,13 @@ class Session:
         self.host.progress("Reading the dbt project")
 
     @cached_property
+    def transforms(self) -> TransformStore:
+        """The transforms, hydrated."""
+        return hydrate_for(self)
+
+    @cached_property
     def loader(self) -> ProjectLoader:
-        for feature in FEATURES:
-            feature.prepare(self)
+        _ = self.transforms  # their models are part of the project
         return self.new_loader()
 
     @property
@@ -97,7 +107,7 @@ class Session:
 
     @cached_property
     def features_version(self) -> str:
-        return digest(self.project.version, [feature.version(self) for feature in FEATURES])
+        return digest(self.project.version, LINEAGE_FORMAT, lineage_folder.version(self.workspace))
 
     @property
     def landing_tables(self) -> list[Node]:
@@ -177,6 +187,8 @@ class Session:
     @cached_property
     def check_specs(self) -> list[CheckSpec]:
         """Every check that a run can report."""
+        from orchestration.lineage.assess import Assessor
+
         nodes = self.project.nodes
         tests = [
             CheckSpec(
@@ -190,5 +202,5 @@ class Session:
         ]
         inputs = [spec for node in self.landing_tables for spec in input_check_specs(self.landing_spec(node))]
         inputs += [CheckSpec(FRESHNESS, node.name, blocking=False) for node, _ in self.freshness_rules]
-        others = [spec for feature in FEATURES for spec in feature.check_specs(self)]
+        others = Assessor(self.workspace, self.project).specs()
         return [*inputs, *tests, *rule_check_specs(self.project), *others]

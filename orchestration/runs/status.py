@@ -1,7 +1,6 @@
 """What is published, stale, blocked or under mixed rules."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger
@@ -9,12 +8,12 @@ from orchestration.core.project import Project
 from orchestration.core.request import RunRequest
 from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import stale_exports
-from orchestration.runs.features import FEATURES
 from orchestration.runs.forecast import explained_forecast, scope_of
 from orchestration.runs.outside import Outside, reason_for_always
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.runs.transforms.steps import waiting
 
 
 @dataclass
@@ -32,8 +31,8 @@ class Status:
     whole: dict[str, str] = field(default_factory=dict)
     """Why each of these models, though it has periods, is built whole."""
     warehouse: str | None = None
-    feature_keys: dict[str, Any] = field(default_factory=dict)
-    feature_lines: list[str] = field(default_factory=list)
+    not_hydrated: dict[str, str] = field(default_factory=dict)
+    hydration_notes: list[str] = field(default_factory=list)
 
 
 def status(session: Session, select: str | list[str] | None = None) -> Status:
@@ -55,10 +54,7 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
             f"the file of {name}": "it may not hold the published rows" for name in stale_exports(session)
         }
         found.warehouse = session.workspace.shown(file) if (file := session.warehouse.file) else None
-    for feature in FEATURES:
-        keys, lines = feature.status(session)
-        found.feature_keys |= keys
-        found.feature_lines += lines
+    found.not_hydrated, found.hydration_notes = waiting(session.transforms)
     return found
 
 

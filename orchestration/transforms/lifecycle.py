@@ -11,10 +11,10 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger
 from orchestration.core.locks import is_locked
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.runs.transforms.watermarks import WATERMARKS
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.refresh import bring_up_to_date, hydration_state
 from orchestration.transforms.hydration.store import (
+    WATERMARKS,
     Artifact,
     TransformState,
     TransformStore,

@@ -66,13 +66,13 @@ def test_a_failed_dataset_rule_blocks_and_so_may_quarantine(shop):
 def test_an_edit_waits_for_hydration_and_a_bad_one_leaves_the_last_artifact_running(shop):
     artifact = TransformStore(shop.workspace).entries["totals"].artifact
     shop.edit("transforms/totals.yaml", "sum(amount)", "sum(amont)")
-    assert status(shop.session(), None).feature_keys["not_hydrated"] == {"totals": "edited"}
+    assert status(shop.session(), None).not_hydrated == {"totals": "edited"}
 
     shop.write("landing/orders/2.csv", "id,region_id,amount,note\n4,1,5,d\n")
     result = shop.publish()
     assert shop.rows("from best") == [(515,)]
     assert "transforms/totals.yaml:3: Unknown column 'amont'. Did you mean 'amount'?" in result.notices[0]
-    assert status(shop.session(), None).feature_keys["not_hydrated"] == {"totals": "failed"}
+    assert status(shop.session(), None).not_hydrated == {"totals": "failed"}
     assert TransformStore(shop.workspace).entries["totals"].artifact == artifact
 
 

@@ -64,8 +64,8 @@ def status(
             "blocked": [check_json(check) for check in found.blocked],
             "waivers": [asdict(waiver) for waiver in ledger.waivers],
             "standing_rollback": found.rollback,
+            "not_hydrated": found.not_hydrated,
         }
-        | found.feature_keys
     )
 
 
@@ -91,7 +91,7 @@ def _print(context: typer.Context, found: "Status", target: str | None) -> None:
         print(pasteable(context, "  See what would have changed: weir diff --candidate"))
     if found.rollback:
         print(f"The sensor and the schedule are waiting: {plain(found.rollback)}.")
-    for line in found.feature_lines:
+    for line in found.hydration_notes:
         print(line)
     if ledger.mixed_rules:
         print()

@@ -16,7 +16,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runs.host import Host
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
-from orchestration.runs.transforms.steps import FEATURE, run_tag
+from orchestration.runs.transforms.steps import hydrate_for, run_tag
 from orchestration.transforms import lifecycle
 from orchestration.transforms.hydration.store import Artifact, TransformState
 
@@ -77,10 +77,9 @@ def delete(session: Session, name: str, host: Host, *, drop_output: bool) -> tup
         if dropped:
             request = RunRequest(models=[], drop=dropped, variables=session.variables, target=session.target)
             try:
-                with FEATURE.leaving_out(name):
-                    result = run(workspace, request, host)
+                result = run(workspace, replace(request, without_transforms=[name]), host)
             finally:
-                FEATURE.prepare(session)
+                hydrate_for(session)
             if result.outcome != "published":
                 failing = ", ".join(
                     f"{check.name} on {check.model}" for check in result.checks if check.blocking

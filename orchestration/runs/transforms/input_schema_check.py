@@ -1,24 +1,32 @@
-"""What transforms do while a run builds: check their inputs' real columns, and keep their tables."""
+"""Checks that a transform is built only on the columns that it was hydrated for, and keeps its table."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from orchestration.core.project import Node
 from orchestration.errors import BuildError
-from orchestration.feature import StartOver
-from orchestration.transforms.hydration.store import Schema, TransformState, TransformStore
+from orchestration.runs.transforms.steps import run_tag
+from orchestration.transforms.hydration.store import Schema, TransformStore
 
 if TYPE_CHECKING:
-    from orchestration.core.project import Node
     from orchestration.runs.candidate import Candidate
+    from orchestration.runs.session import Session
 
 
-def require_hydrated(
-    candidate: "Candidate",
-    node: "Node",
-    store: TransformStore,
-    entry: TransformState,
-    observed: dict[str, Schema],
-) -> None:
-    """Let the transform be built only on the columns that it was hydrated for. Otherwise hydrate it again."""
+@dataclass(frozen=True)
+class ChangedInputs:
+    """A transform must be hydrated again before it is built, as its inputs came out with these columns."""
+
+    transform: str
+    columns: dict[str, Schema]
+
+
+def check_inputs(session: "Session", candidate: "Candidate", node: Node) -> ChangedInputs | None:
+    """Compare a transform's built inputs with those that it was hydrated for. None if dbt may build the node."""
+    store = session.transforms
+    if not session.building or (entry := store.entries.get(node.settings.get("transform", ""))) is None:
+        return None
+    session.host.tag({run_tag(entry.name): entry.artifact or "none"})
     artifact = store.artifact(entry)
     tables = [
         table for table in (artifact.schemas if artifact else entry.reads.values()) if table in node.parents
@@ -28,20 +36,21 @@ def require_hydrated(
     def agrees(assumed: dict[str, Schema]) -> bool:
         return all(columns == store.held(assumed.get(table, {})) for table, columns in actual.items())
 
-    if artifact and agrees(artifact.schemas):
-        return
-    if not agrees(entry.schemas) and not all(observed.get(table) == actual[table] for table in actual):
-        observed.update(actual)
-        raise StartOver(f"Hydrating {entry.name} again, for the columns that its inputs now have")
-    # Hydration has failed on these very columns. The last artifact still runs if all that it reads is there.
-    if artifact is None or not all(
-        store.held(artifact.schemas[table]).items() <= actual[table].items() for table in actual
-    ):
-        raise entry.failure or BuildError(
-            f"{entry.name} is not hydrated.",
-            place=entry.file,
-            fix=f"Run `weir transform hydrate {entry.name}`.",
-        )
+    if not (artifact and agrees(artifact.schemas)):
+        if not agrees(entry.schemas) and any(session.observed_columns.get(t) != actual[t] for t in actual):
+            return ChangedInputs(entry.name, actual)
+        # Hydration has failed on these very columns. The last artifact still runs if all that it reads is there.
+        if artifact is None or not all(
+            store.held(artifact.schemas[table]).items() <= actual[table].items() for table in actual
+        ):
+            raise entry.failure or BuildError(
+                f"{entry.name} is not hydrated.",
+                place=entry.file,
+                fix=f"Run `weir transform hydrate {entry.name}`.",
+            )
+    if node.name == entry.name:
+        candidate.notices += artifact.notes
+    return None
 
 
 def keep_tables(candidate: "Candidate", store: TransformStore) -> None:

@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.core.json_values import jsonable
 from orchestration.sql import ident
-from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, TransformStore
+from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, WATERMARKS, TransformStore
 
 if TYPE_CHECKING:
     from orchestration.core.project import Node
     from orchestration.runs.candidate import Candidate
-
-WATERMARKS = "watermarks"
-"""The ledger's document."""
 
 
 def prepare_history(candidate: "Candidate", store: TransformStore, nodes: list["Node"]) -> None:

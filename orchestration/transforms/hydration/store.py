@@ -26,6 +26,8 @@ COMPILER_VERSION = 1
 """Raise this whenever the same spec would hydrate to other files, so that each is hydrated again."""
 KEPT_ARTIFACTS = 5
 WATERMARK_SCHEMA = "weir_watermarks"
+WATERMARKS = "watermarks"
+"""The name of the ledger's document that holds them."""
 _SHIPPED = "weir:"
 
 Schema = dict[str, str]
