@@ -21,7 +21,7 @@ import pyarrow as pa
 import shapely
 from pyarrow.parquet import write_table
 
-from orchestration.transforms.apply import apply
+from orchestration.runs.apply import apply
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.load import load
 

@@ -9,6 +9,7 @@ from orchestration.core.request import RunRequest
 from orchestration.defs.events import RequestedAssets, record
 from orchestration.defs.extras import hooks
 from orchestration.errors import WeirError
+from orchestration.runners.job import Job, Report
 from orchestration.runs.host import Host
 from orchestration.runs.run import running
 from orchestration.workspace import Workspace
@@ -27,6 +28,9 @@ class OpHost(Host):
 
     def tag(self, tags: dict[str, str]) -> None:
         self._context.instance.add_run_tags(self._context.run_id, tags)
+
+    def launch_step(self, job: "Job", model: str) -> "Report":
+        return self.call("runner", (str(job.folder), [model, job.name]))
 
     def call(self, service: str, payload: Any) -> Any:
         return call_service(self._context, self._workspace, service, payload)

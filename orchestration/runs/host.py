@@ -1,11 +1,14 @@
 """Whoever started a run, and is told how it goes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestration.core.request import RunRequest
 from orchestration.errors import WeirError
 from orchestration.runs.result import RunResult
+
+if TYPE_CHECKING:
+    from orchestration.runners.job import Job, Report
 
 WAREHOUSE_TAG = "weir/warehouse"
 
@@ -32,6 +35,12 @@ class Host:
     def call(self, service: str, payload: Any) -> Any:
         """Have something done inside the Dagster run, by a service of `defs.extras`."""
         raise WeirError(f"'{service}' needs a Dagster run.", fix="Use `weir run`.")
+
+    def launch_step(self, job: "Job", model: str) -> "Report":
+        """Run the Python step of a model, and wait for it."""
+        from orchestration.runners.launch import launch_here
+
+        return launch_here(job, self.progress)
 
     def finish(self, result: RunResult) -> None:
         """Record the result. The writer's lock is still held, so results are recorded in order."""

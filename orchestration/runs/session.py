@@ -27,7 +27,7 @@ from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
 from orchestration.runs.host import Host
 from orchestration.runs.outside import Outside
-from orchestration.runs.transforms.steps import hydrate_for
+from orchestration.runs.transforms.hydration import hydrate_for
 from orchestration.sql import literal
 from orchestration.transforms.hydration.store import Schema, TransformStore
 

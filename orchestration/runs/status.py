@@ -13,7 +13,7 @@ from orchestration.runs.outside import Outside, reason_for_always
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
-from orchestration.runs.transforms.steps import waiting
+from orchestration.runs.transforms.hydration import waiting
 
 
 @dataclass

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from orchestration.errors import BuildError, WeirError
-from orchestration.transforms.apply import apply
+from orchestration.runs.apply import apply
 from tests.transforms.support import read_parquet, transform_of, values
 
 SPEC = """\

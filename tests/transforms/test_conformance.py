@@ -6,7 +6,7 @@ from importlib.resources import files
 import pytest
 
 from orchestration.errors import WeirError
-from orchestration.transforms.apply import apply
+from orchestration.runs.apply import apply
 from orchestration.transforms.spec import inputs, model, quality, target
 from orchestration.transforms.spec.load import StepKeys, load
 from tests.transforms.support import CASES, CATALOG, Case, needs_cases, read_parquet

@@ -7,9 +7,9 @@ from orchestration.defs.extras.transforms import logs_of, runs_of, transform_job
 from orchestration.defs.location import build_definitions
 from orchestration.errors import BuildError, WeirError
 from orchestration.runs.host import Host
+from orchestration.runs.transforms import lifecycle
 from orchestration.runs.transforms.commands import delete
-from orchestration.runs.transforms.steps import run_tag
-from orchestration.transforms import lifecycle
+from orchestration.runs.transforms.hydration import run_tag
 from orchestration.transforms.hydration.store import TransformStore, file_hash
 from orchestration.transforms.spec.cron import check_cron
 

@@ -11,7 +11,7 @@ from orchestration.cli.output import plain, print_json, print_table, progress, s
 from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
-    from orchestration.transforms.apply import Applied
+    from orchestration.runs.apply import Applied
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def apply(
     json: Json = False,
 ) -> None:
     """Run one transform on a file, and write accepted.parquet and quarantined.parquet."""
-    from orchestration.transforms import apply as applying
+    from orchestration.runs import apply as applying
     from orchestration.transforms.spec.load import load
 
     transform = load(spec, open_catalog(context))

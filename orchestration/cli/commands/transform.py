@@ -49,7 +49,7 @@ def _runs(workspace: "Workspace", names: list[str], limit: int) -> dict[str, lis
 
 
 def _described(context: typer.Context, target: str | None, name: str | None) -> list[dict[str, Any]]:
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     with _session(context, target) as session:
         store = lifecycle.survey(session.workspace)
@@ -85,7 +85,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a transform: its inputs, columns, rules and watermarks."""
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     if sql:
         model = lifecycle.hydrated_model(open_workspace(context, target), name)
@@ -137,7 +137,7 @@ def hydrate(
     as_json: Json = False,
 ) -> None:
     """Compile specs into dbt models. A failure leaves the previous artifact in place."""
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     with _session(context, target) as session:
         store, entries = lifecycle.hydrate(session, names or [])
@@ -161,7 +161,7 @@ def hydrate(
 @transform.command(epilog="Example: weir transform promote work_orders")
 def promote(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
     """Hydrate a transform and make it ready, which starts its schedule."""
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     with _session(context, target) as session:
         entry = lifecycle.promote(session, name)
@@ -177,7 +177,7 @@ def promote(context: typer.Context, name: Name, target: ReadTarget = None, as_js
 @transform.command(epilog="Example: weir transform retire crew_hours")
 def retire(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
     """Stop running a transform. Its spec and its table stay."""
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     with _session(context, target) as session:
         entry = lifecycle.retire(session, name)
@@ -199,8 +199,8 @@ def run(
     """Build a transform now, stale or not; check it, and publish it."""
     from orchestration.cli.commands.run import execute
     from orchestration.core.request import RunRequest
+    from orchestration.runs.transforms import lifecycle
     from orchestration.runs.transforms.commands import for_transform
-    from orchestration.transforms import lifecycle
 
     with _session(context, target) as session:
         entry, artifact = lifecycle.runnable(session, name)
@@ -214,7 +214,7 @@ def run(
 def _run_for_logs(workspace: "Workspace", name: str, as_json: bool) -> None:
     from orchestration.defs.extras.transforms import logs_of, transform_job
     from orchestration.defs.instance import open_instance
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     lifecycle.refuse_if_running(workspace, name)
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -233,7 +233,7 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the runs of a transform, from Dagster's storage."""
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     workspace = open_workspace(context)
     lifecycle.find(lifecycle.survey(workspace), name)
@@ -260,7 +260,7 @@ def logs(
     """Print what a run of a transform logged, from Dagster's storage."""
     from orchestration.defs.extras.transforms import logs_of
     from orchestration.defs.instance import open_instance
-    from orchestration.transforms import lifecycle
+    from orchestration.runs.transforms import lifecycle
 
     workspace = open_workspace(context)
     lifecycle.find(lifecycle.survey(workspace), name)

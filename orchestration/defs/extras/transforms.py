@@ -13,9 +13,8 @@ from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
-from orchestration.runs.transforms import commands
-from orchestration.runs.transforms.steps import run_tag
-from orchestration.transforms import lifecycle
+from orchestration.runs.transforms import commands, lifecycle
+from orchestration.runs.transforms.hydration import run_tag
 from orchestration.transforms.hydration.store import TransformStore
 from orchestration.workspace import Workspace
 

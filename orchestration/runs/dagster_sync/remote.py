@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
     from subprocess import Popen
 
+    from orchestration.runners.job import Job, Report
+
 
 class RemoteHost(Host):
     def __init__(
@@ -87,6 +89,9 @@ class RemoteHost(Host):
     def tag(self, tags: dict[str, str]) -> None:
         if self._begun:
             self._send("tag", tags)
+
+    def launch_step(self, job: "Job", model: str) -> "Report":
+        return self.call("runner", (str(job.folder), [model, job.name]))
 
     def call(self, service: str, payload: Any) -> Any:
         self.begin(RunRequest())

@@ -16,8 +16,8 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runs.host import Host
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
-from orchestration.runs.transforms.steps import hydrate_for, run_tag
-from orchestration.transforms import lifecycle
+from orchestration.runs.transforms import lifecycle
+from orchestration.runs.transforms.hydration import hydrate_for, run_tag
 from orchestration.transforms.hydration.store import Artifact, TransformState
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from orchestration.core.project import Node
 from orchestration.errors import BuildError
-from orchestration.runs.transforms.steps import run_tag
+from orchestration.runs.transforms.hydration import run_tag
 from orchestration.transforms.hydration.store import Schema, TransformStore
 
 if TYPE_CHECKING:

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job, Report
-from orchestration.runners.launch import launch_here
 from orchestration.runners.steps import LAUNCH_CONTEXT, LaunchContext
-from orchestration.runs.host import Host
 
 if TYPE_CHECKING:
     from orchestration.core.project import Node
@@ -32,10 +30,7 @@ def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node"
 
     def launch(job: Job) -> Report:
         with _ONE_AT_A_TIME:
-            if type(host).call is Host.call:
-                report = launch_here(job, host.progress)
-            else:
-                report = host.call("runner", (str(job.folder), [node.name, job.name]))
+            report = host.launch_step(job, node.name)
             _keep_lineage(candidate, node, report, about.get("inputs") or {})
         return report
 

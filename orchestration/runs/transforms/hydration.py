@@ -1,5 +1,6 @@
 """Hydrates the transforms for a session, and says which of them are waiting."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from orchestration.transforms.hydration.refresh import bring_up_to_date, hydration_state
@@ -14,11 +15,20 @@ def run_tag(name: str) -> str:
     return f"weir/transform.{name}"
 
 
+def refresh(session: "Session", *, edits: bool, names: Collection[str] = ()) -> TransformStore:
+    """Hydrate new specs and `names`; with `edits`, also those that were edited or that failed."""
+    return bring_up_to_date(
+        session,
+        edits=edits,
+        names=names,
+        observed=session.observed_columns,
+        without=session.without_transforms,
+    )
+
+
 def hydrate_for(session: "Session") -> TransformStore:
     """Write the transforms' models into the project. It is quick when no spec has changed."""
-    store = bring_up_to_date(
-        session, edits=session.building, observed=session.observed_columns, without=session.without_transforms
-    )
+    store = refresh(session, edits=session.building)
     for entry in store.active() if session.building else ():
         if entry.error and store.artifact(entry):
             session.notices.append(_not_hydrated(entry.name, entry.error, has_artifact=True))

@@ -11,8 +11,9 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger
 from orchestration.core.locks import is_locked
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.runs.transforms.hydration import refresh
 from orchestration.transforms.hydration.discovery import discover
-from orchestration.transforms.hydration.refresh import bring_up_to_date, hydration_state
+from orchestration.transforms.hydration.refresh import hydration_state
 from orchestration.transforms.hydration.store import (
     WATERMARKS,
     Artifact,
@@ -97,7 +98,7 @@ def hydrate(session: "Session", names: Sequence[str]) -> tuple[TransformStore, l
     chosen = [_not_retired(find(store, name)).name for name in names] or [
         entry.name for entry in store.active()
     ]
-    store = bring_up_to_date(session, edits=False, names=chosen)
+    store = refresh(session, edits=False, names=chosen)
     return store, [store.entries[name] for name in chosen]
 
 
@@ -121,7 +122,7 @@ def retire(session: "Session", name: str) -> TransformState:
     entry = find(survey(session.workspace), name)
     refuse_if_read(session, entry, "retired")
     with _staged(session.workspace, entry, "retired"):
-        return bring_up_to_date(session, edits=False).entries[name]
+        return refresh(session, edits=False).entries[name]
 
 
 def remove_spec(session: "Session", entry: TransformState) -> str:
@@ -132,7 +133,7 @@ def remove_spec(session: "Session", entry: TransformState) -> str:
     kept.parent.mkdir(parents=True, exist_ok=True)
     kept.write_bytes(spec.read_bytes())
     spec.unlink()
-    bring_up_to_date(session, edits=False)
+    refresh(session, edits=False)
     return workspace.shown(kept)
 
 
@@ -169,7 +170,7 @@ def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
 def runnable(session: "Session", name: str) -> tuple[TransformState, Artifact | None]:
     """The transform with its edits taken up. It has no artifact yet if its inputs must first be built."""
     _not_retired(find(survey(session.workspace), name))
-    store = bring_up_to_date(session, edits=True)
+    store = refresh(session, edits=True)
     entry = store.entries[name]
     artifact = store.artifact(entry)
     if artifact is None and not (entry.creates_table and entry.reads) and (failure := entry.failure):
