@@ -1,8 +1,8 @@
-"""Graphs of names, each given as `{name: [the names that it points to]}`."""
+"""Walks and orders graphs of names, each given as `{name: [the names that it points to]}`."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -12,6 +12,7 @@ Graph = Mapping[str, Sequence[str]]
 
 
 def invert(graph: Graph) -> dict[str, list[str]]:
+    """Reverse every edge, so that parents by child become children by parent."""
     inverted: dict[str, list[str]] = {name: [] for name in graph}
     for name, targets in graph.items():
         for target in targets:
@@ -19,20 +20,29 @@ def invert(graph: Graph) -> dict[str, list[str]]:
     return inverted
 
 
-def reach(graph: Graph, start: Iterable[str]) -> set[str]:
-    """The start, and everything that it leads to."""
-    found = set(start)
-    pending = list(found)
-    while pending:
-        for name in graph[pending.pop()]:
-            if name not in found:
-                found.add(name)
-                pending.append(name)
+def walk(graph: Graph | Callable[[str], Iterable[str]], start: Iterable[str]) -> list[str]:
+    """List the start and all that it leads to, breadth first, each name once.
+
+    `graph` may be a function from a name to the names that it points to. It is called once for each name reached.
+    """
+    targets_of = graph if callable(graph) else graph.__getitem__
+    found = list(dict.fromkeys(start))
+    seen = set(found)
+    for name in found:  # it grows meanwhile
+        for target in targets_of(name):
+            if target not in seen:
+                seen.add(target)
+                found.append(target)
     return found
 
 
+def reach(graph: Graph | Callable[[str], Iterable[str]], start: Iterable[str]) -> set[str]:
+    """Give the names that `walk` lists, as a set."""
+    return set(walk(graph, start))
+
+
 def order(parents: Graph) -> tuple[list[str], list[str]]:
-    """The names that can be ordered, parents first and then by name; and a cycle, if one stops the rest."""
+    """Sort the names, parents first and then by name. Returns those that can be sorted, and any cycle."""
     sorter = TopologicalSorter(parents)
     cycle: list[str] = []
     try:
@@ -50,8 +60,17 @@ def order(parents: Graph) -> tuple[list[str], list[str]]:
 
 
 def parents_first(parents: Graph) -> list[str]:
-    """Every name, in order as far as there is one. Unknown parents are ignored, and a cycle comes last."""
+    """Sort every name after its parents. Unknown parents are ignored, and a cycle comes last."""
     return list(dict.fromkeys([*order(restrict(parents, parents))[0], *parents]))
+
+
+def depths(parents: Graph) -> dict[str, int]:
+    """Give each name the length of the longest path that leads to it. An edge that closes a cycle is ignored."""
+    others = {name: [parent for parent in found if parent != name] for name, found in parents.items()}
+    depth: dict[str, int] = {}
+    for name in parents_first(others):
+        depth[name] = max((depth[parent] + 1 for parent in others[name] if parent in depth), default=0)
+    return depth
 
 
 def edges(parents: Graph) -> list[tuple[str, str]]:
@@ -71,7 +90,7 @@ class Audit:
 
 
 def audit(parents: Graph, kept_order: Sequence[str]) -> Audit:
-    """What a hand-kept order gets wrong among the models that it names."""
+    """Find what a hand-kept build order gets wrong among the models that it names."""
     for name, count in Counter(kept_order).items():
         if name not in parents:
             raise WeirError(f"There is no model '{name}'.", place="--order", fix=did_you_mean(name, parents))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from orchestration.core.checks import CheckSpec
+from orchestration.core.graph import reach
 from orchestration.core.project import Project
 from orchestration.lineage import small_groups
 from orchestration.lineage.classification import RESTRICTED
@@ -22,15 +23,15 @@ class Placement:
 
     @cached_property
     def after_restricted(self) -> list[str]:
-        """The models that a restricted field could reach."""
-        exposed: dict[str, bool] = {}
-        after = []
-        for name, node in self._project.nodes.items():
-            own = self._settings[name]
-            if any(exposed.get(parent) for parent in node.parents):
-                after.append(name)
-            exposed[name] = after[-1:] == [name] or RESTRICTED in (own.classification, *own.columns.values())
-        return after
+        """The models downstream of a table with a restricted column, in build order."""
+        children = self._project.children
+        restricted = [
+            name
+            for name, own in self._settings.items()
+            if RESTRICTED in (own.classification, *own.columns.values())
+        ]
+        reached = reach(children, (child for name in restricted for child in children[name]))
+        return [name for name in self._project.nodes if name in reached]
 
     def tables_of(self, fixture: Fixture) -> list[str]:
         """The project's tables that a fixture names, its targets first."""

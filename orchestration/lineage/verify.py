@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from orchestration.core.graph import reach
 from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import BuildError, EngineError
@@ -69,11 +70,8 @@ class Verifier:
         }
 
     def _after(self, tables: list[str]) -> list[str]:
-        """In build order. The project's own dependencies are followed, whatever the edges say."""
-        reached = set(tables)
-        for name in self._stored:
-            if not reached.isdisjoint(self._graph.table(name).inputs):
-                reached.add(name)
+        """List the tables downstream of these, in build order, by the project's dependencies and not the edges."""
+        reached = reach(lambda name: self._stored.keys() & self._graph.readers(name), tables)
         return [name for name in self._stored if name in reached and name not in tables]
 
     def _traced_readers(self, table: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A small project built straight in DuckDB, for testing lineage's rules without waiting for dbt."""
 
+from dataclasses import replace
 from textwrap import dedent
 
 from orchestration.core.ledger import Ledger, Slice, Table
@@ -53,7 +54,7 @@ class Site:
             "rule": digest(sql),
         }
         vars(node).update({"raw_code": sql, "sql": visible, **settings, **more})
-        self.project.nodes[name], self._sql[name] = node, sql
+        self.project, self._sql[name] = replace(self.project, nodes=self.project.nodes | {name: node}), sql
         self.rebuild(name)
         [(rows,)] = self.database.fetch(f"select count(*) from {node.relation}")
         self.ledger.tables[name] = Table(

@@ -37,6 +37,16 @@ def test_the_resolved_order_breaks_no_edge(published_meters):
     )
 
 
+def test_a_walk_lists_each_name_once_and_the_nearest_first():
+    children = {"a": ["b", "c"], "b": ["d"], "c": ["a", "d"], "d": [], "e": ["a"]}
+    assert graph.walk(children, ["a"]) == graph.walk(children.get, ["a"]) == ["a", "b", "c", "d"]
+
+
+def test_depth_is_the_longest_path_without_unknown_parents_or_cycles():
+    parents = {"c": ["a", "b"], "b": ["a", "b"], "a": ["gone"], "x": ["c", "y"], "y": ["x"]}
+    assert graph.depths(parents) == {"a": 0, "b": 1, "c": 2, "x": 3, "y": 4}
+
+
 def test_an_order_with_a_wrong_name_is_refused():
     with pytest.raises(WeirError, match="Did you mean 'screened'"):
         graph.audit({"screened": []}, ["screend"])
