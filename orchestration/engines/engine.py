@@ -3,26 +3,24 @@
 Its parts are imported when they are first asked for, as most commands need few of them.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from orchestration.core.capabilities import Capabilities
-from orchestration.sql.dialect import Dialect
+from orchestration.project.adapter import Adapter
 
 if TYPE_CHECKING:
     from orchestration.engines.tracing import Tracing
     from orchestration.engines.translation import Translation
+    from orchestration.engines.warehouse import Warehouse
+    from orchestration.project.profile import DbtTarget
 
 
-class Engine(ABC):
-    name: str
-    """The `type` of a dbt target that chooses it."""
-    title: str
-    """Its name in a sentence."""
-    transforms_folder: str
-    """Where its hydrated transforms are, within `.weir/`."""
-    capabilities: Capabilities
-    dialect: Dialect
+class Engine(Adapter):
+    """`Adapter` has its name, capabilities and dialect, and how it reads a dbt target."""
+
+    @abstractmethod
+    def open_warehouse(self, target: "DbtTarget") -> "Warehouse":
+        """Open the generations of a target."""
 
     @abstractmethod
     def tracing(self) -> "Tracing":

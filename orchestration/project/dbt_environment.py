@@ -4,6 +4,9 @@ import contextlib
 import os
 from collections.abc import Iterator
 
+PATH_VARIABLE = "WEIR_DATABASE_PATH"
+"""Where dbt finds the file of the candidate that it is to build in."""
+
 _CHOOSE_THE_PROJECT = ("PROFILES_DIR", "PROFILE", "TARGET")
 _CHANGE_RESULTS = ["EMPTY", "SAMPLE", "EVENT_TIME_START", "EVENT_TIME_END", "STORE_FAILURES"]
 _CHANGE_RESULTS += ["WARN_ERROR", "WARN_ERROR_OPTIONS"]

@@ -12,7 +12,7 @@ from typing import Any
 from orchestration.core.project import Definition, Node
 from orchestration.core.storage import digest
 from orchestration.project import dbt_environment, python_reads
-from orchestration.project.fingerprint import files_in, tool_versions
+from orchestration.project.fingerprint import files_in
 from orchestration.project.reach import ANY, Reach, Reacher, strings_in, texts_in
 from orchestration.project.runner import Dbt
 
@@ -80,7 +80,7 @@ class Definitions:
         fields = _fields(entry, everything=is_documented)
         if entry.config.contract.enforced and not is_documented:
             fields["columns"] = [_less_cosmetics(column.to_dict()) for column in entry.columns.values()]
-        tools = tool_versions(self._dbt.profile.engine)
+        tools = self._dbt.adapter.tool_versions
         settings = [node.period, node.grain, node.lookback, node.settings.get("trust_lookback"), node.refresh]
         version = digest(code, fields, settings, self._version(around, entry), self._surroundings, tools)
         definition = self._definition(version, own, around)
@@ -106,7 +106,7 @@ class Definitions:
         self._note(reach, [*texts, *strings_in(arguments)])
         # An expectation looks its model's period up in the graph, and that is in its rule.
         described = self._version(reach, test, with_graph=not is_expectation)
-        tools = tool_versions(self._dbt.profile.engine)
+        tools = self._dbt.adapter.tool_versions
         definition = self._definition(
             digest(texts, _fields(test), described, self._surroundings, tools), reach
         )

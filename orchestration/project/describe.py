@@ -30,7 +30,7 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
     nodes = guards.in_build_order(reader.nodes())
     logic = Logic(dbt, problems)
     logic.add_rules([node for node in nodes.values() if not node.is_source], nodes)
-    follow_reads(nodes, dbt.profile, logic, problems)
+    follow_reads(nodes, dbt.profile, dbt.adapter, logic, problems)
     nodes = guards.in_build_order(nodes)
     exposures = [
         Exposure(e.name, str(e.type), reader.parents(e), _owner_text(e.owner), e.description, e.url, e.meta)
@@ -85,7 +85,7 @@ def _note_unknown_test_settings(checks: list[Check], problems: Problems) -> None
 class _Reader:
     def __init__(self, dbt: Dbt, problems: Problems) -> None:
         self._problems = problems
-        self._dbt, self._on_trino = dbt, dbt.profile.engine == "trino"
+        self._dbt, self._adapter = dbt, dbt.adapter
         manifest = dbt.manifest
         tables = {**manifest.nodes, **manifest.functions}.values()
         self._built = [
@@ -209,9 +209,7 @@ class _Reader:
         )
 
     def _needs_catalog(self, entry: Any) -> bool:
-        if self._on_trino:
-            return entry.database.lower() != self._dbt.profile.catalog.lower()
-        return entry.database.lower() == entry.schema.lower()
+        return self._adapter.needs_catalog(self._dbt.profile, entry.database, entry.schema)
 
     def _model(self, table: Any) -> Node:
         name = self._names[table.unique_id]
@@ -220,13 +218,13 @@ class _Reader:
         if table.database != self._dbt.profile.catalog:
             cause = f"{name} is built in the database '{table.database}', where no gate could hold it back."
             self._refuse(node, cause, "Remove its `database` config, and give it a `schema` instead.")
-        if self._on_trino and (reason := _not_for_trino(table)):
-            self._refuse(node, f"{name} cannot be built on Trino: {reason[0]}.", f"{reason[1]}.")
+        if refusal := self._adapter.refusal(table.resource_type, table.config):
+            cause, fix = refusal
+            self._refuse(node, f"{name} cannot be built on {self._adapter.title}: {cause}.", f"{fix}.")
         export = self._exports.get(table.unique_id)
-        is_refreshed = self._on_trino and table.config.materialized == "materialized_view"
+        is_refreshed = table.config.materialized in self._adapter.built_as_tables
         return replace(
             node,
-            # A materialized view has no snapshot to pin, and would be refreshed out of the gate's sight.
             materialized="table" if export or is_refreshed else table.config.materialized,
             declared_as=table.config.materialized if export or is_refreshed else None,
             export=export,
@@ -238,14 +236,13 @@ class _Reader:
         )
 
     def _origin(self, source: Any) -> Origin:
-        if self._on_trino:
-            return (
-                "landing" if source.source_name == "landing" and not self._needs_catalog(source) else "stored"
-            )
-        meta = merged_meta(source.source_meta, source.meta, source.config.meta)
-        elsewhere = source.database != self._dbt.profile.catalog
-        if elsewhere or {"external_location", "plugin"} & (meta.keys() | source.config.to_dict().keys()):
-            return "external"
+        if self._adapter.capabilities.copies_sources:
+            meta = merged_meta(source.source_meta, source.meta, source.config.meta)
+            elsewhere = source.database != self._dbt.profile.catalog
+            if elsewhere or {"external_location", "plugin"} & (meta.keys() | source.config.to_dict().keys()):
+                return "external"
+        elif self._needs_catalog(source):
+            return "stored"
         return "landing" if source.source_name == "landing" else "stored"
 
     def _source_key(self, source: Any) -> list[str]:
@@ -277,23 +274,6 @@ class _Reader:
                     f"it is {reads.untracked or 'outside the warehouse'}, which weir cannot watch"
                 )
         return node
-
-
-def _not_for_trino(table: Any) -> tuple[str, str] | None:
-    """A cause and a fix."""
-    if table.resource_type == "function":
-        return "a function is in no snapshot, so no gate could hold it back", "Make it a macro"
-    if table.config.materialized in ("external", "table_function"):
-        return (
-            f"`{table.config.materialized}` is dbt-duckdb's",
-            "Choose another materialization for this target",
-        )
-    if "location" in (table.config.get("properties") or {}) or table.config.get("catalog_name"):
-        return (
-            "its location is set, and each generation may need a table of its own",
-            "Remove `location` and `catalog_name`, and set the catalog's default location",
-        )
-    return None
 
 
 def _owner_text(owner: Any) -> str | None:

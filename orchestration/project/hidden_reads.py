@@ -8,6 +8,7 @@ from orchestration.core import graph
 from orchestration.core.problems import Problems
 from orchestration.core.project import Node, Profile
 from orchestration.errors import WeirError
+from orchestration.project.adapter import Adapter
 from orchestration.project.guards import TableNames
 from orchestration.project.logic import Logic
 from orchestration.sql.reads import Reads, find_reads
@@ -19,12 +20,14 @@ _PYTHON_BY_POSITION = re.compile(
 )
 
 
-def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problems: Problems) -> None:
+def follow_reads(
+    nodes: dict[str, Node], profile: Profile, adapter: Adapter, logic: Logic, problems: Problems
+) -> None:
     """Add the edge for a table that is read by name, or refuse the read if the table might not be built in time."""
     names = TableNames(nodes, profile)
     in_start_hooks = set(re.findall(r"\w+", logic.start_hooks.text.lower()))
     for node in [node for node in nodes.values() if not node.is_source]:
-        reads, text = find_reads(node.sql or "", profile.engine), logic.uncompiled[node.name]
+        reads, text = find_reads(node.sql or "", adapter.dialect.name), logic.uncompiled[node.name]
         # This is Jinja and no SQL, so it only hints at what the build will be seen to read.
         hidden = find_reads(text) if node.materialized == "view" or "read_" in text else Reads()
         node.files = [*reads.files, *hidden.files]
@@ -40,16 +43,18 @@ def follow_reads(nodes: dict[str, Node], profile: Profile, logic: Logic, problem
             # A start hook that names a source may be what loads it.
             if source.identifier.lower() in in_start_hooks:
                 source.optional = True
-                if profile.engine == "trino":
+                if not adapter.capabilities.copies_sources:
                     # The hook writes to the source itself, and not to a copy that could be measured.
                     node.definition.unknown = f"a start hook may load {source.name}"
-        if node.materialized == "view" and (is_elsewhere or _could_move(node, nodes, profile, reads, hidden)):
+        if node.materialized == "view" and (
+            is_elsewhere or _could_move(node, nodes, profile, adapter, reads, hidden)
+        ):
             node.materialized, node.declared_as = "table", "view"
         with problems.collecting(node.name):
             _refuse_read_of_export(node, nodes, names)
-    if profile.engine == "duckdb":
+    if adapter.capabilities.keeps_row_order:
         _mark_row_order(nodes)
-    looks = (find_reads(node.sql, profile.engine).catalog for node in nodes.values() if node.sql)
+    looks = (find_reads(node.sql, adapter.dialect.name).catalog for node in nodes.values() if node.sql)
     logic.definitions.looks_around |= any(looks)
 
 
@@ -87,10 +92,12 @@ def _refuse_read_of_export(reader: Node, nodes: dict[str, Node], names: TableNam
             )
 
 
-def _could_move(view: Node, nodes: dict[str, Node], profile: Profile, reads: Reads, hidden: Reads) -> bool:
+def _could_move(
+    view: Node, nodes: dict[str, Node], profile: Profile, adapter: Adapter, reads: Reads, hidden: Reads
+) -> bool:
     """A view over a file, the clock, chance or the reader's settings could show what was not checked."""
-    # On Trino, a source's owner may expire the snapshot that a view reads.
-    outside = ("external", "stored") if profile.engine == "trino" else ("external",)
+    # The owner of a source that is not copied may expire the snapshot that a view reads.
+    outside = ("external",) if adapter.capabilities.copies_sources else ("external", "stored")
     return bool(
         profile.shapes_results
         or any(nodes[name].origin in outside or nodes[name].optional for name in view.parents)

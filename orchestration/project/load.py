@@ -1,6 +1,6 @@
 """A project with its variables and target: from the cache while nothing has changed, else from dbt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from orchestration.core.startup import long_lived_objects
 from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project import dbt_environment
+from orchestration.project.adapter import Adapter
 from orchestration.project.fingerprint import Watched
 
 if TYPE_CHECKING:
@@ -27,15 +28,15 @@ class ProjectLoader:
     def __init__(
         self,
         workspace: WorkspaceFolder,
+        adapters: Mapping[str, Adapter],
         variables: dict[str, Any] | None = None,
-        target: str | None = None,
         before_dbt: Callable[[], None] = lambda: None,
     ) -> None:
         self.workspace = workspace
         self.variables = variables or {}
-        self.target = target
+        self._adapters = adapters
         # Two targets may run at once, so each has its own profile and artifacts here, however it was chosen.
-        chosen = [target or dbt_environment.value("TARGET"), dbt_environment.value("PROFILE")]
+        chosen = [workspace.target or dbt_environment.value("TARGET"), dbt_environment.value("PROFILE")]
         self.folder = workspace.cache_dir / "projects" / digest(self.variables, chosen)
         self._before_dbt = before_dbt
         self._watched_variables: list[str] = []
@@ -46,9 +47,11 @@ class ProjectLoader:
     def dbt(self) -> "Dbt":
         self._before_dbt()
         with long_lived_objects():
+            from orchestration.project.profile import DbtTarget
             from orchestration.project.runner import Dbt
 
-            return Dbt(self.workspace, self.variables, self.target, self.folder)
+            target = DbtTarget(self.workspace, self.workspace.target, self.variables, self._adapters)
+            return Dbt(target, self.variables, self.folder)
 
     @cached_property
     def project(self) -> Project:

@@ -2,30 +2,17 @@
 
 import os
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.project import Profile
-from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.project import dbt_environment
 
-PATH_VARIABLE = "WEIR_DATABASE_PATH"
-DEFAULT_CATALOG = "warehouse"
-RESOURCE_SETTINGS = {"memory_limit", "max_memory", "threads", "temp_directory", "max_temp_directory_size"}
-"""DuckDB settings that cannot change a result."""
-_RESULT_SETTINGS = {
-    "timezone",
-    "calendar",
-    "default_collation",
-    "default_null_order",
-    "default_order",
-    "integer_division",
-}
+if TYPE_CHECKING:
+    from orchestration.project.adapter import Adapter
 
 
 def profile_locations(workspace: WorkspaceFolder) -> list[Path]:
@@ -84,7 +71,13 @@ def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
 class DbtTarget:
     """One target of the project's profile. A project with no profile gets a plain DuckDB one."""
 
-    def __init__(self, workspace: WorkspaceFolder, name: str | None, variables: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        workspace: WorkspaceFolder,
+        name: str | None,
+        variables: Mapping[str, Any],
+        adapters: Mapping[str, "Adapter"],
+    ) -> None:
         self.workspace, self._variables = workspace, variables
         self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
         project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
@@ -116,19 +109,15 @@ class DbtTarget:
                 f"There is no target '{self.name}'.", place=self.place, fix=did_you_mean(self.name, outputs)
             )
         self._output: dict[str, Any] = outputs[self.name]
-        self.engine = self.get("type")
-        if self.engine == "trino" and find_spec("trino") is None:
+        if (engine := self.get("type")) not in list(adapters):
+            titles = " and ".join(adapter.title for adapter in adapters.values())
             raise WeirError(
-                f"The target '{self.name}' is Trino, and dbt-trino is not installed.",
+                f"The target '{self.name}' is of type '{engine}', and weir publishes to {titles}.",
                 place=self.place,
-                fix="pip install 'dagster-weir[trino]'",
+                fix=f"Name a target with {' or '.join(f'`type: {name}`' for name in adapters)} in --target.",
             )
-        if self.engine not in ("duckdb", "trino"):
-            raise WeirError(
-                f"The target '{self.name}' is of type '{self.engine}', and weir publishes to DuckDB and Trino.",
-                place=self.place,
-                fix="Name a target with `type: duckdb` or `type: trino` in --target.",
-            )
+        self.adapter = adapters[engine]
+        self.adapter.require_installed(self)
 
     def _rendered(self, value: Any) -> Any:
         return render(value, self._variables, self.place)
@@ -163,50 +152,12 @@ class DbtTarget:
             )
         return value
 
-    def tuning(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """DuckDB's options and settings."""
-        return self.get("config_options", {}), self.get("settings", {})
-
-    def describe(self) -> Profile:
-        if self.engine == "trino":
-            catalog = str(self.get("catalog") or self.require("database"))
-            zone, schema = str(self.get("timezone", "UTC")), str(self.require("schema"))
-            return Profile(
-                self.name, "trino", catalog, shapes_results=zone.upper() != "UTC", schema=schema, zone=zone
-            )
-        path = str(self.get("path", ":memory:"))
-        in_memory = path.startswith(":memory:")
-        if not in_memory and ":" in path.split("/")[0]:
-            raise WeirError(
-                f"The target '{self.name}' is a remote database, of which weir cannot make a private candidate.",
-                place=self.place,
-                fix="Give `path` a local file, and list the remote database under `attach`.",
-            )
-        attached = {
-            entry.get("alias") or Path(entry["path"]).stem: entry["path"]
-            for entry in self.get("attach", [])
-            if ":" not in entry["path"] and "=" not in entry["path"]
-        }
-        settings = {name.lower(): value for name, value in self.logic().items()}
-        shaping = {name: value for name, value in settings.items() if name in _RESULT_SETTINGS}
-        return Profile(
-            self.name,
-            self.engine,
-            DEFAULT_CATALOG if in_memory else Path(path).stem,
-            None if in_memory else path,
-            attached,
-            shapes_results=bool(shaping),
-            zone=str(settings.get("timezone", "UTC")),
-            settings_version=digest(shaping),
-            has_plugins=bool(self._output.get("plugins")),
-        )
-
     def shown_to_jinja(self, key: str) -> Any:
         """What `target.<key>` depends on."""
         if key in ("name", "target_name"):
             return self.name
         if key in ("database", "catalog"):
-            return self.describe().catalog
+            return self.adapter.describe(self).catalog
         return self.profile_name if key == "profile_name" else self.value(key)
 
     def connection_logic(self) -> list[Any]:
@@ -215,28 +166,9 @@ class DbtTarget:
 
     def logic(self) -> dict[str, Any]:
         """The settings that can change what a query returns."""
-        if self.engine == "trino":
-            return {"timezone": self.get("timezone", "UTC")}
-        settings = self.get("config_options", {}) | self.get("settings", {})
-        return {key: value for key, value in settings.items() if key.lower() not in RESOURCE_SETTINGS}
+        return self.adapter.result_settings(self)
 
     def for_candidates(self) -> str:
         """profiles.yml for the shadow project. Calls of `env_var()` stay as they are, so no secret is copied."""
-        if self.engine == "trino":
-            output = {"timezone": "UTC"} | {
-                key: value for key, value in self._output.items() if key != "weir"
-            }
-        else:
-            output = {key: value for key, value in self._output.items() if key != "database"}
-            output |= {"path": f"{{{{ env_var('{PATH_VARIABLE}') }}}}", "keep_open": True}
-        if output.get("attach"):
-            output["attach"] = [_read_only(entry) for entry in output["attach"]]
+        output = self.adapter.for_candidates(self._output)
         return yaml.safe_dump({self.profile_name: {"target": self.name, "outputs": {self.name: output}}})
-
-
-def _read_only(attachment: dict[str, Any]) -> dict[str, Any]:
-    """A candidate may be thrown away, so it must not have written anywhere else."""
-    if str(attachment.get("path")).startswith(":memory:"):
-        return attachment
-    options = {k: v for k, v in (attachment.get("options") or {}).items() if k != "read_only"}
-    return attachment | {"read_only": True, "options": options or None}

@@ -14,16 +14,15 @@ from typing import Any
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 
-from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
 from orchestration.core.selection import Selection
 from orchestration.core.storage import write_atomically
-from orchestration.engines.trino.target import scrub
 from orchestration.errors import BuildError, WeirError
 from orchestration.project import dbt_environment, dbt_patches, messages
+from orchestration.project.dbt_environment import PATH_VARIABLE
 from orchestration.project.dbt_patches import Listener
 from orchestration.project.fingerprint import Watched, files_in
-from orchestration.project.profile import PATH_VARIABLE, DbtTarget, profile_locations, read_yaml
+from orchestration.project.profile import DbtTarget, profile_locations, read_yaml
 from orchestration.project.rules import ENV_VAR
 from orchestration.project.shadow import Shadow
 
@@ -58,15 +57,13 @@ class RunContext:
 
 
 class Dbt:
-    def __init__(
-        self, workspace: WorkspaceFolder, variables: dict[str, Any], target: str | None, folder: Path
-    ) -> None:
-        self.workspace = workspace
+    def __init__(self, target: DbtTarget, variables: dict[str, Any], folder: Path) -> None:
+        self.target, self.adapter = target, target.adapter
+        self.workspace = workspace = target.workspace
         self.variables = variables
         self.folder = folder
-        self.target = DbtTarget(workspace, target, variables)
-        self.profile = self.target.describe()
-        self.shadow = Shadow(workspace, variables, self.profile.engine)
+        self.profile = self.adapter.describe(target)
+        self.shadow = Shadow(workspace, variables, self.adapter.transforms_folder)
         self._undo: list[Callable[[], object]] = []
         self._listener: Listener | None = None
         self.manifest: Any = None
@@ -266,7 +263,7 @@ class Dbt:
 
     def project_error(self, text: str) -> WeirError:
         models = [path.stem for folder in self.shadow.watched for _, path in files_in(folder)]
-        return messages.project_error(scrub(self.target, text), self.shadow, models)
+        return messages.project_error(self.adapter.scrub(self.target, text), self.shadow, models)
 
     def _invoke(
         self,

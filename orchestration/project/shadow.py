@@ -33,7 +33,7 @@ _ARGUMENT = re.compile(r",\s*([a-z_]\w*)(?=\s*[=,)])")
 
 
 class Shadow:
-    def __init__(self, workspace: WorkspaceFolder, variables: dict[str, Any], engine: str) -> None:
+    def __init__(self, workspace: WorkspaceFolder, variables: dict[str, Any], transforms_folder: str) -> None:
         self._workspace = workspace
         self._variables = variables
         self.folder = workspace.cache_dir / "dbt"
@@ -41,7 +41,7 @@ class Shadow:
         self.packages_dir = self._resolve(self.config.get("packages-install-path") or "dbt_packages")
         self._links: dict[str, Path] = {}
         self._paths = {key: self._link_paths(key, default) for key, default in _PATH_DEFAULTS.items()}
-        transforms = workspace.state_dir / "transforms" / ("" if engine == "duckdb" else engine)
+        transforms = workspace.state_dir / transforms_folder
         for key, kind in (("model-paths", "models"), ("macro-paths", "macros"), ("test-paths", "tests")):
             self._links[f"weir_transform_{kind}"] = transforms / kind
             self._paths[key].append(f"weir_transform_{kind}")

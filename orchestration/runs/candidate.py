@@ -184,7 +184,7 @@ class Candidate:
         if (
             column
             and column.type.endswith("TIME ZONE")
-            and profile.engine == "trino"
+            and not self.database.engine.capabilities.follows_profile_zone
             and profile.shapes_results
         ):
             # weir's connection would cut its periods at UTC's midnight, and dbt's at the target's.

@@ -14,7 +14,7 @@ from orchestration.core.planner import Planner
 from orchestration.core.project import Node, Project
 from orchestration.core.scope import RunScope
 from orchestration.core.storage import digest
-from orchestration.engines.choose import open_warehouse
+from orchestration.engines.choose import ENGINES, open_warehouse
 from orchestration.engines.warehouse import Generation, Warehouse
 from orchestration.landing.checks import input_check_specs
 from orchestration.landing.files import scan
@@ -76,7 +76,7 @@ class Session:
 
     def new_loader(self) -> ProjectLoader:
         """A fresh reading of the project's files, with the transforms' models as they are now laid out."""
-        return ProjectLoader(self.workspace, self.variables, self.target, self._before_dbt)
+        return ProjectLoader(self.workspace, ENGINES, self.variables, self._before_dbt)
 
     def _before_dbt(self) -> None:
         self.host.expect_work()

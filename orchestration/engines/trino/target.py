@@ -16,7 +16,7 @@ _SHORTEST_SECRET = 4
 
 
 def server_settings(target: DbtTarget) -> dict[str, Any]:
-    """The fields of a `warehouse.trino.client.Server`."""
+    """The fields of a `client.Server`."""
     own = target.get("weir", {})
     for key in own if isinstance(own, dict) else [own]:
         if not isinstance(own, dict) or key not in _STAGING:
@@ -34,7 +34,7 @@ def server_settings(target: DbtTarget) -> dict[str, Any]:
             place=target.place,
             fix="Remove them from the `?` on, and set them in the environment, such as AWS_ENDPOINT_URL.",
         )
-    profile = target.describe()
+    profile = target.adapter.describe(target)
     return {
         "address": f"{target.require('host')}:{target.require('port')}",
         "catalog": profile.catalog,
