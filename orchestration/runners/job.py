@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.errors import WeirError
 
 FORMAT = 1
@@ -53,13 +54,14 @@ class Job:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        document = json.loads((folder / "job.json").read_text())
-        if document.pop("format") != FORMAT:
+        path = folder / "job.json"
+        try:
+            return StoredFormat(cls, FORMAT).load(json.loads(path.read_bytes()) | {"folder": folder}, path)
+        except (WeirError, DamagedError):
             raise WeirError(
                 "The runner's process has another version of weir than the one that started it.",
                 fix="Install the same version in the launcher's environment.",
-            )
-        return cls(folder, **document)
+            ) from None
 
 
 @dataclass

@@ -2,8 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,29 +21,22 @@ DEFAULT_TIMEOUT_SECONDS = 3600
 
 @dataclass(frozen=True)
 class LaunchContext:
-    """Where a step runs."""
+    """How a step's process is started, its name in messages, and where its job's folder is made."""
 
     launch: Launch = launch_here
     name: str | None = None
     scratch: Path | None = None
-    on_failure: Callable[[BuildError], None] = lambda _: None
-
-
-LAUNCH_CONTEXT: ContextVar[LaunchContext | None] = ContextVar("site", default=None)
-"""Set by a run, on the thread on which dbt is about to build a Python model."""
 
 
 def run_step(
-    connection: duckdb.DuckDBPyConnection, call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation]
+    connection: duckdb.DuckDBPyConnection,
+    call: PythonCall,
+    inputs: Mapping[str, duckdb.DuckDBPyRelation],
+    context: LaunchContext | None = None,
 ) -> duckdb.DuckDBPyRelation:
-    """The step's rows, with exactly `call.columns`."""
-    site = LAUNCH_CONTEXT.get() or LaunchContext()
-    try:
-        with finished_job(call, inputs, site) as job:
-            return _target(connection, job)
-    except BuildError as error:
-        site.on_failure(error)
-        raise
+    """Run a step in a process of its own, and give its rows, with exactly `call.columns`."""
+    with finished_job(call, inputs, context or LaunchContext()) as job:
+        return _target(connection, job)
 
 
 def _target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:
@@ -63,13 +55,13 @@ def _target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyR
 
 @contextlib.contextmanager
 def finished_job(
-    call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation], site: LaunchContext
+    call: PythonCall, inputs: Mapping[str, duckdb.DuckDBPyRelation], context: LaunchContext
 ) -> Iterator[Job]:
     """Run the call, and keep its folder for the length of the block. One with no columns is log-only."""
-    with tempfile.TemporaryDirectory(prefix="weir-runner-", dir=site.scratch) as folder:
+    with tempfile.TemporaryDirectory(prefix="weir-runner-", dir=context.scratch) as folder:
         job = Job(
             Path(folder).resolve(),
-            site.name or (Path(call.file).name if call.pattern == "python" else call.pattern),
+            context.name or (Path(call.file).name if call.pattern == "python" else call.pattern),
             call.file,
             call.source,
             call.function,
@@ -83,7 +75,7 @@ def finished_job(
         for alias, rows in inputs.items():
             tables.export(rows, job.input(alias))
         with locked(job.lock):
-            error = site.launch(job).error
+            error = context.launch(job).error
         if error:
             raise BuildError(f"{job.name} failed. {error['cause']}", place=error["place"], fix=error["fix"])
         yield job

@@ -11,6 +11,7 @@ import duckdb
 
 from orchestration.core.checks import Severity
 from orchestration.errors import BuildError, WeirError
+from orchestration.runners.steps import run_step
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import first_line
 from orchestration.transforms.compiler.compile import compile_transform
@@ -105,7 +106,7 @@ def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence
 class _Run:
     def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, staging: Path) -> None:
         self._connection, self._plan, self._staging = connection, plan, staging
-        self._execution = Execution(connection, plan, str(uuid.uuid4()))
+        self._execution = Execution(connection, plan, str(uuid.uuid4()), run_step)
 
     def run(self, transform: Transform, opened: OpenFiles, target_file: Path) -> Applied:
         plan, execution, spec = self._plan, self._execution, transform.spec

@@ -1,7 +1,7 @@
 """Running a plan on a DuckDB connection that already holds its inputs."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,9 +9,15 @@ import duckdb
 
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import empty_query, schema_of
+from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Schema, find_name, render
-from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT, Plan, PythonCall
+from orchestration.transforms.compiler.plan import Plan, PythonCall
 from orchestration.transforms.compiler.quarantine import REASONS
+
+StepRunner = Callable[
+    [duckdb.DuckDBPyConnection, PythonCall, Mapping[str, duckdb.DuckDBPyRelation]], duckdb.DuckDBPyRelation
+]
+"""Runs a Python step on its inputs by alias, and gives its rows."""
 
 
 def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
@@ -19,12 +25,12 @@ def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
 
 
 def scan_parquet(*paths: Path) -> str:
-    """Folders named `a=b` and characters such as `*` in a path mean nothing here."""
+    """A query of these files. It gives no meaning to a folder named `a=b`, or to a `*` in a path."""
     files = ", ".join(literal(glob.escape(str(path.resolve()))) for path in paths)
     return f"from read_parquet([{files}], hive_partitioning = false)"
 
 
-def _unharmed(name: str, stored: str, wanted: str) -> str:
+def _cast_exactly(name: str, stored: str, wanted: str) -> str:
     """A stored column as the type that it now has. A value that this would alter stops the run."""
     value = ident(name)
     if stored == wanted:
@@ -33,15 +39,17 @@ def _unharmed(name: str, stored: str, wanted: str) -> str:
     problem = (
         f"The column '{name}' is now {wanted}, and the table holds values that are not. Declare its type."
     )
-    unharmed = f"try_cast({new} as {stored}) is not distinct from {value}"
-    return f"case when {unharmed} then {new} else error({literal(problem)}) end"
+    is_exact = f"try_cast({new} as {stored}) is not distinct from {value}"
+    return f"case when {is_exact} then {new} else error({literal(problem)}) end"
 
 
 class Execution:
-    """Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
+    """Runs a plan's steps. Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, run_id: str) -> None:
-        self._connection, self._plan = connection, plan
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, plan: Plan, run_id: str, run_step: StepRunner | None
+    ) -> None:
+        self._connection, self._plan, self._run_step = connection, plan, run_step
         self._stored: set[str] = set()
         started_at = datetime.now(UTC).replace(tzinfo=None).isoformat(" ")
         connection.execute("set TimeZone = 'UTC'")
@@ -58,7 +66,7 @@ class Execution:
         values = []
         for column, type_ in self._plan.given[name].items():
             own = find_name(column, found)
-            value = _unharmed(own, found[own], type_) if own else f"cast(null as {type_})"
+            value = _cast_exactly(own, found[own], type_) if own else f"cast(null as {type_})"
             values.append(f"{value} as {ident(column)}")
         self._connection.execute(
             f"create or replace view {ident(name)} as select {', '.join(values)} from ({query})"
@@ -101,5 +109,5 @@ class Execution:
 
         self._store(call.inputs.values())
         inputs = {alias: self._connection.table(ident(step)) for alias, step in call.inputs.items()}
-        run_step(self._connection, call, inputs).create(name)
+        (self._run_step or run_step)(self._connection, call, inputs).create(name)
         self._stored.add(name)

@@ -8,8 +8,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runners import download
 from orchestration.runners.ecb import read_rates
 from orchestration.runners.sdk import RunnerError
-from orchestration.transforms.library.examples import run_on_rows
-from tests.transforms.support import transform_of, values
+from tests.transforms.support import run_on_rows, transform_of, values
 
 HISTORY = b"Date,USD,JPY,CYP,\n2026-07-06,1.2,170.5,N/A,\n"
 PORTAL = b"""KEY,FREQ,CURRENCY,CURRENCY_DENOM,TIME_PERIOD,OBS_VALUE,TITLE

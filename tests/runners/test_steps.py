@@ -12,7 +12,7 @@ import pytest
 
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.launch import launch_here
-from orchestration.runners.steps import LAUNCH_CONTEXT, LaunchContext, run_step
+from orchestration.runners.steps import LaunchContext, run_step
 from orchestration.runners.supervisor import MAX_LOG_LINES
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import PythonCall
@@ -30,14 +30,8 @@ class Trial:
         )
         file, columns = str(self.folder / "job.py"), columns or {"id": "BIGINT"}
         call = PythonCall("python", file, "run", "1", {"limit": "3"}, {}, columns, timeout, code)
-        connection, token = (
-            duckdb.connect(),
-            LAUNCH_CONTEXT.set(LaunchContext(self._launch, scratch=self.folder)),
-        )
-        try:
-            return run_step(connection, call, {"source": connection.sql(source)}).fetchall()
-        finally:
-            LAUNCH_CONTEXT.reset(token)
+        connection, context = duckdb.connect(), LaunchContext(self._launch, scratch=self.folder)
+        return run_step(connection, call, {"source": connection.sql(source)}, context).fetchall()
 
     def _launch(self, job):
         self.report = launch_here(job, self.log.append)

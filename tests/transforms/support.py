@@ -10,8 +10,10 @@ import yaml
 
 from orchestration.core.json_values import jsonable
 from orchestration.errors import WeirError
+from orchestration.runners.steps import run_step
+from orchestration.transforms.library import examples
 from orchestration.transforms.library.catalog import Catalog
-from orchestration.transforms.library.examples import row_differences, run_on_rows
+from orchestration.transforms.library.examples import row_differences
 from orchestration.transforms.spec.document import parse_yaml
 from orchestration.transforms.spec.load import from_document
 
@@ -29,6 +31,10 @@ def transform_of(spec, folder=Path()):
         textwrap.dedent(spec).lstrip("\n") if isinstance(spec, str) else json.dumps(spec, ensure_ascii=False)
     )
     return from_document(*parse_yaml(text, "spec.yaml"), folder / "spec.yaml", CATALOG)
+
+
+def run_on_rows(transform, batches, types=None):
+    return examples.run_on_rows(transform, batches, types or {}, run_step)
 
 
 def run(spec, *batches, types=None, **links):

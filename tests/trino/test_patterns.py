@@ -8,13 +8,16 @@ from decimal import Decimal
 import duckdb
 import pytest
 
+from orchestration.engines.trino.engine import TRINO
 from orchestration.engines.trino.translate import aggregates, functions
 from orchestration.engines.trino.types import to_trino
+from orchestration.runners.steps import run_step
 from orchestration.sql import ident, literal
+from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.transforms.compiler.compile import compile_transform
-from orchestration.transforms.compiler.plan import OUTPUT, PREVIOUS, RUN_ID, RUN_STARTED_AT, PythonCall
+from orchestration.transforms.compiler.plan import OUTPUT, PREVIOUS, PythonCall
 from orchestration.transforms.execution import Execution, columns_of
-from orchestration.transforms.hydration.translated_plan import TrinoPlan
+from orchestration.transforms.hydration.translated_plan import TranslatedPlan
 from orchestration.transforms.library.examples import as_transform, batches_of, examples_of, load_inputs
 from tests.transforms.support import CATALOG, transform_of
 
@@ -60,12 +63,12 @@ def differences(cluster, transform, batches, types=None):
         for number, batch in enumerate(batches):
             connection.execute(f"create schema run_{number}; use run_{number}; set TimeZone = 'UTC'")
             plan = compile_transform(transform, load_inputs(connection, transform, batch, types or {}))
-            execution = Execution(connection, plan, "run")
+            execution = Execution(connection, plan, "run", run_step)
             if number:
                 execution.give(PREVIOUS, f"from run_{number - 1}.result")
             connection.execute(f"create table result as {execution.query(plan.target)}")
         execution.give(OUTPUT, "from result")
-        rendered, names = TrinoPlan(plan), (RUN_ID, RUN_STARTED_AT)
+        rendered, names = TranslatedPlan(plan, TRINO), (RUN_ID, RUN_STARTED_AT)
         of_run = {
             name: connection.execute("select getvariable(?)", [name]).fetchall()[0][0] for name in names
         }

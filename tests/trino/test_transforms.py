@@ -8,6 +8,7 @@ import pytest
 from orchestration.core.json_values import jsonable
 from orchestration.core.request import RunRequest
 from orchestration.engines.choose import open_warehouse
+from orchestration.engines.duckdb.engine import DUCKDB
 from orchestration.runs.query import query
 from orchestration.runs.run import run
 from orchestration.transforms.hydration.store import TransformStore
@@ -178,4 +179,4 @@ def test_what_trino_cannot_run_is_refused_there_and_still_runs_on_duckdb(cluster
     assert "transforms/near.yaml:3" in refused
     assert run(on(space, "trino"), RunRequest(target="trino")).error.exit_status == 2
     assert run(on(space, "dev"), RunRequest(target="dev")).outcome == "published"
-    assert TransformStore(space.workspace, "duckdb").entries["near"].error is None
+    assert TransformStore(space.workspace, DUCKDB).entries["near"].error is None

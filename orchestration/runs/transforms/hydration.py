@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from orchestration.transforms.hydration.refresh import bring_up_to_date, hydration_state
-from orchestration.transforms.hydration.store import TransformStore
+from orchestration.core.project import Node
+from orchestration.errors import WeirError
+from orchestration.transforms.hydration.discovery import discover
+from orchestration.transforms.hydration.layout import is_laid_out, lay_out, wanted_files
+from orchestration.transforms.hydration.store import TransformStore, hydration_state
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -17,13 +20,47 @@ def run_tag(name: str) -> str:
 
 def refresh(session: "Session", *, edits: bool, names: Collection[str] = ()) -> TransformStore:
     """Hydrate new specs and `names`; with `edits`, also those that were edited or that failed."""
-    return bring_up_to_date(
-        session,
-        edits=edits,
-        names=names,
-        observed=session.observed_columns,
-        without=session.without_transforms,
-    )
+    store = TransformStore(session.workspace, session.warehouse.engine)
+    if not store.entries and not store.specs_dir.is_dir():
+        return store
+    observed, without = session.observed_columns, session.without_transforms
+    is_current = not (names or observed or discover(store) or _due(store, edits))
+    if is_current and is_laid_out(store, wanted_files(store, without=without)):
+        return store
+    with store.changing():
+        before = {entry.name for entry in store.active()}
+        discover(store)
+        gone = tuple(before - {entry.name for entry in store.active()})
+        is_read = any(table.startswith(gone) for entry in store.active() for table in entry.reads.values())
+        try:
+            if (due := {*names, *_due(store, edits)}) or observed or is_read:
+                _hydrate(session, store, due)
+        finally:
+            lay_out(store, wanted_files(store, without=without))
+    return store
+
+
+def _due(store: TransformStore, edits: bool) -> list[str]:
+    wanted = ("new", "edited", "failed") if edits else ("new",)
+    return [entry.name for entry in store.active() if hydration_state(store, entry) in wanted]
+
+
+def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) -> None:
+    from orchestration.transforms.hydration.hydrate import Hydrator
+    from orchestration.transforms.hydration.schemas import LandingFolder
+
+    def landing(node: Node) -> LandingFolder:
+        path, spec = session.landing_folder(node), session.landing_spec(node)
+        return LandingFolder(path, spec, session.landing_files(node))
+
+    lay_out(store, wanted_files(store))
+    try:
+        project = session.new_loader().project
+    except WeirError:
+        # An artifact may read a model that has gone, which is just what this hydration may fix.
+        lay_out(store, wanted_files(store, detached=True))
+        project = session.new_loader().project
+    Hydrator(store, project, session.ledger, landing, session.observed_columns).hydrate(names)
 
 
 def hydrate_for(session: "Session") -> TransformStore:

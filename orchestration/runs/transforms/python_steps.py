@@ -1,11 +1,17 @@
 """A Python model of a candidate: launched through the run's host, with its lineage kept in the ledger."""
 
 import threading
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from orchestration.core.ledger import Ledger
+from orchestration.core.stored import StoredFormat
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job, Report
-from orchestration.runners.steps import LAUNCH_CONTEXT, LaunchContext
+from orchestration.runners.steps import LaunchContext, run_step
+from orchestration.transforms.hydration.python import CALL_RUNNER, restored_call
 
 if TYPE_CHECKING:
     from orchestration.core.project import Node
@@ -15,8 +21,17 @@ if TYPE_CHECKING:
 META = "weir_runner"
 """The key in the meta of a model that is a Python step."""
 
-DOCUMENT = "runners"
-FORMAT = 1
+Lineages = dict[str, dict[str, Any]]
+"""By model, each in the form of `meta.weir.lineage`."""
+
+
+@dataclass
+class _Emitted:
+    format: int
+    lineage: Lineages
+
+
+_DOCUMENT, _FORMAT = "runners", StoredFormat(_Emitted, version=1)
 
 _ONE_AT_A_TIME = threading.Lock()
 """dbt builds models on several threads, and a host answers one call at a time."""
@@ -31,42 +46,52 @@ def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node"
     def launch(job: Job) -> Report:
         with _ONE_AT_A_TIME:
             report = host.launch_step(job, node.name)
-            _keep_lineage(candidate, node, report, about.get("inputs") or {})
+            _keep_lineage(candidate.ledger, node.name, report, about.get("inputs") or {})
         return report
 
-    def on_failure(error: BuildError) -> None:
-        """dbt would bury the runner's message in an account of the generated model."""
-        place = error.place and error.place.removeprefix(f"{session.workspace.root}/")
-        candidate.errors.append(
-            BuildError(error.cause, place=place, fix=f"{error.fix or ''} Nothing was published.".strip())
-        )
+    def run(connection: DuckDBPyConnection, call: dict[str, Any], inputs: dict) -> DuckDBPyRelation:
+        context = LaunchContext(launch, about.get("transform") or node.name, candidate.database.folder)
+        try:
+            return run_step(connection, restored_call(session.workspace, call), inputs, context)
+        except BuildError as error:
+            # dbt would bury the runner's message in an account of the generated model.
+            place = error.place and error.place.removeprefix(f"{session.workspace.root}/")
+            fix = f"{error.fix or ''} Nothing was published.".strip()
+            candidate.errors.append(BuildError(error.cause, place=place, fix=fix))
+            raise
 
-    LAUNCH_CONTEXT.set(
-        LaunchContext(launch, about.get("transform") or node.name, candidate.database.folder, on_failure)
-    )
+    CALL_RUNNER.set(run)
+
+
+def emitted_lineage(ledger: Ledger) -> Lineages:
+    """The lineage that each Python step reported when it was last built."""
+    stored = ledger.documents.get(_DOCUMENT)
+    return dict(_FORMAT.load(stored, "the ledger").lineage) if stored else {}
 
 
 def forget_removed_steps(candidate: "Candidate") -> None:
     """Remove from the ledger the lineage of steps that have left the project."""
-    documents, nodes = candidate.ledger.documents, candidate.project.nodes
-    emitted = documents.pop(DOCUMENT, {}).get("lineage", {})
-    if kept := {name: edges for name, edges in emitted.items() if name in nodes and META in nodes[name].meta}:
-        documents[DOCUMENT] = {"format": FORMAT, "lineage": kept}
+    steps = {name for name, node in candidate.project.nodes.items() if META in node.meta}
+    emitted = emitted_lineage(candidate.ledger)
+    _store(candidate.ledger, {name: edges for name, edges in emitted.items() if name in steps})
 
 
-def _keep_lineage(candidate: "Candidate", node: "Node", report: Report, tables: dict[str, str]) -> None:
-    """In the form of `meta.weir.lineage`."""
-
+def _keep_lineage(ledger: Ledger, model: str, report: Report, tables: dict[str, str]) -> None:
     def by_field(edges: list[list[str]]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for alias, column, subtype in sorted(set(map(tuple, edges))):
             found.setdefault(f"{tables.get(alias, alias)}.{column}", []).append(subtype)
         return found
 
-    documents = candidate.ledger.documents
-    emitted: dict[str, Any] = dict(documents.get(DOCUMENT, {}).get("lineage", {}))
-    emitted.pop(node.name, None)
+    emitted = emitted_lineage(ledger)
+    emitted.pop(model, None)
     if report.lineage and report.row_lineage is not None:
         columns = {name: by_field(edges) for name, edges in sorted(report.lineage.items())}
-        emitted[node.name] = {"columns": columns, "rows": by_field(report.row_lineage)}
-    documents[DOCUMENT] = {"format": FORMAT, "lineage": dict(sorted(emitted.items()))}
+        emitted[model] = {"columns": columns, "rows": by_field(report.row_lineage)}
+    _store(ledger, emitted)
+
+
+def _store(ledger: Ledger, emitted: Lineages) -> None:
+    ledger.documents.pop(_DOCUMENT, None)
+    if emitted:
+        ledger.documents[_DOCUMENT] = asdict(_Emitted(_FORMAT.version, dict(sorted(emitted.items()))))

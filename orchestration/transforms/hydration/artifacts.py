@@ -5,6 +5,8 @@ from typing import Any
 
 import yaml
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.engines.engine import Engine
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.project.settings import merged_meta
 from orchestration.sql.trees import Schema, find_name
@@ -15,25 +17,26 @@ from orchestration.transforms.compiler.plan import Plan, PythonCall, given_water
 from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
 from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
-from orchestration.transforms.hydration.store import Artifact, TransformStore
-from orchestration.transforms.library.definition import ENGINES
+from orchestration.transforms.hydration.store import Artifact
+from orchestration.transforms.hydration.translated_plan import TranslatedModels, TranslatedPlan
 from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.load import Transform
 
 
 def make_artifact(
-    store: TransformStore,
+    workspace: WorkspaceFolder,
+    engine: Engine,
     transform: Transform,
     reads: dict[str, str],
     schemas: dict[str, Schema],
     pipeline: str,
 ) -> Artifact:
-    """`reads` has the project's node for each alias, and `schemas` that node's columns."""
-    spec, history, workspace = transform.spec, history_step(transform), store.workspace
+    """Compile a transform. `reads` has the project's node for each alias, and `schemas` its columns."""
+    spec, history = transform.spec, history_step(transform)
     uses = [use for use in (*transform.steps, history) if use]
-    for use in (use for use in uses if store.engine not in use.pattern.engines):
+    for use in (use for use in uses if engine.name not in use.pattern.engines):
         raise use.place.error(
-            f"The pattern `{use.pattern.id}` does not run on {ENGINES[store.engine]}.",
+            f"The pattern `{use.pattern.id}` does not run on {engine.title}.",
             "Use another pattern, or another target. `weir patterns` lists each one's engines.",
         )
     artifact = Artifact(
@@ -50,19 +53,17 @@ def make_artifact(
     )
     by_alias = {alias: _data_columns(transform, table, schemas[table]) for alias, table in reads.items()}
     if not spec.creates_table:
-        artifact.strategy, artifact.log_only = (
-            "none",
-            stored_call(workspace, compile_log_only(transform, by_alias)),
-        )
+        artifact.strategy = "none"
+        artifact.log_only = stored_call(workspace, compile_log_only(transform, by_alias))
         return artifact
     plan = compile_transform(transform, by_alias, pipeline)
-    _refuse_unsound(transform, plan)
-    appends = history is not None and history.pattern.id == "append"
-    models = _models_on(store.engine)(
-        workspace, transform.name, transform.place.file, plan, reads, appends=appends
-    )
+    _require_valid_deltas(transform, plan)
+    if engine.translation() is None:
+        models = Models(workspace, transform, plan, reads)
+    else:
+        models = TranslatedModels(workspace, transform, TranslatedPlan(plan, engine), reads)
     checks = rule_checks(models, spec, reads)
-    artifact.engines, artifact.models, artifact.notes = [store.engine], models.columns(), plan.notes
+    artifact.engines, artifact.models, artifact.notes = [engine.name], models.columns(), plan.notes
     artifact.watermarks = {alias: next(iter(plan.given[given_watermark(alias)])) for alias in plan.watermarks}
     artifact.rules = [
         {key: getattr(c, key) for key in ("name", "kind", "severity", "description")} for c in checks
@@ -78,23 +79,15 @@ def make_artifact(
     return artifact
 
 
-def _models_on(engine: str) -> type[Models]:
-    if engine == "duckdb":
-        return Models
-    from orchestration.transforms.hydration.trino_models import TrinoModels
-
-    return TrinoModels
-
-
 def _data_columns(transform: Transform, table: str, columns: Schema) -> Schema:
-    """Landing's `_file` and `_row` are read only by a spec that names them."""
+    """A table's columns, without landing's `_file` and `_row` unless the spec names them."""
     if not table.startswith("landing."):
         return columns
     words = set(re.findall(r"\w+", transform.spec.model_dump_json()))
     return {name: type_ for name, type_ in columns.items() if name not in BOOKKEEPING or name in words}
 
 
-def _refuse_unsound(transform: Transform, plan: Plan) -> None:
+def _require_valid_deltas(transform: Transform, plan: Plan) -> None:
     needed = plan.needs([plan.target])
     for alias in plan.watermarks:
         place = transform.reads[alias].place
@@ -116,7 +109,7 @@ def _test(transform: Transform, check: RuleCheck) -> str:
 
 
 def _properties(transform: Transform, artifact: Artifact, models: Models, checks: list[RuleCheck]) -> str:
-    """dbt renders this file as Jinja too."""
+    """The YAML that describes the models to dbt. Its text is escaped, as dbt renders it as Jinja too."""
     name, entries = transform.name, []
     about = {
         name: artifact.description,
@@ -145,18 +138,13 @@ def _properties(transform: Transform, artifact: Artifact, models: Models, checks
         }
         entry["columns"] = _columns(transform, columns)
         if model == name:
-            entry["data_tests"] = [
-                {
-                    _test(transform, c): {
-                        "name": c.name,
-                        "description": c.description,
-                        "config": {"severity": c.severity},
-                    }
-                }
-                for c in checks
-            ]
+            entry["data_tests"] = [{_test(transform, check): _test_properties(check)} for check in checks]
         entries.append(entry)
     return yaml.safe_dump(_escaped({"version": 2, "models": entries}), sort_keys=False, allow_unicode=True)
+
+
+def _test_properties(check: RuleCheck) -> dict[str, Any]:
+    return {"name": check.name, "description": check.description, "config": {"severity": check.severity}}
 
 
 def _columns(transform: Transform, columns: Schema) -> list[dict[str, Any]]:

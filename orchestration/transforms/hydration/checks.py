@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestration.core.checks import Severity
 from orchestration.sql import literal
@@ -25,14 +25,13 @@ class RuleCheck:
 
 
 def rule_checks(models: Models, spec: Spec, reads: dict[str, str]) -> list[RuleCheck]:
+    """A check for each rule and watermark, under a name that is unique and valid in dbt."""
     checks: dict[str, RuleCheck] = {}
     for check in (*_row_rules(models, spec), *_dataset_rules(models, spec), *_watermarks(models, reads)):
         name = re.sub(r"[^A-Za-z0-9_]", "_", check.name)
         while name.lower() in checks:
             name += "_"
-        checks[name.lower()] = RuleCheck(
-            name, check.kind, check.severity, check.description, check.failing_rows
-        )
+        checks[name.lower()] = replace(check, name=name)
     return list(checks.values())
 
 
@@ -40,7 +39,7 @@ def _row_rules(models: Models, spec: Spec) -> Iterator[RuleCheck]:
     """Quarantine has already kept the rows out of the table, so a rule blocks only if the spec says so."""
     for rule in models.plan.row_rules:
         holder = models.quarantine if rule.severity == "error" else models.warnings
-        failed = as_text(f"{models.contains}({FAILED_RULES}, {literal(rule.name)})")
+        failed = as_text(f"{models.list_contains}({FAILED_RULES}, {literal(rule.name)})")
         query = f"select * from {{{{ {reference(holder or '')} }}}} where {failed}"
         blocks = rule.severity == "error" and spec.quarantine.is_fatal
         yield RuleCheck(rule.name, "row", "error" if blocks else "warn", rule.description, query)

@@ -1,68 +1,51 @@
 """Hydration: resolve a transform's inputs, compile it, store the artifact, and only then make it current."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from orchestration.core.project import Project
+from orchestration.core.graph import walk
+from orchestration.core.ledger import Ledger
+from orchestration.core.project import Node, Project
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.hydration.artifacts import make_artifact
-from orchestration.transforms.hydration.layout import lay_out, wanted_files
-from orchestration.transforms.hydration.schemas import Schemas
+from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
 from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.document import files_read
 from orchestration.transforms.spec.load import Read, Transform, load
 
-if TYPE_CHECKING:
-    from orchestration.runs.session import Session
 
-
-def hydrate(
-    session: "Session", store: TransformStore, names: Collection[str], observed: Mapping[str, Schema]
-) -> None:
-    """Try each of these, and the transforms whose inputs that changes. A failure is kept in its entry.
+class Hydrator:
+    """Hydrates a store's transforms, against a project and what is published of it.
 
     `observed` has the columns that tables turned out to have, which count for more than any forecast.
     """
-    try:
-        project = _read_project(session, store)
-        hydrator = _Hydrator(session, store, project, set(names), observed)
-        with closing(hydrator.schemas):
-            for entry in store.active():
-                hydrator.visit(entry)
-    finally:
-        lay_out(store, wanted_files(store))
 
-
-def _read_project(session: "Session", store: TransformStore) -> Project:
-    lay_out(store, wanted_files(store))
-    try:
-        return session.new_loader().project
-    except WeirError:
-        # An artifact may read a model that has gone, which is just what this hydration may be mending.
-        lay_out(store, wanted_files(store, detached=True))
-        return session.new_loader().project
-
-
-class _Hydrator:
     def __init__(
         self,
-        session: "Session",
         store: TransformStore,
         project: Project,
-        due: set[str],
+        published: Ledger,
+        landing: Callable[[Node], LandingFolder],
         observed: Mapping[str, Schema],
     ) -> None:
-        self._store, self._project, self._due, self._observed = store, project, due, observed
-        self._workspace = session.workspace
+        self._store, self._project, self._observed = store, project, observed
+        self._workspace, self._as_stored = store.workspace, store.runs_on.dialect.as_stored_types
+        self._due: Collection[str] = ()
         self._path: list[str] = []
         self._visited: set[str] = set()
-        self.schemas = Schemas(session, project, self._known, store.held)
+        self._columns = ColumnForecast(store, project, published, landing, self._known)
 
-    def visit(self, entry: TransformState) -> None:
+    def hydrate(self, names: Collection[str]) -> None:
+        """Try each of these, and the transforms whose inputs that changes. A failure is kept in its entry."""
+        self._due = names
+        with closing(self._columns):
+            for entry in self._store.active():
+                self._visit(entry)
+
+    def _visit(self, entry: TransformState) -> None:
         """Hydrate it if it is due, after each transform that it reads."""
         if entry.name in self._path:
             cycle = " -> ".join([*self._path[self._path.index(entry.name) :], entry.name])
@@ -89,26 +72,24 @@ class _Hydrator:
         self._visit_upstream(artifact.schemas)
         is_edited = self._store.version(entry) != entry.tried
         known = ((self._known(table), columns) for table, columns in artifact.schemas.items())
-        return not is_edited and any(now not in (None, was, self._store.held(was)) for now, was in known)
+        return not is_edited and any(now not in (None, was, self._as_stored(was)) for now, was in known)
 
     def _visit_upstream(self, tables: Collection[str]) -> None:
-        pending, seen = list(tables), set(tables)
-        while pending:
-            node = self._project.nodes[pending.pop()]
-            if owner := self._owner(node.name):
-                self.visit(owner)
-                continue
-            pending += set(node.parents) - seen
-            seen.update(node.parents)
+        """Visit the nearest transforms at or above these tables."""
+        nodes = self._project.nodes
+        for table in walk(lambda name: () if self._owner(name) else nodes[name].parents, tables):
+            if owner := self._owner(table):
+                self._visit(owner)
 
     def _owner(self, table: str) -> TransformState | None:
         return self._store.entries.get(self._project.nodes[table].settings.get("transform", ""))
 
     def _known(self, table: str) -> Schema | None:
+        """The columns that a table's artifact declares, unless it was built with others."""
         owner = self._owner(table)
         artifact = self._store.artifact(owner) if owner else None
         observed, declared = self._observed.get(table), artifact.models.get(table) if artifact else None
-        return declared if declared and observed in (None, self._store.held(declared)) else observed
+        return declared if declared and observed in (None, self._as_stored(declared)) else observed
 
     def _try(self, entry: TransformState) -> None:
         previous = self._store.artifact(entry)
@@ -135,13 +116,14 @@ class _Hydrator:
                 raise transform.reads[alias].place.error(
                     f"This reads '{owner.name}', which is not hydrated.", f"Correct {owner.file} first."
                 )
-            if (columns := self.schemas.of(table)) is None:
+            if (columns := self._columns.of(table)) is None:
                 raise transform.reads[alias].place.error(
                     f"The columns of '{table}' are not known until it is built.",
                     "Run `weir run`, which builds it and then hydrates this.",
                 )
             entry.schemas[table] = columns
-        artifact = make_artifact(self._store, transform, reads, entry.schemas, self._project.name)
+        engine, pipeline = self._store.runs_on, self._project.name
+        artifact = make_artifact(self._workspace, engine, transform, reads, entry.schemas, pipeline)
         for model in artifact.models:
             other = self._project.nodes.get(find_name(model, self._project.nodes) or "")
             if other and other.settings.get("transform") != entry.name:
@@ -151,7 +133,7 @@ class _Hydrator:
         return artifact
 
     def _node_of(self, transform: Transform, read: Read) -> str:
-        """OLC names a table loosely, so there its last part is enough, for a model or a landing table."""
+        """Find the node that an input reads. In OLC's own keys, the last part of a table's name is enough."""
         nodes = {name: node for name, node in self._project.nodes.items() if node.kind != "function"}
         others = [name for name, node in nodes.items() if node.settings.get("transform") != transform.name]
         names = [read.table]

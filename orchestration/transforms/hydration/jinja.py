@@ -7,11 +7,10 @@ from collections.abc import Callable, Mapping
 
 from sqlglot import exp
 
+from orchestration.sql.run_values import ENVIRONMENT_VARIABLES
 from orchestration.sql.trees import render
 from orchestration.transforms.compiler.parsing import tables_read
-from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
 
-RUN_VARIABLES = {RUN_ID: "WEIR_RUN_ID", RUN_STARTED_AT: "WEIR_RUN_STARTED_AT"}
 Slot = Callable[[str], str]
 
 
@@ -32,7 +31,7 @@ def reference(table: str) -> str:
 
 
 def with_slots(write: Callable[[Slot], str]) -> str:
-    """What `write` gives, as text. It calls its argument for a word that will become a Jinja expression."""
+    """Escape the text that `write` gives, apart from the Jinja expressions that it passed to its argument."""
     mark = f"weir_{uuid.uuid4().hex}_"
     expressions: list[str] = []
 
@@ -52,9 +51,8 @@ def template(query: exp.Query, tables: Mapping[str, str]) -> str:
         for table in tables_read(copy):
             table.set("this", exp.Identifier(this=slot(tables[table.name]), quoted=False))
         for call in list(copy.find_all(exp.Anonymous)):
-            if call.name.lower() == "getvariable" and (
-                variable := RUN_VARIABLES.get(call.expressions[0].name)
-            ):
+            name = call.expressions[0].name if call.name.lower() == "getvariable" else ""
+            if variable := ENVIRONMENT_VARIABLES.get(name):
                 call.replace(exp.Literal.string(slot(f"env_var('{variable}')")))
         return render(copy)
 

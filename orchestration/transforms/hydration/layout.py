@@ -3,16 +3,20 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from orchestration import engines
 from orchestration.core.storage import digest, write_atomically
+from orchestration.engines.engine import Engine
+from orchestration.sql import literal
 from orchestration.transforms.hydration.store import TransformState, TransformStore
-
-_MACROS = Path(__file__).with_name("macros")
 
 
 def wanted_files(
     store: TransformStore, *, without: Collection[str] = (), detached: bool = False
 ) -> dict[str, str]:
-    """With `detached`, every transform is a stand-in that reads nothing, so that dbt can read any project."""
+    """The text of each file, by path.
+
+    With `detached`, every transform is a stand-in that reads nothing, so that dbt can read any project.
+    """
     files: dict[str, str] = {}
     for entry in store.active():
         artifact = store.artifact(entry)
@@ -22,25 +26,28 @@ def wanted_files(
             files |= artifact.files
         elif entry.creates_table:
             models = artifact.models if artifact else [entry.name, f"{entry.name}_quarantine"]
-            files |= {f"models/{model}.sql": _stand_in(entry, detached, store.engine) for model in models}
+            files |= {f"models/{model}.sql": _stand_in(entry, detached, store.runs_on) for model in models}
     if any("weir_transform_" in text for text in files.values()):
-        macros = ((_MACROS / f"{name}.sql").read_text(encoding="utf-8") for name in ("history", store.engine))
-        files["macros/weir_transform_history.sql"] = "\n\n".join(macros)
+        files["macros/weir_transform_history.sql"] = _history_macros(store.runs_on)
     return files
 
 
-def _stand_in(entry: TransformState, detached: bool, engine: str) -> str:
-    """It lets other models refer to the transform. A run that reaches it hydrates it, or stops with the reason."""
+def _history_macros(engine: Engine) -> str:
+    """The macros that read a model's earlier rows and watermarks: the common ones, then the engine's own."""
+    common = Path(engines.__file__).parent
+    paths = (folder / "transform_macros.sql" for folder in (common, common / engine.name))
+    return "\n\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+def _stand_in(entry: TransformState, detached: bool, engine: Engine) -> str:
+    """A model that only fails, so that others can refer to the transform. A run that reaches it hydrates it."""
     from orchestration.transforms.hydration.jinja import reference
 
-    reads = (
-        []
-        if detached
-        else [f"-- depends_on: {{{{ {reference(table)} }}}}\n" for table in entry.reads.values()]
-    )
+    tables = () if detached else entry.reads.values()
+    reads = "".join(f"-- depends_on: {{{{ {reference(table)} }}}}\n" for table in tables)
     config = f"{{{{ config(materialized='table', meta=dict(weir=dict(transform='{entry.name}'))) }}}}\n"
-    stop = "fail" if engine == "trino" else "error"
-    return f"{config}{''.join(reads)}select {stop}('{entry.name} is not hydrated') as not_hydrated\n"
+    failure = engine.dialect.fail(literal(f"{entry.name} is not hydrated"))
+    return f"{config}{reads}select {failure} as not_hydrated\n"
 
 
 def is_laid_out(store: TransformStore, files: dict[str, str]) -> bool:

@@ -9,9 +9,11 @@ from sqlglot import exp
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.sql.trees import Schema, select, union_all
+from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
 from orchestration.transforms.hydration.jinja import as_text, as_value, reference, template
 from orchestration.transforms.hydration.store import portable
+from orchestration.transforms.spec.load import Transform
 
 _PYTHON_MODEL = """\
 {header}
@@ -25,40 +27,32 @@ def model(dbt, session):
 
 
 def stored_call(workspace: WorkspaceFolder, call: PythonCall) -> dict:
+    """A call as an artifact stores it, with paths that survive a move of the workspace."""
     file, *files = (portable(workspace, Path(path)) for path in (call.file, *call.files))
     return asdict(replace(call, file=file, files=files))
 
 
 class Models:
-    """`reads` has the project's node for each alias. `appends` says that a row read twice would be kept twice."""
+    """Writes a plan's models, in DuckDB's SQL. `reads` has the project's node for each alias."""
 
-    contains = "list_contains"
+    list_contains = "list_contains"
     hooks: ClassVar = {"pre_hook": "before", "post_hook": "after"}
 
     def __init__(
-        self,
-        workspace: WorkspaceFolder,
-        name: str,
-        spec_file: str,
-        plan: Plan,
-        reads: dict[str, str],
-        *,
-        appends: bool,
+        self, workspace: WorkspaceFolder, transform: Transform, plan: Plan, reads: dict[str, str]
     ) -> None:
-        self.name, self.plan = name, plan
-        self._workspace, self._appends = workspace, appends
-        self._header = f"Hydrated by weir from {' '.join(spec_file.split())}. Edit that file."
+        name, history = transform.name, history_step(transform)
+        self.name, self.plan, self._workspace = name, plan, workspace
+        self._appends = history is not None and history.pattern.id == "append"
+        self._header = f"Hydrated by weir from {' '.join(transform.place.file.split())}. Edit that file."
         self._inputs = {given_input(alias): reference(table) for alias, table in reads.items()}
         self._stages = {step: f"{name}__{step}" for step in self._staged()}
         self.quarantine = f"{name}_quarantine" if plan.quarantined else None
         self.warnings = f"{name}_warnings" if plan.warned else None
         self.steps = {model: step for step, model in self._stages.items()}
         """The step behind each model."""
-        for model, step in (
-            (self.quarantine, plan.quarantined),
-            (self.warnings, plan.warned),
-            (name, plan.target),
-        ):
+        own = {self.quarantine: plan.quarantined, self.warnings: plan.warned, name: plan.target}
+        for model, step in own.items():
             if model and step:
                 self.steps[model] = step
 
@@ -86,7 +80,7 @@ class Models:
                 continue
             files[f"models/{model}.sql"] = self._sql(model, step)
             for alias in self._watermarks(step):
-                files[f"macros/{model}__{alias.lower()}_watermark.sql"] = self._advance(model, alias)
+                files[f"macros/{model}__{alias.lower()}_watermark.sql"] = self._watermark_hooks(model, alias)
         return files
 
     def template(self, step: str, given: dict[str, str]) -> str:
@@ -144,7 +138,7 @@ class Models:
         query = self._query(step, stored, self._tables(given), adds=bool(watermarks) and not is_main)
         return "\n".join([*lines, query, ""])
 
-    def _advance(self, model: str, alias: str) -> str:
+    def _watermark_hooks(self, model: str, alias: str) -> str:
         """The hooks that move a watermark on, in the same candidate as the rows that were read."""
         columns = self._listed(self.plan.given[given_watermark(alias)])
         watermark = f"weir_transform_watermark({as_value(alias)})"

@@ -5,41 +5,52 @@ This is a forecast. A run compares it with the real columns just before it build
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from pathlib import Path
 
 import duckdb
 
+from orchestration.core.ledger import Ledger
 from orchestration.core.project import Node, Project
 from orchestration.errors import WeirError
 from orchestration.landing.read import folder_columns
-from orchestration.landing.spec import BOOKKEEPING
+from orchestration.landing.spec import BOOKKEEPING, TableSpec
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import empty_query
 from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.execution import columns_of
-
-if TYPE_CHECKING:
-    from orchestration.runs.session import Session
+from orchestration.transforms.hydration.store import TransformStore
 
 _SKIMMED_FILES = 20
 
 
-class Schemas:
-    """`known(name)` gives the columns of a table that need no forecast, or None. `held` is `Store.held`."""
+@dataclass(frozen=True)
+class LandingFolder:
+    path: Path
+    spec: TableSpec
+    files: dict[str, str]
+    """Content hashes by file name."""
+
+
+class ColumnForecast:
+    """`known(name)` gives the columns of a table that need no forecast, or None."""
 
     def __init__(
         self,
-        session: "Session",
+        store: TransformStore,
         project: Project,
+        published: Ledger,
+        landing: Callable[[Node], LandingFolder],
         known: Callable[[str], Schema | None],
-        held: Callable[[Schema], Schema],
     ) -> None:
-        self._session, self._project, self._known, self._held = session, project, known, held
+        self._project, self._ledger, self._landing, self._known = project, published, landing, known
+        self._workspace, self._as_stored = store.workspace, store.runs_on.dialect.as_stored_types
+        self._is_translated = store.runs_on.translation() is not None
         self._found: dict[str, Schema | None] = {}
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
         catalog = ident(project.profile.catalog)
         self._connection.execute(f"attach if not exists ':memory:' as {catalog}; use {catalog}")
-        self._connection.execute(f"set file_search_path = {literal(session.workspace.project_dir)}")
+        self._connection.execute(f"set file_search_path = {literal(store.workspace.project_dir)}")
 
     def close(self) -> None:
         self._connection.close()
@@ -48,14 +59,10 @@ class Schemas:
         if name not in self._found:
             node = self._project.nodes[name]
             columns = self._known(name) or self._forecast(node) or self._published(name)
-            if (
-                columns
-                and self._session.warehouse.engine.name == "trino"
-                and "transform" not in node.settings
-            ):
-                columns = self._respelt(node, self._held(columns))
+            if columns and self._is_translated and "transform" not in node.settings:
+                columns = self._with_own_case(node, self._as_stored(columns))
             self._found[name] = columns
-            # A source on Trino may be in another catalog, or have a type that DuckDB lacks.
+            # A source on another engine may be in another catalog, or have a type that DuckDB lacks.
             with contextlib.suppress(duckdb.Error):
                 if columns:
                     self._connection.execute(f"create schema if not exists {ident(node.schema)}")
@@ -64,36 +71,37 @@ class Schemas:
                     )
         return self._found[name]
 
-    def _respelt(self, node: Node, columns: Schema) -> Schema:
-        """With the capitals that DuckDB would keep. A name can become a value, as in `unpivot`."""
+    def _with_own_case(self, node: Node, columns: Schema) -> Schema:
+        """Restore the capitals that DuckDB would keep, since a name can become a value, as in `unpivot`."""
         names: Iterable[str] = ()
         for parent in node.parents:
             self.of(parent)
         with contextlib.suppress(duckdb.Error, WeirError):
             if node.origin == "landing":
-                names = self._skim(node, list(self._session.landing_files(node)))
+                folder = self._landing(node)
+                names = self._skim(folder, list(folder.files))
             else:
                 names = self._bound(node) or ()
         return {find_name(name, names) or name: type_ for name, type_ in columns.items()}
 
     def _published(self, name: str) -> Schema | None:
-        table = self._session.ledger.tables.get(name)
+        table = self._ledger.tables.get(name)
         return dict(table.columns) if table and table.columns else None
 
     def _forecast(self, node: Node) -> Schema | None:
-        """None where the published columns still hold, or where there is no telling."""
-        moved = [parent for parent in node.parents if self._has_moved(parent)]
-        table = self._session.ledger.tables.get(node.name)
+        """The columns after the next run. None where the published ones still hold, or there is no telling."""
+        changing = [parent for parent in node.parents if self._will_change(parent)]
+        table = self._ledger.tables.get(node.name)
         with contextlib.suppress(duckdb.Error, WeirError):
             if node.origin == "landing":
-                return self._landing(node)
-            if table and not moved and set(table.rules) == {node.rule}:
+                return self._landing_columns(node)
+            if table and not changing and set(table.rules) == {node.rule}:
                 return None
             return self._bound(node)
         return None
 
-    def _has_moved(self, name: str) -> bool:
-        return self._held(self.of(name) or {}) != (self._published(name) or {})
+    def _will_change(self, name: str) -> bool:
+        return self._as_stored(self.of(name) or {}) != (self._published(name) or {})
 
     def _bound(self, node: Node) -> Schema | None:
         if node.kind == "seed":
@@ -102,30 +110,26 @@ class Schemas:
             return columns_of(self._connection, f"select * from (\n{node.sql}\n)")
         return None
 
-    def _skim(self, node: Node, files: list[str]) -> Schema:
-        folder, spec = self._session.landing_folder(node), self._session.landing_spec(node)
-        return folder_columns(self._connection, folder, files[-_SKIMMED_FILES:], spec)
+    def _skim(self, folder: LandingFolder, files: list[str]) -> Schema:
+        return folder_columns(self._connection, folder.path, files[-_SKIMMED_FILES:], folder.spec)
 
-    def _landing(self, node: Node) -> Schema | None:
-        session = self._session
-        spec, records = session.landing_spec(node), session.ledger.files.get(node.name, {})
-        files = session.landing_files(node)
-        changed = [name for name, hash_ in files.items() if records.get(name, {}).get("hash") != hash_]
-        arriving = self._held(self._skim(node, changed))
-        landed = {
-            name: type_
-            for name, type_ in (self._published(node.name) or {}).items()
-            if name not in BOOKKEEPING
-        }
-        declared = {name: type_ for name, type_ in arriving.items() if spec.declared_type(name)}
+    def _landing_columns(self, node: Node) -> Schema | None:
+        folder, records = self._landing(node), self._ledger.files.get(node.name, {})
+        changed = [name for name, hash_ in folder.files.items() if records.get(name, {}).get("hash") != hash_]
+        arriving = self._as_stored(self._skim(folder, changed))
+        published = self._published(node.name) or {}
+        landed = {name: type_ for name, type_ in published.items() if name not in BOOKKEEPING}
+        declared = {name: type_ for name, type_ in arriving.items() if folder.spec.declared_type(name)}
         columns = landed | {name: type_ for name, type_ in arriving.items() if name not in landed} | declared
         return columns | BOOKKEEPING if columns else None
 
     def _seed(self, node: Node) -> Schema:
-        path = self._session.workspace.root / node.path
-        sniffed = columns_of(self._connection, f"from read_csv({literal(path)}, header = true)")
+        """Read a seed as landing would, but with dbt's narrower integers and its `column_types`."""
+        path, separator = self._workspace.root / node.path, node.config.get("delimiter") or ","
+        spec = TableSpec(node.name, separator=separator, header_row=1, decimal=".")
+        found = folder_columns(self._connection, path.parent, [path.name], spec)
         chosen = node.config.get("column_types", {})
         columns = {
-            name: chosen.get(name, type_.replace("BIGINT", "INTEGER")) for name, type_ in sniffed.items()
+            name: chosen.get(name, type_.replace("BIGINT", "INTEGER")) for name, type_ in found.items()
         }
         return columns_of(self._connection, empty_query(columns))

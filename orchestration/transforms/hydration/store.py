@@ -2,7 +2,7 @@
 
 `artifacts/` holds what hydration made, each file named by its content. `state.json` says which is
 current. `models/` and `macros/` are the current artifacts' files, laid out for dbt.
-Trino has all of these again in `trino/`, so that a change of target hydrates nothing twice.
+Each engine has its own folder of these, so that a change of target hydrates nothing twice.
 """
 
 import contextlib
@@ -17,8 +17,9 @@ from orchestration.core.bundled import bundled
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
 from orchestration.core.storage import digest, write_atomically
-from orchestration.core.stored import require_format
+from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.engines.choose import open_warehouse
+from orchestration.engines.engine import Engine
 from orchestration.errors import WeirError
 
 FORMAT = 1
@@ -35,6 +36,8 @@ Schema = dict[str, str]
 
 @dataclass
 class Artifact:
+    """A hydrated transform: its dbt files, and what they were compiled from."""
+
     name: str
     description: str
     tags: list[str]
@@ -61,6 +64,8 @@ class Artifact:
 
 @dataclass
 class TransformState:
+    """A spec file, and how its last hydration went."""
+
     name: str
     file: str
     """Relative to the workspace."""
@@ -83,6 +88,16 @@ class TransformState:
     def failure(self) -> WeirError | None:
         error = self.error
         return WeirError(error["cause"], place=error["place"], fix=error["fix"]) if error else None
+
+
+@dataclass
+class _State:
+    format: int
+    laid_out: str
+    transforms: list[TransformState]
+
+
+_STATE, _ARTIFACT = StoredFormat(_State, FORMAT), StoredFormat(Artifact, FORMAT)
 
 
 def portable(workspace: WorkspaceFolder, path: Path) -> str:
@@ -115,32 +130,23 @@ def transforms_folder(workspace: WorkspaceFolder) -> Path:
 
 
 class TransformStore:
-    def __init__(self, workspace: WorkspaceFolder, engine: str | None = None) -> None:
-        """The engine is by default that of the workspace's target."""
-        self.workspace, self.engine = workspace, engine or open_warehouse(workspace).engine.name
-        self.folder = transforms_folder(workspace) / ("" if self.engine == "duckdb" else self.engine)
+    def __init__(self, workspace: WorkspaceFolder, engine: Engine | None = None) -> None:
+        """Read one engine's transforms: by default, those of the workspace's target."""
+        self.workspace, self.runs_on = workspace, engine or open_warehouse(workspace).engine
+        self.engine = self.runs_on.name
+        self.folder = workspace.state_dir / self.runs_on.transforms_folder
         self.specs_dir = workspace.project_dir / "transforms"
         self._artifacts: dict[str, Artifact | None] = {}
         self.entries: dict[str, TransformState] = {}
         self.laid_out = ""
         self._read()
 
-    def held(self, columns: Schema) -> Schema:
-        """The columns of a table that is built with these. Trino has fewer types, and lower case alone."""
-        if self.engine == "duckdb":
-            return columns
-        from orchestration.engines.trino.types import from_trino, to_trino
-
-        return {name.lower(): from_trino(to_trino(type_).lower()) for name, type_ in columns.items()}
-
     def _read(self) -> None:
-        """A missing or damaged state only costs a hydration."""
+        """Load `state.json`. A missing or damaged one only costs a hydration."""
         path, self.entries = self.folder / "state.json", {}
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            stored = json.loads(path.read_bytes())
-            require_format(stored["format"], FORMAT, path)
-            self.entries = {entry["name"]: TransformState(**entry) for entry in stored["transforms"]}
-            self.laid_out = stored["laid_out"]
+        with contextlib.suppress(OSError, DamagedError):
+            state = _STATE.load(path.read_bytes(), path)
+            self.entries, self.laid_out = {entry.name: entry for entry in state.transforms}, state.laid_out
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -151,9 +157,9 @@ class TransformStore:
             yield
 
     def save(self) -> None:
-        entries = [asdict(entry) for entry in self.entries.values()]
-        stored = {"format": FORMAT, "laid_out": self.laid_out, "transforms": entries}
-        write_atomically(self.folder / "state.json", json.dumps(stored, indent=1))
+        """Write `state.json`, and delete the artifacts that it does not name."""
+        state = _State(FORMAT, self.laid_out, list(self.entries.values()))
+        write_atomically(self.folder / "state.json", json.dumps(asdict(state), indent=1))
         kept = {id_ for entry in self.entries.values() for id_ in (entry.artifact, *entry.earlier)}
         for path in self.folder.glob("artifacts/*.json"):
             if path.stem not in kept:
@@ -167,7 +173,7 @@ class TransformStore:
         )
 
     def version(self, entry: TransformState) -> str:
-        """Changes when the spec, or anything that it uses, is edited."""
+        """A hash that changes when the spec, or anything that it uses, is edited."""
         own_patterns = sorted(
             path.parent.name for path in self.workspace.root.glob("patterns/*/*/pattern.py")
         )
@@ -181,9 +187,7 @@ class TransformStore:
             path = self.folder / "artifacts" / f"{id_}.json"
             self._artifacts[id_] = None
             if file_hash(path) == id_:
-                stored = json.loads(path.read_bytes())
-                require_format(stored["format"], FORMAT, path)
-                self._artifacts[id_] = Artifact(**stored)
+                self._artifacts[id_] = _ARTIFACT.load(path.read_bytes(), path)
         return self._artifacts.get(id_ or "")
 
     def make_current(self, entry: TransformState, artifact: Artifact) -> None:
@@ -197,3 +201,12 @@ class TransformStore:
 
     def active(self) -> Iterable[TransformState]:
         return [entry for entry in self.entries.values() if entry.stage != "retired"]
+
+
+def hydration_state(store: TransformStore, entry: TransformState) -> str:
+    """`hydrated`, `edited` since, `failed`, or `new`."""
+    if not entry.tried or (not entry.error and store.artifact(entry) is None):
+        return "new"
+    if store.version(entry) != entry.tried:
+        return "edited"
+    return "failed" if entry.error else "hydrated"

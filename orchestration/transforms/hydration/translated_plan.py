@@ -1,105 +1,123 @@
-"""A whole plan as Trino SQL."""
+"""A plan, and its dbt models, in the SQL of an engine that does not run DuckDB's."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
+from typing import ClassVar
 
-from sqlglot import exp
-
-from orchestration.engines.trino.translate.expressions import RUN_VALUE
-from orchestration.engines.trino.translate.queries import Queries, nested, renamed, select_list
-from orchestration.engines.trino.translate.scope import Relation
-from orchestration.engines.trino.translate.values import Unsupported, ask, stored_as
-from orchestration.errors import WeirError
-from orchestration.sql import ident, literal
-from orchestration.sql.trees import Node, Schema, render
-from orchestration.transforms.compiler.plan import Plan, PlanStep, PythonCall
-
-_OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In, exp.AtTimeZone)
-_FIX = "Write it with the SQL that docs/transforms-on-trino.md lists, or in a dbt model."
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.engines.engine import Engine
+from orchestration.engines.translation import TranslatedQuery, Unsupported
+from orchestration.sql import ident
+from orchestration.sql.run_values import ENVIRONMENT_VARIABLES
+from orchestration.sql.trees import Schema
+from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
+from orchestration.transforms.hydration.jinja import Slot, as_value, with_slots
+from orchestration.transforms.hydration.models import Models, hook_name
+from orchestration.transforms.spec.load import Transform
 
 
-class TrinoPlan:
-    """Every step is translated at once, so that a plan which can't run is refused whole."""
+class TranslatedPlan:
+    """Translates every step at once, so that a plan which can't run is refused whole."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._bodies: dict[str, str | None] = {}
-        every = plan.given | {name: step.columns for name, step in plan.steps.items()}
-        self._tables = {name.lower(): Relation(ident(name.lower()), lowered(c)) for name, c in every.items()}
+    def __init__(self, plan: Plan, engine: Engine) -> None:
+        translation = engine.translation()
+        assert translation is not None
+        self.plan, self.translation = plan, translation
+        self._tables = plan.given | {name: step.columns for name, step in plan.steps.items()}
+        self._queries: dict[str, TranslatedQuery] = {}
         for step in plan.steps.values():
             try:
-                self._bodies[step.name] = self._translated(step)
+                for name in (step.name, *step.reads):
+                    translation.stored_columns(self._tables[name])  # refuses a type that the engine lacks
+                if not isinstance(step.body, PythonCall):
+                    read = {name: self._tables[name] for name in step.reads}
+                    self._queries[step.name] = translation.translate(step.body, read, step.columns)
             except Unsupported as error:
-                raise _refusal(step, error) from None
-
-    @property
-    def reads(self) -> dict[str, list[str]]:
-        """By step, each table as often as it is read."""
-        return {
-            name: [
-                read
-                for read in self._plan.steps[name].reads
-                for _ in range(body.count(f"{ident(read.lower())} as t"))
-            ]
-            for name, body in self._bodies.items()
-            if body
-        }
+                place = step.place.near(error.word) if error.word else step.place
+                fix = f"Write it with the SQL that docs/transforms-on-{engine.name}.md lists, or in a dbt model."
+                cause = f"On {engine.title}, weir can't run {error.what}, in {step.origin}."
+                raise place.error(cause, error.fix or fix) from None
 
     def query(
         self, name: str, stored: Collection[str], table: Callable[[str], str], run_values: Mapping[str, str]
     ) -> str:
         """One query for a step. `table` gives what follows FROM for a given table or a stored step."""
-        ctes = []
-        for needed in self._plan.needs([name], stored):
-            body = None if needed in stored else self._bodies.get(needed)
-            ctes.append(f"{ident(needed.lower())} as {nested(body or self._typed(needed, table(needed)))}")
-        text = f"with {', '.join(ctes)}\n{self._typed(name, ident(name))}"
-        for key, value in run_values.items():
-            text = text.replace(RUN_VALUE.format(key), value)
-        return text
+        select = self.translation.select
+        ctes = {
+            needed: self._queries[needed].sql
+            if needed in self._queries and needed not in stored
+            else select(self._tables[needed], table(needed))
+            for needed in self.plan.needs([name], stored)
+        }
+        return self.translation.with_ctes(ctes, select(self._tables[name], ident(name)), run_values)
 
-    def _typed(self, name: str, origin: str) -> str:
-        """A view may have narrower types than Iceberg's, and real JSON."""
-        values = [
-            (column, f"cast({ident(column)} as {stored_as(type_)})")
-            if type_ != "JSON"
-            else (column, f"if({ident(column)} is not null, format('%s', {ident(column)}))")
-            for column, type_ in self._tables[name.lower()].columns.items()
-        ]
-        return f"{select_list(values)}\nfrom {origin}"
+    def steps_to_store(self, stored: list[str]) -> list[str]:
+        """`stored`, and enough other steps that no query passes the engine's limit on table scans.
 
-    def _translated(self, step: PlanStep) -> str | None:
-        for type_ in (
-            t for name in (step.name, *step.reads) for t in self._tables[name.lower()].columns.values()
-        ):
-            stored_as(type_)
-        if isinstance(step.body, PythonCall):
-            return None
-        rows, columns = Queries().relation(step.body, self._tables), lowered(step.columns)
-        _require_plain_precedence(step.body)
-        for (name, wanted), found in zip(columns.items(), rows.columns.values(), strict=True):
-            if found != wanted:
-                raise Unsupported(f"the column '{name}' as {wanted}", f"`cast` it to {found}.", name)
-        return renamed(rows, list(columns)).sql
+        Each guard and each exit to quarantine reads its step once more, so scans multiply along a plan.
+        """
+        for name in self.plan.steps:
+            while (now := self._scans(name, stored)) > self.translation.max_scans:
+                earlier = filter(self._can_store, reversed(self.plan.needs([name], stored)[:-1]))
+                left = {step: self._scans(name, [*stored, step]) for step in earlier}
+                if min(left.values(), default=now) == now:
+                    break
+                stored = [*stored, min(left, key=left.__getitem__)]
+        return stored
 
+    def _scans(self, name: str, stored: list[str]) -> int:
+        counts = dict.fromkeys([*self.plan.given, *stored], 1)
+        for step in self.plan.needs([name], stored):
+            if step not in counts:
+                counts[step] = sum(counts[read] * times for read, times in self._queries[step].scans.items())
+        return counts[name]
 
-def lowered(columns: Schema) -> Schema:
-    return {name.lower(): type_ for name, type_ in columns.items()}
+    def _can_store(self, name: str) -> bool:
+        """Whether a step reads inputs alone. Only the transform's own tables have earlier rows and watermarks."""
+        given = (table for table in self.plan.needs([name]) if table in self.plan.given)
+        return all(table.startswith(given_input("")) for table in given)
 
 
-def _refusal(step: PlanStep, error: Unsupported) -> WeirError:
-    place = step.place.near(error.word) if error.word else step.place
-    return place.error(f"On Trino, weir can't run {error.what}, in {step.origin}.", error.fix or _FIX)
+class TranslatedModels(Models):
+    """The engine's macros find the earlier tables and watermarks, which a build leaves where they are."""
 
+    hooks: ClassVar = {"post_hook": "after"}
 
-def _require_plain_precedence(query: Node) -> None:
-    """The translation follows sqlglot's tree, and DuckDB reads some mixed operators in another order."""
-    spelt_out = query.copy()
-    for node in list(spelt_out.find_all(*_OPERATORS)):
-        parent = node.parent
-        is_operand = isinstance(parent, _OPERATORS) and not isinstance(parent, exp.Paren)
-        if is_operand and not isinstance(node, exp.Paren | exp.Dot) and type(node) is not type(parent):
-            node.replace(wrapped := exp.Paren())
-            wrapped.set("this", node)
-    readings = (f"json_deserialize_sql(json_serialize_sql({literal(render(q))}))" for q in (query, spelt_out))
-    if not ask(f"select {' = '.join(readings)}")[0]:
-        raise Unsupported("this mix of operators", "Add parentheses, to say which applies first.")
+    def __init__(
+        self, workspace: WorkspaceFolder, transform: Transform, plan: TranslatedPlan, reads: dict[str, str]
+    ) -> None:
+        self._translated, self.list_contains = plan, plan.translation.list_contains
+        super().__init__(workspace, transform, plan.plan, reads)
+
+    def _staged(self) -> list[str]:
+        return self._translated.steps_to_store(super()._staged())
+
+    def _query(self, step: str, stored: list[str], tables: dict[str, str], *, adds: bool = False) -> str:
+        def write(slot: Slot) -> str:
+            values = {
+                name: slot(f"env_var('{variable}')") for name, variable in ENVIRONMENT_VARIABLES.items()
+            }
+            query = self._translated.query(step, stored, lambda name: slot(tables[name]), values)
+            if adds:
+                return f"select * from {slot(tables[PREVIOUS])}\nunion all\nselect * from (\n{query}\n)"
+            return query
+
+        return with_slots(write)
+
+    def _listed(self, columns: Schema) -> str:
+        return super()._listed(self._translated.translation.stored_columns(columns))
+
+    def _watermark_hooks(self, model: str, alias: str) -> str:
+        named, table = as_value(alias), given_watermark(alias)
+        columns = self._listed(self.plan.given[table])
+        is_valid = f"weir_transform_resumes({named}, {columns})"
+        rows = f"weir_transform_rows(weir_transform_watermark({named}), {columns}, {is_valid})"
+        return (
+            f"{{% macro {hook_name(model, alias, 'after')}() %}}\n"
+            f"create or replace table {{{{ weir_transform_next_watermark({named}) }}}} as\n"
+            f"{self.template(self.plan.watermarks[alias], {table: rows})}\n{{% endmacro %}}\n"
+        )
+
+    def _python(self, call: PythonCall, more: str = "") -> str:
+        schemas = {alias: self.plan.steps[step].columns for alias, step in call.inputs.items()}
+        return super()._python(call, f", {as_value(json.dumps(schemas))}")

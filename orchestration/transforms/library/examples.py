@@ -15,7 +15,7 @@ from orchestration.sql.binding import first_line
 from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import FAILED_RULES, PREVIOUS, Plan, given_input
-from orchestration.transforms.execution import Execution, columns_of
+from orchestration.transforms.execution import Execution, StepRunner, columns_of
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.spec.base import Keys, validate
@@ -38,7 +38,7 @@ class Example(Keys):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ExampleResult:
     plan: Plan
     rows: Rows
     quarantined: Rows
@@ -86,18 +86,23 @@ def load_inputs(
     return schemas
 
 
-def run_on_rows(transform: Transform, batches: list[dict[str, Rows]], types: Schema | None = None) -> Outcome:
+def run_on_rows(
+    transform: Transform,
+    batches: list[dict[str, Rows]],
+    types: Schema | None = None,
+    run_step: StepRunner | None = None,
+) -> ExampleResult:
     """Run a transform on each batch of rows by alias in turn, and give the last run's outcome."""
     with duckdb.connect() as connection:
         for number, batch in enumerate(batches):
             connection.execute(f"create schema run_{number}; use run_{number}")
             plan = compile_transform(transform, load_inputs(connection, transform, batch, types or {}))
-            execution = Execution(connection, plan, f"run-{number + 1}")
+            execution = Execution(connection, plan, f"run-{number + 1}", run_step)
             if number:
                 execution.give(PREVIOUS, f"from run_{number - 1}.weir_result")
             connection.execute(f"create table weir_result as {execution.query(plan.target)}")
         warned = _fetch(connection, execution.query(plan.warned)) if plan.warned else []
-        return Outcome(
+        return ExampleResult(
             plan, _fetch(connection, "from weir_result"), _fetch(connection, execution.quarantined()), warned
         )
 
@@ -116,11 +121,13 @@ def as_transform(pattern: Pattern, example: Example, catalog: Catalog) -> Transf
     return from_document(spec, Place(str(path)), path, catalog)
 
 
-def try_pattern(pattern: Pattern, catalog: Catalog) -> list[str]:
+def try_pattern(pattern: Pattern, catalog: Catalog, run_step: StepRunner | None = None) -> list[str]:
     """What is wrong with a pattern's examples."""
     examples = examples_of(pattern)
     problems = [
-        f"{item.title}: {problem}" for item in examples for problem in try_example(pattern, item, catalog)
+        f"{item.title}: {problem}"
+        for item in examples
+        for problem in try_example(pattern, item, catalog, run_step)
     ]
     return problems if examples else ["it has no example.yaml"]
 
@@ -130,11 +137,13 @@ def batches_of(transform: Transform, example: Example) -> list[dict[str, Rows]]:
     return [({"source": rows} if transform.main else {}) | example.links for rows in inputs]
 
 
-def try_example(pattern: Pattern, example: Example, catalog: Catalog) -> list[str]:
+def try_example(
+    pattern: Pattern, example: Example, catalog: Catalog, run_step: StepRunner | None = None
+) -> list[str]:
     """What is wrong with the example's outcome. Nothing, if it is as expected and within the contract."""
     transform = as_transform(pattern, example, catalog)
     try:
-        outcome = run_on_rows(transform, batches_of(transform, example), example.types)
+        outcome = run_on_rows(transform, batches_of(transform, example), example.types, run_step)
     except duckdb.Error as error:
         return [first_line(error)]
     problems = row_differences(outcome.rows, example.expected, example.tolerance)

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from orchestration.engines.choose import ENGINES
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.library.examples import Example, Rows, examples_of
@@ -17,14 +18,16 @@ _ROWS = {
     "any": "Any number of rows",
 }
 _TYPES = {"string": "text", "object": "mapping", "array": "list"}
-_INTRODUCTION = """\
+_TRANSLATED = [engine for engine in ENGINES.values() if engine.translation()]
+_LINKS = " and ".join(f"[{engine.title}](transforms-on-{engine.name}.md)" for engine in _TRANSLATED)
+_INTRODUCTION = f"""\
 # Patterns
 
 A step of a [transform](transforms.md) uses one pattern. `weir patterns ID` prints a pattern's section, and
 `weir patterns --markdown` prints this page, which is made from the folders in `patterns/`. The tests run
 every example on it. [Writing a pattern](transforms.md#writing-a-pattern) says how to add one.
 
-On [Trino](transforms-on-trino.md), a pattern whose runtime is `sql` runs in the engine. One whose runtime is
+On {_LINKS}, a pattern whose runtime is `sql` runs in the engine. One whose runtime is
 `python` runs on weir's machine, on a copy of its inputs.
 """
 
@@ -43,8 +46,9 @@ def describe(pattern: Pattern) -> dict[str, Any]:
 
 
 def engines(pattern: Pattern) -> str:
-    """A Python pattern does its work outside Trino."""
-    note = " (rows copied out)" if pattern.runtime == "python" and "trino" in pattern.engines else ""
+    """List a pattern's engines, with a note where its rows must leave one to reach Python."""
+    is_copied = pattern.runtime == "python" and any(engine.name in pattern.engines for engine in _TRANSLATED)
+    note = " (rows copied out)" if is_copied else ""
     return ", ".join(pattern.engines) + note
 
 

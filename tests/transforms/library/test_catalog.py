@@ -3,10 +3,11 @@ import re
 import pytest
 
 from orchestration.errors import WeirError
+from orchestration.runners.steps import run_step
 from orchestration.transforms.library.catalog import Catalog
-from orchestration.transforms.library.examples import run_on_rows, try_pattern
+from orchestration.transforms.library.examples import try_pattern
 from orchestration.transforms.spec.load import load
-from tests.transforms.support import REPOSITORY
+from tests.transforms.support import REPOSITORY, run_on_rows
 
 DOUBLE = '''
 from orchestration.transforms.authoring import *
@@ -39,7 +40,7 @@ def rows_of(root, catalog, step):
 def test_adding_a_folder_to_a_workspace_adds_a_pattern(tmp_path):
     catalog = add_pattern(tmp_path, "double")
     assert rows_of(tmp_path, catalog, "double: {field: x}") == [{"x": 8, "s": "A"}]
-    assert try_pattern(catalog.get("double"), catalog) == []
+    assert try_pattern(catalog.get("double"), catalog, run_step) == []
 
 
 def test_a_pin_chooses_a_version_or_is_refused(tmp_path):
@@ -71,4 +72,4 @@ def test_the_pattern_in_the_manual_works(tmp_path):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text)
     catalog = Catalog(tmp_path)
-    assert try_pattern(catalog.get("add_vat"), catalog) == []
+    assert try_pattern(catalog.get("add_vat"), catalog, run_step) == []

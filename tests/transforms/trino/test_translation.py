@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from orchestration.core.folder import WorkspaceFolder
+from orchestration.engines.choose import ENGINES
 from orchestration.engines.trino.translate import aggregates, functions
 from orchestration.errors import WeirError
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.hydration.artifacts import make_artifact
-from orchestration.transforms.hydration.store import TransformStore
-from orchestration.transforms.hydration.translated_plan import TrinoPlan
-from orchestration.workspace import Workspace
+from orchestration.transforms.hydration.translated_plan import TranslatedPlan
 from tests.transforms.support import REPOSITORY, transform_of
 
 COLUMNS = {"id": "BIGINT", "name": "VARCHAR", "x": "DOUBLE", "at": "TIMESTAMP"}
@@ -20,13 +20,13 @@ COLUMNS = {"id": "BIGINT", "name": "VARCHAR", "x": "DOUBLE", "at": "TIMESTAMP"}
 def refusal(spec):
     plan = compile_transform(transform_of(spec), {"source": COLUMNS})
     with pytest.raises(WeirError) as raised:
-        TrinoPlan(plan)
+        TranslatedPlan(plan, ENGINES["trino"])
     return raised.value
 
 
 def artifact(folder, transform, engine):
-    store = TransformStore(Workspace(folder, folder), engine)
-    return make_artifact(store, transform, {"source": "rows"}, {"rows": COLUMNS}, "shop")
+    workspace = WorkspaceFolder(folder, folder)
+    return make_artifact(workspace, ENGINES[engine], transform, {"source": "rows"}, {"rows": COLUMNS}, "shop")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.scope import Scope, only, refusal
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Unsupported,
     Value,
     constant,
     fill,

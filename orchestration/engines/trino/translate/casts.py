@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import json, reading
 from orchestration.engines.trino.translate.values import (
     FLOATS,
     NULL,
-    Unsupported,
     Value,
     constant,
     fill,

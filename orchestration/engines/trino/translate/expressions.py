@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlglot import exp
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
 from orchestration.engines.trino.translate.scope import Scope, Source, only, refusal
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Unsupported,
     Value,
     constant,
     fill,
@@ -22,8 +22,8 @@ from orchestration.engines.trino.translate.values import (
 )
 from orchestration.engines.trino.types import nesting
 from orchestration.sql import ident, types
+from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Node, render
-from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT
 
 RUN_VALUE = "\0{}\0"
 """What stands in the SQL for a value of the run. No text of a spec holds this character."""

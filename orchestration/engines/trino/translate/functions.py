@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import json, matching, operators, reading, rounding, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, required
-from orchestration.engines.trino.translate.values import NULL, Unsupported, Value, fill, text_of
+from orchestration.engines.trino.translate.values import NULL, Value, fill, text_of
 from orchestration.sql import types
 
 TEXT = types.TEXT

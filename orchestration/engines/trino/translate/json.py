@@ -2,7 +2,8 @@
 
 import re
 
-from orchestration.engines.trino.translate.values import Unsupported, Value, fill
+from orchestration.engines.translation import Unsupported
+from orchestration.engines.trino.translate.values import Value, fill
 from orchestration.engines.trino.translate.writing import double_text
 from orchestration.sql import literal, types
 

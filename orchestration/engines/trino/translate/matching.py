@@ -2,9 +2,10 @@
 
 import re
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import as_text
 from orchestration.engines.trino.translate.regex import java_regex
-from orchestration.engines.trino.translate.values import Unsupported, Value, fill, quoted, text_of
+from orchestration.engines.trino.translate.values import Value, fill, quoted, text_of
 from orchestration.sql import types
 
 

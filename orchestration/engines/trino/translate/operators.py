@@ -1,17 +1,9 @@
 """Arithmetic and comparison."""
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import alike, cast
-from orchestration.engines.trino.translate.values import (
-    FLOATS,
-    NULL,
-    Unsupported,
-    Value,
-    fill,
-    null,
-    stored_as,
-    type_of,
-)
+from orchestration.engines.trino.translate.values import FLOATS, NULL, Value, fill, null, stored_as, type_of
 from orchestration.sql import types
 
 _SWAPPED = {"<": ">", "<=": ">="}

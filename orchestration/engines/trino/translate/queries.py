@@ -8,20 +8,13 @@ from typing import Any
 
 from sqlglot import exp
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import functions, operators
 from orchestration.engines.trino.translate.aggregates import sort_key
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.expressions import condition, translate
 from orchestration.engines.trino.translate.scope import Relation, Scope, Source, only, refusal
-from orchestration.engines.trino.translate.values import (
-    NULL,
-    Unsupported,
-    Value,
-    ask,
-    null,
-    stored_as,
-    text_of,
-)
+from orchestration.engines.trino.translate.values import NULL, Value, ask, null, stored_as, text_of
 from orchestration.sql import ident
 from orchestration.sql.trees import Node, render
 

@@ -6,7 +6,8 @@ The usual spellings are read, and what DuckDB can't read is NULL. DuckDB also ta
 
 import re
 
-from orchestration.engines.trino.translate.values import FLOATS, Unsupported, Value, fill, scale_of, stored_as
+from orchestration.engines.translation import Unsupported
+from orchestration.engines.trino.translate.values import FLOATS, Value, fill, scale_of, stored_as
 from orchestration.sql import literal, types
 
 _DIGITS = r"\d+(?:_\d+)*"

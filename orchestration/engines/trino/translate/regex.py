@@ -3,7 +3,7 @@
 import re
 import string
 
-from orchestration.engines.trino.translate.values import Unsupported
+from orchestration.engines.translation import Unsupported
 
 _SETS = {"d": "0-9", "w": "0-9A-Za-z_", "s": r" \t\n\f\r"}
 """In RE2 these are ASCII."""

@@ -1,9 +1,9 @@
 """Functions that round a number or take its size."""
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Unsupported,
     Value,
     fill,
     scale_of,

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from orchestration.engines.trino.translate.values import Unsupported, Value
+from orchestration.engines.translation import Unsupported
+from orchestration.engines.trino.translate.values import Value
 from orchestration.sql.trees import Node, Schema, render
 
 

@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.values import Unsupported, Value, fill, quoted, text_of, type_of
+from orchestration.engines.trino.translate.values import Value, fill, quoted, text_of, type_of
 from orchestration.sql import types
 
 INTERVAL = "INTERVAL"

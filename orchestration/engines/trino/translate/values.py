@@ -7,6 +7,7 @@ from functools import cache
 
 import duckdb
 
+from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.types import rebuilt, to_trino
 from orchestration.sql import literal, types
 from orchestration.sql.binding import empty_query, first_line
@@ -17,14 +18,6 @@ _OTHER_TYPES = {types.TEXT, types.ZONED, NULL, "JSON", "BOOLEAN", "DATE", "TIME"
 _SLOT = re.compile(r"@(\d+)")
 _SHORT = 80
 _NOT_FINITE = {"inf": "infinity()", "-inf": "(-infinity())", "nan": "nan()", "-nan": "nan()"}
-
-
-class Unsupported(Exception):
-    """`what` has no known equal on Trino. `word` finds its line in the spec."""
-
-    def __init__(self, what: str, fix: str | None = None, word: str | None = None) -> None:
-        super().__init__(what)
-        self.what, self.fix, self.word = what, fix, word
 
 
 @dataclass(frozen=True)

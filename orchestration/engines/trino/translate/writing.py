@@ -1,6 +1,7 @@
 """Values written as text, as DuckDB writes them."""
 
-from orchestration.engines.trino.translate.values import Unsupported, Value, fill, scale_of
+from orchestration.engines.translation import Unsupported
+from orchestration.engines.trino.translate.values import Value, fill, scale_of
 from orchestration.sql import types
 
 _WITHOUT_IDLE_ZEROS = r"regexp_replace(cast(@0 as varchar), '\.?0*\z')"
