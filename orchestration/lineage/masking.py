@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger
 from orchestration.core.masking import MASK
+from orchestration.engines.tracing import Tracing
 from orchestration.lineage.edges import ROWS, Edge
 from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.tables import CheckLineage
@@ -14,17 +15,18 @@ from orchestration.lineage.tables import CheckLineage
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
 _OBSERVED = "weir_observed"
 _QUOTED = re.compile(r"'.*'|(?<=string )\".*\"|(?<=: )\".*\"", re.DOTALL)
-_AFTER_COLON = re.compile(
-    r"(?P<lead>^it could not be evaluated \(.*?\): |Error: |line \d+:\d+: )|: .*", re.DOTALL
-)
 
 
 def restricted_columns(graph: FieldGraph, table: str) -> set[str]:
     return {column for column, level in graph.table(table).classes.items() if level == "restricted"}
 
 
-def mask_results(graph: FieldGraph, results: Iterable[CheckResult], engine: str = "duckdb") -> None:
-    """In place. A unit test's rows are written in the project, and are no one's data."""
+def mask_results(graph: FieldGraph, results: Iterable[CheckResult], tracing: Tracing | str) -> None:
+    """Mask the restricted values in failures, in place. A unit test's rows are no one's data, and stay."""
+    if isinstance(tracing, str):
+        from orchestration.engines.choose import ENGINES
+
+        tracing = ENGINES[tracing].tracing()
     failing = [r for r in results if r.failures and r.kind != "unit" and r.name not in _NO_VALUES]
     checks = {(check.model, check.name): check for check in graph.checks()} if failing else {}
     for result in failing:
@@ -32,14 +34,14 @@ def mask_results(graph: FieldGraph, results: Iterable[CheckResult], engine: str 
             result.name, result.model, [result.model]
         )
         if any(restricted_columns(graph, table) for table in {*check.reads, check.model}):
-            _Masker(graph, check, engine).mask(result)
+            _Masker(graph, check, tracing).mask(result)
 
 
 class _Masker:
     """Where a check reads a table with a restricted column, only values known to be safe are shown."""
 
-    def __init__(self, graph: FieldGraph, check: CheckLineage, engine: str) -> None:
-        self._graph, self._engine = graph, engine
+    def __init__(self, graph: FieldGraph, check: CheckLineage, tracing: Tracing) -> None:
+        self._graph, self._tracing = graph, tracing
         traced = check.traced
         if traced and not traced.rows_unknown:
             self._safe = {
@@ -78,11 +80,8 @@ class _Masker:
             ]
 
     def _masked_error(self, text: str) -> str:
-        """A database's error may give the value that it choked on: in quotes, or on Trino after a colon."""
-        text = _QUOTED.sub(f"'{MASK}'", text)
-        if self._engine == "trino":
-            return _AFTER_COLON.sub(lambda found: found["lead"] or f": {MASK}", text)
-        return text
+        """Mask the value that a database's error may give as its cause."""
+        return self._tracing.mask_unquoted_values(_QUOTED.sub(f"'{MASK}'", text))
 
     def _mask_reasons(self, result: CheckResult) -> None:
         """Why a row was quarantined names the column, as its file spells it, and quotes the value."""

@@ -1,4 +1,4 @@
-"""The extractor, over the tables, macros and files that a candidate can see."""
+"""Traces SQL against the tables, macros and files that one database can see."""
 
 from collections.abc import Callable, Mapping
 from contextlib import chdir
@@ -9,15 +9,9 @@ from orchestration.core.ledger import Ledger
 from orchestration.core.project import Project
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.tracing import SqlMacro
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.extract.catalog import (
-    MACROS_QUERY,
-    Catalog,
-    Macro,
-    Table,
-    TrinoCatalog,
-    macros_from,
-)
+from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable, folded
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.sql import ident, literal
 
@@ -28,16 +22,14 @@ EXTRACTOR = 1
 class Tracer:
     def __init__(self, project: Project, ledger: Ledger, database: Database, project_dir: Path) -> None:
         self._project, self._database, self._project_dir = project, database, project_dir
-        self._tables: dict[str, Table] = {}
+        self._tracing = database.engine.tracing()
+        self._tables: dict[str, SqlTable] = {}
         for name, node in project.nodes.items():
             stored = ledger.tables.get(name)
             if stored and stored.columns:
-                path = (stored.schema, stored.identifier)
-                self._tables[name] = Table(
-                    name,
-                    (node.catalog or database.catalog, *path) if node.has_table else path,
-                    dict(stored.columns),
-                )
+                catalog = [node.catalog or database.catalog] if node.has_table else []
+                path = (*catalog, stored.schema, stored.identifier)
+                self._tables[name] = SqlTable(name, path, dict(stored.columns))
             elif len(node.files) == 1 and node.is_source:
                 self._file(node.files[0], literal(node.files[0]))
 
@@ -54,42 +46,32 @@ class Tracer:
         return digest([vars(macro) for macro in self._macros])
 
     @cached_property
-    def _macros(self) -> list[Macro]:
-        return (
-            macros_from(self._database.fetch(MACROS_QUERY)) if self._database.dialect.name == "duckdb" else []
-        )
+    def _macros(self) -> list[SqlMacro]:
+        return self._tracing.macros(self._database) if self._tracing.has_macros else []
 
     @cached_property
-    def _catalog(self) -> Catalog:
+    def _catalog(self) -> SqlCatalog:
         """The project's tables, and any other in the database, such as one that a hook made."""
-        return self._trino_catalog() if self._database.dialect.name == "trino" else self._duckdb_catalog()
-
-    def _trino_catalog(self) -> Catalog:
+        tracing = self._tracing
+        if tracing.searches_for_tables:
+            declared = {folded(table.path) for table in self._tables.values()}
+            for path, columns in tracing.tables_to_search(self._database).items():
+                if folded(path) not in declared:
+                    self._add_other(path, columns)
         home = (self._database.catalog, self._project.profile.schema)
-        return TrinoCatalog(self._tables.values(), home, self._other_table)
+        return SqlCatalog(self._tables.values(), tracing, self._macros, home, self._file, self._other_table)
 
-    def _other_table(self, path: tuple[str, ...]) -> Table | None:
+    def _other_table(self, path: tuple[str, ...]) -> SqlTable | None:
         if path[0] != self._database.catalog or self._database.tables().get((path[1], path[2])) != "table":
             return None
+        return self._add_other(path, dict(self._database.columns(ident(*path))))
+
+    def _add_other(self, path: tuple[str, ...], columns: dict[str, str]) -> SqlTable:
         name = ".".join(path[1:])
-        return self._tables.setdefault(name, Table(name, path, dict(self._database.columns(ident(*path)))))
+        return self._tables.setdefault(name, SqlTable(name, path, columns))
 
-    def _duckdb_catalog(self) -> Catalog:
-        taken = {tuple(part.lower() for part in table.path) for table in self._tables.values()}
-        others: dict[tuple[str, ...], dict[str, str]] = {}
-        listing = (
-            "select database_name, schema_name, table_name, column_name, data_type from duckdb_columns() "
-            "join duckdb_tables() using (database_name, schema_name, table_name) order by column_index"
-        )
-        for *path, column, data_type in self._database.fetch(listing):
-            if tuple(part.lower() for part in path) not in taken:
-                others.setdefault(tuple(path), {})[column] = data_type
-        for where, columns in others.items():
-            self._tables.setdefault(".".join(where[1:]), Table(".".join(where[1:]), where, columns))
-        return Catalog(self._tables.values(), self._macros, read_file=self._file)
-
-    def _file(self, path: str, reader: str) -> Table | None:
-        """A local file as a source: the dbt source that names it, or else one named by its path."""
+    def _file(self, path: str, reader: str) -> SqlTable | None:
+        """Add a local file as a table, named as the dbt source that declares it or else by its path."""
         if "://" in path:
             return None
         try:
@@ -100,5 +82,5 @@ class Tracer:
         sources = (node.name for node in self._project.sources if node.files == [path])
         name = next(sources, path if "/" in path else f"./{path}")
         known = self._tables.get(name)
-        self._tables[name] = Table(name, (name,), {**(known.columns if known else {}), **columns})
-        return Table(name, (name,), columns)
+        self._tables[name] = SqlTable(name, (name,), {**(known.columns if known else {}), **columns})
+        return SqlTable(name, (name,), columns)

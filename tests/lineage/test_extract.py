@@ -1,11 +1,13 @@
 """Each case has exactly the edges that it is labelled with, and DuckDB shows no influence beyond them."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from orchestration.engines.tracing import Tracing
 from orchestration.lineage.edges import ROWS, Traced
-from orchestration.lineage.extract.catalog import MACROS_QUERY, Catalog, Table, macros_from
+from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable
 from orchestration.lineage.extract.outputs import trace_sql
 from tests.lineage.labelled import labels, read_cases
 from tests.lineage.oracle import SCHEMA, Oracle
@@ -27,8 +29,9 @@ def oracle():
 
 @pytest.fixture(scope="module")
 def catalog(oracle):
-    tables = [Table(name, ("memory", "main", name), columns) for name, columns in SCHEMA.items()]
-    return Catalog(tables, macros_from(oracle.connection.execute(MACROS_QUERY).fetchall()))
+    tables = [SqlTable(name, ("memory", "main", name), columns) for name, columns in SCHEMA.items()]
+    database = SimpleNamespace(fetch=lambda sql: oracle.connection.execute(sql).fetchall())
+    return SqlCatalog(tables, Tracing(), Tracing().macros(database))
 
 
 @pytest.mark.parametrize(("sql", "expected"), CASES, ids=[sql[:70] for sql, _ in CASES])
@@ -76,11 +79,12 @@ def test_names_that_disagree_with_the_table_make_everything_unknown(catalog):
 
 
 def test_tables_of_one_name_are_told_apart_by_schema():
-    catalog = Catalog(
+    catalog = SqlCatalog(
         [
-            Table("landing.t", ("w", "landing", "t"), {"a": "INTEGER"}),
-            Table("t", ("w", "main", "t"), {"a": "INTEGER"}),
-        ]
+            SqlTable("landing.t", ("w", "landing", "t"), {"a": "INTEGER"}),
+            SqlTable("t", ("w", "main", "t"), {"a": "INTEGER"}),
+        ],
+        Tracing(),
     )
     for written, table in {
         '"w"."landing"."t"': "landing.t",

@@ -15,7 +15,7 @@ def masked(site):
         site.executed["c"] = sql
         site.assess()
         result = CheckResult(name, model, "error", failures=[Failure("", 1, "f", **failure)], unknown=unknown)
-        mask_results(site.graph, [result])
+        mask_results(site.graph, [result], site.database.engine.tracing())
         assert SECRET not in repr(result)
         return result.failures[0]
 

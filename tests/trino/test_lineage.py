@@ -9,9 +9,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from orchestration.engines.trino.tracing import TrinoTracing
 from orchestration.engines.trino.types import nesting, to_trino
 from orchestration.lineage.export import export
-from orchestration.lineage.extract.catalog import Table, TrinoCatalog
+from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.lineage.masking import MASK
 from orchestration.lineage.stored import graph_of, impact_of
@@ -26,8 +27,8 @@ CASES = read_cases(Path(__file__).with_name("lineage_cases.txt"))
 
 @pytest.fixture(scope="module")
 def catalog():
-    tables = [Table(name, ("iceberg", "shop", name), columns) for name, columns in SCHEMA.items()]
-    return TrinoCatalog(tables, ("iceberg", "shop"))
+    tables = [SqlTable(name, ("iceberg", "shop", name), columns) for name, columns in SCHEMA.items()]
+    return SqlCatalog(tables, TrinoTracing(), home=("iceberg", "shop"))
 
 
 def random_value(kind, rng):
@@ -84,8 +85,8 @@ def test_the_server_shows_a_missing_edge(cluster, catalog):
 
 def test_a_name_is_looked_for_in_the_targets_catalog_and_schema_and_nowhere_else():
     paths = {"own": "iceberg.shop.t", "landed": "iceberg.landing.t", "foreign": "hive.shop.t"}
-    tables = [Table(name, tuple(path.split(".")), {"a": "INTEGER"}) for name, path in paths.items()]
-    catalog = TrinoCatalog(tables, ("iceberg", "shop"))
+    tables = [SqlTable(name, tuple(path.split(".")), {"a": "INTEGER"}) for name, path in paths.items()]
+    catalog = SqlCatalog(tables, TrinoTracing(), home=("iceberg", "shop"))
     for written, table in {
         "T": "own",
         "shop.t": "own",

@@ -1,4 +1,4 @@
-"""Trino's SQL, restated for DuckDB's parser.
+"""Restates Trino's SQL so that DuckDB's parser, on which lineage is built, can read it.
 
 The result is never run. It need not give the same values, only pass the same inputs to the same outputs, so each
 function becomes a DuckDB function of its kind. A transpiler would add casts, drop arguments and keep clauses whose
@@ -13,8 +13,8 @@ from sqlglot.dialects.trino import Trino
 from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.tokens import TokenType
 
+from orchestration.engines.tracing import Untraceable
 from orchestration.engines.trino.to_duckdb_functions import AGGREGATES, KEYWORDS, OWN_SYNTAX, STAND_INS
-from orchestration.lineage.extract.flow import Opaque
 
 _REWRITTEN = {*Trino.parser_class.FUNCTIONS, *Trino.parser_class.FUNCTION_PARSERS}
 _MARK = "\0"
@@ -64,17 +64,8 @@ _KEPT: dict[type[exp.Expr], str] = {
 }
 # Each is worked out from its operands, and from nothing else.
 _OPERATORS = (
-    *(
-        exp.Cast,
-        exp.Try,
-        exp.Is,
-        exp.NullSafeEQ,
-        exp.NullSafeNEQ,
-        exp.Like,
-        exp.Escape,
-        exp.Interval,
-        exp.AtTimeZone,
-    ),
+    *(exp.Cast, exp.Try, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ),
+    *(exp.Like, exp.Escape, exp.Interval, exp.AtTimeZone),
     *(exp.Extract, exp.Substring, exp.Trim, exp.StrPosition, exp.Normalize, exp.Map, exp.ParseJSON),
     *(exp.HexString, exp.UnicodeString, exp.CurrentUser, exp.CurrentCatalog, exp.CurrentSchema),
     *(exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Localtime, exp.Localtimestamp),
@@ -85,7 +76,7 @@ _CLAUSES = {"match": "MATCH_RECOGNIZE", "all": "GROUP BY ALL", "FunctionSpecific
 
 
 def restate(sql: str) -> str:
-    """Raises Opaque for a query that is not wholly understood."""
+    """Rewrite a query as DuckDB SQL with the same lineage. Raises Untraceable unless all of it is understood."""
     try:
         query = _parse(sql)
         if _HYDRATED in sql.lstrip().partition("\n")[0]:
@@ -95,13 +86,15 @@ def restate(sql: str) -> str:
     except SqlglotError as error:
         said = getattr(error, "errors", None)
         place = f" at line {said[0]['line']}, near '{said[0]['highlight']}'" if said else ""
-        raise Opaque(f"The SQL has Trino syntax that is not understood{place.replace(_MARK, '')}.") from None
+        raise Untraceable(
+            f"The SQL has Trino syntax that is not understood{place.replace(_MARK, '')}."
+        ) from None
     except RecursionError:
-        raise Opaque("The SQL nests too deeply.") from None
+        raise Untraceable("The SQL nests too deeply.") from None
 
 
 def _parse(sql: str) -> exp.Expr:
-    """Functions are marked so that sqlglot does not know them, and leaves their arguments as they are."""
+    """Parse one query. Function names are marked, so that sqlglot leaves their arguments as they are."""
     dialect = Trino()
     tokens = dialect.tokenize(sql)
     for token, bracket, first in zip(tokens, tokens[1:], tokens[2:], strict=False):
@@ -114,14 +107,14 @@ def _parse(sql: str) -> exp.Expr:
         found for found in dialect.parser().parse(tokens, sql) if not isinstance(found, exp.Semicolon)
     ]
     if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
-        raise Opaque("The SQL is not one plain query.")
+        raise Untraceable("The SQL is not one plain query.")
     return statements[0]
 
 
 def _drop_storage_casts(query: exp.Expr) -> None:
-    """A transform casts each input and output to the type that it has already, as Iceberg names it.
+    """Remove a transform's casts of its inputs and outputs to Iceberg's names for the types that they have.
 
-    Those casts alone are of a bare column, under its own name.
+    They change no value, and only they are of a bare column under its own name.
     """
     for item in list(query.find_all(exp.Alias)):
         column = item.this.this if type(item.this) is exp.Cast else None
@@ -168,7 +161,7 @@ def _require_understood(node: exp.Expr) -> None:
     elif isinstance(node, exp.Table) and not isinstance(node.this, exp.Identifier | exp.Table | exp.Subquery):
         others.append("a table function")
     if others:
-        raise Opaque(
+        raise Untraceable(
             f"The SQL has a construct that is not understood ({_CLAUSES.get(others[0], others[0])})."
         )
 
@@ -198,12 +191,12 @@ def _call(name: str, *given: exp.Expr) -> exp.Expr:
 
 
 def _unknown(name: str) -> exp.Expr:
-    """A call that makes only its own value unknown. The space keeps it from naming a function of DuckDB's."""
+    """Make a call whose value alone is unknown. The space keeps it from naming a function of DuckDB's."""
     return exp.Anonymous(this=exp.to_identifier(f"{name.lower()} ", quoted=True))
 
 
 def _row(values: list[exp.Expr], names: Iterable[str] = ()) -> exp.Expr:
-    """A field without a name goes by its number."""
+    """Make a struct of the values. A field without a name is named by its position."""
     named = dict(enumerate(names, 1))
     fields = (
         exp.PropertyEQ(

@@ -1,23 +1,14 @@
-"""Tracing an expression to its inputs."""
+"""Traces an expression to its inputs."""
 
 from collections.abc import Callable, Iterable
 
+from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import CONDITIONAL, TRANSFORMATION
-from orchestration.lineage.extract import engine, functions, stars
+from orchestration.lineage.extract import functions, parser, stars
 from orchestration.lineage.extract.catalog import shaped
-from orchestration.lineage.extract.flow import (
-    CONSTANT,
-    NULL,
-    Node,
-    Opaque,
-    Value,
-    combine,
-    depending,
-    either,
-    parts,
-    understood,
-)
-from orchestration.lineage.extract.scope import Scope
+from orchestration.lineage.extract.flow import CONSTANT, Flow, combine, depending, either
+from orchestration.lineage.extract.parser import NULL, Syntax, parts, understood
+from orchestration.lineage.extract.scope import SelectScope
 
 _OPERATORS = frozenset(
     {"OPERATOR_NOT", "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_TRY"}
@@ -25,67 +16,67 @@ _OPERATORS = frozenset(
 )
 
 
-def trace(node: Node, scope: Scope) -> Value:
-    """An expression's inputs. What is not understood makes this value unknown, and no other."""
+def trace(node: Syntax, scope: SelectScope) -> Flow:
+    """Trace an expression. What is not understood makes this value unknown, and no other."""
     if node["class"] not in _HANDLERS:
-        return Value(unknown=f"The SQL has an expression that is not understood ({node['class']}).")
+        return Flow(unknown=f"The SQL has an expression that is not understood ({node['class']}).")
     handler, keys = _HANDLERS[node["class"]]
     try:
         understood(node, keys)
         return handler(node, scope)
-    except Opaque as reason:
-        return Value(unknown=str(reason))
+    except Untraceable as reason:
+        return Flow(unknown=str(reason))
 
 
-def trace_all(nodes: Iterable[Node], scope: Scope, step: str) -> Value:
+def trace_all(nodes: Iterable[Syntax], scope: SelectScope, step: str) -> Flow:
     return combine([trace(node, scope) for node in nodes], step)
 
 
-def _operands(*keys: str) -> Callable[[Node, Scope], Value]:
+def _operands(*keys: str) -> Callable[[Syntax, SelectScope], Flow]:
     return lambda node, scope: trace_all((node[key] for key in keys), scope, TRANSFORMATION)
 
 
-def _children(node: Node, scope: Scope) -> Value:
+def _children(node: Syntax, scope: SelectScope) -> Flow:
     return trace_all(node.get("children", ()), scope, TRANSFORMATION)
 
 
-def _cast(node: Node, scope: Scope) -> Value:
+def _cast(node: Syntax, scope: SelectScope) -> Flow:
     value = trace(node["child"], scope).through(TRANSFORMATION)
     if "STRUCT" in str(node.get("type_expr")).upper():
-        return shaped(value, engine.type_of({**node, "child": NULL}))
+        return shaped(value, parser.type_of({**node, "child": NULL}))
     return value
 
 
-def _operator(node: Node, scope: Scope) -> Value:
+def _operator(node: Syntax, scope: SelectScope) -> Flow:
     kind = node["type"]
     if kind in _OPERATORS:
         return _children(node, scope)
     if kind == "GROUPING_FUNCTION":
         return trace_all(node.get("children", ()), scope, CONDITIONAL)
     if kind == "OPERATOR_COALESCE":
-        return _one_of([trace(child, scope) for child in node["children"]])
+        return _coalesced([trace(child, scope) for child in node["children"]])
     if kind in ("STRUCT_EXTRACT", "ARRAY_EXTRACT"):
         whole, key = node["children"]
         return functions.extract(trace(whole, scope), key, trace(key, scope))
-    raise Opaque(f"The SQL has an operator that is not understood ({kind}).")
+    raise Untraceable(f"The SQL has an operator that is not understood ({kind}).")
 
 
-def _one_of(values: list[Value]) -> Value:
-    """Which of them is taken depends on each as a whole, so every part depends on them all."""
+def _coalesced(values: list[Flow]) -> Flow:
+    """Trace COALESCE. Which value it takes depends on each as a whole, so every part depends on them all."""
     return depending(either(values).throughout(TRANSFORMATION), combine(values, TRANSFORMATION))
 
 
-def choice(conditions: Iterable[Value], results: list[Value]) -> Value:
+def choice(conditions: Iterable[Flow], results: list[Flow]) -> Flow:
     return depending(either(results).throughout(TRANSFORMATION), combine(conditions, CONDITIONAL))
 
 
-def _case(node: Node, scope: Scope) -> Value:
+def _case(node: Syntax, scope: SelectScope) -> Flow:
     checks = node["case_checks"]
     results = [*(check["then_expr"] for check in checks), node["else_expr"]]
     return choice([trace(check["when_expr"], scope) for check in checks], [trace(r, scope) for r in results])
 
 
-def _subquery(node: Node, scope: Scope) -> Value:
+def _subquery(node: Syntax, scope: SelectScope) -> Flow:
     relation = scope.context.trace(node["subquery"]["node"], scope.nested())
     values = [column.value for column in relation.columns]
     match node["subquery_type"]:
@@ -96,23 +87,23 @@ def _subquery(node: Node, scope: Scope) -> Value:
         case "ANY":
             compared = combine([trace(node["child"], scope), *values], TRANSFORMATION)
             return combine((compared, relation.rows))
-    raise Opaque(f"The SQL has a subquery that is not understood ({node['subquery_type']}).")
+    raise Untraceable(f"The SQL has a subquery that is not understood ({node['subquery_type']}).")
 
 
-def _position(node: Node, scope: Scope) -> Value:
+def _position(node: Syntax, scope: SelectScope) -> Flow:
     columns = [column for binding in scope.source.bindings for column in binding.columns]
     if not 0 < node["index"] <= len(columns) or any(column.many for column in columns):
-        raise Opaque(f"The SQL reads #{node['index']}, which is not a known column.")
+        raise Untraceable(f"The SQL reads #{node['index']}, which is not a known column.")
     return scope.read(columns[node["index"] - 1].value)
 
 
-def _star(node: Node, scope: Scope) -> Value:
+def _star(node: Syntax, scope: SelectScope) -> Flow:
     if node.get("columns") and scope.each_column is not None:
         return scope.read(scope.each_column)
     return scope.read(combine(column.value for column in stars.expand(node, scope)))
 
 
-def _unpacked(node: Node, scope: Scope) -> Value:
+def _unpacked(node: Syntax, scope: SelectScope) -> Flow:
     """`*COLUMNS(...)` is all of its columns, even in an expression that is repeated for others."""
     repeated, scope.each_column = scope.each_column, None
     try:
@@ -121,7 +112,7 @@ def _unpacked(node: Node, scope: Scope) -> Value:
         scope.each_column = repeated
 
 
-_HANDLERS: dict[str, tuple[Callable[[Node, Scope], Value], frozenset[str]]] = {
+_HANDLERS: dict[str, tuple[Callable[[Syntax, SelectScope], Flow], frozenset[str]]] = {
     "CONSTANT": (lambda node, scope: CONSTANT, parts("literal value")),
     "PARAMETER": (lambda node, scope: CONSTANT, parts("identifier")),
     "COLUMN_REF": (lambda node, scope: scope.resolve(node["column_names"]), parts("column_names")),

@@ -1,24 +1,16 @@
-"""Tracing calls: scalar functions, aggregates, windows, lambdas and macros."""
+"""Traces calls: scalar functions, aggregates, windows, lambdas and macros."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from orchestration.engines.tracing import SqlMacro, Untraceable
 from orchestration.lineage.edges import AGGREGATION, CONDITIONAL, SORT, TRANSFORMATION, WINDOW
-from orchestration.lineage.extract import engine, expressions
-from orchestration.lineage.extract.catalog import Macro, shaped
-from orchestration.lineage.extract.flow import (
-    CONSTANT,
-    NULL,
-    Node,
-    Opaque,
-    Value,
-    combine,
-    depending,
-    either,
-    struct,
-)
-from orchestration.lineage.extract.scope import Context, Scope
+from orchestration.lineage.extract import expressions, parser
+from orchestration.lineage.extract.catalog import shaped
+from orchestration.lineage.extract.flow import CONSTANT, Flow, combine, depending, either, struct
+from orchestration.lineage.extract.parser import NULL, Syntax
+from orchestration.lineage.extract.scope import QueryContext, SelectScope
 
 _HASHES = frozenset({"hash", "md5", "md5_number", "md5_number_lower", "md5_number_upper", "sha1", "sha256"})
 _COUNTS = frozenset({"count", "approx_count_distinct"})
@@ -39,27 +31,29 @@ _COLLECT = frozenset({"list", "array_agg"})
 _MAX_MACRO_DEPTH = 16
 
 
-def arguments(node: Node) -> list[Node]:
+def arguments(node: Syntax) -> list[Syntax]:
     return [argument["expression"] for argument in node.get("arguments", ())]
 
 
-def constant(node: Node) -> str | None:
-    """A literal's text."""
+def constant(node: Syntax) -> str | None:
+    """Give a literal's text, or None for any other expression."""
     if node["class"] == "CAST":
         return constant(node["child"])
     return node["literal"].get("text", "") if node["class"] == "CONSTANT" else None
 
 
-def call(node: Node, scope: Scope) -> Value:
+def call(node: Syntax, scope: SelectScope) -> Flow:
     name = node["function_name"].lower()
     node = _undotted(node, scope)
     if macros := scope.context.catalog.macros(name, is_table=False):
         return either([_expand(macro, node, scope) for macro in overloads(macros, node)])
-    kind = engine.builtin_functions().get(name, "scalar" if name in ("coalesce", "ifnull") else None)
-    if kind is None and scope.context.on_trino:
-        raise Opaque(f"The SQL calls {name.strip()}(), whose inputs are not known.")
+    kind = parser.builtin_functions().get(name, "scalar" if name in ("coalesce", "ifnull") else None)
+    if kind is None and not scope.context.tracing.has_macros:
+        raise Untraceable(f"The SQL calls {name.strip()}(), whose inputs are not known.")
     if kind is None:
-        raise Opaque(f"The SQL calls {name}(), which is neither built in nor a macro whose text is known.")
+        raise Untraceable(
+            f"The SQL calls {name}(), which is neither built in nor a macro whose text is known."
+        )
     if kind == "aggregate":
         return _aggregate(name, node, scope)
     if name in _TAKE_LAMBDAS:
@@ -72,8 +66,8 @@ def call(node: Node, scope: Scope) -> Value:
     return _scalar(name, node, values)
 
 
-def _undotted(node: Node, scope: Scope) -> Node:
-    """`email.lower()` as `lower(email)`."""
+def _undotted(node: Syntax, scope: SelectScope) -> Syntax:
+    """Rewrite `email.lower()` as `lower(email)`."""
     *prefix, name = node["qualified_name"]["path"]
     if not prefix:
         return node
@@ -82,10 +76,10 @@ def _undotted(node: Node, scope: Scope) -> Node:
         return {**node, "arguments": [{"expression": receiver}, *node.get("arguments", ())]}
     if prefix[-1].lower() in _SYSTEM_SCHEMAS or scope.context.catalog.macros(name.lower(), is_table=False):
         return node
-    raise Opaque(f"The SQL calls {'.'.join(prefix)}.{name}(), whose text is not known.")
+    raise Untraceable(f"The SQL calls {'.'.join(prefix)}.{name}(), whose text is not known.")
 
 
-def _scalar(name: str, node: Node, values: list[Value]) -> Value:
+def _scalar(name: str, node: Syntax, values: list[Flow]) -> Flow:
     if name == "if" and len(values) == 3:
         return expressions.choice(values[:1], values[1:])
     if name in _EXTRACTS and len(values) == 2:
@@ -98,18 +92,18 @@ def _scalar(name: str, node: Node, values: list[Value]) -> Value:
     if name in _FROM_JSON and len(values) == 2:
         sample = {**NULL, "literal": {"kind": "STRING", "text": "null"}}
         empty_call = {**node, "arguments": [{"expression": sample}, node["arguments"][1]]}
-        return shaped(result, engine.type_of(empty_call))
+        return shaped(result, parser.type_of(empty_call))
     if name == "list_value" and values:
         result.element = either(values).throughout(TRANSFORMATION)
     return result
 
 
-def _field_name(argument: Node) -> str:
+def _field_name(argument: Syntax) -> str:
     return argument.get("name") or argument["expression"].get("column_names", [""])[-1]
 
 
-def extract(whole: Value, key: Node, key_value: Value) -> Value:
-    """`whole.key` or `whole[key]`."""
+def extract(whole: Flow, key: Syntax, key_value: Flow) -> Flow:
+    """Trace `whole.key` or `whole[key]`."""
     if whole.members and (name := constant(key)) is not None:
         return whole.member(name)
     if whole.element:
@@ -118,7 +112,7 @@ def extract(whole: Value, key: Node, key_value: Value) -> Value:
     return combine((whole, key_value), TRANSFORMATION)
 
 
-def _aggregate(name: str, node: Node, scope: Scope) -> Value:
+def _aggregate(name: str, node: Syntax, scope: SelectScope) -> Flow:
     scope.aggregates = True
     scope.inside_aggregate += 1
     try:
@@ -131,7 +125,7 @@ def _aggregate(name: str, node: Node, scope: Scope) -> Value:
         scope.inside_aggregate -= 1
 
 
-def _aggregated(name: str, values: list[Value]) -> Value:
+def _aggregated(name: str, values: list[Flow]) -> Flow:
     if name in _PICK_BY and len(values) >= 2:
         picked = _picked(values[0]) if len(values) == 2 else values[0].through(AGGREGATION)
         return depending(picked, combine(values[1:], SORT))
@@ -143,22 +137,22 @@ def _aggregated(name: str, values: list[Value]) -> Value:
     return result
 
 
-def _picked(value: Value) -> Value:
-    """One of a group's values. Which one may depend on any of its parts."""
+def _picked(value: Flow) -> Flow:
+    """Trace the choice of one of a group's values. Which one may depend on any of its parts."""
     return depending(value.throughout(AGGREGATION), value.through(AGGREGATION))
 
 
-def _selection(condition: Node | None, orders: list[Node], scope: Scope) -> Value:
-    """What picks and orders the rows that an aggregate sees."""
+def _selection(condition: Syntax | None, orders: list[Syntax], scope: SelectScope) -> Flow:
+    """Trace what picks and orders the rows that an aggregate sees."""
     picked = expressions.trace_all([condition] if condition else (), scope, CONDITIONAL)
     return combine((picked, expressions.trace_all((order["expression"] for order in orders), scope, SORT)))
 
 
-def window(node: Node, scope: Scope) -> Value:
+def window(node: Syntax, scope: SelectScope) -> Flow:
     name = node["function_name"].lower()
-    kind = engine.builtin_functions().get(name)
+    kind = parser.builtin_functions().get(name)
     if kind is None or scope.context.catalog.macros(name, is_table=False):
-        raise Opaque(f"The SQL calls {name}() over a window, and it is not built in.")
+        raise Untraceable(f"The SQL calls {name}() over a window, and it is not built in.")
     values = [expressions.trace(argument, scope) for argument in arguments(node)]
     result = _aggregated(name, values) if kind == "aggregate" else combine(values, TRANSFORMATION)
     frame = [
@@ -170,7 +164,7 @@ def window(node: Node, scope: Scope) -> Value:
     return depending(result, combine((selection, expressions.trace_all(frame, scope, WINDOW))))
 
 
-def _with_lambda(name: str, given: list[Node], scope: Scope) -> Value:
+def _with_lambda(name: str, given: list[Syntax], scope: SelectScope) -> Flow:
     is_lambda = [n["class"] == "LAMBDA" and (i > 0 or name == "invoke") for i, n in enumerate(given)]
     values = [expressions.trace(n, scope) for n, skip in zip(given, is_lambda, strict=True) if not skip]
     inputs = combine(values, TRANSFORMATION)
@@ -189,18 +183,18 @@ def _with_lambda(name: str, given: list[Node], scope: Scope) -> Value:
     return replace(result, element=body.throughout(TRANSFORMATION)) if name in _MAPS else result
 
 
-def overloads(macros: list[Macro], node: Node) -> list[Macro]:
-    """The overloads that a call could mean. The catalog does not say which parameters have defaults."""
+def overloads(macros: list[SqlMacro], node: Syntax) -> list[SqlMacro]:
+    """List the overloads that a call could mean. The catalog does not say which parameters have defaults."""
     fitting = [macro for macro in macros if len(macro.parameters) >= len(arguments(node))]
     if not fitting:
-        raise Opaque(f"The SQL calls {macros[0].name}() with more arguments than it takes.")
+        raise Untraceable(f"The SQL calls {macros[0].name}() with more arguments than it takes.")
     return fitting
 
 
-def macro_context(macro: Macro, node: Node, scope: Scope) -> Context:
-    """The context of a macro's body, for one call."""
+def macro_context(macro: SqlMacro, node: Syntax, scope: SelectScope) -> QueryContext:
+    """Bind a call's arguments to a macro's parameters, as the context of its body."""
     if scope.context.macro_depth >= _MAX_MACRO_DEPTH:
-        raise Opaque(f"The macro {macro.name}() nests too deeply.")
+        raise Untraceable(f"The macro {macro.name}() nests too deeply.")
     bound = dict.fromkeys((name.lower() for name in macro.parameters), CONSTANT)
     ungrouped = len(scope.ungrouped)
     for name, argument in zip(macro.parameters, node.get("arguments", ()), strict=False):
@@ -212,29 +206,29 @@ def macro_context(macro: Macro, node: Node, scope: Scope) -> Context:
     )
 
 
-def _aggregates(macro: Macro, scope: Scope) -> bool:
+def _aggregates(macro: SqlMacro, scope: SelectScope) -> bool:
     """Whether a macro is itself an aggregate, so that its arguments are no keys of GROUP BY ALL."""
     if macro.is_table:
         return False
     parameters = dict.fromkeys((name.lower() for name in macro.parameters), CONSTANT)
-    trial = Scope(
+    trial = SelectScope(
         scope.source, replace(scope.context, parameters=parameters, macro_depth=scope.context.macro_depth + 1)
     )
     expressions.trace(_body(macro), trial)
     return trial.aggregates
 
 
-def _body(macro: Macro) -> Node:
-    return engine.parse(f"select {macro.definition}")["select_list"][0]
+def _body(macro: SqlMacro) -> Syntax:
+    return parser.parse(f"select {macro.definition}")["select_list"][0]
 
 
-def _expand(macro: Macro, node: Node, scope: Scope) -> Value:
+def _expand(macro: SqlMacro, node: Syntax, scope: SelectScope) -> Flow:
     with _in_context(scope, macro_context(macro, node, scope)):
         return expressions.trace(_body(macro), scope)
 
 
 @contextmanager
-def _in_context(scope: Scope, context: Context) -> Iterator[None]:
+def _in_context(scope: SelectScope, context: QueryContext) -> Iterator[None]:
     before, scope.context = scope.context, context
     try:
         yield

@@ -1,71 +1,74 @@
-"""From a query to the lineage of its outputs, checked against the names that the database gives them."""
+"""Traces a query's outputs, and checks them against the names that the database gives them."""
 
 from collections.abc import Callable, Iterable
 
+from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import UNNAMED, Edge, Traced
-from orchestration.lineage.extract import engine, pivots, queries
-from orchestration.lineage.extract.catalog import Catalog
-from orchestration.lineage.extract.flow import Column, Node, Opaque, Relation, Value
-from orchestration.lineage.extract.scope import Context
+from orchestration.lineage.extract import parser, pivots, queries
+from orchestration.lineage.extract.catalog import SqlCatalog
+from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet
+from orchestration.lineage.extract.parser import Syntax
+from orchestration.lineage.extract.scope import QueryContext
 
 _DISAGREES = "The outputs that were traced are not the ones that the database reports."
 
 
 def trace_sql(
     sql: str,
-    catalog: Catalog,
+    catalog: SqlCatalog,
     outputs: list[str] | None = None,
     around: Callable[[str], str] = lambda sql: sql,
 ) -> Traced:
-    """The lineage of a query. `outputs` are the columns of the table that it fills, in any order.
+    """Trace a query. `outputs` are the columns of the table that it fills, in any order.
 
-    `around` puts it inside another query, which is in DuckDB's SQL on either engine.
+    `around` puts it inside another query, which is in DuckDB's SQL on every engine.
     """
-    with engine.session():
+    with parser.in_use():
         try:
-            return matched(trace_tree(parse(around(catalog.readable(sql))), catalog), outputs, exact=False)
-        except Opaque as reason:
+            tree = parse(around(catalog.tracing.restate(sql)))
+            return matched(trace_tree(tree, catalog), outputs, exact=False)
+        except Untraceable as reason:
             return Traced.opaque(outputs or [], str(reason))
 
 
-def parse(sql: str) -> Node:
+def parse(sql: str) -> Syntax:
     try:
-        return engine.parse(sql)
-    except Opaque as reason:
+        return parser.parse(sql)
+    except Untraceable as reason:
         if "pivot" not in sql.lower() or "plain query" not in str(reason):
             raise
-    return engine.parse(pivots.with_fixed_lists(sql))
+    return parser.parse(pivots.with_fixed_lists(sql))
 
 
-def trace_tree(tree: Node, catalog: Catalog) -> Relation:
+def trace_tree(tree: Syntax, catalog: SqlCatalog) -> ResultSet:
     try:
-        return queries.trace(tree, Context(catalog, queries.trace)).renamed([])
+        return queries.trace(tree, QueryContext(catalog, queries.trace)).renamed([])
     except RecursionError:
-        raise Opaque("The SQL nests too deeply.") from None
+        raise Untraceable("The SQL nests too deeply.") from None
     except (LookupError, TypeError, ValueError) as error:
         # A node without a part that it always had: a call with too few arguments, or a newer DuckDB.
-        raise Opaque(f"The SQL has a construct that is not understood ({error!r}).") from None
+        raise Untraceable(f"The SQL has a construct that is not understood ({error!r}).") from None
 
 
-def matched(relation: Relation, outputs: list[str] | None, *, exact: bool) -> Traced:
+def matched(relation: ResultSet, outputs: list[str] | None, *, exact: bool) -> Traced:
     """Pair traced columns with real ones. Unless `exact`, a table may have more of them, or fewer."""
     values = _paired(relation.columns, outputs, exact)
     if relation.rows.unknown:
         return Traced.opaque(list(values), relation.rows.unknown)
     return Traced(
-        fields={name: _tidy(value.edges) for name, value in values.items() if not value.unknown},
-        rows=_tidy(relation.rows.edges),
+        fields={name: _sorted(value.edges) for name, value in values.items() if not value.unknown},
+        rows=_sorted(relation.rows.edges),
         unknown={name: value.unknown for name, value in values.items() if value.unknown},
     )
 
 
-def _paired(columns: list[Column], outputs: list[str] | None, exact: bool) -> dict[str, Value]:
+def _paired(columns: list[ResultColumn], outputs: list[str] | None, exact: bool) -> dict[str, Flow]:
     many = [column for column in columns if column.many]
     if outputs is None or (many and exact):
-        from_data = Value(unknown="A PIVOT names these columns from the data.")
+        from_data = Flow(unknown="A PIVOT names these columns from the data.")
         return {UNNAMED if c.many else c.name: from_data if c.many else c.value for c in columns}
     if len(many) > 1:
-        raise Opaque("The SQL has several sets of columns that a PIVOT names from the data.")
+        raise Untraceable("The SQL has several sets of columns that a PIVOT names from the data.")
     if not many and len(columns) == len(outputs):
         pairs = list(zip(outputs, columns, strict=True))
         known = {column.name.lower() for column in columns}
@@ -77,12 +80,12 @@ def _paired(columns: list[Column], outputs: list[str] | None, exact: bool) -> di
     missing = by_name.keys() - {name.lower() for name in outputs} - {UNNAMED}
     # A traced column that the table lacks, beside one of the table's that was not traced, is a misreading.
     if exact or (missing and any(name.lower() not in by_name for name in outputs)):
-        raise Opaque(_DISAGREES)
-    other = many[0].value if many else Value(unknown="The table has this column, but its query does not.")
+        raise Untraceable(_DISAGREES)
+    other = many[0].value if many else Flow(unknown="The table has this column, but its query does not.")
     return {name: by_name.get(name.lower(), other) for name in outputs}
 
 
-def _tidy(edges: Iterable[Edge]) -> list[Edge]:
-    """In order. An input that arrives both masked and plain is plain."""
+def _sorted(edges: Iterable[Edge]) -> list[Edge]:
+    """Sort the edges. An input that arrives both masked and plain counts as plain."""
     found = set(edges)
     return sorted(edge for edge in found if not (edge.masking and edge._replace(masking=False) in found))

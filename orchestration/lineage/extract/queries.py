@@ -1,21 +1,13 @@
-"""Tracing a query: SELECT, set operations and CTEs."""
+"""Traces a query: SELECT, set operations and CTEs."""
 
 from dataclasses import replace
 
+from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import FILTER, GROUP_BY, JOIN, SORT
 from orchestration.lineage.extract import expressions, sources, stars
-from orchestration.lineage.extract.flow import (
-    Column,
-    Node,
-    Opaque,
-    Relation,
-    Value,
-    combine,
-    either,
-    parts,
-    understood,
-)
-from orchestration.lineage.extract.scope import Context, Scope, Source
+from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet, combine, either
+from orchestration.lineage.extract.parser import Syntax, parts, understood
+from orchestration.lineage.extract.scope import FromClause, QueryContext, SelectScope
 
 _SELECT = parts(
     "modifiers cte_map select_list from_table where_clause group_expressions group_sets aggregate_handling "
@@ -28,7 +20,7 @@ _MODIFIER = parts("orders distinct_on_targets limit offset limit_type")
 _MAX_ROUNDS = 200
 
 
-def trace(node: Node, context: Context) -> Relation:
+def trace(node: Syntax, context: QueryContext) -> ResultSet:
     context = _with_ctes(node, context)
     match node["type"]:
         case "SELECT_NODE":
@@ -40,27 +32,26 @@ def trace(node: Node, context: Context) -> Relation:
         case "RECURSIVE_CTE_NODE":
             understood(node, _RECURSION)
             return _recursion(node, context)
-    raise Opaque(f"The SQL has a query that is not understood ({node['type']}).")
+    raise Untraceable(f"The SQL has a query that is not understood ({node['type']}).")
 
 
-def _with_ctes(node: Node, context: Context) -> Context:
+def _with_ctes(node: Syntax, context: QueryContext) -> QueryContext:
     for entry in node.get("cte_map", {}).get("map", ()):
         cte = entry["value"]
-        traced: Relation | Opaque
+        traced: ResultSet | Untraceable
         try:
             understood(cte, _CTE)
-            traced = trace(cte["query_node"], context).renamed(
-                cte.get("aliases", []), numbered=not context.on_trino
-            )
-        except Opaque as reason:
+            traced = trace(cte["query_node"], context)
+            traced = traced.renamed(cte.get("aliases", []), numbered=context.tracing.numbers_repeated_names)
+        except Untraceable as reason:
             traced = reason  # it matters only to a query that reads this CTE
         context = replace(context, ctes={**context.ctes, entry["key"].lower(): traced})
     return context
 
 
-def _select(node: Node, context: Context) -> Relation:
-    scope = Scope(sources.trace(node["from_table"], context), context)
-    columns: list[Column] = []
+def _select(node: Syntax, context: QueryContext) -> ResultSet:
+    scope = SelectScope(sources.trace(node["from_table"], context), context)
+    columns: list[ResultColumn] = []
     for item in node["select_list"]:
         expanded = stars.select_item(item, scope)
         columns += expanded
@@ -82,31 +73,30 @@ def _select(node: Node, context: Context) -> Relation:
         rows.append(expressions.trace(node["qualify"], scope).through(FILTER))
     rows += _modifiers(node, columns, scope)
     rows.append(combine(scope.unnested, JOIN))
-    return Relation(columns, combine(rows))
+    return ResultSet(columns, combine(rows))
 
 
-def _group_key(node: Node, columns: list[Column], scope: Scope) -> Value:
+def _group_key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> Flow:
     return _numbered(node, columns) or expressions.trace(node, scope)
 
 
-def _numbered(node: Node, columns: list[Column]) -> Value | None:
-    """The output that `1` or `#1` stands for."""
+def _numbered(node: Syntax, columns: list[ResultColumn]) -> Flow | None:
+    """Find the output that `1` or `#1` stands for."""
     if node["class"] == "POSITIONAL_REFERENCE":
         number = node["index"]
     elif node["class"] == "CONSTANT" and node["literal"]["kind"] == "INTEGER":
         number = int(node["literal"]["text"])
     else:
         return None
-    if not 0 < number <= len(Relation(columns).fixed("A column number")):
-        raise Opaque(f"The SQL refers to output {number}, and there are {len(columns)}.")
+    if not 0 < number <= len(ResultSet(columns).fixed("A column number")):
+        raise Untraceable(f"The SQL refers to output {number}, and there are {len(columns)}.")
     return columns[number - 1].value
 
 
-def _modifiers(node: Node, columns: list[Column], scope: Scope) -> list[Value]:
-    """What DISTINCT, ORDER BY and LIMIT add to the inputs of the rows."""
+def _modifiers(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> list[Flow]:
+    """Trace DISTINCT, ORDER BY and LIMIT, which add to the inputs of the rows."""
     rows = []
-    if scope.context.on_trino:
-        scope.outputs = {column.name.lower(): column.value for column in columns if not column.guessed}
+    scope.outputs = {column.name.lower(): column.value for column in columns if not column.guessed}
     for modifier in node.get("modifiers", ()):
         understood(modifier, _MODIFIER)
         match modifier["type"]:
@@ -120,12 +110,12 @@ def _modifiers(node: Node, columns: list[Column], scope: Scope) -> list[Value]:
                 bounds = [modifier[bound] for bound in ("limit", "offset") if bound in modifier]
                 rows.append(expressions.trace_all(bounds, scope, FILTER))
             case other:
-                raise Opaque(f"The SQL has a clause that is not understood ({other}).")
+                raise Untraceable(f"The SQL has a clause that is not understood ({other}).")
     return rows
 
 
-def _order_key(node: Node, columns: list[Column], scope: Scope) -> Value:
-    """Here alone, an output's name wins over an input's."""
+def _order_key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> Flow:
+    """Trace a key of ORDER BY or DISTINCT ON, where an output's name wins over an input's."""
     if node["class"] == "COLLATE":
         node = node["child"]
     if node["class"] == "STAR" and node.get("columns") and parts("columns").issuperset(node):
@@ -139,7 +129,7 @@ def _order_key(node: Node, columns: list[Column], scope: Scope) -> Value:
     return _numbered(node, columns) or expressions.trace(node, scope)
 
 
-def _set_operation(node: Node, context: Context) -> Relation:
+def _set_operation(node: Syntax, context: QueryContext) -> ResultSet:
     sides = [trace(child, context) for child in node["children"]]
     kind = node["setop_type"]
     keeps_duplicates = node.get("setop_all", True)
@@ -154,55 +144,55 @@ def _set_operation(node: Node, context: Context) -> Relation:
         compared = sides if keeps_duplicates else sides[1:]
         rows.append(combine((column.value for side in compared for column in side.columns), FILTER))
     else:
-        raise Opaque(f"The SQL has a set operation that is not understood ({kind}).")
+        raise Untraceable(f"The SQL has a set operation that is not understood ({kind}).")
     if not keeps_duplicates:
         rows.append(combine((column.value for column in columns), GROUP_BY))
-    return _finished(node, Relation(columns, combine(rows)), sides, context)
+    return _finished(node, ResultSet(columns, combine(rows)), sides, context)
 
 
-def _finished(node: Node, relation: Relation, sides: list[Relation], context: Context) -> Relation:
+def _finished(node: Syntax, relation: ResultSet, sides: list[ResultSet], context: QueryContext) -> ResultSet:
     """Apply a set operation's own modifiers, which may name an output as any side does."""
     if "modifiers" not in node:
         return relation
-    scope = Scope(Source.of("", relation.renamed([])), context)
+    scope = SelectScope(FromClause.of("", relation.renamed([])), context)
     if node.get("setop_type") != "UNION_BY_NAME":
         for side in reversed(sides):
             pairs = zip(side.columns, relation.columns, strict=True)
             scope.aliases.update((own.name.lower(), column.value) for own, column in pairs)
-    return Relation(relation.columns, combine([relation.rows, *_modifiers(node, relation.columns, scope)]))
+    return ResultSet(relation.columns, combine([relation.rows, *_modifiers(node, relation.columns, scope)]))
 
 
-def _by_position(sides: list[Relation]) -> list[Column]:
+def _by_position(sides: list[ResultSet]) -> list[ResultColumn]:
     lists = [side.fixed("A set operation") for side in sides]
     if len({len(columns) for columns in lists}) > 1:
-        raise Opaque("The sides of a set operation have different numbers of known columns.")
+        raise Untraceable("The sides of a set operation have different numbers of known columns.")
     return [replace(same[0], value=either([c.value for c in same])) for same in zip(*lists, strict=True)]
 
 
-def _by_name(sides: list[Relation]) -> list[Column]:
-    named: dict[str, list[Column]] = {}
+def _by_name(sides: list[ResultSet]) -> list[ResultColumn]:
+    named: dict[str, list[ResultColumn]] = {}
     for side in sides:
         for column in side.fixed("A set operation"):
             named.setdefault(column.name.lower(), []).append(column)
     return [replace(same[0], value=either([c.value for c in same])) for same in named.values()]
 
 
-def _recursion(node: Node, context: Context) -> Relation:
+def _recursion(node: Syntax, context: QueryContext) -> ResultSet:
     """Apply the recursive step until it finds no further edge."""
     if any(key["class"] != "COLUMN_REF" for key in node.get("key_targets", ())):
-        raise Opaque("The SQL has a USING KEY with aggregates, which is not understood.")
+        raise Untraceable("The SQL has a USING KEY with aggregates, which is not understood.")
     current = trace(node["left"], context).renamed(node.get("aliases", []))
     for _ in range(_MAX_ROUNDS):
         step = trace(
             node["right"], replace(context, ctes={**context.ctes, node["cte_name"].lower(): current})
         )
         columns = _by_position([current, step])
-        scope = Scope(Source.of(node["cte_name"], Relation(columns)), context)
+        scope = SelectScope(FromClause.of(node["cte_name"], ResultSet(columns)), context)
         keys = [expressions.trace(key, scope) for key in node.get("key_targets", ())]
         if not keys and not node.get("union_all"):
             keys = [column.value for column in columns]
-        following = Relation(columns, combine((current.rows, step.rows, combine(keys, GROUP_BY))))
+        following = ResultSet(columns, combine((current.rows, step.rows, combine(keys, GROUP_BY))))
         if following == current:
             return _finished(node, current, [current], context)
         current = following
-    raise Opaque(f"The edges of the recursive CTE {node['cte_name']} did not settle.")
+    raise Untraceable(f"The edges of the recursive CTE {node['cte_name']} did not settle.")

@@ -1,19 +1,12 @@
-"""What a name means at a place in a query, in DuckDB's order of precedence."""
+"""Resolves a name at a place in a query, in the engine's order of precedence."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestration.lineage.extract.catalog import Catalog, Path
-from orchestration.lineage.extract.flow import (
-    CONSTANT,
-    Column,
-    Node,
-    Opaque,
-    Relation,
-    Value,
-    combine,
-    struct,
-)
+from orchestration.engines.tracing import Tracing, Untraceable
+from orchestration.lineage.extract.catalog import NameParts, SqlCatalog
+from orchestration.lineage.extract.flow import CONSTANT, Flow, ResultColumn, ResultSet, combine, struct
+from orchestration.lineage.extract.parser import Syntax
 
 _KEYWORDS = frozenset(
     {"current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp"}
@@ -22,104 +15,104 @@ _KEYWORDS = frozenset(
 
 
 @dataclass(frozen=True)
-class Context:
+class QueryContext:
     """What a query inherits from the queries around it."""
 
-    catalog: Catalog
-    trace: Callable[[Node, "Context"], Relation]
+    catalog: SqlCatalog
+    trace: Callable[[Syntax, "QueryContext"], ResultSet]
     """Traces a nested query."""
-    ctes: dict[str, Relation | Opaque] = field(default_factory=dict)
-    outer: "Scope | None" = None
-    parameters: dict[str, Value] = field(default_factory=dict)
+    ctes: dict[str, ResultSet | Untraceable] = field(default_factory=dict)
+    outer: "SelectScope | None" = None
+    parameters: dict[str, Flow] = field(default_factory=dict)
     """Of the lambdas and macros that enclose this place."""
     macro_depth: int = 0
 
     @property
-    def on_trino(self) -> bool:
-        return self.catalog.dialect == "trino"
+    def tracing(self) -> Tracing:
+        return self.catalog.tracing
 
 
-class Binding:
+class FromItem:
     """One table of a FROM clause."""
 
-    def __init__(self, alias: str, columns: list[Column]) -> None:
+    def __init__(self, alias: str, columns: list[ResultColumn]) -> None:
         self.alias = alias.lower()
         self.columns = columns
         self.by_name = {column.name.lower(): column for column in columns}
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str) -> ResultColumn | None:
         return self.by_name.get(name) or next((column for column in self.columns if column.many), None)
 
 
 @dataclass
-class Source:
+class FromClause:
     """A FROM clause."""
 
-    bindings: list[Binding] = field(default_factory=list)
-    star: list[tuple[str, Column]] = field(default_factory=list)
+    bindings: list[FromItem] = field(default_factory=list)
+    star: list[tuple[str, ResultColumn]] = field(default_factory=list)
     """What `*` gives, each with its table's alias. A USING column is there once."""
-    rows: Value = field(default_factory=Value)
+    rows: Flow = field(default_factory=Flow)
 
     @classmethod
-    def of(cls, alias: str, relation: Relation) -> "Source":
-        binding = Binding(alias, relation.columns)
+    def of(cls, alias: str, relation: ResultSet) -> "FromClause":
+        binding = FromItem(alias, relation.columns)
         return cls([binding], [(binding.alias, column) for column in relation.columns], relation.rows)
 
-    def relation(self) -> Relation:
-        return Relation([column for _, column in self.star], self.rows)
+    def relation(self) -> ResultSet:
+        return ResultSet([column for _, column in self.star], self.rows)
 
 
-class Scope:
+class SelectScope:
     """One SELECT, while its expressions are traced."""
 
-    def __init__(self, source: Source, context: Context) -> None:
+    def __init__(self, source: FromClause, context: QueryContext) -> None:
         self.source = source
         self.context = context
-        self.aliases: dict[str, Value] = {}
-        self.outputs: dict[str, Value] = {}
-        """Set in Trino's ORDER BY, where outside an aggregate an output's name wins even within an expression."""
-        self.grouped_by: list[Value] | None = None
+        self.aliases: dict[str, Flow] = {}
+        self.outputs: dict[str, Flow] = {}
+        """Set in ORDER BY. Where aliases are read only there, an output's name wins outside an aggregate."""
+        self.grouped_by: list[Flow] | None = None
         """Set in HAVING, where a column that is no key gives way to an alias of its name."""
         self.aggregates = False
         self.inside_aggregate = 0
-        self.ungrouped: list[Value] = []
+        self.ungrouped: list[Flow] = []
         """The columns read outside any aggregate: the keys of GROUP BY ALL."""
-        self.unnested: list[Value] = []
+        self.unnested: list[Flow] = []
         """The lists that multiply the rows."""
-        self.each_column: Value | None = None
+        self.each_column: Flow | None = None
         """What COLUMNS(...) stands for, while an expression is repeated for each of its columns."""
-        self._columns: dict[str, list[Column]] = {}
+        self._columns: dict[str, list[ResultColumn]] = {}
         for _, column in source.star:
             self._columns.setdefault(column.name.lower(), []).append(column)
 
-    def nested(self) -> Context:
-        """The context of a subquery at this place."""
+    def nested(self) -> QueryContext:
+        """Give the context of a subquery at this place."""
         return replace(self.context, outer=self)
 
-    def binding(self, path: Path) -> list[Binding]:
+    def binding(self, path: NameParts) -> list[FromItem]:
         return [binding for binding in self.source.bindings if binding.alias == path[-1].lower()]
 
-    def read(self, value: Value) -> Value:
+    def read(self, value: Flow) -> Flow:
         if not self.inside_aggregate:
             self.ungrouped.append(value)
         return value
 
-    def resolve(self, path: Sequence[str]) -> Value:
+    def resolve(self, path: Sequence[str]) -> Flow:
         found = self.find(path)
         if found is None:
-            raise Opaque(f"The SQL reads {'.'.join(path)}, which is not a known column.")
+            raise Untraceable(f"The SQL reads {'.'.join(path)}, which is not a known column.")
         return found
 
-    def find(self, path: Sequence[str]) -> Value | None:
+    def find(self, path: Sequence[str]) -> Flow | None:
         names = tuple(name.lower() for name in path)
         if names[0] in self.context.parameters:
             return _descend(self.context.parameters[names[0]], names[1:])
         found = self._find(names)
         return CONSTANT if found is None and len(names) == 1 and names[0] in _KEYWORDS else found
 
-    def _find(self, names: Path) -> Value | None:
-        if self.context.on_trino:
-            return self._find_as_trino(names)
+    def _find(self, names: NameParts) -> Flow | None:
+        if not self.context.tracing.reads_aliases_anywhere:
+            return self._find_without_aliases(names)
         column = self._qualified(names) or self._unqualified(names) or self._whole_row(names)
         if names[0] == "alias" and len(names) > 1 and column is None:
             names = names[1:]
@@ -135,20 +128,20 @@ class Scope:
             return combine(found)
         return found[0] if found else None
 
-    def _find_as_trino(self, names: Path) -> Value | None:
-        """It has no whole rows, and no aliases but in ORDER BY."""
+    def _find_without_aliases(self, names: NameParts) -> Flow | None:
+        """Resolve a name as standard SQL does: with no whole rows, and with aliases only in ORDER BY."""
         output = None if self.inside_aggregate else self.outputs.get(names[0])
         if output and (len(names) == 1 or output.members):
             return _descend(output, names[1:])
         found = self._qualified(names) or (output and _descend(output, names[1:])) or self._unqualified(names)
         return found or (self.context.outer._find(names) if self.context.outer else None)
 
-    def _gives_way(self, names: Path, column: Value) -> bool:
+    def _gives_way(self, names: NameParts, column: Flow) -> bool:
         if self.grouped_by is None or self.inside_aggregate or len(names) > 1:
             return False
         return not any(column is key for key in self.grouped_by)
 
-    def _qualified(self, names: Path) -> Value | None:
+    def _qualified(self, names: NameParts) -> Flow | None:
         for length in range(min(3, len(names) - 1), 0, -1):
             if length > 1 and (names[0] in self._columns or self.binding(names[:1])):
                 continue  # a struct's field that happens to be named like a table
@@ -158,15 +151,15 @@ class Scope:
                 return values[0] if len(values) == 1 else combine(values)
         return None
 
-    def _unqualified(self, names: Path) -> Value | None:
+    def _unqualified(self, names: NameParts) -> Flow | None:
         columns = self._columns.get(names[0]) or [
             binding.by_name[names[0]] for binding in self.source.bindings if names[0] in binding.by_name
         ]
         if len(columns) > 1:
-            raise Opaque(f"The column name {names[0]} is ambiguous.")
+            raise Untraceable(f"The column name {names[0]} is ambiguous.")
         return _descend(columns[0].value, names[1:]) if columns else None
 
-    def _whole_row(self, names: Path) -> Value | None:
+    def _whole_row(self, names: NameParts) -> Flow | None:
         bindings = self.binding(names) if len(names) <= 3 else []
         if not bindings:
             return None
@@ -174,7 +167,7 @@ class Scope:
         return row if len(bindings) == 1 else combine(c.value for b in bindings for c in b.columns)
 
 
-def _descend(value: Value, members: Path) -> Value:
+def _descend(value: Flow, members: NameParts) -> Flow:
     for name in members:
         value = value.member(name)
     return value

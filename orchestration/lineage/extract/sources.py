@@ -1,22 +1,14 @@
-"""Tracing a FROM clause: tables, joins, subqueries and table functions."""
+"""Traces a FROM clause: tables, joins, subqueries and table functions."""
 
 from dataclasses import replace
 
+from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import JOIN, TRANSFORMATION
-from orchestration.lineage.extract import engine, expressions, functions, pivots
-from orchestration.lineage.extract.catalog import Table
-from orchestration.lineage.extract.flow import (
-    Column,
-    Node,
-    Opaque,
-    Relation,
-    Value,
-    combine,
-    either,
-    parts,
-    understood,
-)
-from orchestration.lineage.extract.scope import Context, Scope, Source
+from orchestration.lineage.extract import expressions, functions, parser, pivots
+from orchestration.lineage.extract.catalog import SqlTable, folded
+from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet, combine, either
+from orchestration.lineage.extract.parser import Syntax, parts, understood
+from orchestration.lineage.extract.scope import FromClause, QueryContext, SelectScope
 
 _KEYS = {
     kind: parts(f"sample column_name_alias {names}")
@@ -47,122 +39,128 @@ _GENERATORS = {
 }
 
 
-def trace(node: Node, context: Context) -> Source:
+def trace(node: Syntax, context: QueryContext) -> FromClause:
     kind = node["type"]
     if kind not in _KEYS:
-        raise Opaque(f"The SQL reads from something that is not understood ({kind}).")
+        raise Untraceable(f"The SQL reads from something that is not understood ({kind}).")
     understood(node, _KEYS[kind])
     match kind:
         case "EMPTY":
-            return Source()
+            return FromClause()
         case "JOIN":
             return _join(node, context)
         case "TABLE_FUNCTION":
-            return (_trino_generator if context.on_trino else _table_function)(node, context)
+            return (_table_function if context.tracing.has_macros else _unnest_or_lateral)(node, context)
         case "BASE_TABLE":
             return _bound(node, context, _table(node, context), node["table_name"])
         case "SUBQUERY":
             return _bound(node, context, context.trace(node["subquery"]["node"], context), "unnamed_subquery")
         case "PIVOT":
-            return _bound(
-                node, context, pivots.trace(node, Scope(trace(node["source"], context), context)), ""
-            )
+            scope = SelectScope(trace(node["source"], context), context)
+            return _bound(node, context, pivots.trace(node, scope), "")
     return _bound(node, context, _values(node, context), "")
 
 
-def _bound(node: Node, context: Context, relation: Relation, name: str) -> Source:
-    renamed = relation.renamed(node.get("column_name_alias", []), numbered=not context.on_trino)
-    return Source.of(node.get("alias", name), renamed)
+def _bound(node: Syntax, context: QueryContext, relation: ResultSet, name: str) -> FromClause:
+    """Put a result set in a FROM clause, under its alias or else under `name`."""
+    renamed = relation.renamed(
+        node.get("column_name_alias", []), numbered=context.tracing.numbers_repeated_names
+    )
+    return FromClause.of(node.get("alias", name), renamed)
 
 
-def _table(node: Node, context: Context) -> Relation:
+def _table(node: Syntax, context: QueryContext) -> ResultSet:
     path = tuple(node["qualified_name"]["path"])
-    is_plain = len(path) == 1 or (len(path) == 2 and path[0].lower() == "recurring" and not context.on_trino)
-    cte = context.ctes.get(path[-1].lower()) if is_plain else None
-    if isinstance(cte, Opaque):
-        raise Opaque(*cte.args)
+    is_recurring = context.tracing.has_recurring_tables and folded(path[:-1]) == ("recurring",)
+    cte = context.ctes.get(path[-1].lower()) if len(path) == 1 or is_recurring else None
+    if isinstance(cte, Untraceable):
+        raise Untraceable(*cte.args)
     return cte or context.catalog.table(path).relation()
 
 
-def _values(node: Node, context: Context) -> Relation:
-    scope = Scope(Source(), context)
+def _values(node: Syntax, context: QueryContext) -> ResultSet:
+    scope = SelectScope(FromClause(), context)
     rows = [[expressions.trace(cell, scope) for cell in row] for row in node["values"]]
     cells = zip(*rows, strict=False)
-    prefix = "_col" if context.on_trino else "col"
-    return Relation([Column(f"{prefix}{number}", either(list(same))) for number, same in enumerate(cells)])
+    prefix = context.tracing.values_prefix
+    return ResultSet(
+        [ResultColumn(f"{prefix}{number}", either(list(same))) for number, same in enumerate(cells)]
+    )
 
 
-def _table_function(node: Node, context: Context) -> Source:
+def _table_function(node: Syntax, context: QueryContext) -> FromClause:
     call = node["function"]
     name = call["function_name"].lower()
-    scope = Scope(Source(), context)
+    scope = SelectScope(FromClause(), context)
     if macros := context.catalog.macros(name, is_table=True):
         macro, *others = functions.overloads(macros, call)
         if others:
-            raise Opaque(f"The table macro {name}() has several overloads that fit the call.")
-        relation = context.trace(engine.parse(macro.definition), functions.macro_context(macro, call, scope))
+            raise Untraceable(f"The table macro {name}() has several overloads that fit the call.")
+        relation = context.trace(parser.parse(macro.definition), functions.macro_context(macro, call, scope))
         inputs = relation.rows
     elif name in _GENERATORS and call.get("arguments"):
         values = [expressions.trace(argument, scope) for argument in functions.arguments(call)]
         value = values[0].item() if name == "unnest" else combine(values, TRANSFORMATION)
         inputs = combine(values, JOIN)
-        relation = Relation([Column(column, value) for column in _GENERATORS[name]], inputs)
+        relation = ResultSet([ResultColumn(column, value) for column in _GENERATORS[name]], inputs)
     elif name in _FILE_READERS and (file := _file(call, context)):
         return _bound(node, context, file.relation(), name)
     else:
-        raise Opaque(f"The SQL reads from {name}(), whose inputs are not known.")
+        raise Untraceable(f"The SQL reads from {name}(), whose inputs are not known.")
 
     columns = list(relation.columns)
     if node.get("with_ordinality") == "WITH_ORDINALITY":
-        columns.append(Column("ordinality", inputs))
+        columns.append(ResultColumn("ordinality", inputs))
     # An alias with no column list also names a generator's one column, which keeps its old name too.
     renames = (
         not macros and len(relation.columns) == 1 and "alias" in node and "column_name_alias" not in node
     )
     if renames:
         columns[0] = replace(columns[0], name=node["alias"])
-    source = _bound(node, context, Relation(columns, relation.rows), name)
+    source = _bound(node, context, ResultSet(columns, relation.rows), name)
     if renames:
         source.bindings[0].by_name.setdefault(name, columns[0])
     return source
 
 
-def _trino_generator(node: Node, context: Context) -> Source:
-    """LATERAL or UNNEST, which gives a column for each field of an array's rows and two for a map."""
+def _unnest_or_lateral(node: Syntax, context: QueryContext) -> FromClause:
+    """Trace LATERAL or a standard UNNEST, which gives a column for each field of an array's rows and two for a map."""
     given = functions.arguments(node["function"])
     if node["function"]["function_name"].lower() != "unnest":
         return _bound(node, context, context.trace(given[0]["subquery"]["node"], context), "")
-    values = [expressions.trace(argument, Scope(Source(), context)) for argument in given]
+    values = [expressions.trace(argument, SelectScope(FromClause(), context)) for argument in given]
     inputs, has_ordinality = combine(values, JOIN), node.get("with_ordinality") == "WITH_ORDINALITY"
     items = [value.item() for value in values]
-    columns = [Column(name, part) for item in items for name, part in (item.members or {"": item}).items()]
+    columns = [
+        ResultColumn(name, part) for item in items for name, part in (item.members or {"": item}).items()
+    ]
     shapeless = [at for at, column in enumerate(columns) if not column.name]
     missing = len(node.get("column_name_alias", ())) - has_ordinality - len(columns)
     if shapeless and missing:
         if missing < 0 or len(shapeless) > 1:
-            raise Opaque(
+            raise Untraceable(
                 "The SQL has an UNNEST whose columns can't be told. Name them, and unnest each map alone."
             )
         columns[shapeless[0] : shapeless[0]] = [columns[shapeless[0]]] * missing
-    return _bound(node, context, Relation(columns + [Column("", inputs)] * has_ordinality, inputs), "")
+    return _bound(node, context, ResultSet(columns + [ResultColumn("", inputs)] * has_ordinality, inputs), "")
 
 
-def _file(call: Node, context: Context) -> Table | None:
+def _file(call: Syntax, context: QueryContext) -> SqlTable | None:
     given = functions.arguments(call)
     path = functions.constant(given[0]) if given else None
-    return context.catalog.read_file(path, engine.render(call)) if path else None
+    return context.catalog.read_file(path, parser.render(call)) if path else None
 
 
-def _join(node: Node, context: Context) -> Source:
+def _join(node: Syntax, context: QueryContext) -> FromClause:
     kind, form = node["join_type"], node["ref_type"]
     if kind not in _JOIN_TYPES or form not in _JOIN_FORMS:
-        raise Opaque(f"The SQL has a join that is not understood ({form} {kind}).")
+        raise Untraceable(f"The SQL has a join that is not understood ({form} {kind}).")
     left = trace(node["left"], context)
-    is_lateral = not context.on_trino or node["right"]["type"] == "TABLE_FUNCTION"
-    right = trace(node["right"], Scope(left, context).nested() if is_lateral else context)
-    joined = Source(left.bindings + right.bindings, left.star + right.star)
+    is_lateral = context.tracing.joins_are_lateral or node["right"]["type"] == "TABLE_FUNCTION"
+    right = trace(node["right"], SelectScope(left, context).nested() if is_lateral else context)
+    joined = FromClause(left.bindings + right.bindings, left.star + right.star)
     tests = [node[key] for key in ("condition", "ranking_expression") if key in node]
-    conditions = [expressions.trace(test, Scope(joined, context)) for test in tests]
+    conditions = [expressions.trace(test, SelectScope(joined, context)) for test in tests]
 
     shared = [name.lower() for name in node.get("using_columns", ())]
     if form == "NATURAL":
@@ -174,25 +172,27 @@ def _join(node: Node, context: Context) -> Source:
         joined.star[at] = (left.star[at][0], replace(first, value=_merged(kind, first.value, second.value)))
         joined.star[len(left.star) + other_at] = ("", _DROPPED)
     joined.star = [entry for entry in joined.star if entry[1] is not _DROPPED]
-    if context.on_trino:  # it puts the shared columns first
+    if context.tracing.using_columns_come_first:
         places = {name: at for at, name in enumerate(shared)}
         joined.star.sort(key=lambda entry: places.get(entry[1].name.lower(), len(places)))
 
     visible = left if kind in ("SEMI", "ANTI") else joined
-    return Source(visible.bindings, visible.star, combine((left.rows, right.rows, combine(conditions, JOIN))))
+    return FromClause(
+        visible.bindings, visible.star, combine((left.rows, right.rows, combine(conditions, JOIN)))
+    )
 
 
-_DROPPED = Column("", Value())
+_DROPPED = ResultColumn("", Flow())
 
 
-def _shared(side: Source, name: str) -> tuple[int, Column]:
+def _shared(side: FromClause, name: str) -> tuple[int, ResultColumn]:
     found = [(at, column) for at, (_, column) in enumerate(side.star) if column.name.lower() == name]
     if len(found) != 1:
-        raise Opaque(f"The SQL joins on {name}, which is not one known column of each side.")
+        raise Untraceable(f"The SQL joins on {name}, which is not one known column of each side.")
     return found[0]
 
 
-def _merged(kind: str, left: Value, right: Value) -> Value:
+def _merged(kind: str, left: Flow, right: Flow) -> Flow:
     if kind in ("FULL", "OUTER"):
         return combine((left, right), TRANSFORMATION)
     return right if kind == "RIGHT" else left

@@ -1,12 +1,14 @@
-"""What one item of a select list expands to: `*`, COLUMNS(...), an unnested struct, or one column."""
+"""Expands one item of a select list: `*`, COLUMNS(...), an unnested struct, or one column."""
 
 import re
 from dataclasses import replace
 from typing import Any
 
-from orchestration.lineage.extract import engine, expressions, functions
-from orchestration.lineage.extract.flow import Column, Node, Opaque, Relation, Value
-from orchestration.lineage.extract.scope import Scope
+from orchestration.engines.tracing import Untraceable
+from orchestration.lineage.extract import expressions, functions, parser
+from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet
+from orchestration.lineage.extract.parser import Syntax
+from orchestration.lineage.extract.scope import SelectScope
 from orchestration.sql import literal
 
 _NAME_MATCHERS = frozenset(
@@ -17,9 +19,9 @@ _UNNESTS = ("unnest", "unlist")
 _ANY_DEPTH = 1000
 
 
-def select_item(node: Node, scope: Scope) -> list[Column]:
+def select_item(node: Syntax, scope: SelectScope) -> list[ResultColumn]:
     if node["class"] == "COLUMN_REF":
-        return [Column(node.get("alias") or node["column_names"][-1], expressions.trace(node, scope))]
+        return [ResultColumn(node.get("alias") or node["column_names"][-1], expressions.trace(node, scope))]
     if node["class"] == "STAR" and not node.get("columns"):
         return _read(expand(node, scope), scope)
     if matched := _matched_by_name(node, scope):
@@ -36,25 +38,25 @@ def select_item(node: Node, scope: Scope) -> list[Column]:
     return columns
 
 
-def _read(columns: list[Column], scope: Scope) -> list[Column]:
+def _read(columns: list[ResultColumn], scope: SelectScope) -> list[ResultColumn]:
     for column in columns:
         scope.read(column.value)
     return columns
 
 
-def _single(node: Node, scope: Scope, name: str | None) -> list[Column]:
+def _single(node: Syntax, scope: SelectScope, name: str | None) -> list[ResultColumn]:
     if node["class"] == "FUNCTION" and node["function_name"].lower() in _UNNESTS and node.get("arguments"):
         return _unnested(node, scope, name)
     return [_named(node, expressions.trace(node, scope), name)]
 
 
-def _named(node: Node, value: Value, name: str | None) -> Column:
+def _named(node: Syntax, value: Flow, name: str | None) -> ResultColumn:
     if name := name or node.get("alias"):
-        return Column(name, value)
-    return Column(engine.render(node), value, guessed=True)
+        return ResultColumn(name, value)
+    return ResultColumn(parser.render(node), value, guessed=True)
 
 
-def _unnested(node: Node, scope: Scope, name: str | None) -> list[Column]:
+def _unnested(node: Syntax, scope: SelectScope, name: str | None) -> list[ResultColumn]:
     """UNNEST turns a list into rows and a struct into columns, to the depth asked for."""
     first, *rest = node["arguments"]
     options = {o.get("name", "").lower(): (functions.constant(o["expression"]) or "").lower() for o in rest}
@@ -72,19 +74,19 @@ def _unnested(node: Node, scope: Scope, name: str | None) -> list[Column]:
     return _members(value, depth, "" if dotted else None)
 
 
-def _members(value: Value, depth: int, prefix: str | None) -> list[Column]:
+def _members(value: Flow, depth: int, prefix: str | None) -> list[ResultColumn]:
     columns = []
     for key, member in (value.members or {}).items():
         name = (prefix or "") + key
         if member.members and depth > 1:
             columns += _members(member, depth - 1, None if prefix is None else f"{name}.")
         else:
-            columns.append(Column(name, member))
+            columns.append(ResultColumn(name, member))
     return columns
 
 
-def expand(star: Node, scope: Scope) -> list[Column]:
-    """The columns that a star or COLUMNS(...) selects."""
+def expand(star: Syntax, scope: SelectScope) -> list[ResultColumn]:
+    """List the columns that a star or COLUMNS(...) selects."""
     columns = _modified(star, scope)
     if "expr" not in star:
         return columns
@@ -93,32 +95,32 @@ def expand(star: Node, scope: Scope) -> list[Column]:
         return expand(selector, scope)
     if matched := _matched_by_name(selector, scope):
         return matched
-    chosen = engine.evaluate(engine.render(_with_names(selector, scope)))
+    chosen = parser.evaluate(parser.render(_with_names(selector, scope)))
     if isinstance(chosen, str):
         matches = f"lambda n: regexp_matches(n, {literal(chosen)})"
-        chosen = engine.evaluate(f"list_filter({_names(columns)}, {matches})")
+        chosen = parser.evaluate(f"list_filter({_names(columns)}, {matches})")
     if not isinstance(chosen, list) or not chosen:
-        raise Opaque("The SQL has a COLUMNS(...) that selects no known column.")
+        raise Untraceable("The SQL has a COLUMNS(...) that selects no known column.")
     wanted = {str(name).lower() for name in chosen}
     return [column for column in columns if column.name.lower() in wanted]
 
 
-def _with_names(tree: Any, scope: Scope) -> Any:
-    """Inside COLUMNS(...), a star is the list of its columns' names."""
+def _with_names(tree: Any, scope: SelectScope) -> Any:
+    """Replace each star inside COLUMNS(...) with the list of its columns' names."""
     if isinstance(tree, list):
         return [_with_names(child, scope) for child in tree]
     if not isinstance(tree, dict):
         return tree
     if tree.get("class") == "STAR":
-        return engine.parse(f"select {_names(expand(tree, scope))}")["select_list"][0]
+        return parser.parse(f"select {_names(expand(tree, scope))}")["select_list"][0]
     return {key: _with_names(child, scope) for key, child in tree.items()}
 
 
-def _names(columns: list[Column]) -> str:
-    return f"[{', '.join(literal(c.name) for c in Relation(columns).fixed('A choice of columns by name'))}]"
+def _names(columns: list[ResultColumn]) -> str:
+    return f"[{', '.join(literal(c.name) for c in ResultSet(columns).fixed('A choice of columns by name'))}]"
 
 
-def _modified(star: Node, scope: Scope) -> list[Column]:
+def _modified(star: Syntax, scope: SelectScope) -> list[ResultColumn]:
     excluded = {("", name.lower()) for name in star.get("exclude_list", ())}
     excluded |= {_qualified(name) for name in star.get("qualified_exclude_list", ())}
     replaced = {entry["key"].lower(): entry for entry in star.get("replace_list", ())}
@@ -131,20 +133,20 @@ def _modified(star: Node, scope: Scope) -> list[Column]:
             continue
         if name in replaced:
             done.add(name)
-            column = Column(replaced[name]["key"], expressions.trace(replaced[name]["value"], scope))
+            column = ResultColumn(replaced[name]["key"], expressions.trace(replaced[name]["value"], scope))
         if new_name := renamed.get((table, name)) or renamed.get(("", name)):
-            column = Column(new_name, column.value)
+            column = ResultColumn(new_name, column.value)
         columns.append(column)
     if replaced.keys() - done:
-        raise Opaque("The SQL has a REPLACE of a column that is not known.")
+        raise Untraceable("The SQL has a REPLACE of a column that is not known.")
     return columns
 
 
-def _qualified(name: Node) -> tuple[str, str]:
+def _qualified(name: Syntax) -> tuple[str, str]:
     return name.get("table", "").lower(), name["column"].lower()
 
 
-def _candidates(star: Node, scope: Scope) -> list[tuple[str, Column]]:
+def _candidates(star: Syntax, scope: SelectScope) -> list[tuple[str, ResultColumn]]:
     if "relation_name" not in star:
         return scope.source.star
     name = star["relation_name"]
@@ -152,12 +154,12 @@ def _candidates(star: Node, scope: Scope) -> list[tuple[str, Column]]:
         return [(binding.alias, column) for binding in bindings for column in binding.columns]
     members = scope.resolve([name]).members
     if not members:
-        raise Opaque(f"The SQL reads {name}.*, whose fields are not known.")
-    return [("", Column(key, value)) for key, value in members.items()]
+        raise Untraceable(f"The SQL reads {name}.*, whose fields are not known.")
+    return [("", ResultColumn(key, value)) for key, value in members.items()]
 
 
-def _matched_by_name(node: Node, scope: Scope) -> list[Column] | None:
-    """`* LIKE 'amount%'` and its kin."""
+def _matched_by_name(node: Syntax, scope: SelectScope) -> list[ResultColumn] | None:
+    """Expand a star that is filtered by name, such as `* LIKE 'amount%'`. None for any other item."""
     negated = node["type"] == "OPERATOR_NOT"
     test = node["children"][0] if negated else node
     if test.get("function_name") not in _NAME_MATCHERS:
@@ -167,13 +169,13 @@ def _matched_by_name(node: Node, scope: Scope) -> list[Column] | None:
         return None
     columns = expand(star, scope)
     each = {"expression": {"class": "COLUMN_REF", "type": "COLUMN_REF", "column_names": ["n"]}}
-    condition = engine.render({**test, "arguments": [each, *test["arguments"][1:]]})
-    chosen = engine.evaluate(f"list_filter({_names(columns)}, lambda n: {'not ' * negated}({condition}))")
+    condition = parser.render({**test, "arguments": [each, *test["arguments"][1:]]})
+    chosen = parser.evaluate(f"list_filter({_names(columns)}, lambda n: {'not ' * negated}({condition}))")
     return [column for column in columns if column.name in chosen]
 
 
-def _repeated_star(tree: Any) -> Node | None:
-    """The COLUMNS(...) for each of whose columns an expression is repeated."""
+def _repeated_star(tree: Any) -> Syntax | None:
+    """Find the COLUMNS(...) for each of whose columns an expression is repeated."""
     if isinstance(tree, dict):
         if tree.get("class") == "STAR" and tree.get("columns"):
             return tree
@@ -186,13 +188,13 @@ def _repeated_star(tree: Any) -> Node | None:
     return None
 
 
-def _repeated_name(node: Node, star: Node, name: str) -> str:
-    r"""An alias may take `\0` from the column's name, and `\1` and so on from the pattern's groups."""
+def _repeated_name(node: Syntax, star: Syntax, name: str) -> str:
+    r"""Name a repeated output. Its alias may take `\0` from the column's name, and `\1` on from a pattern's groups."""
     pattern = functions.constant(star["expr"]) if "expr" in star else None
 
     def group(reference: re.Match[str]) -> str:
         if reference[1] == "0" or pattern is None:
             return name
-        return engine.evaluate(f"regexp_extract({literal(name)}, {literal(pattern)}, {reference[1]})")
+        return parser.evaluate(f"regexp_extract({literal(name)}, {literal(pattern)}, {reference[1]})")
 
     return re.sub(r"\\([0-9])", group, node.get("alias", "")) or name

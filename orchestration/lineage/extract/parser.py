@@ -1,4 +1,4 @@
-"""An empty DuckDB in memory, which parses SQL and knows the built-in functions. It can read no file."""
+"""Parses SQL into DuckDB's own syntax tree, with an empty DuckDB in memory that can read no file."""
 
 import json
 import re
@@ -11,9 +11,13 @@ from typing import Any, Literal
 
 import duckdb
 
-from orchestration.lineage.extract.flow import Node, Opaque
+from orchestration.engines.tracing import Untraceable
 from orchestration.sql import literal
 
+Syntax = dict[str, Any]
+"""A node of the tree that `json_serialize_sql` gives."""
+
+NULL: Syntax = {"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": {"kind": "NULL_LITERAL"}}
 FunctionKind = Literal["scalar", "aggregate", "unnest"]
 
 # DuckDB accepts expressions 1,000 levels deep, and a level takes several frames here.
@@ -36,8 +40,8 @@ def connection() -> duckdb.DuckDBPyConnection:
 
 
 @contextmanager
-def session() -> Iterator[None]:
-    """Sole use of the connection, and room to recurse."""
+def in_use() -> Iterator[None]:
+    """Keep other threads from the connection, and raise the recursion limit for deep trees."""
     with _lock:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _FRAMES))
@@ -47,22 +51,36 @@ def session() -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
-def parse(sql: str) -> Node:
-    """The tree of one query."""
+def parse(sql: str) -> Syntax:
+    """Parse one query into its tree."""
     options = "skip_null := true, skip_empty := true, skip_default := true"
-    parsed = json.loads(_scalar(f"json_serialize_sql({literal(sql)}, {options})"))
+    parsed = json.loads(evaluate(f"json_serialize_sql({literal(sql)}, {options})"))
     if parsed["error"]:
         if parsed.get("error_type") == "not implemented":
-            raise Opaque("The SQL is not a plain query.")
-        raise Opaque(f"DuckDB can't parse the SQL: {parsed['error_message'].splitlines()[0]}")
+            raise Untraceable("The SQL is not a plain query.")
+        raise Untraceable(f"DuckDB can't parse the SQL: {parsed['error_message'].splitlines()[0]}")
     statements = parsed.get("statements", [])
     if len(statements) != 1:
-        raise Opaque(f"The SQL has {len(statements)} statements, not one.")
+        raise Untraceable(f"The SQL has {len(statements)} statements, not one.")
     return statements[0]["node"]
 
 
-def render(expression: Node) -> str:
-    """An expression as SQL, which is also what DuckDB names an output that has no alias."""
+def parts(names: str) -> frozenset[str]:
+    """Give the keys that a kind of node may have: these, and the ones that any node may."""
+    return frozenset(f"{names} class type alias query_location query_location_length".split())
+
+
+def understood(node: Syntax, keys: frozenset[str]) -> None:
+    """Refuse a node with any part that the caller does not handle."""
+    if not keys.issuperset(node):
+        others = ", ".join(sorted(node.keys() - keys))
+        raise Untraceable(
+            f"The SQL has a construct that is not understood ({node.get('type')} with {others})."
+        )
+
+
+def render(expression: Syntax) -> str:
+    """Write an expression as SQL, which is also what DuckDB names an output that has no alias."""
     node = {
         "type": "SELECT_NODE",
         "cte_map": {},
@@ -71,24 +89,20 @@ def render(expression: Node) -> str:
         "aggregate_handling": "STANDARD_HANDLING",
     }
     document = json.dumps({"error": False, "statements": [{"node": node}]})
-    return _scalar(f"json_deserialize_sql({literal(document)})").removeprefix("SELECT ")
+    return evaluate(f"json_deserialize_sql({literal(document)})").removeprefix("SELECT ")
 
 
 def evaluate(expression: str) -> Any:
-    """The value of an expression that reads no data."""
-    return _scalar(expression)
-
-
-def _scalar(expression: str) -> Any:
+    """Compute an expression that reads no data."""
     try:
         return connection().execute(f"select {expression}").fetchall()[0][0]
     except (duckdb.Error, UnicodeError, TypeError) as error:
-        raise Opaque(f"DuckDB can't read part of the SQL: {str(error).splitlines()[0]}") from None
+        raise Untraceable(f"DuckDB can't read part of the SQL: {str(error).splitlines()[0]}") from None
 
 
 @cache
 def builtin_functions() -> dict[str, FunctionKind]:
-    """Every built-in function that depends on its arguments alone. A macro is of the kind that it wraps."""
+    """Give the kind of each built-in function that depends on its arguments alone. A macro has the kind it wraps."""
     listed = connection().execute(
         "select distinct lower(function_name), function_type, macro_definition from duckdb_functions() "
         "where internal and function_type in ('scalar', 'aggregate', 'window', 'macro')"
@@ -107,17 +121,17 @@ def builtin_functions() -> dict[str, FunctionKind]:
     return kinds
 
 
-def type_of(expression: Node) -> Any:
-    """The type of an expression that reads no data, or None if that can't be told here."""
+def type_of(expression: Syntax) -> Any:
+    """Find the type of an expression that reads no data, or None if that can't be told here."""
     try:
-        return data_type(_scalar(f"typeof({render(expression)})"))
-    except Opaque:
+        return data_type(evaluate(f"typeof({render(expression)})"))
+    except Untraceable:
         return None
 
 
 @cache
 def data_type(name: str) -> Any:
-    """A type's structure, or None if DuckDB does not know it."""
+    """Parse a type's name, or give None if DuckDB does not know it."""
     try:
         return connection().sqltype(name)
     except duckdb.Error:
