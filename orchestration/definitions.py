@@ -1,9 +1,8 @@
 """What workspace.yaml loads: the workspace that `WEIR_WORKSPACE` names, or else the current folder."""
 
 import os
-from pathlib import Path
 
 from orchestration.defs.location import build_definitions
 from orchestration.workspace import Workspace
 
-defs = build_definitions(Workspace.open(Path(os.environ.get("WEIR_WORKSPACE", "."))))
+defs = build_definitions(Workspace.open(os.environ.get("WEIR_WORKSPACE", ".")))

@@ -1,5 +1,359 @@
-"""The Python API."""
+"""The Python API: a method for each command. The command line and Dagster act through it.
+
+Each method imports its work when it is called, so that importing this loads neither dbt nor Dagster.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.runs.calls import Names, exclusive, listed, require_file_format, require_range
+from orchestration.runs.library import Library
 
-Workspace = WorkspaceFolder
+if TYPE_CHECKING:
+    import pyarrow
+
+    from orchestration.core.request import RunRequest
+    from orchestration.core.results import Results
+    from orchestration.drills.results import DrillRequest, DrillRun
+    from orchestration.report.page import ReportFile
+    from orchestration.runs.diff import Diff
+    from orchestration.runs.doctor import Diagnosis
+    from orchestration.runs.history import HistoryEntry
+    from orchestration.runs.host import Host
+    from orchestration.runs.lineage_commands import AuditTrail, ExportManifest, Impact, ReviewFile, Reviews
+    from orchestration.runs.query import QueryRows
+    from orchestration.runs.result import CheckRun, Rollback, RunResult
+    from orchestration.runs.session import Session
+    from orchestration.runs.status import BuildOrder, Status
+    from orchestration.runs.transforms.commands import Transforms
+    from orchestration.sample.init import SampleWorkspace
+
+Progress = Callable[[str], None]
+Variables = dict[str, Any] | None
+
+
+def _silent(message: str) -> None:
+    return
+
+
+@dataclass(frozen=True)
+class Workspace(WorkspaceFolder, Library):
+    """A folder with a dbt project. It caches nothing, so each call sees the files as they are then."""
+
+    progress: Progress = field(default=_silent, repr=False, compare=False)
+    _remembered: str | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    @exclusive()
+    def open(cls, folder: str | Path, target: str | None = None, *, progress: Progress = _silent) -> Self:
+        """Open a workspace. `progress` is called with a line of text whenever a slow step starts.
+
+        With a `target` of the dbt profile, every call works on it. With none, a run writes the profile's
+        default target, and the other calls read the one that the last run wrote.
+        """
+        found = super().open(Path(folder), target)
+        return replace(found, progress=progress, _remembered=None if target else found.target)
+
+    @staticmethod
+    @exclusive()
+    def init(
+        folder: str | Path,
+        *,
+        subscribers: int = 200,
+        correction: bool = True,
+        format: Literal["csv", "parquet"] = "csv",
+        progress: Progress = _silent,
+    ) -> SampleWorkspace:
+        """Make a sample workspace, with landing files in `csv` or `parquet`."""
+        from orchestration.sample.init import init_workspace
+
+        require_range("subscribers", subscribers, 1, 100_000_000)
+        require_file_format(format)
+        return init_workspace(
+            Path(folder), subscribers, correction=correction, file_format=format, progress=progress
+        )
+
+    @exclusive()
+    def run(
+        self,
+        select: Names = None,
+        *,
+        exclude: Names = None,
+        selector: str | None = None,
+        period: str | None = None,
+        full: bool = False,
+        full_refresh: bool = False,
+        vars: Variables = None,
+        accept: Names = None,
+        reason: str | None = None,
+        target: str | None = None,
+        threads: int | None = None,
+        dry_run: bool = False,
+    ) -> RunResult:
+        """Build what is stale, check it, publish it if the checks allow, and record the run in Dagster.
+
+        The arguments are the flags of `weir run`. A blocked or failed run is a result, and raises nothing.
+        """
+        from orchestration.core import periods
+        from orchestration.core.request import RunRequest
+        from orchestration.runs.commands import plan, recorded_run
+
+        require_range("threads", threads, 1)
+        request = RunRequest(
+            select=listed(select),
+            exclude=listed(exclude),
+            selector=selector,
+            periods=None if period is None else periods.parse(period),
+            force=full,
+            full_refresh=full_refresh,
+            variables=_plain(vars),
+            accept=listed(accept),
+            reason=reason,
+            target=target or self._named_target,
+            threads=threads,
+        )
+        return (plan if dry_run else recorded_run)(self._folder, request, self.progress)
+
+    def backfill(self, period: str, **options: Any) -> RunResult:
+        """Rebuild periods, such as `2026-01..2026-06`, and what depends on them. It takes the options of `run`."""
+        return self.run(period=period, **options | {"full": True})
+
+    @exclusive()
+    def check(self) -> CheckRun:
+        """Evaluate every check on the published generation, and build nothing."""
+        from orchestration.runs.commands import recorded_check
+
+        return recorded_check(self._folder, self.progress)
+
+    @exclusive()
+    def rollback(self, generation: int | None = None) -> Rollback:
+        """Publish an earlier generation again. The default is the one before the published one."""
+        from orchestration.runs.commands import recorded_rollback
+
+        return recorded_rollback(self._folder, generation, self.progress)
+
+    @exclusive()
+    def status(self, select: Names = None, *, vars: Variables = None) -> Status:
+        """Show what is published, stale, blocked or under mixed rules."""
+        from orchestration.runs.status import status
+
+        return status(self._session(self._folder, vars), listed(select))
+
+    @exclusive()
+    def doctor(self, *, vars: Variables = None) -> Diagnosis:
+        """List all that stops or changes the project under weir, on the target that `run` would write."""
+        from orchestration.runs.doctor import diagnose
+
+        return diagnose(self._session(replace(self._folder, target=self._named_target), vars))
+
+    @exclusive()
+    def graph(self, select: Names = None, *, order: Names = None) -> BuildOrder:
+        """Give the order in which models are built, and the edges that another `order` would break."""
+        from orchestration.runs.status import build_order
+
+        return build_order(self._session(self._folder), listed(select), listed(order))
+
+    @exclusive()
+    def query(self, sql: str, *, generation: int | None = None, candidate: bool = False) -> pyarrow.Table:
+        """Run one query on the published generation, an earlier `generation`, or the blocked `candidate`."""
+        from orchestration.runs.query import choose_generation, query_arrow
+
+        return query_arrow(choose_generation(self._folder, generation, candidate), sql)
+
+    @exclusive()
+    def rows(self, sql: str, *, generation: int | None = None, candidate: bool = False) -> QueryRows:
+        """Run a query as `query` does, and return Python values. This is what `weir query` prints."""
+        from orchestration.runs.query import QueryRows, choose_generation, query
+
+        return QueryRows(*query(choose_generation(self._folder, generation, candidate), sql))
+
+    @exclusive()
+    def history(self, limit: int = 50) -> Results[HistoryEntry]:
+        """List the latest generations, blocked and failed runs, and rollbacks, oldest first."""
+        from orchestration.runs.history import history
+
+        require_range("limit", limit, 1)
+        return history(self._folder, limit)
+
+    @exclusive()
+    def diff(
+        self,
+        a: int | str | None = None,
+        b: int | str | None = None,
+        *,
+        candidate: bool = False,
+        limit: int = 20,
+    ) -> Diff:
+        """Show what changed from generation `a` to `b`, and why. The default is the last change.
+
+        `candidate` compares with the blocked candidate. A table's rows are given if at most `limit` differ.
+        """
+        from orchestration.runs.diff import diff_of
+
+        require_range("limit", limit, 0)
+        return diff_of(self._folder, a, "candidate" if candidate else b, limit)
+
+    @exclusive()
+    def drill(
+        self,
+        names: Names = None,
+        *,
+        source: str | None = None,
+        period: str | None = None,
+        key: Names = None,
+        measure: str | None = None,
+        group: str | None = None,
+        group_value: str | None = None,
+        model: str | None = None,
+        model_measure: str | None = None,
+    ) -> DrillRun:
+        """Inject these faults, or all, into a throwaway candidate, and show which checks catch them."""
+        from orchestration.drills.results import DrillRequest
+        from orchestration.drills.run import run_drills
+
+        request = DrillRequest(
+            listed(names), source, period, listed(key), measure, group, group_value, model, model_measure
+        )
+        return run_drills(self._folder, request, self.progress)
+
+    @exclusive()
+    def impact(
+        self,
+        field: str,
+        *,
+        upstream: bool = False,
+        candidate: bool = False,
+        full_paths: bool = False,
+        save_fixture: str | None = None,
+    ) -> Impact:
+        """Show what `TABLE.COLUMN` can affect, or what it came from. `save_fixture` names the reviewing team."""
+        from orchestration.runs.lineage_commands import impact
+
+        return impact(self._folder, field, upstream, candidate, full_paths, save_fixture)
+
+    @exclusive()
+    def lineage(self, *, candidate: bool = False, min_coverage: float | None = None) -> AuditTrail:
+        """Give the field graph, its coverage and its gate."""
+        from orchestration.runs.lineage_commands import audit
+
+        require_range("min_coverage", min_coverage, 0, 1)
+        return audit(self._folder, candidate, min_coverage)
+
+    @exclusive()
+    def verify_lineage(self, source: Names = None, *, min_coverage: float | None = None) -> AuditTrail:
+        """Give `lineage`, with its edges tested by perturbing these sources, or all, in a throwaway candidate."""
+        from orchestration.drills.verify_lineage import verify_in
+        from orchestration.runs.candidate import Candidate
+
+        trail = self.lineage(min_coverage=min_coverage)
+        with Candidate.open(self.session()) as candidate:
+            found = verify_in(candidate, listed(source))
+        return replace(trail, passed=trail.passed and found["passed"], verification=found)
+
+    @exclusive()
+    def openlineage(self, namespace: str = "weir") -> Results[dict[str, Any]]:
+        """Give the published generation's lineage as OpenLineage run events."""
+        from orchestration.runs.lineage_commands import openlineage
+
+        return openlineage(self._folder, namespace)
+
+    @exclusive()
+    def reviews(self) -> Reviews:
+        """List the reviews that the last run needed, given or still due."""
+        from orchestration.runs.lineage_commands import reviews
+
+        return reviews(self._folder)
+
+    @exclusive()
+    def review(self, subject: str, *, by: str, reason: str, clear: Names = None) -> ReviewFile:
+        """Record a review of a released `MODEL.COLUMN`, or of a `MODEL` with unknown outputs."""
+        from orchestration.runs.lineage_commands import review
+
+        return review(self._folder, subject, by, reason, listed(clear))
+
+    @exclusive()
+    def export(self, out: str | Path, *, audience: str, format: str = "parquet") -> ExportManifest:
+        """Write what one audience may see of the published generation into a folder, as `parquet` or `csv`."""
+        from orchestration.runs.lineage_commands import export
+
+        require_file_format(format)
+        return export(self._folder, audience, Path(out), format)
+
+    @exclusive()
+    def report(self, out: str | Path | None = None) -> ReportFile:
+        """Write one self-contained HTML page. The default is `report.html` in the workspace."""
+        from orchestration.report.page import ReportFile, write_report
+
+        path = Path(out or self.root / "report.html").expanduser().absolute()
+        return ReportFile(str(path), write_report(self._folder, path))
+
+    def ui(self, port: int = 3000) -> int:
+        """Run Dagster's UI and daemon on loopback until interrupted, and return their exit status."""
+        from orchestration.runs.dagster_sync.ui import serve
+
+        require_range("port", port, 1, 65535)
+        return serve(self._folder, port, self.progress)
+
+    @property
+    def transforms(self) -> Transforms:
+        """The subcommands of `weir transform`."""
+        from orchestration.runs.transforms.commands import Transforms
+
+        return Transforms(self._folder, self.progress)
+
+    # For a client that is itself the host of a run, as a Dagster op is. These take and give internal types.
+
+    def session(self) -> Session:
+        """Read the project and the warehouse, with the published generation's variables."""
+        from orchestration.runs.host import Host
+        from orchestration.runs.session import Session
+
+        return Session.as_published(self._folder, Host(self.progress))
+
+    @contextlib.contextmanager
+    def hosted_run(self, request: RunRequest, host: Host) -> Iterator[RunResult]:
+        """Do a run, and keep the writer's lock while the host records its result."""
+        from orchestration.runs.run import running
+
+        with exclusive(), running(self._folder, request, host) as result:
+            yield result
+
+    @exclusive()
+    def hosted_check(self, request: RunRequest, host: Host) -> RunResult:
+        from orchestration.runs.check import check_published
+
+        return check_published(self._folder, request, host)
+
+    @exclusive()
+    def hosted_drill(self, request: DrillRequest, host: Host) -> DrillRun:
+        from orchestration.drills.run import run_drills
+
+        return run_drills(self._folder, request, host.progress, host)
+
+    @property
+    def _named_target(self) -> str | None:
+        return None if self.target == self._remembered else self.target
+
+    @property
+    @exclusive()
+    def _folder(self) -> WorkspaceFolder:
+        """Look again for the last run's target, which may have changed since this was opened."""
+        return WorkspaceFolder.open(self.root, self._named_target)
+
+    def _session(self, folder: WorkspaceFolder, variables: Variables = None) -> Session:
+        from orchestration.runs.host import Host
+        from orchestration.runs.session import Session
+
+        return Session(folder, _plain(variables), None, Host(self.progress))
+
+
+def _plain(variables: Variables) -> dict[str, Any]:
+    """Make dbt variables JSON values, as the ledger stores them."""
+    return json.loads(json.dumps(variables or {}, default=str))

@@ -2,19 +2,29 @@
 
 import atexit
 import gc
-import importlib
 import json
 import os
-import pkgutil
 import sys
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from orchestration.cli import commands
-from orchestration.cli.documents import error_json
-from orchestration.errors import BuildError, UsageError, WeirError
+from orchestration.cli.commands import (
+    drill,
+    history,
+    init,
+    lineage,
+    patterns,
+    query,
+    release,
+    run,
+    status,
+    transform,
+)
+from orchestration.core.results import as_json
+from orchestration.errors import UsageError, WeirError
+from orchestration.runs.calls import path_error
 
 app = typer.Typer(
     help="Build a dbt project on Dagster, check it, and publish all or nothing.",
@@ -28,11 +38,8 @@ app = typer.Typer(
 # Typer exports this subclass of the parser's usage error, and not the class itself.
 _ParserError: Any = typer.BadParameter.__base__
 
-_FIRST_IN_HELP = ("init", "run", "status", "doctor", "query", "check", "history", "diff", "ui")
-for _name in dict.fromkeys(
-    [*_FIRST_IN_HELP, *(module.name for module in pkgutil.iter_modules(commands.__path__))]
-):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{_name}").app)
+for _group in (init, run, status, query, history, drill, lineage, release, patterns, transform):
+    app.add_typer(_group.app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -66,15 +73,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        _fail(
-            WeirError(f"{error.strerror or error}.", place=error.filename, fix="Check the path and the disk.")
-        )
-    except Exception as error:
-        from orchestration.engines.database import DatabaseError
-
-        if not isinstance(error, DatabaseError):
-            raise
-        _fail(BuildError(f"The warehouse refused a statement: {error}", fix="Correct that, and try again."))
+        _fail(path_error(error))
 
 
 def _refuse_arguments(error: Any) -> NoReturn:
@@ -93,5 +92,5 @@ def _refuse_arguments(error: Any) -> NoReturn:
 def _fail(error: WeirError) -> NoReturn:
     print(f"error: {error}", file=sys.stderr)
     if "--json" in sys.argv:
-        print(json.dumps({"error": error_json(error)}))
+        print(json.dumps({"error": as_json(error)}))
     sys.exit(error.exit_status)

@@ -1,16 +1,19 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the workspace that they name."""
 
-import json
+import contextlib
 import os
 import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from orchestration.cli.output import progress
+from orchestration import Workspace
+from orchestration.cli.output import progress, progress_display
 from orchestration.errors import UsageError, WeirError
-from orchestration.workspace import Workspace
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Select = Annotated[
@@ -32,10 +35,24 @@ ReadTarget = Annotated[
     str | None,
     typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile. Default: the last run's."),
 ]
+Candidate = Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")]
+
+
+class Format(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+
+
+@contextlib.contextmanager
+def working(context: typer.Context, target: str | None = None) -> Iterator[Workspace]:
+    """Open the workspace, and show the progress of its calls until the block ends."""
+    workspace = open_workspace(context, target)
+    with progress_display() as show:
+        yield replace(workspace, progress=show)
 
 
 def open_workspace(context: typer.Context, target: str | None = None) -> Workspace:
-    """The workspace that `-C` names."""
+    """Open the workspace that `-C` names."""
     try:
         workspace = Workspace.open(context.obj, target)
     except WeirError as error:
@@ -67,7 +84,7 @@ def _from_here(folder: Path) -> str:
 
 
 def pasteable(context: typer.Context, advice: str) -> str:
-    """A label, a colon and a `weir` command, with the `-C` that this command was given."""
+    """Add the `-C` that this command was given to advice, which is a label, a colon and a `weir` command."""
     if context.obj == Path():
         return advice
     return advice.replace(": weir ", f": weir -C {shlex.quote(str(context.obj))} ", 1)
@@ -90,4 +107,4 @@ def parse_variables(text: str | None) -> dict[str, Any]:
             place="--vars",
             fix="Write, for example, --vars '{factor: 1.05}', with a space after the colon.",
         )
-    return json.loads(json.dumps(variables, default=str))
+    return variables

@@ -7,16 +7,26 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
-from orchestration.core.json_values import jsonable
+import typer
+
+from orchestration.core import results
+
+R = TypeVar("R", bound=results.Result)
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1, "dim": 2}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(jsonable(document), indent=2, allow_nan=False))
+    print(json.dumps(results.as_json(document), indent=2, allow_nan=False))
+
+
+def finish(result: R, as_json: bool, print_text: Callable[[R], None]) -> NoReturn:
+    """Print a result as JSON or as text, and exit with its status."""
+    (print_json if as_json else print_text)(result)
+    raise typer.Exit(result.exit_status)
 
 
 def styled(text: str, style: str) -> str:

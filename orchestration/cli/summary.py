@@ -21,10 +21,14 @@ def describe_periods(found: list[str]) -> str:
     return ", ".join(ranges[:_SHOWN_RANGES]) + more
 
 
-def print_models(heading: str, models: dict[str, list[str]]) -> None:
+def print_plan(plan: dict[str, list[str]]) -> None:
+    if not plan:
+        print("Nothing is stale.")
+        return
     print_table(
-        [heading, "periods"], [(name, describe_periods(found) or "all") for name, found in models.items()]
+        ["would build", "periods"], [(name, describe_periods(p) or "all") for name, p in plan.items()]
     )
+    print("\nNothing was built. A reader whose parents come out unchanged may be skipped.")
 
 
 def print_result(result: "RunResult") -> None:
@@ -46,7 +50,7 @@ def print_result(result: "RunResult") -> None:
         print_checks(result.checks)
     print_notices(result.notices)
     print(_verdict(result))
-    for line in result.advice:
+    for line in result.next:
         print(f"  {line}")
 
 

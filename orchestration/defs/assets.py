@@ -7,13 +7,16 @@ import dagster as dg
 
 from orchestration.defs.config import RunSettings
 from orchestration.defs.events import RequestedAssets
-from orchestration.defs.host import check_in_op, run_in_op
+from orchestration.defs.host import OpHost
 from orchestration.defs.specs import Specs, is_external
 from orchestration.runs.session import Session
+from orchestration.workspace import Workspace
 
 
-def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | dg.AssetSpec]:
-    workspace, nodes = session.workspace, session.project.nodes
+def build_assets(
+    workspace: Workspace, session: Session, specs: Specs
+) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    nodes = session.project.nodes
     ours = {name: spec for name, spec in specs.assets.items() if not is_external(nodes[name])}
     names = {spec.key: name for name, spec in ours.items()}
 
@@ -25,9 +28,9 @@ def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | d
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
     def tables(context: dg.AssetExecutionContext, config: RunSettings) -> Iterator[Any]:
-        op_context = context.op_execution_context
+        host = OpHost(context.op_execution_context, workspace)
         if not context.selected_asset_keys:
-            yield from check_in_op(op_context, workspace)
+            yield from host.check()
             return
         request = config.request(workspace)
         request.models, request.force = [names[key] for key in context.selected_asset_keys], True
@@ -39,13 +42,15 @@ def build_assets(session: Session, specs: Specs) -> list[dg.AssetsDefinition | d
         )
         if keys:
             request.periods, request.lenient_periods = [(min(keys), max(keys))], True
-        yield from run_in_op(op_context, workspace, request, RequestedAssets(set(request.models), keys))
+        yield from host.run(request, RequestedAssets(set(request.models), keys))
 
     external = [spec for name, spec in specs.assets.items() if name not in ours]
-    return [tables, *external, *_checks_on_external(session, specs, set(names))]
+    return [tables, *external, *_checks_on_external(workspace, specs, set(names))]
 
 
-def _checks_on_external(session: Session, specs: Specs, ours: set[dg.AssetKey]) -> list[dg.AssetsDefinition]:
+def _checks_on_external(
+    workspace: Workspace, specs: Specs, ours: set[dg.AssetKey]
+) -> list[dg.AssetsDefinition]:
     checks = [check for check in specs.checks if check.asset_key not in ours]
     if not checks:
         return []
@@ -54,6 +59,6 @@ def _checks_on_external(session: Session, specs: Specs, ours: set[dg.AssetKey]) 
     def source_checks(context: dg.AssetCheckExecutionContext) -> Iterator[Any]:
         # In a run that builds, the gate has evaluated these already.
         if not context.run.asset_selection and context.run.asset_check_selection:
-            yield from check_in_op(context.op_execution_context, session.workspace)
+            yield from OpHost(context.op_execution_context, workspace).check()
 
     return [source_checks]

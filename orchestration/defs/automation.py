@@ -25,7 +25,7 @@ def landing_sensor(workspace: Workspace, job: dg.JobDefinition) -> dg.SensorDefi
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         cursor = json.loads(context.cursor or "{}")
         try:
-            reason = _reason_to_wait(Session.as_published(workspace), cursor)
+            reason = _reason_to_wait(workspace.session(), cursor)
         except WeirError as error:
             return dg.SkipReason(str(error))
         context.update_cursor(json.dumps(cursor))
@@ -66,7 +66,7 @@ def monthly_schedule(workspace: Workspace, job: dg.JobDefinition) -> dg.Schedule
         description="Builds what is stale on the first of each month.",
     )
     def schedule() -> dg.RunRequest | dg.SkipReason:
-        rollback = standing_rollback(Session.as_published(workspace))
+        rollback = standing_rollback(workspace.session())
         return dg.SkipReason(f"Waiting: {rollback}.") if rollback else dg.RunRequest()
 
     return schedule

@@ -25,21 +25,21 @@ def evaluations(
     instance: dg.DagsterInstance,
     result: RunResult,
     ledger: Ledger,
-    told: DagsterSyncState,
+    synced: DagsterSyncState,
     due: dict[str, set[str]],
 ) -> Iterator[dg.AssetCheckEvaluation]:
-    """Those of the `due` periods of each model, and those that Dagster shows otherwise than they are."""
+    """Yield the evaluations of each model's `due` periods, and those that Dagster shows otherwise than they are."""
     targets: dict[str, dict[str, Any]] = {}
     for check in (check for check in result.checks if check.model in ledger.tables):
         table, name = ledger.tables[check.model], f"{check.model}/{check.name}"
-        before = told.checks.get(name, {})
+        before = synced.checks.get(name, {})
         rebuilt = due.get(check.model, set())
         by_period = _failures_by_period(check, table, rebuilt | before.keys())
         states = {
             p: digest(check.unknown, [(f.fingerprint, f.waiver) for f in found])
             for p, found in by_period.items()
         }
-        told.checks[name] = states
+        synced.checks[name] = states
         news = [
             period
             for period in by_period
@@ -61,7 +61,7 @@ def evaluations(
 
 
 def _failures_by_period(check: CheckResult, table: Table, also: set[str]) -> dict[str, list[Failure]]:
-    """A failure that has no period fails every partition."""
+    """Group a check's failures by partition. A failure that has no period fails every partition."""
     partitions = sorted(filter(periods.is_period, {*table.periods, *check.periods, *also}))
     if not (check.by_period and partitions):
         return {WHOLE: check.failures}
@@ -73,7 +73,7 @@ def _failures_by_period(check: CheckResult, table: Table, also: set[str]) -> dic
 
 
 def _latest_materializations(instance: dg.DagsterInstance, table: Table) -> dict[str, Any]:
-    """Dagster shows a check only while it targets its partition's latest materialization."""
+    """Find each partition's latest materialization, as Dagster shows a check only while it targets that."""
     latest: dict[str, Any] = {}
     cursor, wanted = None, {WHOLE, *filter(periods.is_period, table.periods)}
     while not wanted <= latest.keys():

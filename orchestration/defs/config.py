@@ -1,13 +1,11 @@
 """What the launchpad can set for a run."""
 
-from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from orchestration.core.request import RunRequest
-from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 
 
@@ -22,8 +20,8 @@ class RunSettings(dg.Config):
     reason: str | None = Field(None, description="Why, for the ledger. Needed with `accept`.")
 
     def request(self, workspace: Workspace) -> RunRequest:
-        """A run that nobody typed keeps the variables in force, so that it changes no rule by itself."""
-        published = Session.as_published(replace(workspace, target=self.target or workspace.target))
+        """Make the request. It keeps the published variables by default, so that it changes no rule by itself."""
+        published = (Workspace.open(workspace.root, self.target) if self.target else workspace).session()
         return RunRequest(
             variables=published.variables if self.vars is None else self.vars,
             target=published.target,

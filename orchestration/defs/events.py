@@ -11,7 +11,8 @@ from orchestration.core import graph, periods
 from orchestration.core.ledger import Ledger, Table, empty_measure
 from orchestration.core.periods import WHOLE
 from orchestration.defs.check_events import evaluations
-from orchestration.defs.extras import hooks
+from orchestration.lineage.edges import ROWS
+from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.runs.dagster_sync.home import DagsterSyncState, ledger_version
 from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace
@@ -34,7 +35,8 @@ def record(
     context: dg.OpExecutionContext,
     workspace: Workspace,
     result: RunResult,
-    asked: RequestedAssets | None = None,
+    requested: RequestedAssets,
+    metrics: dict[str, dict[str, Any]],
 ) -> Iterator[Any]:
     """Yield the events, and then fail the step if the run was blocked or failed."""
     instance, ledger = context.instance, result.ledger
@@ -47,24 +49,22 @@ def record(
         raise dg.Failure(str(result.error), allow_retries=False)
 
     home = Path(instance.root_directory).resolve()
-    told = DagsterSyncState.read(workspace, home)
+    synced = DagsterSyncState.read(workspace, home)
     is_published = result.outcome != "blocked" and not result.checks_only
     if result.rolled_back:
-        _forget_absent_periods(instance, ledger, told)
+        _forget_absent_periods(instance, ledger, synced)
     due = {}
     for name in graph.parents_first({name: table.parents for name, table in ledger.tables.items()}):
         table = ledger.tables[name]
         rebuilt = result.built.get(name, result.landed.get(name))
-        due[name] = (asked or RequestedAssets()).of(name, table) | (
-            set() if rebuilt is None else set(rebuilt) or {WHOLE}
-        )
+        due[name] = requested.of(name, table) | (set() if rebuilt is None else set(rebuilt) or {WHOLE})
         if is_published and _is_materializable(name, table):
-            due[name] |= _update(told, name, table)
-            yield from _materializations(instance, ledger, name, due[name], result)
-    yield from evaluations(instance, result, ledger, told, due)
+            due[name] |= _update(synced, name, table)
+            yield from _materializations(instance, ledger, name, due[name], result, metrics.get(name, {}))
+    yield from evaluations(instance, result, ledger, synced, due)
     if not result.checks_only:
-        told.ledger = ledger_version(ledger) if is_published else ""
-    told.write(workspace, home)
+        synced.ledger = ledger_version(ledger) if is_published else ""
+    synced.write(workspace, home)
 
     if blocking := [check for check in result.checks if check.blocking]:
         failed = "; ".join(f"{c.name} on {c.model} {periods.describe(c.periods)}".strip() for c in blocking)
@@ -85,28 +85,28 @@ def _shown(table: Table) -> dict[str, str]:
     return {period: f"{part.checksum}/{part.rule}" for period, part in table.slices.items() if part.listed}
 
 
-def _update(told: DagsterSyncState, name: str, table: Table) -> set[str]:
-    """The periods that Dagster shows otherwise than they are."""
-    told.keys[name] = table.asset_key
-    before, told.slices[name] = told.slices.get(name, {}), _shown(table)
-    return {period for period, _ in before.items() ^ told.slices[name].items()}
+def _update(synced: DagsterSyncState, name: str, table: Table) -> set[str]:
+    """Enter a table in the sync state, and return the periods that Dagster shows otherwise than they are."""
+    synced.keys[name] = table.asset_key
+    before, synced.slices[name] = synced.slices.get(name, {}), _shown(table)
+    return {period for period, _ in before.items() ^ synced.slices[name].items()}
 
 
-def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, told: DagsterSyncState) -> None:
-    """Dagster cannot forget one partition, so an asset that has lost some is wiped and told afresh."""
+def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, synced: DagsterSyncState) -> None:
+    """Dagster cannot forget one partition, so an asset that has lost some is wiped and recorded again."""
     lost = [
         name
-        for name, shown in told.slices.items()
+        for name, shown in synced.slices.items()
         if name not in ledger.tables or shown.keys() - _shown(ledger.tables[name]).keys()
     ]
     if lost:
-        instance.wipe_assets([dg.AssetKey(told.keys[name]) for name in lost])
+        instance.wipe_assets([dg.AssetKey(synced.keys[name]) for name in lost])
     for name in lost:
-        del told.slices[name]
+        del synced.slices[name]
 
 
 def _materializations(
-    instance: dg.DagsterInstance, ledger: Ledger, name: str, due: set[str], result: RunResult
+    instance: dg.DagsterInstance, ledger: Ledger, name: str, due: set[str], result: RunResult, metrics: dict
 ) -> Iterator[dg.AssetMaterialization]:
     table = ledger.tables[name]
     due = {period for period in due if (periods.is_period(period) if table.period else period == WHOLE)}
@@ -119,8 +119,7 @@ def _materializations(
         "dagster/table_name": f"{ledger.catalog}.{table.schema}.{table.identifier}",
         "generation": ledger.generation,
     }
-    for hook in hooks("asset_metadata"):
-        shared |= hook(ledger, name)
+    shared |= metrics | _column_lineage(ledger, name)
     # Dagster reads the lineage from an asset's latest event, and it is most of the cost of storing one.
     lineage = {key: shared.pop(key) for key in shared.keys() & {"dagster/column_lineage"}}
     provenance, last = _provenance(instance, ledger, table), max(due)
@@ -144,6 +143,28 @@ def _materializations(
             metadata=shared | own | {"skipped": is_skipped} | (lineage if period == last else {}),
             tags=versions,
         )
+
+
+def _column_lineage(ledger: Ledger, name: str) -> dict[str, Any]:
+    """Give a table's lineage as metadata. Dagster's edges have no type, so inputs of values and rows are alike."""
+    if DOCUMENT not in ledger.documents:
+        return {}
+    table = FieldGraph(ledger.documents[DOCUMENT]).table(name)
+    if table.is_source:
+        return {}
+    traced = table.traced
+    inputs = {
+        column: [
+            dg.TableColumnDep(dg.AssetKey(ledger.tables[source].asset_key), input_column)
+            for source, input_column in sorted({edge[:2] for edge in (*edges, *traced.rows)})
+            if input_column != ROWS and source in ledger.tables
+        ]
+        for column, edges in traced.fields.items()
+    }
+    metadata: dict[str, Any] = {"dagster/column_lineage": dg.TableColumnLineage(inputs)}
+    if traced.unknown:
+        metadata["unknown_lineage"] = {"owner": table.owner, "columns": traced.unknown}
+    return metadata
 
 
 def _provenance(instance: dg.DagsterInstance, ledger: Ledger, table: Table) -> dict[str, str]:

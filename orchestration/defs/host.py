@@ -1,23 +1,20 @@
 """A run inside a Dagster op: the UI's button, a backfill, the schedule or the sensor."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 
 from orchestration.core.request import RunRequest
 from orchestration.defs.events import RequestedAssets, record
-from orchestration.defs.extras import hooks
+from orchestration.defs.python_steps import launch
 from orchestration.errors import WeirError
 from orchestration.runners.job import Job, Report
 from orchestration.runs.host import Host
-from orchestration.runs.run import running
+from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace
-
-
-def call_service(context: dg.OpExecutionContext, workspace: Workspace, name: str, payload: Any) -> Any:
-    services = {key: service for found in hooks("SERVICES") for key, service in found.items()}
-    return services[name](context, workspace, payload)
 
 
 class OpHost(Host):
@@ -25,34 +22,30 @@ class OpHost(Host):
         super().__init__(context.log.info)
         self._context = context
         self._workspace = workspace
+        self._metrics: dict[str, dict[str, Any]] = defaultdict(dict)
+        """Python steps' metrics, by table. In the ledger, a timing would count as a change."""
 
     def tag(self, tags: dict[str, str]) -> None:
         self._context.instance.add_run_tags(self._context.run_id, tags)
 
-    def launch_step(self, job: "Job", model: str) -> "Report":
-        return self.call("runner", (str(job.folder), [model, job.name]))
+    def launch_step(self, job: Job, model: str) -> Report:
+        report = launch(self._context, self._workspace, job)
+        for table in (model, job.name):
+            self._metrics[table] |= {f"runner/{key}": value for key, value in report.metrics.items()}
+        return report
 
-    def call(self, service: str, payload: Any) -> Any:
-        return call_service(self._context, self._workspace, service, payload)
+    def events(self, result: RunResult, requested: RequestedAssets | None = None) -> Iterator[Any]:
+        return record(self._context, self._workspace, result, requested or RequestedAssets(), self._metrics)
 
+    def run(self, request: RunRequest, requested: RequestedAssets | None = None) -> Iterator[Any]:
+        """Do a run, and yield its events while the writer's lock is still held."""
+        with self._workspace.hosted_run(replace(request, run_id=self._context.run_id), self) as result:
+            yield from self.events(result, requested)
 
-def run_in_op(
-    context: dg.OpExecutionContext,
-    workspace: Workspace,
-    request: RunRequest,
-    asked: RequestedAssets | None = None,
-) -> Iterator[Any]:
-    """Do a run, and yield its events while the writer's lock is still held."""
-    request.run_id = context.run_id
-    with running(workspace, request, OpHost(context, workspace)) as result:
-        yield from record(context, workspace, result, asked)
-
-
-def check_in_op(context: dg.OpExecutionContext, workspace: Workspace) -> Iterator[Any]:
-    from orchestration.runs.check import check_published
-
-    try:
-        result = check_published(workspace, RunRequest(run_id=context.run_id), OpHost(context, workspace))
-    except WeirError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-    yield from record(context, workspace, result)
+    def check(self) -> Iterator[Any]:
+        """Evaluate the checks, and yield their events."""
+        try:
+            result = self._workspace.hosted_check(RunRequest(run_id=self._context.run_id), self)
+        except WeirError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+        yield from self.events(result)

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from orchestration.defs.config import RunSettings
-from orchestration.defs.host import check_in_op, run_in_op
+from orchestration.defs.host import OpHost
 from orchestration.defs.specs import Specs, is_external
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
@@ -15,7 +15,7 @@ from orchestration.workspace import Workspace
 def run_job(workspace: Workspace) -> dg.JobDefinition:
     @dg.op(out={})
     def build_what_is_stale(context: dg.OpExecutionContext, config: RunSettings) -> Iterator[Any]:
-        yield from run_in_op(context, workspace, config.request(workspace))
+        yield from OpHost(context, workspace).run(config.request(workspace))
 
     @dg.job(description="Build what is stale, check it, and publish all or nothing, as `weir run` does.")
     def weir_run() -> None:
@@ -29,7 +29,7 @@ def checks_job(workspace: Workspace) -> dg.JobDefinition:
 
     @dg.op(out={})
     def evaluate_checks(context: dg.OpExecutionContext) -> Iterator[Any]:
-        yield from check_in_op(context, workspace)
+        yield from OpHost(context, workspace).check()
 
     @dg.job(description="Evaluate every check on the published generation, and build nothing.")
     def asset_checks() -> None:

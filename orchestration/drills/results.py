@@ -1,21 +1,20 @@
 """What a drill is asked and what it finds, and the latest findings as the report reads them."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
+from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
-from orchestration.core.stored import require_format
+from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.drills.catalog import DRILLS
-
-FORMAT = 1
 
 
 @dataclass
 class DrillRequest:
-    """Whatever is left out is taken from the source's `meta.weir`, or else inferred."""
+    """Which drills to run, and on what. What is left out comes from the source's `meta.weir`, or is inferred."""
 
     names: list[str] = field(default_factory=list)
     source: str | None = None
@@ -32,6 +31,8 @@ class DrillRequest:
 
 @dataclass
 class Drill:
+    """One injected fault, and what noticed it."""
+
     name: str
     source: str
     period: str | None
@@ -69,7 +70,9 @@ class Drill:
 
 
 @dataclass
-class DrillRun:
+class DrillRun(Result):
+    """What came of drilling one source."""
+
     source: str
     period: str | None
     chosen: dict[str, dict[str, Any]]
@@ -79,6 +82,14 @@ class DrillRun:
     @property
     def exit_status(self) -> int:
         return int(any(drill.blind_spot for drill in self.drills))
+
+
+@dataclass
+class _StoredDrills:
+    drills: list[Drill]
+
+
+_FORMAT = StoredFormat(_StoredDrills, 1)
 
 
 def matrix_columns(drills: list[Drill]) -> list[tuple[str, str]]:
@@ -92,11 +103,8 @@ def load_drills(workspace: WorkspaceFolder) -> list[Drill]:
     """The latest result of each drill on each source."""
     path = workspace.state_dir / "drills.json"
     try:
-        stored = json.loads(path.read_bytes())
-        require_format(stored["format"], FORMAT, path)
-        known = {item.name for item in fields(Drill)}
-        return [Drill(**{key: drill[key] for key in known & drill.keys()}) for drill in stored["drills"]]
-    except (OSError, ValueError, KeyError, TypeError):
+        return _FORMAT.load(path.read_bytes(), path).drills
+    except (OSError, DamagedError):
         return []
 
 
@@ -105,4 +113,6 @@ def save_drills(workspace: WorkspaceFolder, drills: list[Drill]) -> None:
         latest = {(drill.source, drill.name): drill for drill in [*load_drills(workspace), *drills]}
         order = {name: place for place, name in enumerate(DRILLS)}
         kept = [asdict(latest[key]) for key in sorted(latest, key=lambda key: (key[0], order.get(key[1], 0)))]
-        write_atomically(workspace.state_dir / "drills.json", json.dumps({"format": FORMAT, "drills": kept}))
+        write_atomically(
+            workspace.state_dir / "drills.json", json.dumps({"format": _FORMAT.version, "drills": kept})
+        )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
+
+from orchestration.core.graph import depths
 
 _ROW, _HEIGHT, _GAP, _CHARACTER, _SWEEPS = 42, 28, 44, 7.3, 4
 
@@ -36,7 +37,7 @@ def lay_out(nodes: Iterable[str], edges: Iterable[Sequence[str]]) -> Drawing:
         parents.setdefault(start, [])
         if start != end and start not in parents.setdefault(end, []):
             parents[end].append(start)
-    depth = _depths(parents)
+    depth = depths(parents)
     routes: list[list[Place]] = [
         [start, *((start, end, column) for column in range(depth[start] + 1, depth[end])), end]
         for end, starts in parents.items()
@@ -59,17 +60,6 @@ def lay_out(nodes: Iterable[str], edges: Iterable[Sequence[str]]) -> Drawing:
     ]
     paths = [(str(route[0]), str(route[-1]), _path([spans[place] for place in route])) for route in routes]
     return Drawing(max(x - _GAP, 0) + 2, max(row.values(), default=0) * _ROW + _HEIGHT + 4, boxes, paths)
-
-
-def _depths(parents: dict[str, list[str]]) -> dict[str, int]:
-    try:
-        order = list(TopologicalSorter(parents).static_order())
-    except CycleError:
-        order = list(parents)
-    depth: dict[str, int] = {}
-    for name in order:
-        depth[name] = max((depth[parent] + 1 for parent in parents[name] if parent in depth), default=0)
-    return depth
 
 
 def _rows(columns: list[list[Place]], routes: list[list[Place]]) -> dict[Place, int]:

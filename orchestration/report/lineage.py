@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core import graph
 from orchestration.lineage.audit import audit_trail
 from orchestration.lineage.graph import DOCUMENT
 
@@ -137,21 +138,21 @@ def _field_graph(trail: dict[str, Any]) -> str:
 
 def _connected(tables: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     """The groups of tables that have edges between them, each in build order."""
-    group: dict[str, set[str]] = {}
-    for table in tables:
-        joined = {table["name"]}.union(*(group.get(name, ()) for name in table["reads"]))
-        group.update(dict.fromkeys(joined, joined))
-    found: dict[str, list[dict[str, Any]]] = {}
-    for table in tables:
-        found.setdefault(min(group[table["name"]]), []).append(table)
-    return list(found.values())
+    reads = {table["name"]: table["reads"] for table in tables}
+    reads = graph.restrict(reads, reads)
+    neighbours = {name: [*reads[name], *readers] for name, readers in graph.invert(reads).items()}
+    groups = []
+    while tables:
+        names = graph.reach(neighbours, [tables[0]["name"]])
+        groups.append([table for table in tables if table["name"] in names])
+        tables = [table for table in tables if table["name"] not in names]
+    return groups
 
 
 def _band(tables: list[dict[str, Any]], unknown: dict[str, Any]) -> str:
-    depth: dict[str, int] = {}
+    depth = graph.depths({table["name"]: table["reads"] for table in tables})
     layers: dict[int, list[str]] = {}
     for table in tables:
-        depth[table["name"]] = 1 + max((depth.get(name, -1) for name in table["reads"]), default=-1)
         layers.setdefault(depth[table["name"]], []).append(_card(table, unknown))
     shown = "".join(f'<div class="layer">{"".join(cards)}</div>' for _, cards in sorted(layers.items()))
     return f'<div class="layers">{shown}</div>'

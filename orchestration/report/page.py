@@ -3,11 +3,14 @@
 import base64
 import hashlib
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.project import Project
+from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
 from orchestration.engines.choose import open_warehouse
 from orchestration.errors import UsageError, WeirError
@@ -16,12 +19,19 @@ from orchestration.report.graph import lay_out
 from orchestration.report.grid import check_state
 from orchestration.report.sections import Section
 from orchestration.runs.session import Session
-from orchestration.workspace import Workspace
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
 
 
-def write_report(workspace: Workspace, path: Path) -> list[str]:
+@dataclass
+class ReportFile(Result):
+    """A written report."""
+
+    path: str
+    sections: list[str]
+
+
+def write_report(workspace: WorkspaceFolder, path: Path) -> list[str]:
     """Write the page, and give the ids of its sections."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise UsageError("The report is an HTML file.", place=path, fix="Give a name such as report.html.")

@@ -1,4 +1,4 @@
-"""The report's own sections, as blocks for the template. A feature's `report.sections` gives the same."""
+"""The report's sections other than lineage's, as blocks for the template."""
 
 from typing import Any
 

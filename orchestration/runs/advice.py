@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def after_block(candidate: "Candidate", request: RunRequest, blocking: list[CheckResult]) -> list[str]:
-    """Each is a label, a colon and a command."""
+    """Suggest what to do about a blocked run, each line as a label, a colon and a command."""
     shared = [*request.selection.arguments, *_flags({"--target": request.target})]
     shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
     refresh = ["--full-refresh"] if request.full_refresh else []
@@ -73,7 +73,7 @@ def _command(label: str, *words: str) -> str:
 
 
 def _unaffected(candidate: "Candidate", blocking: list[CheckResult]) -> set[str]:
-    """The changed periods that neither fail nor need a changed period that does."""
+    """Find the changed periods that neither fail nor need a changed period that does."""
     project, changes = candidate.project, candidate.planner.changes
     failing = {failure.period for check in blocking for failure in check.blocking}
     if not all(map(periods.is_period, failing)):

@@ -10,7 +10,7 @@ from orchestration.runs.session import Session
 
 
 def check_published(workspace: WorkspaceFolder, request: RunRequest, host: Host) -> RunResult:
-    """The checks are today's, and the data and waivers the generation's. `blocked` means an error check fails.
+    """Evaluate today's checks on the generation's data, with its waivers. `blocked` means that one fails.
 
     They run on a throwaway copy, since a dbt test stores its failing rows.
     """

@@ -4,16 +4,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core import graph
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.periods import WHOLE
+from orchestration.core.results import Result
+from orchestration.engines.choose import open_warehouse
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.warehouse import Generation, Warehouse
+from orchestration.errors import UsageError
 from orchestration.lineage.masking import hidden_columns
 from orchestration.runs.row_diff import RowChanges, compare_rows
+
+CANDIDATE = "candidate"
 
 
 @dataclass
 class TableDiff:
+    """How one table differs between two generations."""
+
     model: str
     change: str
     """`added`, `removed` or `changed`."""
@@ -27,10 +35,56 @@ class TableDiff:
     """The columns by which rows were paired, to tell a changed row from one removed and one added."""
     periods: list[RowChanges] = field(default_factory=list)
     values: list[dict[str, Any]] = field(default_factory=list)
+    """The rows that differ, each with its `change`, `before`, `after` and the `columns` that differ."""
+
+
+@dataclass
+class Diff(Result):
+    """What changed between two generations."""
+
+    from_: int | str
+    """A generation's number, or `candidate`. Its JSON key is `from`."""
+    to: int | str
+    models: list[TableDiff]
+    has_candidate: bool
+    """Whether there is a blocked candidate."""
+
+
+setattr(Diff, "from", property(lambda self: self.from_))
+
+
+def diff_of(workspace: WorkspaceFolder, old: int | str | None, new: int | str | None, limit: int) -> Diff:
+    """Compare the generations that a user names, filling in a side that is left out."""
+    warehouse = open_warehouse(workspace)
+    ledger, has_candidate = warehouse.require_published().ledger, warehouse.blocked() is not None
+    if old is None and (new == CANDIDATE or (has_candidate and not ledger.previous)):
+        old, new = ledger.generation, CANDIDATE
+    if old is None and not ledger.previous:
+        raise UsageError(
+            f"Generation {ledger.generation} is the first, so there is none to compare it with.",
+            fix="`weir history` lists the generations.",
+        )
+    old, new = (
+        _side(ledger.previous if old is None else old),
+        _side(ledger.generation if new is None else new),
+    )
+    before, after = (
+        warehouse.generation(side) if isinstance(side, int) else warehouse.require_blocked()
+        for side in (old, new)
+    )
+    return Diff(old, new, diff(warehouse, before, after, limit), has_candidate)
+
+
+def _side(name: int | str) -> int | str:
+    if name != CANDIDATE and not str(name).isdecimal():
+        raise UsageError(
+            f"'{name}' is not a generation.", fix="Give a number from `weir history`, or `candidate`."
+        )
+    return name if name == CANDIDATE else int(name)
 
 
 def diff(warehouse: Warehouse, old: Generation, new: Generation, limit: int) -> list[TableDiff]:
-    """A table's differing rows are given if there are at most `limit` of them."""
+    """Compare two generations, giving a table's differing rows if there are at most `limit` of them."""
     before, after = old.ledger, new.ledger
     tables = before.tables | after.tables
     parents = {name: table.parents for name, table in tables.items()}
@@ -86,7 +140,7 @@ def _schema_changes(was: Table, now: Table) -> list[dict[str, Any]]:
 
 
 def _changed_periods(was: Table, now: Table) -> set[str] | None:
-    """None if the two are not divided alike."""
+    """Find the periods whose checksums differ, or None if the two tables are not divided alike."""
     if not was.period or (was.period, was.grain) != (now.period, now.grain):
         return None
     checksums = [{p: part.checksum for p, part in table.slices.items() if part.rows} for table in (was, now)]

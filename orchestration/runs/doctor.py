@@ -1,10 +1,12 @@
 """Everything that stops a project under weir, or makes weir run it otherwise than its author may expect."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from orchestration.core.ledger import Ledger
 from orchestration.core.problems import Problem, Problems
 from orchestration.core.project import Node, Project
+from orchestration.core.results import Result
 from orchestration.errors import WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs.findings import is_left_over
@@ -15,8 +17,20 @@ from orchestration.runs.sources import missing_source
 from orchestration.runs.status import every_run, whole_models
 
 
-def diagnose(session: Session) -> list[Problem]:
-    """Those that block come first. Nothing is built, and nothing is published."""
+@dataclass
+class Diagnosis(Result):
+    """All that stops or changes a project under weir."""
+
+    problems: list[Problem]
+    """Those that stop a run come first."""
+
+    @property
+    def exit_status(self) -> int:
+        return int(any(problem.blocking for problem in self.problems))
+
+
+def diagnose(session: Session) -> Diagnosis:
+    """Collect the project's problems, without building or publishing anything."""
     problems, project, ledger = Problems(), None, Ledger()
     with problems.collecting(None):
         ledger = session.ledger
@@ -35,7 +49,7 @@ def diagnose(session: Session) -> list[Problem]:
         _inspect(session, project, ledger, problems)
     for notice in dbt_environment.notices():
         problems.add(Problem(None, notice, "Unset it if that is not what you mean.", False))
-    return sorted(problems.found, key=lambda problem: not problem.blocking)
+    return Diagnosis(sorted(problems.found, key=lambda problem: not problem.blocking))
 
 
 def _inspect(session: Session, project: Project, ledger: Ledger, problems: Problems) -> None:
@@ -64,7 +78,7 @@ def _inspect(session: Session, project: Project, ledger: Ledger, problems: Probl
 
 
 def _absent_sources(session: Session, project: Project, ledger: Ledger) -> Iterator[tuple[Node, str]]:
-    """Those that some SQL is sure to read, and that nothing in the project could make."""
+    """Find the missing sources that some SQL is sure to read, and that nothing in the project could make."""
     checked = {name for check in project.checks for name in check.parents}
     needed = [
         node

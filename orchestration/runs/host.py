@@ -1,10 +1,9 @@
 """Whoever started a run, and is told how it goes."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.core.request import RunRequest
-from orchestration.errors import WeirError
 from orchestration.runs.result import RunResult
 
 if TYPE_CHECKING:
@@ -20,21 +19,17 @@ class Host:
         self._show = progress
 
     def expect_work(self) -> None:
-        """Slow work is about to start, and the run may well have something to record."""
+        """Prepare to record the run: slow work is about to start."""
 
     def begin(self, request: RunRequest) -> None:
-        """Something is stale."""
+        """Start recording the run, which has found something stale."""
 
     def progress(self, message: str) -> None:
-        """What the run is doing now."""
+        """Show what the run is doing now."""
         self._show(message)
 
     def tag(self, tags: dict[str, str]) -> None:
         """Add tags to the Dagster run."""
-
-    def call(self, service: str, payload: Any) -> Any:
-        """Have something done inside the Dagster run, by a service of `defs.extras`."""
-        raise WeirError(f"'{service}' needs a Dagster run.", fix="Use `weir run`.")
 
     def launch_step(self, job: "Job", model: str) -> "Report":
         """Run the Python step of a model, and wait for it."""

@@ -16,7 +16,7 @@ from orchestration.runs.session import Session
 
 
 def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunRequest, host: Host) -> RunResult:
-    """With no number, to the generation that the published one was built on. It works on a broken project too."""
+    """Publish a kept generation again: by default, the one before. It works on a broken project too."""
     session = Session(workspace, host=host, run_id=request.run_id)
     warehouse = session.warehouse
     with warehouse.writing(lambda: host.progress("Waiting for another run")):

@@ -14,6 +14,8 @@ _MEASURES = ("DECIMAL", "DOUBLE", "FLOAT")
 
 @dataclass
 class RowChanges:
+    """How many rows of one period differ."""
+
     period: str
     added: int = 0
     removed: int = 0
@@ -23,7 +25,7 @@ class RowChanges:
 def compare_rows(
     database: Database, sides: tuple[str, str], period: PeriodColumn | None, hidden: set[str], limit: int
 ) -> tuple[list[str] | None, list[RowChanges], list[dict[str, Any]]]:
-    """The key that pairs rows, the counts by period, and the rows if few. Only shared columns are compared."""
+    """Compare the shared columns. Return the key that pairs rows, the counts by period, and the rows if few."""
     old, new = (dict(database.columns(side)) for side in sides)
     shared = [name for name in new if name in old]
     if not shared:

@@ -1,11 +1,15 @@
-"""What is published, stale, blocked or under mixed rules."""
+"""What is published, stale, blocked or under mixed rules, and the order in which models are built."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from orchestration.core import graph
 from orchestration.core.checks import CheckResult
-from orchestration.core.ledger import Ledger
+from orchestration.core.ledger import Ledger, Waiver
 from orchestration.core.project import Project
 from orchestration.core.request import RunRequest
+from orchestration.core.results import Result
+from orchestration.core.selection import Selection
 from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import stale_exports
 from orchestration.runs.forecast import explained_forecast, scope_of
@@ -17,22 +21,62 @@ from orchestration.runs.transforms.hydration import waiting
 
 
 @dataclass
-class Status:
-    ledger: Ledger
+class Status(Result):
+    """What is published, and what a run would do about it."""
+
+    generation: int | None
+    target: str | None
+    """None for the profile's default."""
+    run_id: str | None
+    published_at: str | None
+    variables: dict[str, Any]
     stale: dict[str, list[str]]
     """What `weir run` may build. A reader is listed though its parent may yet come out unchanged."""
+    reasons: dict[str, str]
+    """Why each stale model is stale."""
+    whole: dict[str, str]
+    """Why each of these models, though it has periods, is built whole."""
+    mixed_rules: list[str]
+    """The models whose periods were built by more than one rule version."""
+    rules: dict[str, dict[str, list[str]]]
+    """For each of those, its periods by rule version."""
     changed_files: list[str]
     blocked: list[CheckResult]
-    rollback: str | None
-    reasons: dict[str, str] = field(default_factory=dict)
-    """Why each stale model is stale."""
+    """The checks that blocked the last candidate."""
+    waivers: list[Waiver]
+    standing_rollback: str | None
+    """Why the sensor and the schedule are waiting."""
+    not_hydrated: dict[str, str]
+    """The state of each transform that is not hydrated as its spec now stands."""
+    notices: list[str]
+    ledger: Ledger = field(repr=False)
     due: dict[str, str] = field(default_factory=dict)
     """Why each check, hook or exported file would run or be written, though no model were built."""
-    whole: dict[str, str] = field(default_factory=dict)
-    """Why each of these models, though it has periods, is built whole."""
     warehouse: str | None = None
-    not_hydrated: dict[str, str] = field(default_factory=dict)
-    hydration_notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class BuildOrder(Result):
+    """The models in build order, and what a proposed order gets wrong."""
+
+    order: list[str]
+    edges: list[tuple[str, str]]
+    """Each is a parent and its reader."""
+    violations: list[tuple[str, str]]
+    """The edges whose reader comes too early, or whose parent is left out."""
+    affected: list[str]
+
+    @property
+    def exit_status(self) -> int:
+        return int(bool(self.violations))
+
+
+def build_order(session: Session, select: list[str], proposed: list[str]) -> BuildOrder:
+    names = {node.name for node in session.project.models}
+    chosen = session.loader.choose(Selection(tuple(select))).nodes if select else names
+    parents = graph.restrict(session.project.parents, names & chosen)
+    audit = graph.audit(parents, proposed)
+    return BuildOrder(list(parents), graph.edges(parents), audit.violations, audit.affected)
 
 
 def status(session: Session, select: str | list[str] | None = None) -> Status:
@@ -44,9 +88,26 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
         for node in session.landing_tables
         for name, hash_ in sorted(changed_files(session, ledger, node).items())
     ]
-    blocking = [check for check in blocked.ledger.checks if check.blocking] if blocked else []
-    found = Status(ledger, stale, files, blocking, standing_rollback(session), reasons)
-    found.whole = whole_models(session.project, ledger)
+    not_hydrated, notices = waiting(session.transforms)
+    found = Status(
+        generation=ledger.generation or None,
+        target=session.target,
+        run_id=ledger.run_id or None,
+        published_at=ledger.created_at or None,
+        variables=ledger.variables,
+        stale=stale,
+        reasons=reasons,
+        whole=whole_models(session.project, ledger),
+        mixed_rules=list(ledger.mixed_rules),
+        rules=ledger.mixed_rules,
+        changed_files=files,
+        blocked=[check for check in blocked.ledger.checks if check.blocking] if blocked else [],
+        waivers=ledger.waivers,
+        standing_rollback=standing_rollback(session),
+        not_hydrated=not_hydrated,
+        notices=notices,
+        ledger=ledger,
+    )
     if ledger.generation:
         planner, outside = session.planner(ledger, scope_of(session, request)), Outside(session, ledger)
         found.due = due_hooks(session.project, outside) | due_checks(planner, outside, session.started_at)
@@ -54,12 +115,11 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
             f"the file of {name}": "it may not hold the published rows" for name in stale_exports(session)
         }
         found.warehouse = session.workspace.shown(file) if (file := session.warehouse.file) else None
-    found.not_hydrated, found.hydration_notes = waiting(session.transforms)
     return found
 
 
 def whole_models(project: Project, ledger: Ledger) -> dict[str, str]:
-    """The models that read periods and are not built by period, with the reason. It takes a build to tell."""
+    """Give the reason for each model that reads periods but is built whole. Some show only after a build."""
     reasons = {
         node.name: node.whole_because
         or (node.name in ledger.tables and ledger.tables[node.name].whole_because)
@@ -70,7 +130,7 @@ def whole_models(project: Project, ledger: Ledger) -> dict[str, str]:
 
 
 def every_run(project: Project, ledger: Ledger) -> dict[str, str]:
-    """The models, checks and hooks that can never be skipped, with the reason."""
+    """Give the reason for each model, check and hook that can never be skipped."""
     reasons = {node.name: None if node.refresh else node.definition.unknown for node in project.models}
     names = (*reasons, *(check.key for check in project.checks), *project.hooks)
     reasons |= {name: reason for name in names if (reason := reason_for_always(ledger, name))}

@@ -2,14 +2,26 @@
 
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestration.core.bundled import bundled
+from orchestration.core.results import Result
 from orchestration.errors import WeirError
 from orchestration.sample.meters import FileFormat, write_meters
 from orchestration.sample.payments import write_payments
 
 _MADE = ("dbt_project", "landing", "workspace.yaml", "dbt_project.yml")
+
+
+@dataclass
+class SampleWorkspace(Result):
+    """A new sample workspace."""
+
+    workspace: str
+    """Its folder, as an absolute path."""
+    subscribers: int
+    correction: bool
 
 
 def init_workspace(
@@ -19,7 +31,7 @@ def init_workspace(
     correction: bool = True,
     file_format: FileFormat = "csv",
     progress: Callable[[str], None] = lambda _: None,
-) -> None:
+) -> SampleWorkspace:
     if folder.is_file() or any((folder / name).exists() for name in _MADE):
         problem = "is a file" if folder.is_file() else "already holds a project or landing files"
         raise WeirError(
@@ -43,3 +55,4 @@ def init_workspace(
         folder / "landing", subscribers, correction=correction, file_format=file_format, progress=progress
     )
     write_payments(folder / "landing")
+    return SampleWorkspace(str(folder.resolve()), subscribers, correction)

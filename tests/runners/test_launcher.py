@@ -3,8 +3,8 @@
 import dagster as dg
 import pytest
 
-from orchestration.defs.extras.runners import run_log_only
 from orchestration.defs.launcher import Launcher, launcher_of
+from orchestration.defs.python_steps import run_log_only
 from orchestration.errors import WeirError
 from orchestration.transforms.compiler.plan import PythonCall
 from tests.support import Space

@@ -3,13 +3,14 @@ import json
 import dagster as dg
 import pytest
 
-from orchestration.defs.extras.transforms import logs_of, runs_of, transform_job
 from orchestration.defs.location import build_definitions
+from orchestration.defs.transforms import logs_of, runs_of, transform_job
 from orchestration.errors import BuildError, WeirError
 from orchestration.runs.host import Host
 from orchestration.runs.transforms import lifecycle
 from orchestration.runs.transforms.commands import delete
 from orchestration.runs.transforms.hydration import run_tag
+from orchestration.runs.transforms.results import describe
 from orchestration.transforms.hydration.store import TransformStore, file_hash
 from orchestration.transforms.spec.cron import check_cron
 
@@ -51,7 +52,7 @@ def test_editing_a_file_that_a_spec_uses_counts_as_an_edit(shop):
     shop.edit("transforms/totals.yaml", "inputs:", "model: {json_schema: total.json}\ninputs:")
     entry = hydrate(shop, "totals")
     shop.edit("transforms/total.json", "number", "integer")
-    assert lifecycle.describe(TransformStore(shop.workspace), entry, shop.ledger)["hydration"] == "edited"
+    assert describe(TransformStore(shop.workspace), entry, shop.ledger).hydration == "edited"
 
 
 def test_a_state_from_a_newer_weir_is_refused(shop):
@@ -115,7 +116,7 @@ def test_the_outcome_is_the_last_runs_and_a_failure_never_blocks_a_retry(shop):
     with shop.instance() as instance:
 
         def outcomes():
-            return [run["outcome"] for run in runs_of(instance, workspace, "feed", None)]
+            return [run.outcome for run in runs_of(instance, workspace, "feed", None)]
 
         instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags={run_tag("feed"): "none"})
         with lifecycle.claimed(workspace, "feed"):
@@ -125,9 +126,7 @@ def test_the_outcome_is_the_last_runs_and_a_failure_never_blocks_a_retry(shop):
 
         shop.write("landing/events/2.csv", "id,day,value\n9,2026-02-01,poison\n")
         job.execute_in_process(instance=instance, raise_on_error=False)
-        assert any(
-            "no_poison" in line["message"] for line in logs_of(instance, workspace, "feed", None)["lines"]
-        )
+        assert any("no_poison" in line.message for line in logs_of(instance, workspace, "feed", None).lines)
         shop.edit("landing/events/2.csv", "poison", "z")
         job.execute_in_process(instance=instance)
         assert outcomes() == ["succeeded", "failed", "failed"]

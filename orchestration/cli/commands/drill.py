@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace
-from orchestration.cli.output import plain, print_json, print_table, progress_display, styled
+from orchestration.cli.options import Json, ReadTarget, working
+from orchestration.cli.output import finish, plain, print_table, styled
 from orchestration.drills.catalog import DRILLS
 
 if TYPE_CHECKING:
@@ -41,19 +41,19 @@ def drill(
     as_json: Json = False,
 ) -> None:
     """Inject faults into a throwaway candidate, and show which checks catch them. Exits 1 on a blind spot."""
-    from orchestration.drills.results import DrillRequest
-    from orchestration.drills.run import run_drills
-
-    request = DrillRequest(
-        names or [], source, period, key or [], measure, group, group_value, model, model_measure
-    )
-    with progress_display() as progress:
-        run = run_drills(open_workspace(context, target), request, progress)
-    if as_json:
-        print_json(run)
-    else:
-        _print_run(run)
-    raise typer.Exit(run.exit_status)
+    with working(context, target) as workspace:
+        run = workspace.drill(
+            names,
+            source=source,
+            period=period,
+            key=key,
+            measure=measure,
+            group=group,
+            group_value=group_value,
+            model=model,
+            model_measure=model_measure,
+        )
+    finish(run, as_json, _print_run)
 
 
 def _print_run(run: "DrillRun") -> None:

@@ -1,14 +1,16 @@
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+"""`weir history`, `rollback` and `diff`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable
-from orchestration.cli.output import print_json, print_table, progress_display
+from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable, working
+from orchestration.cli.output import plain, print_json, print_table, progress_display, styled
 from orchestration.cli.summary import print_notices
 
 if TYPE_CHECKING:
-    from orchestration.engines.journal import JournalEntry
+    from orchestration.runs.diff import TableDiff
+    from orchestration.runs.history import HistoryEntry
 
 app = typer.Typer()
 
@@ -21,27 +23,17 @@ def history(
     as_json: Json = False,
 ) -> None:
     """List generations, failed runs and rollbacks, oldest first."""
-    from orchestration.engines.choose import open_warehouse
-
-    warehouse = open_warehouse(open_workspace(context, target))
-    entries, kept, current = warehouse.history()[-limit:], warehouse.kept(), warehouse.published()
-
-    def state(entry: "JournalEntry") -> str | None:
-        if entry.outcome != "published":
-            return None
-        generation = kept.get(entry.generation or 0)
-        return "pruned" if generation is None else "current" if generation == current else "kept"
-
+    entries = open_workspace(context, target).history(limit)
     if as_json:
-        print_json([asdict(entry) | {"state": state(entry)} for entry in entries])
+        print_json(entries)
     elif entries:
         rows = [
             (
                 e.at,
                 e.run_id[:8],
                 e.outcome.replace("_", " "),
-                f"{e.generation or ''} {state(e) or ''}",
-                _story(e),
+                f"{e.generation or ''} {e.state or ''}",
+                _summary(e),
             )
             for e in entries
         ]
@@ -50,7 +42,7 @@ def history(
         print(pasteable(context, "There have been no runs. Next: weir run"))
 
 
-def _story(entry: "JournalEntry") -> str:
+def _summary(entry: "HistoryEntry") -> str:
     if entry.error:
         return entry.error.splitlines()[0]
     if blocking := [check["name"] for check in entry.failed_checks if check["blocking"]]:
@@ -69,19 +61,78 @@ def rollback(
     as_json: Json = False,
 ) -> None:
     """Publish an earlier generation again."""
-    from orchestration.core.request import RunRequest
-    from orchestration.runs.dagster_sync.remote import RemoteHost
-    from orchestration.runs.rollback import roll_back
-
-    workspace = open_workspace(context, target)
-    with progress_display() as progress, RemoteHost(workspace, progress, job="rollback") as host:
-        result = roll_back(workspace, number, RunRequest(), host)
+    with working(context, target) as workspace:
+        result = workspace.rollback(number)
     if as_json:
-        outcome = "rolled_back" if result.rolled_back else "unchanged"
-        print_json({"outcome": outcome, "run_id": result.run_id, "generation": result.generation})
-    elif result.rolled_back:
+        print_json(result)
+    elif result.outcome == "rolled_back":
         print_notices(result.notices)
         print(f"Generation {result.generation} is published again.")
         print("The files and models are as they were, so correct them before the next `weir run`.")
     else:
         print(f"Generation {result.generation} is already published.")
+
+
+@app.command(epilog="Example: weir diff 1 2")
+def diff(
+    context: typer.Context,
+    first: Annotated[
+        str | None, typer.Argument(metavar="[A]", help="Default: the generation before.")
+    ] = None,
+    second: Annotated[
+        str | None,
+        typer.Argument(metavar="[B]", help="A number, or `candidate`. Default: the published one."),
+    ] = None,
+    candidate: Annotated[
+        bool, typer.Option("--candidate", help="Compare the published generation with the blocked candidate.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option(min=0, help="Show a table's differing rows if there are this few.")
+    ] = 20,
+    target: ReadTarget = None,
+    as_json: Json = False,
+) -> None:
+    """Show what changed between two generations, and why."""
+    workspace = open_workspace(context, target)
+    with progress_display(quiet=True) as progress:
+        progress("Comparing the tables")
+        found = workspace.diff(first, second, candidate=candidate, limit=limit)
+    if as_json:
+        print_json(found)
+        return
+    sides, count = (found.from_, found.to), len(found.models)
+    old, new = ("the blocked candidate" if side == "candidate" else f"generation {side}" for side in sides)
+    print(f"From {old} to {new}: {count or 'no'} table{' differs' if count <= 1 else 's differ'}.")
+    for change in found.models:
+        _print_change(change)
+    if "candidate" not in sides and found.has_candidate:
+        print(pasteable(context, "\nThere is also a blocked candidate: weir diff --candidate"))
+
+
+def _print_change(change: "TableDiff") -> None:
+    causes = [f"the rule of {', '.join(change.rules)}"] if change.rules else []
+    causes += [f"data in {', '.join(change.sources)}"] if change.sources else []
+    print(f"\n{styled(change.model, 'bold')} {change.change}; cause: {' and '.join(causes) or 'data'}")
+    for column in change.schema:
+        print(
+            f"  column {plain(column['column'])}: {column['before'] or 'absent'} -> {column['after'] or 'absent'}"
+        )
+    if change.periods:
+        rows = [(part.period or "all", part.added, part.removed, part.changed) for part in change.periods]
+        print_table(["period", "added", "removed", "changed"], rows, "  ")
+    else:
+        print("  no row differs" + (" in the columns that both have" if change.schema else ""))
+    for value in change.values:
+        print(f"    {_row(value, change.key or [])}")
+
+
+def _row(value: dict[str, Any], key: list[str]) -> str:
+    before, after = value["before"], value["after"]
+    if before is None or after is None:
+        return ("+ " if before is None else "- ") + ", ".join(
+            f"{plain(k)}={plain(v)}" for k, v in (before or after).items()
+        )
+    moves = ", ".join(
+        f"{plain(name)} {plain(before[name])} -> {plain(after[name])}" for name in value["columns"]
+    )
+    return f"~ {' '.join(plain(after[name]) for name in key)}{': ' * bool(key)}{moves}"

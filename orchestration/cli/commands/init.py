@@ -1,19 +1,16 @@
+"""`weir init`."""
+
 import shlex
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json
+from orchestration import Workspace
+from orchestration.cli.options import Format, Json
 from orchestration.cli.output import print_json, progress_display
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    csv = "csv"
-    parquet = "parquet"
 
 
 @app.command(epilog="Example: weir init demo --subscribers 10000")
@@ -26,15 +23,17 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Make a sample workspace, with its landing files."""
-    from orchestration.sample.init import init_workspace
-
     folder = context.obj / folder
     with progress_display(quiet=subscribers < 100_000) as progress:
-        init_workspace(
-            folder, subscribers, correction=correction, file_format=file_format.value, progress=progress
+        made = Workspace.init(
+            folder,
+            subscribers=subscribers,
+            correction=correction,
+            format=file_format.value,
+            progress=progress,
         )
     if as_json:
-        print_json({"workspace": str(folder.resolve()), "subscribers": subscribers, "correction": correction})
+        print_json(made)
     else:
         print(
             f"Made a sample workspace with {subscribers:,} meters.\nNext: weir -C {shlex.quote(str(folder))} run"

@@ -1,18 +1,109 @@
-"""`weir lineage`."""
+"""`weir impact` and `lineage`."""
 
+import gc
 import json
 from collections import Counter
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.commands.impact import print_section, why_unknown
-from orchestration.cli.options import Json, ReadTarget, open_workspace
-from orchestration.cli.output import plain, print_json, progress, styled
+from orchestration.cli.options import Candidate, Json, ReadTarget, open_workspace, working
+from orchestration.cli.output import plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
-from orchestration.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orchestration.runs.lineage_commands import AuditTrail, Impact
 
 app = typer.Typer()
+
+
+@app.command(epilog="Example: weir impact payments.status")
+def impact(
+    context: typer.Context,
+    field: Annotated[str, typer.Argument(metavar="TABLE.COLUMN", help="A column; or TABLE.* for its rows.")],
+    upstream: Annotated[bool, typer.Option("--upstream", help="Show what the field came from.")] = False,
+    candidate: Candidate = False,
+    full_paths: Annotated[bool, typer.Option("--full-paths", help="Do not cut long paths short.")] = False,
+    reviewer: Annotated[
+        str | None,
+        typer.Option("--save-fixture", metavar="TEAM", help="Keep the answer, as reviewed by TEAM."),
+    ] = None,
+    target: ReadTarget = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a field can affect, or what it came from."""
+    gc.disable()  # a large graph has no cycles to free, and looking for them takes a third of the time
+    answer = open_workspace(context, target).impact(
+        field, upstream=upstream, candidate=candidate, full_paths=full_paths, save_fixture=reviewer
+    )
+    if answer.fixture:
+        progress(f"Wrote {answer.fixture}")
+    if as_json:
+        # Not indented: Python's fast encoder is used only then, and an answer can be large.
+        print(json.dumps(answer.to_json()))
+    else:
+        where = f"the candidate of run {answer.run_id}" if candidate else f"generation {answer.generation}"
+        _print_impact(answer, where)
+
+
+def _print_impact(answer: "Impact", where: str) -> None:
+    is_upstream = answer.direction == "upstream"
+    count, unknown = len(answer.fields), len(answer.unknown)
+    fields = f"{count or 'no'}{' known' * bool(unknown)} field{'s' * (count > 1)}"
+    print(plain(f"{answer.field} {'comes from' if is_upstream else 'affects'} {fields} in {where}."))
+    _print_section(
+        "Fields",
+        ("field", "via", "path"),
+        [
+            (f["field"] + " (source)" * f.get("source", False), ", ".join(f["via"]), _path(f, is_upstream))
+            for f in answer.fields
+        ],
+    )
+    _print_section(
+        "Unknown: lineage stops here" if is_upstream else "Unknown: these may be affected",
+        ("field", "owner", "why"),
+        [(u["field"], u["owner"] or "no owner", _why_unknown(u)) for u in answer.unknown],
+    )
+    _print_section(
+        "Checks",
+        ("check", "model", "via"),
+        [
+            (c["name"], c["model"], ", ".join(c["via"]) if c["certain"] else "possibly")
+            for c in answer.checks or ()
+        ],
+    )
+    _print_section(
+        "Consumers",
+        ("exposure", "type", "owner", "affected"),
+        [
+            (c["name"], c["type"], c["owner"] or "", "yes" if c["certain"] else "possibly")
+            for c in answer.consumers or ()
+        ],
+    )
+    _print_section(
+        "Made by",
+        ("table", "generation", "run", "rule version"),
+        [(m["table"], m["generation"], m["run_id"], m["rule_version"] or "") for m in answer.made_by or ()],
+    )
+
+
+def _why_unknown(entry: dict[str, Any]) -> str:
+    if entry["origin"] == entry["field"]:
+        return entry["reason"]
+    return f"It depends on what is unknown of {entry['origin'].rpartition('.')[0]}."
+
+
+def _path(entry: dict[str, Any], is_upstream: bool) -> str:
+    arrow = " <-{}- {}" if is_upstream else " -{}-> {}"
+    steps = "".join(map(arrow.format, entry["edges"], entry["path"][1:]))
+    cut = "... " * (entry["depth"] > len(entry["edges"]))
+    return f"{cut}{entry['path'][0]}{steps}{' (declared)' * entry['declared']}"
+
+
+def _print_section(title: str, header: tuple[str, ...], rows: list[Any]) -> None:
+    if rows:
+        print(f"\n{styled(title, 'bold')}")
+        print_table(header, rows, indent="  ")
 
 
 @app.command(epilog="Example: weir lineage --verify --source payments")
@@ -34,63 +125,42 @@ def lineage(
     min_coverage: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of the policy's minimum.")
     ] = None,
-    candidate: Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")] = False,
+    candidate: Candidate = False,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Show the field graph, its coverage and its gate. Exits with 1 if the gate fails."""
-    from orchestration.lineage.audit import audit_trail
-    from orchestration.lineage.openlineage import events
-    from orchestration.lineage.stored import generation_of, graph_of
-
     if verify and (openlineage or candidate):
         raise WeirError(
             "--verify tests the published generation, and prints its own result.", fix="Give it alone."
         )
     if source and not verify:
         raise WeirError("--source limits a verification.", fix="Add --verify.")
-    workspace = open_workspace(context, target)
-    generation = generation_of(workspace, candidate=candidate)
-    ledger = generation.ledger
     if openlineage and candidate:
         raise WeirError(
             "A blocked candidate is not lineage, so it has no events.", fix="Leave out --candidate."
         )
-    trail = audit_trail(workspace, ledger, min_coverage)
-    if verify:
-        trail["verification"] = _verify(workspace, source or [])
-        trail["passed"] = trail["passed"] and trail["verification"]["passed"]
-
+    with working(context, target) as workspace:
+        if verify:
+            trail = workspace.verify_lineage(source, min_coverage=min_coverage)
+        else:
+            trail = workspace.lineage(candidate=candidate, min_coverage=min_coverage)
     if openlineage:
-        found = list(events(graph_of(ledger), ledger, namespace, generation))
-        print(json.dumps(found, indent=2) if as_json else "\n".join(map(json.dumps, found)))
-        for check in (check for check in trail["gate"] if check["blocking"]):
+        events = workspace.openlineage(namespace)
+        print(json.dumps(events, indent=2) if as_json else "\n".join(map(json.dumps, events)))
+        for check in (check for check in trail.gate if check["blocking"]):
             progress(f"{check['name']} failed: {check['detail']}")
     elif as_json:
         print_json(trail)
     else:
-        _print_verification(trail["verification"]) if verify else _print_graph(trail)
-        _print_gate(trail, "The blocked candidate" if candidate else f"Generation {ledger.generation}")
-    raise typer.Exit(0 if trail["passed"] else 1)
+        _print_verification(trail.verification) if trail.verification else _print_graph(trail)
+        _print_gate(trail, "The blocked candidate" if candidate else f"Generation {trail.generation}")
+    raise typer.Exit(trail.exit_status)
 
 
-def _verify(workspace: Workspace, sources: list[str]) -> dict[str, Any]:
-    from orchestration.drills.verify_lineage import verify_in
-    from orchestration.runs.candidate import Candidate
-    from orchestration.runs.host import Host
-    from orchestration.runs.session import Session
-
-    class Console(Host):
-        def progress(self, message: str) -> None:
-            progress(message)
-
-    with Candidate.open(Session.as_published(workspace, Console())) as candidate:
-        return verify_in(candidate, sources)
-
-
-def _print_graph(trail: dict[str, Any]) -> None:
+def _print_graph(trail: "AuditTrail") -> None:
     inputs: dict[str, dict[str, list[str]]] = {}
-    for edge in (edge for edge in trail["edges"] if edge["subtype"] != "ROWS"):
+    for edge in (edge for edge in trail.edges if edge["subtype"] != "ROWS"):
         subtype = edge["subtype"] + " declared" * edge["declared"]
         inputs.setdefault(edge["output"], {}).setdefault(edge["input"], []).append(subtype)
     rows = [
@@ -98,7 +168,7 @@ def _print_graph(trail: dict[str, Any]) -> None:
         for output, named in inputs.items()
         for at, (name, subtypes) in enumerate(named.items())
     ]
-    print_section("Edges (model.* is which rows the model has)", ("output", "input", "via"), rows)
+    _print_section("Edges (model.* is which rows the model has)", ("output", "input", "via"), rows)
 
 
 def _print_verification(found: dict[str, Any]) -> None:
@@ -106,12 +176,12 @@ def _print_verification(found: dict[str, Any]) -> None:
         (e["input"], e["output"], e["subtype"] + " declared" * e["declared"], e["status"])
         for e in found["edges"]
     ]
-    print_section("Edges", ("input", "output", "via", "status"), edges)
-    print_section(
+    _print_section("Edges", ("input", "output", "via", "status"), edges)
+    _print_section(
         "Not judged, as they differ from build to build", ("field",), [(f,) for f in found["unstable"]]
     )
     missed = [(entry["input"], entry["output"]) for entry in found["missed"]]
-    print_section("Influences that have no edge", ("input", "output"), missed)
+    _print_section("Influences that have no edge", ("input", "output"), missed)
     counts = Counter(edge["status"] for edge in found["edges"])
     verdict = styled(
         f"{len(missed)} influence{'s' * (len(missed) != 1)} with no edge", "red" if missed else "green"
@@ -119,9 +189,9 @@ def _print_verification(found: dict[str, Any]) -> None:
     print(f"\n{counts['confirmed']} edges confirmed, {counts['not seen']} not seen, {verdict}.")
 
 
-def _print_gate(trail: dict[str, Any], subject: str) -> None:
-    unknown = [(u["field"], u["owner"] or "no owner", why_unknown(u)) for u in trail["unknown"]]
-    print_section("Unknown", ("field", "owner", "why"), unknown)
+def _print_gate(trail: "AuditTrail", subject: str) -> None:
+    unknown = [(u["field"], u["owner"] or "no owner", _why_unknown(u)) for u in trail.unknown]
+    _print_section("Unknown", ("field", "owner", "why"), unknown)
     checks = [
         (
             "pass" if c["passed"] else "FAIL" if c["blocking"] else "unknown",
@@ -129,7 +199,7 @@ def _print_gate(trail: dict[str, Any], subject: str) -> None:
             c["model"],
             c["detail"] or "",
         )
-        for c in trail["gate"]
+        for c in trail.gate
     ]
-    print_section("Gate", ("result", "check", "model", "detail"), checks)
-    print("\n" + plain(f"{subject}: {trail['coverage']['summary']}."))
+    _print_section("Gate", ("result", "check", "model", "detail"), checks)
+    print("\n" + plain(f"{subject}: {trail.coverage['summary']}."))

@@ -1,29 +1,27 @@
-"""`weir patterns`: the pattern library."""
+"""`weir patterns` and `apply`, which need no workspace."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestration import Library, Workspace
 from orchestration.cli.options import Json
-from orchestration.cli.output import print_json, print_table
+from orchestration.cli.output import plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
-from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
-    from orchestration.transforms.library.catalog import Catalog
+    from orchestration.runs.apply import Applied
 
 app = typer.Typer()
 
 
-def open_catalog(context: typer.Context) -> "Catalog":
-    """weir's patterns, and the workspace's own if this is one."""
-    from orchestration.transforms.library.catalog import Catalog
-
+def _open_library(context: typer.Context) -> Library:
+    """Open weir's patterns, with the workspace's own if this folder is one."""
     try:
-        root = Workspace.open(context.obj).root
+        return Workspace.open(context.obj)
     except WeirError:
-        root = None
-    return Catalog(root)
+        return Library()
 
 
 @app.command(epilog="Example: weir patterns deduplicate")
@@ -36,29 +34,69 @@ def patterns(
     json: Json = False,
 ) -> None:
     """List the patterns that a transform's steps can use."""
-    from orchestration.transforms.library import examples, reference
-    from orchestration.transforms.spec.json_schema import spec_schema
-
-    catalog = open_catalog(context)
-    chosen = [catalog.get(id_)] if id_ else catalog.all()
+    library = _open_library(context)
     if test:
-        problems = {pattern.id: examples.try_pattern(pattern, catalog) for pattern in chosen}
-        if json:
-            print_json(
-                [{"id": name, "passed": not found, "problems": found} for name, found in problems.items()]
-            )
-        else:
-            print_table(
-                ["pattern", "examples"],
-                [[k, p] for k, found in problems.items() for p in found or ["passed"]],
-            )
-        raise typer.Exit(int(any(problems.values())))
+        tests = library.test_patterns(id_)
+        found = [[each.id, problem] for each in tests for problem in each.problems or ["passed"]]
+        print_json(tests) if json else print_table(["pattern", "examples"], found)
+        raise typer.Exit(int(not all(each.passed for each in tests)))
     if schema:
-        print_json(spec_schema(catalog))
+        print_json(library.spec_schema())
     elif json:
-        print_json([reference.describe(pattern) for pattern in chosen])
+        print_json(library.patterns(id_))
     elif id_ or markdown:
-        print(reference.section(chosen[0]) if id_ else reference.page(catalog), end="")
+        print(library.pattern_reference(id_), end="")
     else:
-        rows = [[p.id, p.family, p.version, p.runtime, reference.engines(p), p.summary] for p in chosen]
+        rows = [[p.id, p.family, p.version, p.runtime, p.runs_on, p.summary] for p in library.patterns()]
         print_table(["id", "family", "version", "runtime", "engines", "does"], rows)
+
+
+@app.command(epilog="Example: weir apply orders.yaml --input orders.csv --out checked")
+def apply(
+    context: typer.Context,
+    spec: Annotated[Path, typer.Argument(help="A transform, or an Open Lakehouse Contract.")],
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="[ALIAS=]FILE", help="The file to read. Repeat it for other inputs."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write.")] = None,
+    read: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A setting of landing's reader, such as date_order=dmy."),
+    ] = None,
+    sql: Annotated[bool, typer.Option("--sql", help="Print the query, and run nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Run one transform on a file, and write accepted.parquet and quarantined.parquet."""
+    library = _open_library(context)
+    if sql:
+        queries = library.apply_sql(spec, inputs, read=read)
+        print_json(queries) if json else print(queries["accepted"])
+        return
+    if out is None:
+        raise WeirError("There is nowhere to write.", fix="Pass --out DIR, or --sql to print the query.")
+    result = library.apply(spec, inputs, out, read=read)
+    for note in result.notes:
+        progress(f"note: {note}")
+    if json:
+        print_json(result)
+    else:
+        _print_result(result)
+    if result.outcome == "blocked":
+        raise typer.Exit(1)
+
+
+def _print_result(result: "Applied") -> None:
+    split = f"{result.rows_accepted:,} accepted, {result.rows_quarantined:,} quarantined"
+    print(f"{result.rows_input:,} rows read: {split}.")
+    rows = [[name, "quarantined", count] for name, count in result.failed_rules.items()]
+    rows += [[name, "warned", count] for name, count in result.warned_rules.items()]
+    if rows:
+        print_table(["rule", "effect", "rows"], rows, indent="  ")
+    for verdict in result.dataset_rules:
+        state = styled("passed", "green") if verdict.passed else styled("FAILED", "red")
+        print(f"Dataset rule {plain(verdict.name)}: {state} (observed {plain(verdict.observed)}).")
+    if result.outcome == "blocked":
+        print(styled("Blocked: the spec makes this failure fatal. Nothing was written.", "red"))
+    for path in result.files.values():
+        print(f"Wrote {plain(path)}")

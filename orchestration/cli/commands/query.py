@@ -1,9 +1,14 @@
+"""`weir query`, `report` and `ui`."""
+
+import signal
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace
-from orchestration.cli.output import print_json, print_table
+from orchestration.cli.options import Candidate, Json, ReadTarget, open_workspace
+from orchestration.cli.output import finish, plain, print_table, progress
 
 app = typer.Typer()
 
@@ -12,22 +17,38 @@ app = typer.Typer()
 def query(
     context: typer.Context,
     sql: Annotated[str, typer.Argument(metavar="SQL")],
-    candidate: Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")] = False,
+    candidate: Candidate = False,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Read an earlier generation.")] = None,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Read the published generation."""
-    from orchestration.engines.choose import open_warehouse
-    from orchestration.runs.query import query
+    found = open_workspace(context, target).rows(sql, generation=generation, candidate=candidate)
+    finish(found, as_json, lambda _: print_table(found.columns, found.rows))
 
-    warehouse = open_warehouse(open_workspace(context, target))
-    if candidate:
-        chosen = warehouse.require_blocked()
-    else:
-        chosen = warehouse.require_published() if generation is None else warehouse.generation(generation)
-    names, rows = query(chosen, sql)
-    if as_json:
-        print_json([dict(zip(names, row, strict=True)) for row in rows])
-    else:
-        print_table(names, rows)
+
+@app.command(epilog="Example: weir report report.html")
+def report(
+    context: typer.Context,
+    out: Annotated[
+        Path | None, typer.Argument(metavar="[OUT.html]", help="Default: report.html in the workspace.")
+    ] = None,
+    target: ReadTarget = None,
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained page: the graph, checks, measures, drills, lineage and generations."""
+    written = open_workspace(context, target).report(out)
+    finish(written, as_json, lambda _: print(plain(f"Wrote {written.path}")))
+
+
+@app.command(epilog="Example: weir ui --port 3001")
+def ui(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="On 127.0.0.1.")] = 3000,
+    target: ReadTarget = None,
+) -> None:
+    """Start Dagster's UI and daemon, with the CLI's run history."""
+    # A shell starts a background job with SIGINT ignored, and Dagster would inherit that and never stop.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    raise typer.Exit(replace(open_workspace(context, target), progress=progress).ui(port))

@@ -1,20 +1,14 @@
 """`weir review` and `weir export`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Json, ReadTarget, open_workspace
-from orchestration.cli.output import plain, print_json, print_table
+from orchestration.cli.options import Format, Json, ReadTarget, open_workspace
+from orchestration.cli.output import finish, plain, print_json, print_table
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    parquet = "parquet"
-    csv = "csv"
 
 
 @app.command(
@@ -35,20 +29,14 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Record a review of the version in the last blocked candidate, or list the reviews that are needed."""
-    from orchestration.lineage import records
-    from orchestration.lineage.stored import latest_graph
-
     workspace = open_workspace(context, target)
-    graph = latest_graph(workspace)
     if subject is not None:
-        path = records.record_review(workspace, records.requirement(graph, subject), by, reason, clear or [])
-        if as_json:
-            print_json({"subject": subject, "file": workspace.shown(path)})
-        else:
-            print(plain(f"Wrote {workspace.shown(path)}. Commit it, and run `weir run`."))
-    elif as_json:
-        print_json({"reviews": graph.document["reviews"]})
-    elif needs := graph.document["reviews"]:
+        done = workspace.review(subject, by=by, reason=reason, clear=clear)
+        finish(done, as_json, lambda _: print(plain(f"Wrote {done.file}. Commit it, and run `weir run`.")))
+    found = workspace.reviews()
+    if as_json:
+        print_json(found)
+    elif needs := found.reviews:
         rows = [
             (
                 n["subject"],
@@ -73,18 +61,13 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write what one audience may see of the published generation."""
-    from orchestration.lineage import export as exporting
-    from orchestration.lineage.stored import generation_of
-
-    manifest = exporting.export(
-        generation_of(open_workspace(context, target)), audience, out, file_format.value
-    )
+    manifest = open_workspace(context, target).export(out, audience=audience, format=file_format.value)
     if as_json:
         print_json(manifest)
         return
-    print(plain(f"Wrote generation {manifest['generation']} for {audience} to {out}"))
+    print(plain(f"Wrote generation {manifest.generation} for {audience} to {out}"))
     rows = [
         (m["file"], m["rows"], m["suppressed_rows"], ", ".join(m["columns"]))
-        for m in manifest["models"].values()
+        for m in manifest.models.values()
     ]
     print_table(("file", "rows", "suppressed", "columns"), rows, indent="  ")

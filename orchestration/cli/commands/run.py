@@ -1,19 +1,27 @@
+"""`weir run`, `backfill` and `check`."""
+
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.documents import result_json
-from orchestration.cli.options import Json, Select, Target, Vars, open_workspace, parse_variables, pasteable
-from orchestration.cli.output import print_json, progress_display
-from orchestration.cli.summary import print_models, print_notices, print_result
-from orchestration.core import periods
+from orchestration.cli.options import (
+    Json,
+    ReadTarget,
+    Select,
+    Target,
+    Vars,
+    parse_variables,
+    pasteable,
+    working,
+)
+from orchestration.cli.output import finish, print_json
+from orchestration.cli.summary import print_checks, print_notices, print_plan, print_result
 
 if TYPE_CHECKING:
-    from orchestration.core.request import RunRequest
+    from orchestration.runs.result import CheckRun, RunResult
 
 app = typer.Typer()
 
@@ -59,22 +67,26 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Build what is stale, check it, and publish it."""
-    from orchestration.core.request import RunRequest
+    from orchestration.runs.result import RefusedRunError
 
-    request = RunRequest(
-        select=select,
-        periods=None if period is None else periods.parse(period),
-        force=full,
-        full_refresh=full_refresh,
-        variables=parse_variables(variables),
-        target=target,
-        accept=accept or [],
-        reason=reason,
-        exclude=exclude or [],
-        selector=selector,
-        threads=threads,
-    )
-    (_plan if dry_run else execute)(context, request, as_json)
+    try:
+        with working(context, target) as workspace:
+            result = workspace.run(
+                select,
+                exclude=exclude,
+                selector=selector,
+                period=period,
+                full=full,
+                full_refresh=full_refresh,
+                vars=parse_variables(variables),
+                accept=accept,
+                reason=reason,
+                threads=threads,
+                dry_run=dry_run,
+            )
+    except RefusedRunError as refused:
+        result = refused.result
+    finish_run(context, result, as_json)
 
 
 def _with_flags_of_run(command: Callable[..., None]) -> Callable[..., None]:
@@ -99,42 +111,33 @@ def backfill(
     run(context, period=period, full=True, **flags)
 
 
-def execute(context: typer.Context, request: "RunRequest", as_json: bool) -> None:
-    """Do a run, print its result, and exit with its status."""
-    from orchestration.runs.dagster_sync.remote import RemoteHost
-    from orchestration.runs.run import run
-
-    workspace = open_workspace(context)
-    with progress_display() as progress, RemoteHost(workspace, progress) as host:
-        result = run(workspace, request, host)
-    result.advice = [pasteable(context, line) for line in result.advice]
+def finish_run(context: typer.Context, result: "RunResult", as_json: bool) -> None:
+    """Print a run's result, and exit with its status."""
+    result.next = [pasteable(context, line) for line in result.next]
     if result.error:
         print(f"error: {result.error}", file=sys.stderr)
     if as_json:
-        print_json(result_json(result))
+        print_json(result)
     elif result.error:
         print_notices(result.notices)
+    elif result.dry_run:
+        print_plan(result.built)
     else:
         print_result(result)
     raise typer.Exit(result.exit_status)
 
 
-def _plan(context: typer.Context, request: "RunRequest", as_json: bool) -> None:
-    from orchestration.runs.forecast import forecast
-    from orchestration.runs.host import Host
-    from orchestration.runs.result import RunResult
-    from orchestration.runs.session import Session
+@app.command(epilog="Example: weir check --json")
+def check(context: typer.Context, target: ReadTarget = None, as_json: Json = False) -> None:
+    """Evaluate every check on the published generation.
 
-    with progress_display() as progress:
-        session = Session(
-            replace(open_workspace(context), target=request.target), request.variables, None, Host(progress)
-        )
-        plan = forecast(session, request)
-    if as_json:
-        result = RunResult("unchanged", request.run_id, session.ledger.generation or None, built=plan)
-        print_json(result_json(result) | {"dry_run": True})
-    elif plan:
-        print_models("would build", plan)
-        print("\nNothing was built. A reader whose parents come out unchanged may be skipped.")
-    else:
-        print("Nothing is stale.")
+    It builds nothing, and exits 1 if a check of error severity fails with no waiver.
+    """
+    with working(context, target) as workspace:
+        result = workspace.check()
+    finish(result, as_json, _print_check_run)
+
+
+def _print_check_run(result: "CheckRun") -> None:
+    print_checks(result.checks)
+    print_notices(result.notices)

@@ -1,25 +1,27 @@
+"""`weir status`, `doctor` and `graph`."""
+
 import json
 import shlex
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.documents import check_json
 from orchestration.cli.options import (
     Json,
     ReadTarget,
     Select,
+    Target,
     Vars,
-    open_workspace,
     parse_variables,
     pasteable,
+    working,
 )
-from orchestration.cli.output import plain, print_json, print_table, progress_display
+from orchestration.cli.output import finish, plain, print_table, styled
 from orchestration.cli.summary import describe_periods
 
 if TYPE_CHECKING:
-    from orchestration.runs.status import Status
+    from orchestration.runs.doctor import Diagnosis
+    from orchestration.runs.status import BuildOrder, Status
 
 app = typer.Typer()
 
@@ -36,41 +38,13 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what is published, stale, blocked or under mixed rules."""
-    from orchestration.runs.host import Host
-    from orchestration.runs.session import Session
-    from orchestration.runs.status import status
-
-    with progress_display() as progress:
-        workspace = open_workspace(context, target)
-        found = status(Session(workspace, parse_variables(variables), None, Host(progress)), select)
-    if not as_json:
-        _print(context, found, workspace.target)
-        return
-    ledger = found.ledger
-    print_json(
-        {
-            "generation": ledger.generation or None,
-            "stale": found.stale,
-            "reasons": found.reasons,
-            "due": found.due,
-            "whole": found.whole,
-            "warehouse": found.warehouse,
-            "mixed_rules": list(ledger.mixed_rules),
-            "rules": ledger.mixed_rules,
-            "run_id": ledger.run_id or None,
-            "published_at": ledger.created_at or None,
-            "variables": ledger.variables,
-            "changed_files": found.changed_files,
-            "blocked": [check_json(check) for check in found.blocked],
-            "waivers": [asdict(waiver) for waiver in ledger.waivers],
-            "standing_rollback": found.rollback,
-            "not_hydrated": found.not_hydrated,
-        }
-    )
+    with working(context, target) as workspace:
+        found = workspace.status(select, vars=parse_variables(variables))
+    finish(found, as_json, lambda _: _print_status(context, found))
 
 
-def _print(context: typer.Context, found: "Status", target: str | None) -> None:
-    ledger = found.ledger
+def _print_status(context: typer.Context, found: "Status") -> None:
+    ledger, target = found.ledger, found.target
     if ledger.generation:
         given = f", with --vars '{json.dumps(ledger.variables)}'" if ledger.variables else ""
         published = f"published to the target {plain(target)}" if target else "published"
@@ -89,15 +63,15 @@ def _print(context: typer.Context, found: "Status", target: str | None) -> None:
         )
     if found.blocked and ledger.generation:
         print(pasteable(context, "  See what would have changed: weir diff --candidate"))
-    if found.rollback:
-        print(f"The sensor and the schedule are waiting: {plain(found.rollback)}.")
-    for line in found.hydration_notes:
+    if found.standing_rollback:
+        print(f"The sensor and the schedule are waiting: {plain(found.standing_rollback)}.")
+    for line in found.notices:
         print(line)
-    if ledger.mixed_rules:
+    if found.rules:
         print()
         rules = [
             (name, rule, describe_periods(held))
-            for name, by_rule in ledger.mixed_rules.items()
+            for name, by_rule in found.rules.items()
             for rule, held in by_rule.items()
         ]
         print_table(["under mixed rules", "rule version", "periods"], rules)
@@ -124,3 +98,64 @@ def _print(context: typer.Context, found: "Status", target: str | None) -> None:
         print(pasteable(context, "\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else "")))
     else:
         print("\n" * bool(found.whole) + "Nothing is stale.")
+
+
+@app.command(epilog="Example: weir doctor --target prod")
+def doctor(
+    context: typer.Context, variables: Vars = None, target: Target = None, as_json: Json = False
+) -> None:
+    """List at once all that stops or changes the project under weir."""
+    with working(context, target) as workspace:
+        found = workspace.doctor(vars=parse_variables(variables))
+    finish(found, as_json, _print_problems)
+
+
+def _print_problems(found: "Diagnosis") -> None:
+    problems, blocking = found.problems, sum(problem.blocking for problem in found.problems)
+    for problem in problems:
+        label = styled("STOPS", "red") if problem.blocking else styled("NOTE ", "yellow")
+        lines = [
+            *problem.cause.splitlines(),
+            problem.place and f"in:  {problem.place}",
+            problem.fix and f"fix: {problem.fix}",
+        ]
+        print(label, "\n      ".join(plain(line) for line in lines if line))
+    stops = (
+        f"{blocking} problem{' stops' if blocking == 1 else 's stop'} a run."
+        if blocking
+        else "Nothing found stops a run."
+    )
+    print(f"\n{stops}" if problems else stops)
+
+
+@app.command(epilog="Example: weir graph --order raw_reading,screened,deduplicated")
+def graph(
+    context: typer.Context,
+    order: Annotated[
+        str | None, typer.Option(metavar="a,b,c", help="Audit this order. Exits 1 if it breaks an edge.")
+    ] = None,
+    select: Select = None,
+    target: ReadTarget = None,
+    as_json: Json = False,
+) -> None:
+    """Print the order in which models are built, or audit one."""
+    kept = None if order is None else [name.strip() for name in order.split(",") if name.strip()]
+    with working(context, target) as workspace:
+        found = workspace.graph(select, order=kept)
+    finish(found, as_json, lambda _: _print_order(found, kept))
+
+
+def _print_order(audit: "BuildOrder", kept: list[str] | None) -> None:
+    if kept is None:
+        parents: dict[str, list[str]] = {name: [] for name in audit.order}
+        for parent, reader in audit.edges:
+            parents[reader].append(parent)
+        rows = [(i, name, ", ".join(read)) for i, (name, read) in enumerate(parents.items(), 1)]
+        print_table(["", "model", "reads"], rows)
+    elif audit.violations:
+        for parent, reader in audit.violations:
+            print(f"{reader} reads {parent}, which {'comes later' if parent in kept else 'is left out'}.")
+        print(f"\nBroken edges: {len(audit.violations)}. Affected models: {len(audit.affected)}.")
+        print(f"  {', '.join(audit.affected)}")
+    else:
+        print("That order breaks no edge.")

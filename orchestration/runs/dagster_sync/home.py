@@ -1,5 +1,6 @@
 """Where Dagster keeps a workspace's runs, and what it has been told so far. This does not import Dagster."""
 
+import contextlib
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 from orchestration.core.bundled import bundled
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger
-from orchestration.core.storage import digest, read_cache, write_atomically, write_cache
-
-_VERSION = 1
+from orchestration.core.storage import digest, write_atomically, write_cache
+from orchestration.core.stored import DamagedError, StoredFormat
+from orchestration.errors import WeirError
 
 
 def dagster_home(workspace: WorkspaceFolder) -> Path:
@@ -51,7 +52,19 @@ class DagsterSyncState:
 
     @classmethod
     def read(cls, workspace: WorkspaceFolder, home: Path) -> "DagsterSyncState":
-        return cls(**(read_cache(cls._path(workspace, home), _VERSION) or {}))
+        """Read the state. One that cannot be read is empty, so that the next run tells Dagster everything."""
+        path = cls._path(workspace, home)
+        with contextlib.suppress(OSError, DamagedError, WeirError):
+            return _FORMAT.load(path.read_bytes(), path).value
+        return cls()
 
     def write(self, workspace: WorkspaceFolder, home: Path) -> None:
-        write_cache(self._path(workspace, home), _VERSION, asdict(self))
+        write_cache(self._path(workspace, home), _FORMAT.version, asdict(self))
+
+
+@dataclass
+class _StoredState:
+    value: DagsterSyncState
+
+
+_FORMAT = StoredFormat(_StoredState, 1, version_key="version")

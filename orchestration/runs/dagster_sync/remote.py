@@ -1,4 +1,4 @@
-"""The command line's side of a Dagster run. This does not import Dagster.
+"""Has a second process record a run in Dagster. This does not import Dagster.
 
 Importing Dagster takes as long as dbt takes to read a project. So the run itself stays in this
 process, and a second one, `defs.recorder`, starts meanwhile and is the Dagster run that records it.
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
     from orchestration.runners.job import Job, Report
+    from orchestration.runs.transforms.results import TransformLog, TransformRun
 
 
 class RemoteHost(Host):
@@ -61,6 +62,7 @@ class RemoteHost(Host):
             "orchestration.defs.recorder",
             str(theirs.fileno()),
             str(self._workspace.root),
+            self._workspace.target or "",
         ]
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("wb") as log, theirs:
@@ -91,14 +93,21 @@ class RemoteHost(Host):
             self._send("tag", tags)
 
     def launch_step(self, job: "Job", model: str) -> "Report":
-        return self.call("runner", (str(job.folder), [model, job.name]))
-
-    def call(self, service: str, payload: Any) -> Any:
         self.begin(RunRequest())
-        answer = self._ask("call", service, payload)
-        if isinstance(answer, WeirError):
-            raise answer
-        return answer
+        return self._ask("launch_step", job.folder, model)
+
+    def transform_runs(self, names: list[str], limit: int) -> dict[str, list["TransformRun"]]:
+        """Read the latest runs of each of these transforms from Dagster's storage."""
+        if not names or not dagster_home(self._workspace).exists():
+            return {name: [] for name in names}
+        return self._ask("transform_runs", names, limit)
+
+    def transform_log(self, name: str, run_id: str | None) -> "TransformLog":
+        return self._ask("transform_log", name, run_id)
+
+    def run_for_log(self, name: str) -> "TransformLog":
+        """Run the Dagster job of a transform that creates no table."""
+        return self._ask("run_for_log", name)
 
     def finish(self, result: RunResult) -> None:
         if not self._begun and not self._is_news(result):
@@ -117,21 +126,25 @@ class RemoteHost(Host):
         """Whether a run that built nothing still has something to tell Dagster."""
         if result.error:
             return self._recorder is not None and not isinstance(result.error, UsageError)
-        told = DagsterSyncState.read(self._workspace, dagster_home(self._workspace))
-        return result.ledger is not None and told.ledger != ledger_version(result.ledger)
+        shown = DagsterSyncState.read(self._workspace, dagster_home(self._workspace))
+        return result.ledger is not None and shown.ledger != ledger_version(result.ledger)
 
     def _send(self, *message: object) -> None:
         assert self._recorder is not None
-        # Without Dagster the run is still sound, and `finish` says that it was not recorded.
+        # Without Dagster the run is still valid, and `finish` says that it was not recorded.
         with contextlib.suppress(OSError):
             self._recorder[1].send(message)
 
     def _ask(self, *message: object) -> Any:
+        self.expect_work()
         assert self._recorder is not None
         self._send(*message)
         try:
-            return self._recorder[1].recv()
+            answer = self._recorder[1].recv()
         except (EOFError, OSError):
             raise BuildError(
                 "The Dagster process stopped.", place=self._log, fix="Read that log, and run again."
             ) from None
+        if isinstance(answer, WeirError):
+            raise answer
+        return answer

@@ -1,70 +1,143 @@
-"""The runs that `weir transform` starts."""
+"""The subcommands of `weir transform`, which the Python API has as `Workspace.transforms`."""
 
+import builtins
 import contextlib
-import tempfile
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-import duckdb
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
-from orchestration.engines.choose import open_warehouse
-from orchestration.engines.duckdb.database import DuckDatabase
+from orchestration.core.results import Results
 from orchestration.errors import BuildError, WeirError
+from orchestration.runs.calls import Names, exclusive, listed, require_range
+from orchestration.runs.commands import recorded_run
+from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.host import Host
+from orchestration.runs.result import RunResult
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
 from orchestration.runs.transforms import lifecycle
 from orchestration.runs.transforms.hydration import hydrate_for, run_tag
+from orchestration.runs.transforms.results import (
+    DeletedTransform,
+    TransformInfo,
+    TransformLog,
+    TransformRun,
+    describe,
+)
 from orchestration.transforms.hydration.store import Artifact, TransformState
 
-if TYPE_CHECKING:
-    from orchestration.transforms.compiler.plan import PythonCall
 
+@dataclass(frozen=True)
+class Transforms:
+    """A workspace's transforms. They are read with the published generation's variables."""
 
-def for_transform(request: RunRequest, entry: TransformState, artifact: Artifact | None) -> RunRequest:
-    """The request, made to build this transform whether or not it is stale. Stale inputs are built first."""
-    models = list(artifact.models) if artifact else [entry.name]
-    return replace(request, models=models, force=True, tags={run_tag(entry.name): entry.artifact or "none"})
+    _workspace: WorkspaceFolder
+    _progress: Callable[[str], None]
 
+    @exclusive()
+    def list(self) -> Results[TransformInfo]:
+        """List the transforms, each with its stage and its last run."""
+        return self._described(builtins.list(lifecycle.survey(self._workspace).entries.values()))
 
-def log_only_call(session: Session, artifact: Artifact) -> tuple["PythonCall", dict[str, str]]:
-    """The call of a transform that creates no table, and the published table behind each of its inputs."""
-    from orchestration.transforms.hydration.python import restored_call
+    @exclusive()
+    def show(self, name: str) -> TransformInfo:
+        """Show a transform: its inputs, columns, rules and watermarks."""
+        return self._described([self._find(name)])[0]
 
-    call = restored_call(session.workspace, artifact.log_only or {})
-    relations = {}
-    for alias, own in call.inputs.items():
-        if (table := session.ledger.tables.get(artifact.reads[own])) is None:
-            raise WeirError(
-                f"{artifact.name} reads {artifact.reads[own]}, which is not published.", fix="Run `weir run`."
-            )
-        relations[alias] = table.relation
-    return call, relations
+    @exclusive()
+    def sql(self, name: str) -> str:
+        """Return a transform's hydrated dbt model."""
+        store = lifecycle.survey(self._workspace)
+        artifact = store.artifact(lifecycle.find(store, name))
+        if artifact is None or artifact.log_only:
+            fix = f"If it creates a table, run `weir transform hydrate {name}`."
+            raise WeirError(f"{name} has no dbt model.", fix=fix)
+        return artifact.files[f"models/{name}.sql"]
 
+    @exclusive()
+    def hydrate(self, names: Names = None) -> Results[TransformInfo]:
+        """Compile these specs, or all, into dbt models. One that fails has an `error`, and keeps its artifact."""
+        session = self._session()
+        store, entries = lifecycle.hydrate(session, listed(names))
+        return Results(describe(store, entry, session.ledger) for entry in entries)
 
-@contextlib.contextmanager
-def published_relations(
-    workspace: WorkspaceFolder, tables: dict[str, str]
-) -> Iterator[dict[str, duckdb.DuckDBPyRelation]]:
-    """These published tables, by alias. Trino's are copied to this machine."""
-    with open_warehouse(workspace).require_published().read() as database:
-        if isinstance(database, DuckDatabase):
-            yield {alias: database.connection.sql(f"from {table}") for alias, table in tables.items()}
-            return
-        from orchestration.engines.trino.python_models import fetched
+    @exclusive()
+    def promote(self, name: str) -> TransformInfo:
+        """Hydrate a transform and make it ready, which starts its schedule."""
+        entry = lifecycle.promote(session := self._session(), name)
+        return describe(lifecycle.survey(self._workspace), entry, session.ledger)
 
-        with (
-            tempfile.TemporaryDirectory(prefix="weir-") as folder,
-            duckdb.connect(f"{folder}/inputs.duckdb") as local,
-        ):
-            yield {alias: fetched(database, local, table) for alias, table in tables.items()}
+    @exclusive()
+    def retire(self, name: str) -> TransformInfo:
+        """Stop running a transform. Its spec and its table stay."""
+        entry = lifecycle.retire(session := self._session(), name)
+        return describe(lifecycle.survey(self._workspace), entry, session.ledger)
+
+    @exclusive()
+    def run(self, name: str, *, full_refresh: bool = False) -> RunResult | TransformLog:
+        """Build a transform now, stale or not, and publish it. One that creates no table returns its log."""
+        session = self._session()
+        request = RunRequest(variables=session.variables, target=session.target, full_refresh=full_refresh)
+        self._find(name)
+        with self.starting(name, request) as (request, artifact):
+            if not (artifact and artifact.log_only):
+                return recorded_run(self._workspace, request, self._progress)
+        with self._dagster() as dagster:
+            return dagster.run_for_log(name)
+
+    @exclusive()
+    def runs(self, name: str, limit: int = 20) -> Results[TransformRun]:
+        """List a transform's runs, newest first, from Dagster's storage."""
+        require_range("limit", limit, 1, 100_000)
+        with self._dagster() as dagster:
+            return Results(dagster.transform_runs([self._find(name).name], limit)[name])
+
+    @exclusive()
+    def logs(self, name: str, run_id: str | None = None) -> TransformLog:
+        """Return what a run logged. `run_id` may be the start of an id; the default is the last run."""
+        with self._dagster() as dagster:
+            return dagster.transform_log(self._find(name).name, run_id)
+
+    @exclusive()
+    def delete(self, name: str, *, drop_output: bool = False) -> DeletedTransform:
+        """Delete a transform's spec. Its table stays, unless `drop_output` drops it in a new generation."""
+        with self._dagster() as dagster:
+            copy, dropped = delete(self._session(), name, dagster, drop_output=drop_output)
+        return DeletedTransform(name, dropped, copy)
+
+    @contextlib.contextmanager
+    def starting(self, name: str, request: RunRequest) -> Iterator[tuple[RunRequest, Artifact | None]]:
+        """Claim a transform and hydrate its edits. Yield the request that builds it, stale or not."""
+        with exclusive(), lifecycle.claimed(self._workspace, name):
+            session = Session(self._workspace, request.variables, request.target, Host(self._progress))
+            entry, artifact = lifecycle.runnable(session, name)
+            models = builtins.list(artifact.models) if artifact else [name]
+            tags = {run_tag(name): entry.artifact or "none"}
+            yield replace(request, models=models, force=True, tags=tags), artifact
+
+    def _session(self) -> Session:
+        return Session.as_published(self._workspace, Host(self._progress))
+
+    def _dagster(self) -> RemoteHost:
+        return RemoteHost(self._workspace, self._progress)
+
+    def _find(self, name: str) -> TransformState:
+        return lifecycle.find(lifecycle.survey(self._workspace), name)
+
+    def _described(self, entries: builtins.list[TransformState]) -> Results[TransformInfo]:
+        store, ledger = lifecycle.survey(self._workspace), self._session().ledger
+        with self._dagster() as dagster:
+            runs = dagster.transform_runs([entry.name for entry in entries], 1)
+        found = Results(describe(store, entry, ledger) for entry in entries)
+        for item in found:
+            item.last_run = next(iter(runs[item.name]), None)
+            item.outcome = item.last_run.outcome if item.last_run else "none"
+        return found
 
 
 def delete(session: Session, name: str, host: Host, *, drop_output: bool) -> tuple[str, list[str]]:
-    """Returns where a copy of the spec is, and the tables that were dropped. They go first, in a generation."""
+    """Drop its tables if asked, and then its spec. Return where a copy of the spec is, and those tables."""
     workspace = session.workspace
     entry = lifecycle.find(lifecycle.survey(workspace), name)
     with lifecycle.claimed(workspace, name):
@@ -88,6 +161,6 @@ def delete(session: Session, name: str, host: Host, *, drop_output: bool) -> tup
                 raise BuildError(
                     f"The table of {name} could not be dropped, so nothing was deleted. {reason}",
                     place=result.error and result.error.place,
-                    fix="Mend that and try again, or leave out --drop-output.",
+                    fix="Fix that and try again, or leave out --drop-output.",
                 )
         return lifecycle.remove_spec(session, entry), dropped

@@ -5,20 +5,18 @@ import contextlib
 import fcntl
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.ledger import Ledger
 from orchestration.core.locks import is_locked
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.runs.transforms.hydration import refresh
 from orchestration.transforms.hydration.discovery import discover
-from orchestration.transforms.hydration.refresh import hydration_state
 from orchestration.transforms.hydration.store import (
-    WATERMARKS,
     Artifact,
     TransformState,
     TransformStore,
+    hydration_state,
     transforms_folder,
 )
 
@@ -29,7 +27,7 @@ _STAGE_LINE = re.compile(r"^stage[ \t]*:[ \t]*[^\s#]*", re.MULTILINE)
 
 
 def survey(workspace: WorkspaceFolder) -> TransformStore:
-    """The transforms as their files are now. Nothing is hydrated or saved."""
+    """Read the transforms as their files are now. Nothing is hydrated or saved."""
     store = TransformStore(workspace)
     discover(store)
     return store
@@ -42,50 +40,6 @@ def find(store: TransformStore, name: str) -> TransformState:
             f"There is no transform '{name}'.", place=place, fix=did_you_mean(name, store.entries)
         )
     return store.entries[name]
-
-
-def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> dict[str, Any]:
-    """The entry, with what its current artifact says and what is published of it."""
-    artifact = store.artifact(entry)
-    shown = (
-        "description",
-        "tags",
-        "owner",
-        "tenant",
-        "schedule",
-        "strategy",
-        "patterns",
-        "engines",
-        "rules",
-        "notes",
-    )
-    table = ledger.tables.get(entry.name) or ledger.retained.get(entry.name)
-    return {
-        "name": entry.name,
-        "file": entry.file,
-        "stage": entry.stage,
-        "hydration": hydration_state(store, entry),
-        "error": entry.error,
-        "artifact": entry.artifact if artifact else None,
-        **{key: getattr(artifact, key, None) for key in shown},
-        "scheduled": is_scheduled(entry, artifact),
-        "creates_table": entry.creates_table,
-        "inputs": artifact.reads if artifact else entry.reads,
-        "models": list(artifact.models) if artifact else [],
-        "columns": artifact.models.get(entry.name, {}) if artifact else {},
-        "rows": table.rows if table else None,
-        "watermarks": ledger.documents.get(WATERMARKS, {}).get("transforms", {}).get(entry.name, {}),
-    }
-
-
-def hydrated_model(workspace: WorkspaceFolder, name: str) -> str:
-    store = survey(workspace)
-    artifact = store.artifact(find(store, name))
-    if artifact is None or artifact.log_only:
-        raise WeirError(
-            f"{name} has no dbt model.", fix=f"If it creates a table, run `weir transform hydrate {name}`."
-        )
-    return artifact.files[f"models/{name}.sql"]
 
 
 def is_scheduled(entry: TransformState, artifact: Artifact | None) -> bool:
@@ -156,7 +110,7 @@ def refuse_if_read(session: "Session", entry: TransformState, action: str) -> No
 
 
 def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
-    """What a spec's edits read, before they are hydrated."""
+    """List the tables that an edited spec reads, though it is not hydrated yet."""
     from orchestration.transforms.library.catalog import Catalog
     from orchestration.transforms.spec.load import load
 
@@ -168,7 +122,7 @@ def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
 
 
 def runnable(session: "Session", name: str) -> tuple[TransformState, Artifact | None]:
-    """The transform with its edits taken up. It has no artifact yet if its inputs must first be built."""
+    """Hydrate a transform's edits for a run. It has no artifact yet if its inputs must first be built."""
     _not_retired(find(survey(session.workspace), name))
     store = refresh(session, edits=True)
     entry = store.entries[name]
@@ -176,11 +130,6 @@ def runnable(session: "Session", name: str) -> tuple[TransformState, Artifact | 
     if artifact is None and not (entry.creates_table and entry.reads) and (failure := entry.failure):
         raise failure
     return entry, artifact
-
-
-def refuse_if_running(workspace: WorkspaceFolder, name: str) -> None:
-    with claimed(workspace, name):
-        return
 
 
 def is_claimed(workspace: WorkspaceFolder, name: str) -> bool:
@@ -222,10 +171,10 @@ def _staged(workspace: WorkspaceFolder, entry: TransformState, stage: str) -> It
         lines = text.splitlines(keepends=True)
         lines.insert(place.line - 1, f"stage: {stage}" + ("\r\n" if "\r\n" in text else "\n"))
         edited = "".join(lines)
-    is_sound = False
+    is_same = False
     with contextlib.suppress(WeirError):
-        is_sound = isinstance(data, dict) and parse_yaml(edited, entry.file)[0] == data | {"stage": stage}
-    if not is_sound:
+        is_same = isinstance(data, dict) and parse_yaml(edited, entry.file)[0] == data | {"stage": stage}
+    if not is_same:
         raise place.error(
             "weir can't edit a spec that is laid out like this.", f"Set `stage: {stage}` yourself."
         )

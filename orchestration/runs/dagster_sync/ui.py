@@ -10,42 +10,32 @@ import sys
 import urllib.request
 from collections.abc import Callable
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError
+from orchestration.runs.calls import exclusive
 from orchestration.runs.dagster_sync.home import prepare_home
 from orchestration.runs.host import Host
 from orchestration.runs.pending_periods import known_periods
 from orchestration.runs.session import Session
-from orchestration.workspace import Workspace
 
 HOST = "127.0.0.1"
 _WATCH_SECONDS = 3
 
 
-def serve(workspace: Workspace, port: int, say: Callable[[str], None]) -> int:
+def serve(workspace: WorkspaceFolder, port: int, say: Callable[[str], None]) -> int:
     """Run until stopped, reloading the code location whenever the project or its periods change."""
     _require_free(port)
-    shown = _version(Session.as_published(workspace, Host(say)))
+    shown = _version(workspace, Host(say))
     own = workspace.root / "workspace.yaml"
     location = ["-w", str(own)] if own.is_file() else ["-m", "orchestration.definitions"]
-    command = [
-        sys.executable,
-        "-m",
-        "dagster",
-        "dev",
-        *location,
-        "-h",
-        HOST,
-        "-p",
-        str(port),
-        "--log-level",
-        "error",
-    ]
+    options = ["-h", HOST, "-p", str(port), "--log-level", "error"]
+    command = [sys.executable, "-m", "dagster", "dev", *location, *options]
     environment = {"DAGSTER_HOME": str(prepare_home(workspace)), "WEIR_WORKSPACE": str(workspace.root)}
     environment["PYTHONWARNINGS"] = "ignore"
-    # A shell starts a background job with SIGINT ignored, and Dagster would inherit that and never stop.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    if workspace.target:
+        # Dagster's processes then keep to it, whatever is run in the workspace meanwhile.
+        environment["DBT_TARGET"] = workspace.target
     process = subprocess.Popen(command, cwd=workspace.root, env=os.environ | environment)
     say(f"Dagster is starting at http://{HOST}:{port}. Ctrl-C stops it.")
     try:
@@ -54,7 +44,7 @@ def serve(workspace: Workspace, port: int, say: Callable[[str], None]) -> int:
                 return process.wait(_WATCH_SECONDS)
             # A project that is broken for now keeps its last graph.
             with contextlib.suppress(WeirError, OSError):
-                if (current := _version(Session.as_published(workspace))) != shown:
+                if (current := _version(workspace, Host())) != shown:
                     _reload(port)
                     shown = current
     except KeyboardInterrupt:
@@ -64,7 +54,9 @@ def serve(workspace: Workspace, port: int, say: Callable[[str], None]) -> int:
         process.wait()
 
 
-def _version(session: Session) -> str:
+@exclusive()
+def _version(workspace: WorkspaceFolder, host: Host) -> str:
+    session = Session.as_published(workspace, host)
     months = {period[:7] for period in known_periods(session)}
     return digest(
         session.features_version, session.variables, min(months, default=""), max(months, default="")

@@ -8,13 +8,14 @@ from typing import Any
 import dagster as dg
 
 from orchestration.defs.config import RunSettings
-from orchestration.defs.host import run_in_op
+from orchestration.defs.host import OpHost
+from orchestration.defs.python_steps import run_log_only_transform
 from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.runs.rollback import standing_rollback
-from orchestration.runs.session import Session
-from orchestration.runs.transforms import commands, lifecycle
+from orchestration.runs.transforms import lifecycle
 from orchestration.runs.transforms.hydration import run_tag
+from orchestration.runs.transforms.results import LogLine, TransformLog, TransformRun
 from orchestration.transforms.hydration.store import TransformStore
 from orchestration.workspace import Workspace
 
@@ -25,8 +26,8 @@ _ENDED = {
 }
 
 
-def definitions(session: Session) -> dg.Definitions:
-    workspace, store = session.workspace, TransformStore(session.workspace)
+def definitions(workspace: Workspace) -> dg.Definitions:
+    store = TransformStore(workspace)
     jobs, schedules = [], []
     for entry in store.active():
         if artifact := store.artifact(entry):
@@ -39,18 +40,14 @@ def definitions(session: Session) -> dg.Definitions:
 def transform_job(workspace: Workspace, name: str, description: str = "") -> dg.JobDefinition:
     @dg.op(name=f"run_transform_{name}", out={})
     def run_transform(context: dg.OpExecutionContext, config: RunSettings) -> Iterator[Any]:
-        request = config.request(workspace)
+        host = OpHost(context, workspace)
         try:
-            with lifecycle.claimed(workspace, name):
-                session = Session(workspace, request.variables, request.target)
-                entry, artifact = lifecycle.runnable(session, name)
-                context.instance.add_run_tags(context.run_id, {run_tag(name): entry.artifact or "none"})
+            with workspace.transforms.starting(name, config.request(workspace)) as (request, artifact):
+                host.tag(request.tags)
                 if artifact and artifact.log_only:
-                    from orchestration.defs.extras.runners import run_log_only
-
-                    run_log_only(context, workspace, *commands.log_only_call(session, artifact))
+                    run_log_only_transform(context, workspace, artifact)
                 else:
-                    yield from run_in_op(context, workspace, commands.for_transform(request, entry, artifact))
+                    yield from host.run(request)
         except WeirError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -77,7 +74,7 @@ def _schedule(workspace: Workspace, name: str, cron: str, job: dg.JobDefinition)
             return dg.SkipReason(f"{name} is no longer ready and scheduled.")
         if lifecycle.is_claimed(workspace, name):
             return dg.SkipReason(f"{name} is still running.")
-        if entry.creates_table and (rollback := standing_rollback(Session.as_published(workspace))):
+        if entry.creates_table and (rollback := standing_rollback(workspace.session())):
             return dg.SkipReason(f"Waiting: {rollback}.")
         return dg.RunRequest()
 
@@ -86,8 +83,8 @@ def _schedule(workspace: Workspace, name: str, cron: str, job: dg.JobDefinition)
 
 def runs_of(
     instance: dg.DagsterInstance, workspace: Workspace, name: str, limit: int | None
-) -> list[dict[str, Any]]:
-    """The runs that built a transform or set out to, newest first."""
+) -> list[TransformRun]:
+    """List the runs that built a transform or set out to, newest first."""
     tag = run_tag(name)
     artifacts = sorted(dict(instance.get_run_tags([tag])).get(tag, []))
     records = instance.get_run_records(dg.RunsFilter(tags={tag: artifacts}), limit) if artifacts else []
@@ -97,27 +94,26 @@ def runs_of(
     for record in records:
         run = record.dagster_run
         is_running = run.status != dg.DagsterRunStatus.STARTED or (is_alive and record is records[0])
+        start, end = record.start_time, record.end_time
         runs.append(
-            {
-                "run_id": run.run_id,
-                "outcome": _ENDED.get(run.status, "running" if is_running else "failed"),
-                "started_at": _moment(record.start_time or record.create_timestamp.timestamp()),
-                "seconds": round(record.end_time - record.start_time, 1)
-                if record.end_time and record.start_time
-                else None,
-                "trigger": run.tags.get("dagster/schedule_name") or run.job_name,
-                "artifact": None if run.tags[tag] == "none" else run.tags[tag],
-                "result": run.tags.get("weir/outcome"),
-            }
+            TransformRun(
+                run_id=run.run_id,
+                outcome=_ENDED.get(run.status, "running" if is_running else "failed"),
+                started_at=_moment(start or record.create_timestamp.timestamp()),
+                seconds=round(end - start, 1) if end and start else None,
+                trigger=run.tags.get("dagster/schedule_name") or run.job_name,
+                artifact=None if run.tags[tag] == "none" else run.tags[tag],
+                result=run.tags.get("weir/outcome"),
+            )
         )
     return runs
 
 
 def logs_of(
     instance: dg.DagsterInstance, workspace: Workspace, name: str, run_id: str | None
-) -> dict[str, Any]:
-    """What a run logged, without Dagster's own bookkeeping. `run_id` may be the start of one; default: the last."""
-    known = [run["run_id"] for run in runs_of(instance, workspace, name, None if run_id else 1)]
+) -> TransformLog:
+    """Read what a run logged, without Dagster's own bookkeeping. The default is the last run."""
+    known = {run.run_id: run.outcome for run in runs_of(instance, workspace, name, None if run_id else 1)}
     found = next((id_ for id_ in known if id_.startswith(run_id or "")), None)
     if found is None and run_id:
         raise WeirError(
@@ -127,8 +123,8 @@ def logs_of(
     for event in instance.all_logs(found) if found else []:
         if text := _worth_showing(event):
             level = logging.getLevelName(max(int(event.level), logging.INFO)).lower()
-            lines.append({"time": _moment(event.timestamp), "level": level, "message": text})
-    return {"run_id": found, "lines": lines}
+            lines.append(LogLine(_moment(event.timestamp), level, text))
+    return TransformLog(found, lines, known.get(found or "", "none"))
 
 
 def _worth_showing(entry: dg.EventLogEntry) -> str | None:

@@ -1,26 +1,21 @@
-"""Python runners in Dagster: the launcher resource, the services that use it, and runners' metrics."""
+"""Runs a Python step inside a Dagster op, through the launcher resource."""
 
 import contextlib
+import tempfile
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import dagster as dg
 
-from orchestration.core.ledger import Ledger
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import EXTRA, Job, Report
 from orchestration.runners.launch import report_in
-from orchestration.runs.session import Session
-from orchestration.runs.transforms.commands import published_relations
+from orchestration.transforms.hydration.store import Artifact
 from orchestration.workspace import Workspace
 
 if TYPE_CHECKING:
     from orchestration.transforms.compiler.plan import PythonCall
-
-_METRICS: dict[str, dict[str, Any]] = {}
-"""By table, until this process's run records it. In the ledger, a timing would count as a change."""
 
 
 class _WithoutAssets:
@@ -35,18 +30,8 @@ class _WithoutAssets:
         return getattr(self._context, name)
 
 
-def definitions(session: Session) -> dg.Definitions:
-    from orchestration.defs.launcher import launcher_of
-
-    return dg.Definitions(resources={"launcher": launcher_of(session.workspace)})
-
-
-def asset_metadata(ledger: Ledger, name: str) -> dict[str, Any]:
-    return {f"runner/{key}": value for key, value in _METRICS.pop(name, {}).items()}
-
-
 def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Report:
-    """With the op's launcher if it asked for one. A command's run has no resources, and gets the workspace's."""
+    """Run a job with the op's launcher, or with the workspace's if the op has none, as in a command's run."""
     from orchestration.defs.launcher import LAUNCHER_FILE, launcher_of
 
     context.log.info(f"Running {job.name}")
@@ -71,29 +56,30 @@ def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Re
     return report_in(job, messages)
 
 
+def run_log_only_transform(context: dg.OpExecutionContext, workspace: Workspace, artifact: Artifact) -> None:
+    """Run a transform that creates no table, on the published tables that it reads."""
+    from orchestration.transforms.hydration.python import restored_call
+
+    call, tables = restored_call(workspace, artifact.log_only or {}), workspace.session().ledger.tables
+    reads = {alias: artifact.reads[own] for alias, own in call.inputs.items()}
+    if missing := [name for name in reads.values() if name not in tables]:
+        raise WeirError(f"{artifact.name} reads {missing[0]}, which is not published.", fix="Run `weir run`.")
+    run_log_only(context, workspace, call, {alias: tables[name].relation for alias, name in reads.items()})
+
+
 def run_log_only(
     context: dg.OpExecutionContext, workspace: Workspace, call: "PythonCall", inputs: dict[str, str]
 ) -> None:
     """Run a step that writes nothing. `inputs` has the SQL name of each table in the published warehouse."""
     from orchestration.runners.steps import LaunchContext, finished_job
 
-    site = LaunchContext(lambda job: launch(context, workspace, job))
     with contextlib.ExitStack() as stack:
-        relations = stack.enter_context(published_relations(workspace, inputs)) if inputs else {}
-        stack.enter_context(finished_job(call, relations, site))
-
-
-def _run_model(
-    context: dg.OpExecutionContext, workspace: Workspace, payload: tuple[str, list[str]]
-) -> Report:
-    folder, tables = payload
-    report = launch(context, workspace, Job.load(Path(folder)))
-    for table in tables:
-        _METRICS.setdefault(table, {}).update(report.metrics)
-    return report
-
-
-SERVICES: dict[str, Callable[..., Any]] = {
-    "runner": _run_model,
-    "log_only": lambda context, workspace, payload: run_log_only(context, workspace, *payload),
-}
+        relations = {}
+        if inputs:
+            database = stack.enter_context(workspace.session().warehouse.require_published().read())
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-")))
+            local, names = stack.enter_context(database.in_duckdb(list(inputs.values()), folder))
+            relations = {a: local.connection.sql(f"from {n}") for a, n in zip(inputs, names, strict=True)}
+        stack.enter_context(
+            finished_job(call, relations, LaunchContext(lambda job: launch(context, workspace, job)))
+        )

@@ -12,7 +12,6 @@ from orchestration.defs.host import OpHost
 from orchestration.defs.partitions import partitions
 from orchestration.drills.catalog import DRILLS, NotApplicable
 from orchestration.drills.results import Drill, DrillRequest
-from orchestration.drills.run import run_drills
 from orchestration.drills.target import choose_source, table_name
 from orchestration.errors import WeirError
 from orchestration.runs.session import Session
@@ -31,11 +30,11 @@ class DrillSettings(dg.Config):
     model_measure: str | None = Field(None, description="Its column for scaled_measure.")
 
 
-def definitions(session: Session) -> dg.Definitions:
-    """The assets depend on no table, so that no drill has any bearing on a real asset's status."""
+def definitions(workspace: Workspace, session: Session) -> dg.Definitions:
+    """Define the drills. Their assets depend on no table, so they have no bearing on a real asset's status."""
     if not session.landing_tables:
         return dg.Definitions()
-    source, workspace = _default_source(session), session.workspace
+    source = _default_source(session)
     by_period = partitions(session)[source.grain] if source.period else None
     specs = [
         dg.AssetSpec(
@@ -70,7 +69,7 @@ def definitions(session: Session) -> dg.Definitions:
 
 
 def _default_source(session: Session) -> Node:
-    """The code location must load even while no table has files, or a folder holds a bad one."""
+    """Choose the source to drill, even while no table has files or a folder holds a bad one."""
     try:
         return choose_source(session, DrillRequest())
     except WeirError:
@@ -82,12 +81,12 @@ def _materialize(
 ) -> Iterator[Any]:
     is_partitioned = context.has_partition_key or context.has_partition_key_range
     keys: list[str | None] = [*context.partition_keys] if is_partitioned else [None]
-    has_periods = choose_source(Session.as_published(workspace), request).period is not None
+    has_periods = choose_source(workspace.session(), request).period is not None
     host = OpHost(context.op_execution_context, workspace)
     for key in keys:
         asked = replace(request, period=key if has_periods else None, lenient=len(request.names) > 1)
         try:
-            found = run_drills(workspace, asked, context.log.info, host).drills
+            found = workspace.hosted_drill(asked, host).drills
         except NotApplicable as error:
             if len(keys) == 1:
                 raise

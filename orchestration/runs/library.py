@@ -1,0 +1,107 @@
+"""The part of the Python API that needs no workspace: the pattern library, and transforms run on files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestration.core.results import Result, Results
+from orchestration.runs.calls import exclusive, listed
+
+if TYPE_CHECKING:
+    from orchestration.runs.apply import Applied
+    from orchestration.transforms.library.catalog import Catalog
+    from orchestration.transforms.library.definition import Pattern
+
+Files = str | Path | Iterable[str | Path] | Mapping[str, str | Path] | None
+Settings = Iterable[str] | Mapping[str, object] | None
+
+
+@dataclass
+class PatternInfo(Result):
+    """One pattern of the library."""
+
+    id: str
+    family: str
+    version: int
+    runtime: str
+    engines: list[str]
+    summary: str
+    params: dict[str, dict[str, Any]]
+    output: str
+    runs_on: str
+    """Its engines, with a note where rows must be copied out of one."""
+
+
+@dataclass
+class PatternTest(Result):
+    """What came of one pattern's examples."""
+
+    id: str
+    passed: bool
+    problems: list[str]
+
+
+class Library:
+    """weir's patterns, and the transforms that use them. A `Workspace` is a `Library` with its own patterns too."""
+
+    @exclusive()
+    def apply(self, spec: str | Path, inputs: Files, out: str | Path, *, read: Settings = None) -> Applied:
+        """Run one transform or contract on files, and write its Parquet files into the folder `out`.
+
+        `inputs` is the main input's file, or files by alias. `read` has settings of landing's reader.
+        """
+        from orchestration.runs.apply import apply
+        from orchestration.transforms.spec.load import load
+
+        return apply(load(Path(spec), self._catalog()), listed(inputs), Path(out), listed(read))
+
+    @exclusive()
+    def apply_sql(self, spec: str | Path, inputs: Files, *, read: Settings = None) -> dict[str, str]:
+        """Return the query of each table that `apply` would write, and run nothing."""
+        from orchestration.runs.apply import plan_for_files
+        from orchestration.transforms.spec.load import load
+
+        return plan_for_files(load(Path(spec), self._catalog()), listed(inputs), listed(read)).as_text()
+
+    @exclusive()
+    def patterns(self, id: str | None = None) -> Results[PatternInfo]:
+        """List the patterns that a transform's steps can use, or only this one."""
+        from orchestration.transforms.library.reference import describe, engines
+
+        return Results(PatternInfo(**describe(p), runs_on=engines(p)) for p in _chosen(self._catalog(), id))
+
+    @exclusive()
+    def test_patterns(self, id: str | None = None) -> Results[PatternTest]:
+        """Run the examples of every pattern, or of this one."""
+        from orchestration.runners.steps import run_step
+        from orchestration.transforms.library.examples import try_pattern
+
+        catalog = self._catalog()
+        problems = {pattern.id: try_pattern(pattern, catalog, run_step) for pattern in _chosen(catalog, id)}
+        return Results(PatternTest(name, not found, found) for name, found in problems.items())
+
+    @exclusive()
+    def pattern_reference(self, id: str | None = None) -> str:
+        """Return the reference of all patterns, or one pattern's section, as Markdown."""
+        from orchestration.transforms.library import reference
+
+        return reference.section(self._catalog().get(id)) if id else reference.page(self._catalog())
+
+    @exclusive()
+    def spec_schema(self) -> dict[str, Any]:
+        """Return the JSON Schema of a transform's spec."""
+        from orchestration.transforms.spec.json_schema import spec_schema
+
+        return spec_schema(self._catalog())
+
+    def _catalog(self) -> Catalog:
+        from orchestration.transforms.library.catalog import Catalog
+
+        return Catalog(getattr(self, "root", None))
+
+
+def _chosen(catalog: Catalog, id_: str | None) -> Iterable[Pattern]:
+    return [catalog.get(id_)] if id_ else catalog.all()

@@ -1,0 +1,124 @@
+"""What the subcommands of `weir transform` return."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from orchestration.core.ledger import Ledger
+from orchestration.core.results import Result
+from orchestration.errors import WeirError
+from orchestration.runs.transforms.lifecycle import is_scheduled
+from orchestration.transforms.hydration.store import (
+    WATERMARKS,
+    TransformState,
+    TransformStore,
+    hydration_state,
+)
+
+
+@dataclass
+class TransformRun(Result):
+    """A Dagster run that built a transform, or set out to."""
+
+    run_id: str
+    outcome: str
+    """`running`, `succeeded` or `failed`."""
+    started_at: str
+    seconds: float | None
+    trigger: str
+    """The name of the schedule or the job."""
+    artifact: str | None
+    result: str | None
+    """The outcome of weir's run, such as `published`."""
+
+
+@dataclass
+class LogLine:
+    """One message of a run."""
+
+    time: str
+    level: str
+    message: str
+
+
+@dataclass
+class TransformLog(Result):
+    """What a run of a transform logged."""
+
+    run_id: str | None
+    """None if it has not run yet."""
+    lines: list[LogLine]
+    outcome: str
+
+
+@dataclass
+class DeletedTransform(Result):
+    """A deleted transform."""
+
+    name: str
+    dropped: list[str]
+    """The tables that were dropped."""
+    copy: str
+    """Where a copy of its spec is."""
+
+
+@dataclass
+class TransformInfo(Result):
+    """A transform, with what its current artifact says and what is published of it."""
+
+    name: str
+    file: str
+    stage: str
+    """`draft`, `ready` or `retired`."""
+    hydration: str
+    error: WeirError | None
+    """Why it could not be hydrated."""
+    scheduled: bool
+    creates_table: bool
+    inputs: dict[str, str]
+    rows: int | None
+    watermarks: dict[str, dict[str, Any]]
+    artifact: str | None = None
+    model_file: str | None = None
+    models: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    description: str | None = None
+    tags: list[str] | None = None
+    owner: str | None = None
+    tenant: str | None = None
+    schedule: str | None = None
+    strategy: str | None = None
+    patterns: dict[str, int] | None = None
+    engines: list[str] | None = None
+    rules: list[dict[str, Any]] | None = None
+    notes: list[str] | None = None
+    last_run: TransformRun | None = None
+    """Only `list` and `show` look this up."""
+    outcome: str | None = None
+    """That of `last_run`, or `none`."""
+
+
+_OF_ARTIFACT = "description tags owner tenant schedule strategy patterns engines rules notes"
+
+
+def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> TransformInfo:
+    artifact = store.artifact(entry)
+    table = ledger.tables.get(entry.name) or ledger.retained.get(entry.name)
+    info = TransformInfo(
+        name=entry.name,
+        file=entry.file,
+        stage=entry.stage,
+        hydration=hydration_state(store, entry),
+        error=entry.failure,
+        scheduled=is_scheduled(entry, artifact),
+        creates_table=entry.creates_table,
+        inputs=artifact.reads if artifact else entry.reads,
+        rows=table.rows if table else None,
+        watermarks=ledger.documents.get(WATERMARKS, {}).get("transforms", {}).get(entry.name, {}),
+    )
+    if artifact:
+        info = replace(info, **{key: getattr(artifact, key) for key in _OF_ARTIFACT.split()})
+        info.artifact, info.models = entry.artifact, list(artifact.models)
+        info.columns = artifact.models.get(entry.name, {})
+        if entry.creates_table:
+            info.model_file = store.workspace.shown(store.folder / "models" / f"{entry.name}.sql")
+    return info
