@@ -7,43 +7,45 @@ import urllib.error
 import urllib.request
 from urllib.parse import urlsplit
 
+from urllib3 import Retry
+
 from orchestration.runners.sdk import RunnerError
 
 MAX_BYTES = 200 * 2**20
-_FIRST_PAUSE_SECONDS = 0.5
+_TEMPORARY_STATUSES = {408, 429, *range(500, 600)}
 
 
 def shown(url: str) -> str:
-    """Without a password or a query, which may hold a key."""
+    """An address for a message: without its password or its query, which may hold a key."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def download(url: str, timeout_seconds: float, retries: int) -> bytes:
-    attempt = 0
+    """Fetch the file, and try again after a fault that may be temporary. The time limit is for each attempt."""
+    # urllib3's own loop ends once the headers have come, and would not retry a body that is cut or slow.
+    retry = Retry(total=retries, status_forcelist=_TEMPORARY_STATUSES, backoff_factor=0.5)
     while True:
         try:
             return _fetch(url, timeout_seconds)
         except urllib.error.HTTPError as error:
-            problem, may_pass = (
-                f"the server answered {error.code} {error.reason}",
-                error.code in (408, 429) or error.code >= 500,
-            )
+            problem = f"the server answered {error.code} {error.reason}"
+            is_temporary = retry.is_retry("GET", error.code)
         except (ValueError, http.client.InvalidURL):
-            problem, may_pass = "the address is not valid", False
+            problem, is_temporary = "the address is not valid", False
         except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "reason", error)
-            timed_out = isinstance(reason, TimeoutError)
-            problem, may_pass = (
-                f"it timed out after {timeout_seconds:g} s" if timed_out else str(reason),
-                True,
+            reason, is_temporary = getattr(error, "reason", error), True
+            problem = (
+                f"it timed out after {timeout_seconds:g} s"
+                if isinstance(reason, TimeoutError)
+                else str(reason)
             )
-        if attempt == retries or not may_pass:
-            fix = "Try again later, or give a copy as `path`." if may_pass else "Check the address."
+        if not (is_temporary and retry.total):
+            fix = "Try again later, or give a copy as `path`." if is_temporary else "Check the address."
             raise RunnerError(f"The download failed: {problem}.", place=shown(url), fix=fix)
         logging.warning("The download failed, and is tried again: %s.", problem)
-        time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt)
-        attempt += 1
+        retry = retry.increment("GET")
+        retry.sleep()
 
 
 def _fetch(url: str, timeout_seconds: float) -> bytes:

@@ -1,30 +1,21 @@
 """The European Central Bank's CSV files of reference rates, as published or as a spreadsheet saved them."""
 
-import codecs
-import csv
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import date, datetime
-from functools import cache
+from datetime import date, time
 
+from orchestration.errors import WeirError
+from orchestration.landing.cells import Cells, read_cells, read_times
+from orchestration.landing.spec import TableSpec
 from orchestration.runners.download import MAX_BYTES
 from orchestration.runners.sdk import RunnerError
 
 BASE = "EUR"
 _NO_RATE = ("", "N/A", "NA", "#N/A", "NAN", "NULL", "-")
-_DATE_FORMATS = (
-    "%Y-%m-%d",
-    "%d %B %Y",
-    "%d %b %Y",
-    "%d-%b-%Y",
-    "%Y/%m/%d",
-    "%d.%m.%Y",
-    "%B %d, %Y",
-    "%b %d, %Y",
-)
+_CURRENCY = re.compile("[A-Z]{3}")
 _LAYOUT = "Give the ECB's CSV: a `Date` column and one for each currency, or the data portal's."
 
 Rates = dict[tuple[date, str], float]
@@ -32,16 +23,22 @@ Rates = dict[tuple[date, str], float]
 
 
 def read_rates(content: bytes, origin: str) -> Rates:
+    """Read a CSV file, or a ZIP archive of one. Any fault refuses the whole file."""
+    table = _table(_unzipped(content, origin) if content.startswith(b"PK") else content, origin)
+    header = [name.upper() for name in table.header]
+    day_at = header.index("TIME_PERIOD" if "OBS_VALUE" in header else "DATE")
+    days = _days({cells[day_at] for cells in table.rows.values() if len(cells) > day_at}, origin)
     rates: Rates = {}
-    header, separator, rows = _table(_text(content, origin), origin)
-    for line, cells in rows:
+    for line, cells in table.rows.items():
         try:
-            for day, currency, text in _observations(header, cells):
+            for currency, text in _observations(header, cells):
                 if text.upper() in _NO_RATE:
                     continue
-                key, rate = (_date(day), currency), _rate(text, currency, separator)
-                if rates.setdefault(key, rate) != rate:
-                    raise ValueError(f"There are two different rates for {currency} on {key[0]}.")
+                if (day := days.get(cells[day_at])) is None:
+                    raise ValueError(f"'{cells[day_at]}' is not a date such as 2026-07-14 or 14 July 2026.")
+                rate = _rate(text, currency, table.separator)
+                if rates.setdefault((day, currency), rate) != rate:
+                    raise ValueError(f"There are two different rates for {currency} on {day}.")
         except ValueError as error:
             fix = "Correct that line, or download the file again."
             raise RunnerError(str(error), place=f"{origin}:{line}", fix=fix) from None
@@ -50,75 +47,65 @@ def read_rates(content: bytes, origin: str) -> Rates:
     return rates
 
 
-def _text(content: bytes, origin: str) -> str:
-    if content.startswith(b"PK"):
-        try:
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                named = [
-                    item
-                    for item in archive.infolist()
-                    if re.fullmatch(r"(?i)(?!__MACOSX).*\.csv", item.filename)
-                ]
-                if len(named) != 1 or named[0].file_size > MAX_BYTES:
-                    cause = f"The archive must hold one CSV file, of at most {MAX_BYTES // 2**20} MB."
-                    raise RunnerError(cause, place=origin, fix=_LAYOUT)
-                content = archive.read(named[0])
-        except (zipfile.BadZipFile, zlib.error, EOFError):
-            raise RunnerError("The archive is damaged.", place=origin, fix="Download it again.") from None
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+def _unzipped(content: bytes, origin: str) -> bytes:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            named = [f for f in archive.infolist() if re.fullmatch(r"(?i)(?!__MACOSX).*\.csv", f.filename)]
+            if len(named) != 1 or named[0].file_size > MAX_BYTES:
+                cause = f"The archive must hold one CSV file, of at most {MAX_BYTES // 2**20} MB."
+                raise RunnerError(cause, place=origin, fix=_LAYOUT)
+            return archive.read(named[0])
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise RunnerError("The archive is damaged.", place=origin, fix="Download it again.") from None
 
 
-def _table(text: str, origin: str) -> tuple[list[str], str, list[tuple[int, list[str]]]]:
-    """The header, which may stand below a title; the separator; and each row with its line."""
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        try:
-            for line, cells in rows:
-                header = [cell.upper() for cell in cells]
-                is_wide = "DATE" in header and any(re.fullmatch("[A-Z]{3}", name) for name in header)
-                if is_wide or {"TIME_PERIOD", "CURRENCY", "OBS_VALUE"} <= set(header):
-                    return header, separator, [(number, row) for number, row in rows if any(row)]
-                if line > 20:
-                    break
-        except csv.Error:
-            continue
-    raise RunnerError(
-        f"This is not a file of reference rates. It starts: {text[:60]!r}", place=origin, fix=_LAYOUT
-    )
+def _table(content: bytes, origin: str) -> Cells:
+    try:
+        table = read_cells(content, TableSpec("rates", key=("date", "time_period", "currency")))
+    except WeirError as error:
+        why = error.cause
+    else:
+        names = {name.upper() for name in table.header}
+        is_wide = "DATE" in names and "OBS_VALUE" not in names and any(map(_CURRENCY.fullmatch, names))
+        if is_wide or {"TIME_PERIOD", "CURRENCY", "OBS_VALUE"} <= names:
+            return table
+        why = f"It starts: {content[:60].decode(errors='replace')!r}"
+    raise RunnerError(f"This is not a file of reference rates. {why}", place=origin, fix=_LAYOUT)
 
 
-def _observations(header: list[str], cells: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Each date, currency and rate in a row."""
-    named = max(number for number, name in enumerate(header, start=1) if name)
-    if len(cells) < named or any(cells[named:]):
-        raise ValueError(f"The line has {len(cells)} values, and the header has {named} names.")
-    if "OBS_VALUE" in header:
-        row = dict(zip(header, cells, strict=False))
-        if (base := row.get("CURRENCY_DENOM", BASE)) != BASE or row.get("FREQ", "D") not in ("D", "B"):
-            raise ValueError(
-                f"This is not a daily rate for one euro: its base is {base}, its FREQ {row.get('FREQ')}."
-            )
-        yield row["TIME_PERIOD"], row["CURRENCY"].upper(), row["OBS_VALUE"]
+def _days(texts: set[str], origin: str) -> dict[str, date]:
+    """The texts that are dates. With points, as in 06.07.2026, the day comes first."""
+    has_points = all(re.match(r"\d+\.\d+\.\d{4}", text) for text in texts if text)
+    try:
+        times = read_times(
+            "Date", sorted(texts), TableSpec("rates", date_order="dmy" if has_points else None)
+        )
+    except WeirError as error:
+        cause = f"{error.cause} It is not a date such as 2026-07-14 or 14 July 2026."
+        raise RunnerError(
+            cause, place=origin, fix="Write the dates so, or download the file again."
+        ) from None
+    return {text: moment.date() for text, moment in times.items() if moment and moment.time() == time()}
+
+
+def _observations(header: list[str], cells: list[str]) -> Iterator[tuple[str, str]]:
+    """Each currency and rate in a row."""
+    if len(cells) < len(header) or any(cells[len(header) :]):
+        raise ValueError(f"The line has {len(cells)} values, and the header has {len(header)} names.")
+    pairs = list(zip(header, cells, strict=False))
+    if "OBS_VALUE" not in header:
+        yield from ((name, cell) for name, cell in pairs if _CURRENCY.fullmatch(name))
         return
-    for name, cell in zip(header, cells, strict=False):
-        if re.fullmatch("[A-Z]{3}", name):
-            yield cells[header.index("DATE")], name, cell
-
-
-@cache
-def _date(text: str) -> date:
-    for layout in _DATE_FORMATS:
-        try:
-            return datetime.strptime(re.sub(r"[ T]00:00(:00)?$", "", text), layout).date()
-        except ValueError:
-            continue
-    raise ValueError(f"'{text}' is not a date such as 2026-07-14 or 14 July 2026.")
+    row = dict(pairs)
+    if (base := row.get("CURRENCY_DENOM", BASE)) != BASE or row.get("FREQ", "D") not in ("D", "B"):
+        raise ValueError(
+            f"This is not a daily rate for one euro: its base is {base}, its FREQ {row.get('FREQ')}."
+        )
+    yield row["CURRENCY"].upper(), row["OBS_VALUE"]
 
 
 def _rate(text: str, currency: str, separator: str) -> float:
-    """A comma is a decimal mark only where semicolons separate; elsewhere it might group thousands."""
+    """Read a rate, which never groups thousands. A comma is a decimal mark only where semicolons separate."""
     plain = text.replace(",", ".") if separator == ";" else text
     if not re.fullmatch(r"[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?", plain) or not float(plain):
         raise ValueError(

@@ -44,6 +44,11 @@ def test_each_layout_gives_the_same_rates(form):
     assert read_rates(FORMS[form], "f") == {(date(2026, 7, 6), "USD"): 1.2, (date(2026, 7, 6), "JPY"): 170.5}
 
 
+def test_one_date_shows_the_order_of_the_others():
+    rates = read_rates(b"Date,USD\n14/07/2026,1.2\n06/07/2026,1.1\n", "f")
+    assert rates == {(date(2026, 7, 14), "USD"): 1.2, (date(2026, 7, 6), "USD"): 1.1}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -58,6 +63,7 @@ def test_each_layout_gives_the_same_rates(form):
         (HISTORY.replace(b"1.2", b"-1.2"), "USD is '-1.2'"),
         (HISTORY.replace(b"1.2", b'"1,200"'), "USD is '1,200'"),
         (HISTORY.replace(b"2026-07-06", b"07/06/2026"), "is not a date"),
+        (HISTORY.replace(b"2026-07-06", b"2026-07-06T00:00:00+02:00"), r"is not a date[\s\S]*f:2"),
         (PORTAL.replace(b",D,", b",M,"), "not a daily rate"),
         (PORTAL.replace(b",EUR,", b",GBP,"), "its base is GBP"),
     ],
