@@ -84,6 +84,11 @@ class CheckResult:
     def waived(self) -> bool:
         return not self.blocking and any(failure.waiver is not None for failure in self.failures)
 
+    @property
+    def detail(self) -> str | None:
+        """What its first failure says, or why it could not tell."""
+        return self.failures[0].detail if self.failures else self.unknown
+
     def to_json(self) -> dict[str, Any]:
         """The form in which every command, the journal and the audit trail give a check."""
         return {
@@ -99,7 +104,7 @@ class CheckResult:
             "blocking": bool(self.blocking),
             "waived": self.waived,
             "unknown": self.unknown,
-            "detail": self.failures[0].detail if self.failures else self.unknown,
+            "detail": self.detail,
             "rows_table": None if self.passed else self.rows_table,
             "failures": [asdict(failure) for failure in self.failures],
         }

@@ -12,6 +12,7 @@ from orchestration.drills.mutations import Mutation
 from orchestration.drills.target import DrillTarget
 from orchestration.drills.unit_example import unit_test_for
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.session import Session
 from orchestration.sql import ident
 
 _STEADY = 0.02
@@ -22,20 +23,22 @@ _NOTICED_BY = {
 }
 
 
-def for_data_fault(name: str, sound: Candidate, target: DrillTarget) -> dict[str, str]:
-    """The YAML is the source's table entry, with only what is to be added to it."""
+def for_data_fault(name: str, baseline: Candidate, target: DrillTarget) -> dict[str, str]:
+    """Suggest a check for a fault in the data. The YAML is the source's table entry, with only what to add."""
     if name in _NOTICED_BY:
-        why, addition = _input_check(name, sound, target)
+        why, addition = _input_check(name, target)
     elif name == "unit_changed":
-        why, addition = _bounds(sound, target)
+        why, addition = _bounds(baseline, target)
     else:
-        why, addition = _volume(name, sound, target)
+        why, addition = _volume(name, baseline, target)
     document = {"sources": [{"name": "landing", "tables": [{"name": target.name, **addition}]}]}
     return {"why": why, "file": target.node.path, "yaml": _dump(document)}
 
 
-def for_rule_fault(name: str, sound: Candidate, mutation: Mutation) -> dict[str, str]:
-    test, is_filled = unit_test_for(sound, mutation, f"{mutation.model.name}_is_not_{name.partition('_')[0]}")
+def for_rule_fault(name: str, session: Session, baseline: Candidate, mutation: Mutation) -> dict[str, str]:
+    test, is_filled = unit_test_for(
+        session, baseline, mutation, f"{mutation.model.name}_is_not_{name.partition('_')[0]}"
+    )
     why = (
         "Only a unit test sees a wrong rule. This is what the model gives today for a few real rows: "
         "make sure that it is right, and that the rows may be committed."
@@ -50,8 +53,8 @@ def _dump(document: dict[str, Any]) -> str:
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)
 
 
-def _input_check(name: str, sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
-    spec, check = sound.session.landing_spec(target.node), _NOTICED_BY[name]
+def _input_check(name: str, target: DrillTarget) -> tuple[str, dict[str, Any]]:
+    spec, check = target.spec, _NOTICED_BY[name]
     settings: dict[str, Any] = {}
     addition: dict[str, Any] = {}
     if name == "duplicated":
@@ -66,9 +69,9 @@ def _input_check(name: str, sound: Candidate, target: DrillTarget) -> tuple[str,
     return why, ({"config": {"meta": {"weir": settings}}} if settings else {}) | addition
 
 
-def _bounds(sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
+def _bounds(baseline: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     query = f"select cast(max({ident(target.measure or '')}) as double) from"
-    ((largest,),) = sound.database.fetch(f"{query} {target.node.relation}")
+    ((largest,),) = baseline.database.fetch(f"{query} {target.node.relation}")
     ((drilled,),) = target.local.fetch(f"{query} {target.rows}")
     if not drilled or drilled <= 0:
         return "A change of unit moves a period's total.", _test("volatility", column_name=target.measure)
@@ -78,7 +81,7 @@ def _bounds(sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]
     return why, _test("ceiling", column_name=target.measure, max_value=limit)
 
 
-def _volume(name: str, sound: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
+def _volume(name: str, baseline: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     table = target.table
     dated = [period for period in table.periods if periods.is_period(period)]
     counts = [table.slices[period].rows for period in dated]
@@ -86,7 +89,7 @@ def _volume(name: str, sound: Candidate, target: DrillTarget) -> tuple[str, dict
     if is_unbroken and name == "missing_partition" and target.group:
         cell = f"({ident(target.group)}, substr(cast({ident(table.period or '')} as varchar), 1, {len(dated[0])}))"
         query = f"select count(distinct {cell}), count(distinct {ident(target.group)}) from {table.relation}"
-        ((cells, groups),) = sound.database.fetch(query)
+        ((cells, groups),) = baseline.database.fetch(query)
         if cells == groups * len(dated):
             why = f"Every {target.group} has had rows in every period."
             return why, _test("cell_completeness", group_column=target.group)

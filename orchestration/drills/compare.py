@@ -1,4 +1,4 @@
-"""A faulty candidate against the sound one: which failures are new, and which values differ."""
+"""A faulty candidate against the baseline one: which failures are new, and which values differ."""
 
 import re
 from dataclasses import replace
@@ -18,14 +18,14 @@ _DIGITS = 11
 
 
 def new_failures(
-    sound: list[CheckResult], faulty: list[CheckResult], period: str | None
+    baseline: list[CheckResult], faulty: list[CheckResult], period: str | None
 ) -> list[CheckResult]:
     """Each check with only the failures that the fault caused.
 
-    A period that fails on sound data too does not count, unless it is the drilled one and fails in more rows.
+    A period that fails without the fault too does not count, unless it is the drilled one and fails in more rows.
     Weir's own checks on rules are left out: they say that code changed, not that a value is wrong.
     """
-    before = {(check.model, check.name, f.period): f.rows for check in sound for f in check.failures}
+    before = {(check.model, check.name, f.period): f.rows for check in baseline for f in check.failures}
     found = []
     for check in (check for check in faulty if check.kind != "rule"):
         failures = [
@@ -56,12 +56,12 @@ def output_models(project: Project, models: list[Node]) -> list[Node]:
     return [node for node in models if node.name in shown or not project.children[node.name]]
 
 
-def values_differ(sound: Candidate, faulty: Candidate, node: Node) -> bool:
+def values_differ(baseline: Candidate, faulty: Candidate, node: Node) -> bool:
     """A new type, a row's file, the time of the build and noise in a float's last digits do not count."""
-    before, after = sound.ledger.tables[node.name], faulty.ledger.tables[node.name]
+    before, after = baseline.ledger.tables[node.name], faulty.ledger.tables[node.name]
     if before.checksum == after.checksum:
         return False
-    is_stamped = any(_CLOCK.search(model.raw_code) for model in sound.project.models)
+    is_stamped = any(_CLOCK.search(model.raw_code) for model in baseline.project.models)
     stamps = {name for name, kind in before.columns if is_stamped and kind.startswith("TIMESTAMP")}
     names = [
         name for name, _ in before.columns if name not in BOOKKEEPING and name not in stamps - {node.period}
@@ -89,4 +89,4 @@ def values_differ(sound: Candidate, faulty: Candidate, node: Node) -> bool:
         listed = ", ".join(cell for cell, _ in cells.values())
         return database.fetch(f"select sum({total}) from (select {listed} from {table.relation})")
 
-    return bool(names) and checksum(sound.database, before) != checksum(faulty.database, after)
+    return bool(names) and checksum(baseline.database, before) != checksum(faulty.database, after)

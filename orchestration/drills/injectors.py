@@ -1,4 +1,4 @@
-"""The six faults in delivered data. Each is a query from a period's sound rows to what the producer sent."""
+"""The six faults in delivered data. Each is a query from a period's baseline rows to what the producer sent."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from orchestration.drills.target import DrillTarget
 from orchestration.landing.types import family, is_integer
 from orchestration.sql import ident, literal
 
-ROWS = "sound"
+ROWS = "baseline"
 """What each query calls the period's rows, which have `_file` and `_row`."""
 
 

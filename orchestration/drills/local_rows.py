@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from orchestration.core.project import Node
 from orchestration.engines.database import Database
-from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.landing.delivery import with_exact_types
 from orchestration.landing.records import Records, files_in, layout
 from orchestration.landing.sync import create_tables, sync_table
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.session import Session
 
 
 def drilled_files(records: Records, period: str | None) -> list[str]:
@@ -17,17 +17,17 @@ def drilled_files(records: Records, period: str | None) -> list[str]:
 
 
 @contextlib.contextmanager
-def local_rows(sound: Candidate, node: Node, period: str | None) -> Iterator[Database]:
+def local_rows(session: Session, baseline: Candidate, node: Node, period: str | None) -> Iterator[Database]:
     """A database whose landing table has at least the rows of the period's files.
 
     No row is fetched from another engine: those files are landed again here.
     """
-    if sound.database.dialect.name == "duckdb":
-        yield sound.database
+    if baseline.builder.bulk_loader is None:
+        yield baseline.database
         return
-    session, records = sound.session, sound.ledger.files[node.name]
+    records = baseline.ledger.files[node.name]
     spec, drilled = session.landing_spec(node), drilled_files(records, period)
-    with scratch_database(sound.database.folder) as local:
+    with baseline.database.in_duckdb([], baseline.database.folder) as (local, _):
         columns = layout(with_exact_types(local.connection, spec), records)
         create_tables(local.connection, spec, columns, node.schema, node.identifier)
         sync_table(

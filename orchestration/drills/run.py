@@ -1,4 +1,4 @@
-"""Run drills: build the sound data once, then each fault in a copy that is thrown away."""
+"""Run drills: build the data without a fault once, then each fault in a copy that is thrown away."""
 
 from collections.abc import Callable
 
@@ -14,9 +14,10 @@ from orchestration.drills.delivery import deliver
 from orchestration.drills.injectors import INJECTORS
 from orchestration.drills.mutations import MUTATIONS
 from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
-from orchestration.drills.target import DrillTarget, aim, choose_source, downstream
+from orchestration.drills.target import DrillTarget, choose_source, choose_target, downstream
 from orchestration.errors import EngineError, WeirError
 from orchestration.lineage.masking import hidden_columns
+from orchestration.runs import pipeline
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.host import Host
 from orchestration.runs.session import Session
@@ -44,34 +45,36 @@ def run_drills(
         node.name for node in below if node.materialized == "incremental" or "WEIR_RUN" in node.raw_code
     ]
 
-    with Candidate.open(session, RunScope(selected, forced=dict.fromkeys(afresh))) as sound:
-        progress("Building the sound data")
-        sound.full_refresh = True
-        sound.land()
-        with aim(sound, source, request) as target:
-            sound.build()
-            sound.check()
-            _mask_group(sound, target)
+    with pipeline.open_candidate(session, RunScope(selected, forced=dict.fromkeys(afresh))) as baseline:
+        progress("Building the data without a fault")
+        baseline.full_refresh = True
+        pipeline.land(session, baseline)
+        with choose_target(session, baseline, source, request) as target:
+            pipeline.build(session, baseline)
+            pipeline.check(session, baseline)
+            _mask_group(baseline, target)
             drills = []
             for name in names:
                 progress(f"Drilling {name}")
-                drills.append(_tried(name, sound, target, request))
+                drills.append(_try_drill(name, session, baseline, target, request))
     save_drills(workspace, drills)
     return DrillRun(target.name, target.period, target.chosen, drills)
 
 
-def _mask_group(sound: Candidate, target: DrillTarget) -> None:
-    hidden = hidden_columns(sound.ledger, target.node.name)
+def _mask_group(baseline: Candidate, target: DrillTarget) -> None:
+    hidden = hidden_columns(baseline.ledger, target.node.name)
     if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
         target.chosen["group_value"]["value"] = MASK
 
 
-def _tried(name: str, sound: Candidate, target: DrillTarget, request: DrillRequest) -> Drill:
+def _try_drill(
+    name: str, session: Session, baseline: Candidate, target: DrillTarget, request: DrillRequest
+) -> Drill:
     drill = Drill(
-        name, target.name, None, ran_at=sound.ledger.created_at, project_version=sound.project.version
+        name, target.name, None, ran_at=baseline.ledger.created_at, project_version=baseline.project.version
     )
     try:
-        _drill(drill, sound, target, request)
+        _drill(drill, session, baseline, target, request)
     except NotApplicable as error:
         if request.names and not request.lenient:
             raise
@@ -79,45 +82,63 @@ def _tried(name: str, sound: Candidate, target: DrillTarget, request: DrillReque
     return drill
 
 
-def _drill(drill: Drill, sound: Candidate, target: DrillTarget, request: DrillRequest) -> None:
+def _drill(
+    drill: Drill, session: Session, baseline: Candidate, target: DrillTarget, request: DrillRequest
+) -> None:
     if drill.name in INJECTORS:
         fault = INJECTORS[drill.name](target)
         drill.period, drill.fault = target.period, fault.description
 
-        def inject(faulty: Candidate) -> None:
-            drill.rows_affected = deliver(faulty, target, fault)
+        def deliver_fault(faulty: Candidate) -> Session:
+            with_fault, drill.rows_affected = deliver(session, faulty, target, fault)
+            return with_fault
 
-        _observe(drill, sound, target.node, inject)
-        drill.advice = advice.for_data_fault(drill.name, sound, target) if drill.blind_spot else None
+        _observe(drill, session, baseline, target.node, deliver_fault)
+        drill.advice = advice.for_data_fault(drill.name, baseline, target) if drill.blind_spot else None
     else:
-        mutation = MUTATIONS[drill.name](sound, target, request)
+        mutation = MUTATIONS[drill.name](baseline, target, request)
         model = mutation.model
-        drill.fault, drill.rows_affected = mutation.description, sound.ledger.tables[model.name].rows
-        _observe(drill, sound, model, lambda faulty: faulty.override(model.name, mutation.raw_code))
-        drill.advice = advice.for_rule_fault(drill.name, sound, mutation) if drill.blind_spot else None
+        drill.fault, drill.rows_affected = mutation.description, baseline.ledger.tables[model.name].rows
+
+        def mutate(faulty: Candidate) -> Session:
+            faulty.override(model.name, mutation.raw_code)
+            return session
+
+        _observe(drill, session, baseline, model, mutate)
+        drill.advice = (
+            advice.for_rule_fault(drill.name, session, baseline, mutation) if drill.blind_spot else None
+        )
 
 
-def _observe(drill: Drill, sound: Candidate, start: Node, inject: Callable[[Candidate], None]) -> None:
-    """Take the fault through a run's own steps, and fill in what came of it."""
-    project = sound.project
+def _observe(
+    drill: Drill, session: Session, baseline: Candidate, start: Node, inject: Callable[[Candidate], Session]
+) -> None:
+    """Take the fault through a run's steps, in the session that `inject` returns, and note what came of it."""
+    project = baseline.project
     models = [*([] if start.is_source else [start]), *downstream(project, start.name)]
     afresh = [node.name for node in models if node.materialized == "incremental"]
-    with sound.fork(RunScope(sound.scope.selected, forced=dict.fromkeys(afresh))) as faulty:
+    with pipeline.fork(
+        session, baseline, RunScope(baseline.scope.selected, forced=dict.fromkeys(afresh))
+    ) as faulty:
         faulty.full_refresh = True
-        inject(faulty)
+        session = inject(faulty)
         stopped_at = None
         try:
-            faulty.land()
-            faulty.build()
+            pipeline.land(session, faulty)
+            pipeline.build(session, faulty)
         except EngineError:
             raise  # the server's trouble is no check's catch
         except WeirError as error:
             drill.build_error = error.cause
             stopped_at = next((node.name for node in models if node.path == error.place), start.name)
-        found = new_failures(sound.ledger.checks, [] if stopped_at else faulty.check(), drill.period)
+        found = new_failures(
+            baseline.ledger.checks, [] if stopped_at else pipeline.check(session, faulty), drill.period
+        )
         if not stopped_at:
             outputs = output_models(project, models)
-            changed = [n for n in models if (n is start or n in outputs) and values_differ(sound, faulty, n)]
+            changed = [
+                n for n in models if (n is start or n in outputs) and values_differ(baseline, faulty, n)
+            ]
             drill.changed_outputs = [node.name for node in changed]
             drill.serving_changed = any(node in changed for node in serving_models(project, models))
             drill.rows = {node.name: faulty.ledger.tables[node.name].rows for node in (start, *models)}

@@ -24,6 +24,7 @@ from orchestration.sql import ident
 @dataclass
 class DrillTarget:
     node: Node
+    spec: TableSpec
     local: Database
     """A DuckDB database in which `rows` can be read."""
     table: Table
@@ -47,7 +48,7 @@ class DrillTarget:
         return f"(select * from {self.node.relation} where {self.within})"
 
     def choose(self, role: str, flag: Any, meta: Any, inferred: Any) -> Any:
-        """The first that is given, noted with where it came from."""
+        """Return the first of the three that is given, and note where it came from."""
         origin, value = ("flag", flag) if flag else ("meta", meta) if meta else ("inferred", inferred)
         if value:
             self.chosen[role] = {"value": value, "from": origin}
@@ -65,7 +66,7 @@ def downstream(project: Project, name: str) -> list[Node]:
 
 
 def choose_source(session: Session, request: DrillRequest) -> Node:
-    """The one named. Or else, of those that have files, the one that most models read."""
+    """Choose the landing table: the one named, or of those that have files the one that most models read."""
     project = session.project
     tables = {table_name(node): node for node in session.landing_tables}
     if request.source:
@@ -100,22 +101,29 @@ def column_of(table: Table, name: str, place: str) -> str:
 
 
 @contextlib.contextmanager
-def aim(sound: Candidate, node: Node, request: DrillRequest) -> Iterator[DrillTarget]:
-    period = _period(node, sound.ledger.tables[node.name], request.period)
-    with local_rows(sound, node, period) as local:
-        table = replace(sound.ledger.tables[node.name], columns=local.columns(node.relation))
+def choose_target(
+    session: Session, baseline: Candidate, node: Node, request: DrillRequest
+) -> Iterator[DrillTarget]:
+    period = _period(node, baseline.ledger.tables[node.name], request.period)
+    with local_rows(session, baseline, node, period) as local:
+        table = replace(baseline.ledger.tables[node.name], columns=local.columns(node.relation))
         column = PeriodColumn.of(table)
         target = DrillTarget(
-            node, local, table, period, column.within([period]) if column and period else "true"
+            node,
+            session.landing_spec(node),
+            local,
+            table,
+            period,
+            column.within([period]) if column and period else "true",
         )
         target.choose("source", request.source and target.name, None, target.name)
         target.choose("period", request.period, None, period)
-        _choose_columns(target, sound.session.landing_spec(node), request)
+        _choose_columns(target, request)
         yield target
 
 
-def _choose_columns(target: DrillTarget, spec: TableSpec, request: DrillRequest) -> None:
-    node, table, column = target.node, target.table, PeriodColumn.of(target.table)
+def _choose_columns(target: DrillTarget, request: DrillRequest) -> None:
+    node, spec, table, column = target.node, target.spec, target.table, PeriodColumn.of(target.table)
     profile = TableStatistics(target.local, target.rows, table.columns)
 
     def choose(role: str, flag: str | None, meta: str | None, inferred: str | None) -> str | None:
@@ -134,7 +142,7 @@ def _choose_columns(target: DrillTarget, spec: TableSpec, request: DrillRequest)
 
 
 def _period(node: Node, table: Table, asked: str | None) -> str | None:
-    """The one asked for, or the middle one, which has sound periods on both sides."""
+    """Choose the period: the one asked for, or the middle one, which has unchanged periods on both sides."""
     if not table.rows:
         raise NotApplicable(
             f"{node.name} has no rows to corrupt.", fix=f"Put its files in landing/{table_name(node)}/."

@@ -1,57 +1,94 @@
-"""What a run needs of an engine, besides its warehouse."""
+"""What a run needs of an engine to build in a candidate: its sources, and dbt pointed at it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from orchestration.core.ledger import Ledger
 from orchestration.core.project import Node
+from orchestration.core.scope import RunScope
+from orchestration.project.load import ProjectLoader
 
 if TYPE_CHECKING:
-    from orchestration.core.planner import Work
-    from orchestration.landing.records import Records
-    from orchestration.landing.sync import Synced
-    from orchestration.project.runner import NodeOutcome
-    from orchestration.runs.candidate import Candidate
+    from duckdb import DuckDBPyConnection
 
-Callback = Callable[[Any], None]
+    from orchestration.project.invocation import Invocation, NodeOutcome, OnEvent
+    from orchestration.project.manifest import Entry
+
+
+@dataclass
+class BuildContext:
+    """What a builder shares with its candidate."""
+
+    loader: ProjectLoader
+    ledger: Ledger
+    scope: RunScope
+    profile_file: Path | None
+    """The target's own database file, if it has one."""
+    progress: Callable[[str], None]
+    notices: list[str] = field(default_factory=list)
+    errors: list[BaseException] = field(default_factory=list)
+    """Errors raised inside dbt's threads. The first is reported in place of what dbt makes of it."""
+
+
+class BulkLoader(ABC):
+    """Copies a table of a DuckDB on this machine into the candidate, under the same schema and name."""
+
+    @abstractmethod
+    def create(self, local: "DuckDBPyConnection", name: tuple[str, str], node: Node | None) -> None:
+        """Replace the candidate's table. If `node` has periods, the engine may partition it by them."""
+
+    @abstractmethod
+    def append(self, local: "DuckDBPyConnection", name: tuple[str, str]) -> None:
+        """Add to the candidate's table, which has been given to `Database.prepare_write`."""
 
 
 class Builder(ABC):
-    """One candidate's. The methods that take a manifest `entry` are called within `Dbt.changing`."""
+    """Each candidate has one."""
 
-    def __init__(self, candidate: "Candidate") -> None:
-        self._candidate = candidate
+    bulk_loader: BulkLoader | None = None
+    """None if the candidate is a DuckDB database, into which files are read directly."""
 
-    @abstractmethod
-    def land(self, node: Node, files: dict[str, str], previous: "Records") -> "Synced":
-        """Bring a landing table in line with these files, as `landing.sync.sync_table` does."""
+    def __init__(self, context: BuildContext) -> None:
+        self.context = context
+        self._project, self._ledger = context.loader.project, context.ledger
 
     @abstractmethod
     def take_stored(self, nodes: list[Node]) -> dict[str, bool]:
         """Take in sources, and models' earlier history, from the target's own database.
 
-        For each that is there: whether it can change only in ways that its version shows.
+        Returns, for each that is there, whether it can change only in ways that its version shows.
         """
 
     @abstractmethod
     def absent(self, sources: list[Node]) -> list[Node]:
-        """Those that are not in the target's own database."""
+        """Return those that are not in the target's own database."""
 
     @abstractmethod
     def not_stored(self, node: Node) -> str:
-        """Why `take_stored` did not find a source."""
+        """Say why `take_stored` did not find a source."""
 
     @abstractmethod
     def history_place(self, node: Node) -> str:
-        """Where `take_stored` found a model's history."""
+        """Say where `take_stored` found a model's history."""
 
     @abstractmethod
-    def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "NodeOutcome"]:
-        """Run `build`, `run`, `test` or `compile` on the candidate, for the nodes given to `Dbt.changing`."""
+    def run_dbt(
+        self, invocation: "Invocation", command: str, on_event: "OnEvent"
+    ) -> dict[str, "NodeOutcome"]:
+        """Point an invocation at the candidate, and run it."""
 
     @abstractmethod
     def store_rows(self, schema: str, name: str, sql: str) -> None:
         """Keep the rows of a test's query as a table, whatever its columns are called."""
+
+    @abstractmethod
+    def prepare_history(
+        self, transforms: list[Node], watermark_schema: str, *, writes_watermarks: bool
+    ) -> None:
+        """Let the macros of these transforms find their earlier rows and watermarks, and write new ones."""
 
     def take_definitions(self) -> None:
         """Take in the schemas, types and sequences that the tables of the target's own database may need."""
@@ -65,21 +102,25 @@ class Builder(ABC):
         return True
 
     def macros(self) -> list[tuple[str, str, str]]:
-        """The name, the signature and the body, as a query, of each macro that the database holds."""
+        """List the name, the signature and the body, as a query, of each macro that the database holds."""
         return []
 
     def plugin_functions(self) -> set[str]:
-        """The functions that dbt's connection has, and that the engine itself does not."""
+        """Name the functions that dbt's connection has, and that the engine itself does not."""
         return set()
 
-    def before_dbt(self, nodes: list[Node]) -> None:
-        """Called with the models that dbt may be about to build."""
+    def require_free_names(self, nodes: list[Node]) -> None:
+        """Raise if these new tables could not be published, because someone else's have their names."""
         return
 
-    def before_model(self, node: Node, entry: Any, work: "Work") -> None:
-        """Called when a model is compiled, and it is settled what of it dbt builds."""
+    def before_dbt(self, invocation: "Invocation", nodes: list[Node]) -> None:
+        """Prepare for the models that dbt may be about to build."""
+        return
+
+    def before_model(self, node: Node, entry: "Entry") -> None:
+        """Prepare for a model that is compiled, once it is settled what of it dbt builds."""
         return
 
     def logical(self, sql: str) -> str:
-        """SQL that dbt has compiled, in the project's own names."""
+        """Rewrite SQL that dbt has compiled in the project's own names."""
         return sql

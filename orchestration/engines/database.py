@@ -16,6 +16,8 @@ from orchestration.engines.engine import Engine
 from orchestration.sql.dialect import Dialect
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from orchestration.engines.duckdb.database import DuckDatabase
 
 DatabaseError = duckdb.Error
@@ -52,6 +54,13 @@ class Database(ABC):
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.fetch_table(sql)[1]
+
+    def fetch_arrow(self, sql: str) -> "pa.Table":
+        """Return a query's rows as an Arrow table. Here the types are inferred from the values."""
+        import pyarrow as pa
+
+        names, rows = self.fetch_table(sql)
+        return pa.table([[row[i] for row in rows] for i in range(len(names))], names=names)
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         names, rows = self.fetch_table(sql)

@@ -17,6 +17,7 @@ from orchestration.engines.journal import Journal, JournalEntry
 from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
+    from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
 
 KEEP = 3
@@ -99,6 +100,10 @@ class Warehouse(ABC):
         self, catalog: str, source: "Generation | Database | None"
     ) -> AbstractContextManager["Database"]:
         """A private database, at first the same as `source`. It is gone afterwards unless it is kept."""
+
+    @abstractmethod
+    def builder(self, candidate: "Database", context: "BuildContext") -> "Builder":
+        """Return what builds in one of its candidates."""
 
     @abstractmethod
     def publish(self, candidate: "Database", ledger: Ledger) -> None:

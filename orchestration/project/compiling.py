@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.errors import WeirError
-from orchestration.project import dbt_patches
-from orchestration.project.runner import SELECTED, Dbt
+from orchestration.project.invocation import Invocation
+from orchestration.project.manifest import discarding_new_nodes
+from orchestration.project.runner import Dbt
 
 _THIS = re.compile(r"\{\{\s*this\s*\}\}")
 
@@ -49,24 +50,18 @@ def compile_nodes(
     own_names = {unique_id: dbt.node(unique_id).alias.lower() for unique_id in found}
     pending = set(found)
     while pending:
-        with (
-            dbt.shadow_lock(),
-            dbt.changing(pending, templates),
-            dbt.listening(_CompileListener(found, own_names)),
-            dbt_patches.compiling_past_errors(),
-        ):
+        with dbt.shadow_lock(), Invocation(dbt, pending, templates) as invocation:
+            invocation.listen(_CompileListener(found, own_names))
             for unique_id in templates or ():
-                dbt.change(dbt.node(unique_id), language="sql")
-            arguments = "compile", "--select", f"tag:{SELECTED}", "--indirect-selection", "empty"
-            invoked: Any = dbt.read(*arguments, "--no-populate-cache", allows_failures=True)
-            results = {result.node.unique_id: result for result in invoked.result.results}
+                invocation.edits.entry(unique_id).treat_as_sql()
+            results = invocation.compile_unbuilt()
             # dbt skips the readers of a node that fails, and they get another turn.
             skipped = {id_ for id_ in pending if id_ in results and results[id_].status == "skipped"}
             skipped = set() if skipped == pending else skipped
             for unique_id in (pending - skipped) & results.keys():
                 result, compiled = results[unique_id], found[unique_id]
                 if result.status == "success":
-                    compiled.sql = result.node.compiled_code
+                    compiled.sql = result.sql
                 elif result.status == "error" and not compiled.asks:
                     compiled.error = dbt.project_error(result.message)
         pending = skipped
@@ -78,11 +73,6 @@ def render(dbt: Dbt, template: str, *, this: str) -> str:
     inline = f"{{% set this = {json.dumps(this, ensure_ascii=False)} %}}{template}"
     if "{" not in (plain := _THIS.sub(lambda _: this, template)):
         return plain
-    before = set(dbt.manifest.nodes)
-    try:
-        with dbt.shadow_lock():
-            invoked: Any = dbt.read("compile", "--inline", inline, "--no-populate-cache")
-            return str(invoked.result.results[0].node.compiled_code)
-    finally:
-        for unique_id in dbt.manifest.nodes.keys() - before:
-            del dbt.manifest.nodes[unique_id]
+    with dbt.shadow_lock(), discarding_new_nodes(dbt.manifest):
+        invoked: Any = dbt.read("compile", "--inline", inline, "--no-populate-cache")
+        return str(invoked.result.results[0].node.compiled_code)

@@ -4,9 +4,9 @@ Whether a model has to be built is known only once its parents are, since a pare
 unchanged. So every model that might be stale is selected, and each is decided as dbt reaches it.
 """
 
-import contextlib
 import os
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from orchestration.core import graph, periods
 from orchestration.core.planner import Work
@@ -15,12 +15,13 @@ from orchestration.core.storage import digest
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import BuildError, WeirError
-from orchestration.project import dbt_patches
-from orchestration.project.messages import clean
+from orchestration.project.invocation import Event, EventKind
+from orchestration.project.manifest import Entry
 from orchestration.project.rules import sql_logic
 from orchestration.runs.due import due_hooks
 from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
 from orchestration.runs.read_marks import Subject
+from orchestration.runs.session import Session
 from orchestration.runs.settle import builds_on_itself, settle
 from orchestration.runs.sources import missing_source
 from orchestration.runs.transforms.input_schema_check import ChangedInputs, check_inputs
@@ -32,8 +33,7 @@ if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def build_models(candidate: "Candidate") -> ChangedInputs | None:
-    """Build what is stale. If a transform's inputs have changed, the build is left unfinished and they are returned."""
+def build_models(session: Session, candidate: "Candidate") -> ChangedInputs | None:
     project, scope = candidate.project, candidate.scope
     possible = _possibly_stale(candidate)
     nodes = [
@@ -45,7 +45,15 @@ def build_models(candidate: "Candidate") -> ChangedInputs | None:
             or (node.materialized == "view" and node.name in candidate.ledger.tables)
         )
     ]
-    return _Build(candidate, nodes).run() if nodes else None
+    return _Build(session, candidate, nodes).run() if nodes else None
+
+
+def rebuild_from_nothing(session: Session, candidate: "Candidate", node: Node) -> None:
+    """Build one model whole, stale or not, with none of its earlier rows and nothing written outside the candidate."""
+    candidate.database.drop(node.schema, node.identifier)
+    candidate.scope.forced[node.name] = None
+    kind = "snapshot" if node.kind == "snapshot" else "table"
+    _Build(session, candidate, [replace(node, materialized=kind, period=None, microbatch=False)]).run()
 
 
 def _possibly_stale(candidate: "Candidate") -> set[str]:
@@ -60,30 +68,34 @@ def _possibly_stale(candidate: "Candidate") -> set[str]:
 
 
 class _Build:
-    def __init__(self, candidate: "Candidate", nodes: list[Node]) -> None:
-        self._candidate = candidate
+    def __init__(self, session: Session, candidate: "Candidate", nodes: list[Node]) -> None:
+        self._session, self._candidate = session, candidate
         self._planner = candidate.planner
-        self._dbt = candidate.session.loader.runner()
         self._nodes = {node.unique_id: node for node in nodes}
+        self._invocation = candidate.invocation(self._nodes)
+        self._entries = {node.name: self._invocation.edits.entry(node.unique_id) for node in nodes}
         subjects = {n.unique_id: Subject(n.name, n.definition, tuple(n.parents), n) for n in nodes}
-        self._observer = Observer(candidate, subjects, self._guard)
+        self._observer = Observer(candidate, self._invocation, subjects, self._guard)
         self._windows = Windows(candidate.database, candidate.ledger, self._observer.names)
         self._work: dict[str, Work | None] = {}
         self._whole_because: dict[str, str | None] = {}
         self._changed_inputs: ChangedInputs | None = None
-        self._on_itself = {
-            node.name for node in nodes if builds_on_itself(node, self._dbt.node(node.unique_id))
-        }
+        self._on_itself = {node.name for node in nodes if builds_on_itself(node, self._entries[node.name])}
 
     def run(self) -> ChangedInputs | None:
-        candidate, dbt = self._candidate, self._dbt
-        command = "run" if all(node.kind == "model" for node in self._nodes.values()) else "build"
-        with dbt.changing(self._nodes, candidate.raw_code), self._observer.listening(), self._end_hooks():
-            for node in self._nodes.values():
+        candidate, nodes = self._candidate, list(self._nodes.values())
+        command = "run" if all(node.kind == "model" for node in nodes) else "build"
+        with self._invocation:
+            self._defer_end_hooks()
+            for node in nodes:
                 self._configure(node)
-            prepare_history(candidate, candidate.session.transforms, list(self._nodes.values()))
-            candidate.builder.before_dbt(list(self._nodes.values()))
-            outcomes = candidate.builder.run_dbt(command, self._on_event)
+            prepare_history(candidate, self._session.transforms, nodes)
+            if self._session.building:
+                candidate.builder.require_free_names(
+                    [n for n in nodes if n.name not in candidate.ledger.tables]
+                )
+            candidate.builder.before_dbt(self._invocation, nodes)
+            outcomes = self._observer.run(command, self._on_event)
         candidate.has_run_hooks = True
         if self._changed_inputs:
             return self._changed_inputs
@@ -105,18 +117,17 @@ class _Build:
         settle(candidate, [node for node in self._nodes.values() if self._work.get(node.name)])
         return None
 
-    def _end_hooks(self) -> contextlib.AbstractContextManager[None]:
-        """As in `dbt build`, they wait for the tests, if there will be any."""
+    def _defer_end_hooks(self) -> None:
+        """Have the end hooks wait for the tests, as in `dbt build`, if there will be any."""
         candidate, scope = self._candidate, self._candidate.scope
         will_test = any(
             not check.unresolved and check.unique_id not in scope.excluded_checks
             for check in candidate.project.checks
             if {check.model, *check.parents} <= scope.selected
         )
-        if END_HOOKS not in candidate.project.hooks or not will_test:
-            return contextlib.nullcontext()
-        candidate.held_results = []
-        return dbt_patches.end_hooks_deferred(candidate.held_results)
+        if END_HOOKS in candidate.project.hooks and will_test:
+            candidate.held_results = []
+            self._invocation.defer_end_hooks(candidate.held_results)
 
     def _missing_source(self, node: Node, message: str) -> WeirError | None:
         """A source may be absent so long as no model reads it."""
@@ -131,45 +142,36 @@ class _Build:
         return None
 
     def _configure(self, node: Node) -> None:
-        entry = self._dbt.node(node.unique_id)
+        entry = self._entries[node.name]
         if node.kind == "function":
             return
-        self._dbt.change(entry.config, materialized=node.materialized)
+        entry.configure(materialized=node.materialized)
         if node.kind == "seed":
-            self._dbt.change(entry.config, full_refresh=True)
+            entry.configure(full_refresh=True)
             return
-        if self._candidate.full_refresh and entry.config.full_refresh is None:
+        if self._candidate.full_refresh and entry.config("full_refresh") is None:
             # The flag is for the selected models, and not for those that they read.
-            self._dbt.change(entry.config, full_refresh=node.name in self._candidate.scope.forced)
+            entry.configure(full_refresh=node.name in self._candidate.scope.forced)
         # A source over a seed's table is an edge that dbt does not know, and so is one that is chosen at run time.
         before = [self._candidate.project.nodes[name].unique_id for name in node.parents]
         before += [id_ for id_, n in self._nodes.items() if n.kind == "seed" and node.may_read_any_source]
-        extra = [
-            id_ for id_ in dict.fromkeys(before) if id_ in self._nodes and id_ not in entry.depends_on.nodes
-        ]
-        self._dbt.change(entry.depends_on, nodes=[*entry.depends_on.nodes, *extra])
+        entry.run_after(id_ for id_ in before if id_ in self._nodes)
 
-    def _on_event(self, event: Any) -> None:
-        if event.info.name not in (
-            "NodeExecuting",
-            "NodeFinished",
-            "GenericExceptionOnRun",
-            "LogHookEndLine",
-        ):
+    def _on_event(self, event: Event) -> None:
+        if event.kind == EventKind.QUERY:
             return
-        node = self._nodes.get(event.data.node_info.unique_id)
+        node = self._nodes.get(event.unique_id)
         with self._observer.lock:
             try:
                 if node is None:
                     pass
-                elif event.info.name == "NodeExecuting":
+                elif event.kind == EventKind.EXECUTING:
                     self._before(node)
-                elif event.info.name == "GenericExceptionOnRun":
+                elif event.kind == EventKind.BATCH_FAILED:
                     # A microbatch model's result only counts its failed batches.
                     if node.microbatch:
-                        cause = clean(event.data.exc.removeprefix("Exception on worker thread. "))
-                        self._candidate.errors.append(model_error(node, cause))
-                elif event.data.run_result.status == "success" and (work := self._work.get(node.name)):
+                        self._candidate.errors.append(model_error(node, event.text))
+                elif event.text == "success" and (work := self._work.get(node.name)):
                     self._after(node, work)
                 self._observer.on_event(event)
             except DatabaseError as error:
@@ -182,17 +184,17 @@ class _Build:
     def _before(self, node: Node) -> None:
         if node.name in self._work:
             return
-        candidate, entry = self._candidate, self._dbt.node(node.unique_id)
+        candidate, entry = self._candidate, self._entries[node.name]
         reading = self._observer.readings[node.unique_id]
-        compiled = getattr(entry, "compiled_code", None) if node.language == "sql" else None
+        compiled = entry.code if node.language == "sql" else None
         sql = candidate.builder.logical(compiled) if compiled else None
         work = None if self._changed_inputs else self._decide(node, sql)
-        if work and not candidate.errors and (changed := check_inputs(candidate.session, candidate, node)):
+        if work and not candidate.errors and (changed := check_inputs(self._session, candidate, node)):
             work, self._changed_inputs = None, changed
         self._work[node.name] = work
         if work is None:
             reading.is_executing = True
-            self._dbt.change(entry.config, materialized="weir_skip")
+            entry.skip()
             return
         if sql:
             candidate.compiled[node.name] = sql
@@ -205,14 +207,14 @@ class _Build:
                 and candidate.database.engine.capabilities.holds_every_table
             ):
                 # What it reads could change after the checks, which only its SQL of today shows.
-                self._dbt.change(entry.config, materialized="table")
+                entry.configure(materialized="table")
             self._narrow(node, entry, sql, work)
         self._note_state(node, entry)
         self._observer.begin_execution(node.unique_id)
         shown = "" if work.whole else periods.describe(work.periods)
-        candidate.session.host.progress(f"Building {node.name} {shown}".strip())
-        prepare_python_step(candidate.session, candidate, node)
-        candidate.builder.before_model(node, entry, work)
+        candidate.progress(f"Building {node.name} {shown}".strip())
+        prepare_python_step(self._session, candidate, node)
+        candidate.builder.before_model(node, entry)
 
     def _decide(self, node: Node, sql: str | None) -> Work | None:
         work, seen = self._planner.decide(node), self._candidate.ledger.seen.get(node.name)
@@ -234,13 +236,13 @@ class _Build:
         is_dynamic = sql and node.sql is None and not node.keeps_history
         return digest(sql_logic(sql, self._candidate.database.dialect.name)) if sql and is_dynamic else ""
 
-    def _note_state(self, node: Node, entry: Any) -> None:
+    def _note_state(self, node: Node, entry: Entry) -> None:
         """What dbt itself reads to build the node: a seed's file, the time of a batch, the table so far."""
-        reading, workspace = self._observer.readings[node.unique_id], self._candidate.session.workspace
+        reading, workspace = self._observer.readings[node.unique_id], self._session.workspace
         if node.kind == "seed" and (path := workspace.root / node.path).is_file():
             reading.file(os.path.relpath(path, workspace.project_dir))
         if node.microbatch:
-            reading.add(f"batch {entry.config.batch_size}")
+            reading.add(f"batch {entry.config('batch_size')}")
         if node.name in self._on_itself:
             reading.add(f"node {node.name}")
 
@@ -251,8 +253,8 @@ class _Build:
             self._candidate.errors.append(error)
             raise
 
-    def _narrow(self, node: Node, entry: Any, sql: str, work: Work) -> None:
-        """Have dbt build only the stale periods; or, where that would not be sound, make `work` whole."""
+    def _narrow(self, node: Node, entry: Entry, sql: str, work: Work) -> None:
+        """Have dbt build only the stale periods; or, where that could give wrong rows, make `work` whole."""
         table, inputs = self._planner.table_of(node), self._planner.inputs(node)
         if inputs.by_period and not node.whole_because:
             self._whole_because[node.name] = self._windows.why_whole(node, sql)
@@ -281,16 +283,15 @@ class _Build:
         if column is None or (table and columns != table.columns):
             self._whole(node, work)
         elif node.materialized == "table":
-            entry.compiled_code = self._windows.query(node, sql, column, work.periods)
+            entry.code = self._windows.query(node, sql, column, work.periods)
             if table:
-                self._dbt.change(entry, meta=entry.meta | {"weir_window": column.within(work.periods)})
-                self._dbt.change(entry.config, materialized="weir_window")
+                entry.replace_periods(column.within(work.periods))
 
     def _after(self, node: Node, work: Work) -> None:
-        candidate, entry = self._candidate, self._dbt.node(node.unique_id)
+        candidate, entry = self._candidate, self._entries[node.name]
         seen = candidate.ledger.seen[node.name] = self._observer.readings[node.unique_id].seen()
         seen.sql = self._sql_version(node, candidate.compiled.get(node.name))
-        is_refreshed = entry.config.get("full_refresh")
+        is_refreshed = entry.config("full_refresh")
         if (is_refreshed or self._planner.table_of(node) is None) and node.name in self._on_itself:
             # Equal rows from a fresh start say nothing of what the next incremental run would do.
             seen.marks[f"node {node.name}"] = ""

@@ -1,56 +1,40 @@
 """A candidate: a private copy of a generation, in which a run, a drill or a check does its work."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from orchestration.core import periods
-from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Columns, Ledger, Measure, Table
 from orchestration.core.planner import Planner, Work
 from orchestration.core.project import Node, Project
-from orchestration.core.scope import RunScope
 from orchestration.core.storage import digest
 from orchestration.engines.builder import Builder
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import BuildError, did_you_mean
-from orchestration.runs import sources
 from orchestration.runs.database_functions import DatabaseFunctions
-from orchestration.runs.land import land
 from orchestration.runs.outside import Outside
-from orchestration.runs.session import Session
-from orchestration.runs.transforms.input_schema_check import ChangedInputs
 
 if TYPE_CHECKING:
-    from orchestration.project.runner import RunContext
+    from orchestration.project.invocation import Invocation
 
 
 class Candidate:
-    """The steps are `land`, `build` and `check`. Nothing here publishes."""
+    """A database and its ledger. `runs.pipeline` opens one and has the steps that change it."""
 
     def __init__(
-        self, session: Session, database: Database, base: Ledger, scope: RunScope, project: Project
+        self, database: Database, base: Ledger, project: Project, builder: Builder, outside: Outside
     ) -> None:
-        self.session = session
-        self.database = database
+        self.database, self.project, self.builder, self.outside = database, project, builder, outside
         self.base = base
-        self.scope = scope
-        self.project = project
-        self.ledger = replace(
-            base.copy(),
-            generation=session.warehouse.next_number(),
-            previous=base.generation,
-            run_id=session.run_id,
-            created_at=session.started_at.isoformat(timespec="seconds"),
-            catalog=project.profile.catalog,
-            target=session.target or "",
-            variables=session.variables,
-        )
-        self.outside = Outside(session, self.ledger)
-        self.planner = Planner(project, base, self.ledger, scope, self.outside.version)
+        """The ledger that it started from."""
+        context = builder.context
+        self.ledger, self.scope, self.progress = context.ledger, context.scope, context.progress
+        self.notices, self.errors = context.notices, context.errors
+        self.planner = Planner(project, base, self.ledger, self.scope, outside.version)
         self.functions = DatabaseFunctions(self)
         self.full_refresh = False
         self.threads: int | None = None
@@ -60,9 +44,6 @@ class Candidate:
         """dbt's results for the models, while the end hooks wait for those of the tests."""
         self.zone_was_set = False
         """Whether some statement has set the time zone, after which the profile's may not be the warehouse's."""
-        self.errors: list[BaseException] = []
-        """Errors raised inside dbt's threads. The first is reported in place of what dbt makes of it."""
-        self.notices: list[str] = []
         self.compiled: dict[str, str] = {}
         """The SQL of each model that was built here, for all its periods."""
         self.check_sql: dict[str, str] = {}
@@ -76,83 +57,30 @@ class Candidate:
 
     @classmethod
     @contextlib.contextmanager
-    def open(
-        cls, session: Session, scope: RunScope | None = None, *, rows: bool = True
-    ) -> Iterator["Candidate"]:
-        """A copy of the published generation, or with `rows=False` of its ledger alone. It needs no lock."""
-        project, published = session.project, session.published if rows else None
-        with session.warehouse.candidate(project.profile.catalog, published) as database:
-            candidate = cls(session, database, session.ledger, scope or RunScope.everything(project), project)
-            with contextlib.closing(candidate):
-                yield candidate
+    def open(cls, session: Any, *, rows: bool = True) -> Any:
+        from orchestration.runs import pipeline
 
-    @contextlib.contextmanager
-    def fork(self, scope: RunScope | None = None) -> Iterator["Candidate"]:
-        """A copy of this candidate as it is now."""
-        self.close()
-        with self.session.warehouse.candidate(self.ledger.catalog, self.database) as database:
-            scope = scope or RunScope(self.scope.selected)
-            fork = Candidate(self.session, database, self.ledger, scope, self.project)
-            with contextlib.closing(fork):
-                yield fork
+        with pipeline.open_candidate(session, rows=rows) as candidate:
+            vars(candidate).update(session=session, check=partial(pipeline.check, session, candidate))
+            yield candidate
 
-    @cached_property
-    def builder(self) -> Builder:
-        if self.database.dialect.name == "trino":
-            from orchestration.engines.trino.builder import TrinoBuilder
-
-            return TrinoBuilder(self)
-        from orchestration.engines.duckdb.builder import DuckBuilder
-
-        return DuckBuilder(self)
-
-    @property
-    def run_context(self) -> "RunContext":
+    def invocation(self, unique_ids: Iterable[str]) -> "Invocation":
+        """Prepare to invoke dbt on these nodes."""
+        from orchestration.project.invocation import Invocation
         from orchestration.project.runner import RunContext
 
-        return RunContext(
-            self.session.run_id, self.session.started_at.isoformat(), self.threads, self.full_refresh
-        )
+        started_at = self.outside.now.started_at.isoformat()
+        context = RunContext(self.ledger.run_id, started_at, self.threads, self.full_refresh)
+        return Invocation(self.builder.context.loader.runner(), unique_ids, self.raw_code, context)
 
     def in_project_folder(self) -> contextlib.AbstractContextManager[None]:
-        """For running the project's SQL, whose relative paths start there."""
-        return contextlib.chdir(self.session.workspace.project_dir)
+        """Change to the folder from which relative paths in the project's SQL start."""
+        return contextlib.chdir(self.builder.context.loader.workspace.project_dir)
 
     def close(self) -> None:
         """Release its connections. Using `database` again reopens it."""
-        self.session.loader.release()
+        self.builder.context.loader.release()
         self.database.close()
-
-    def land(self) -> None:
-        stale = sources.stale_sources(self.session, self.ledger, self.scope.selected)
-        stale += [
-            n for n in self.project.sources if self.scope.forced.get(n.name, ()) is None and n not in stale
-        ]
-        stored = [node for node in stale if node.origin == "stored"]
-        if sources.is_copy_stale(self.session, self.ledger):
-            version = sources.copy_version(self.session)
-            self.builder.take_definitions()
-            sources.take_stored(self, stored)
-            self.ledger.copied_version = version if self.builder.take_undeclared() else "unknown"
-        else:
-            sources.take_stored(self, stored)
-        for node in stale:
-            if node.origin == "landing":
-                land(self, node)
-            elif node.origin == "external":
-                sources.track_outside(self, node)
-
-    def build(self) -> ChangedInputs | None:
-        from orchestration.runs.build import build_models
-
-        return build_models(self)
-
-    def check(self, *, everything: bool = False) -> list[CheckResult]:
-        """Evaluate the checks whose inputs have changed, or all of them, and enter them in the ledger."""
-        from orchestration.runs.evaluate import evaluate
-
-        self.ledger.checks = evaluate(self, everything=everything)
-        return self.ledger.checks
 
     def override(self, model: str, raw_code: str) -> None:
         """Build a model, and run its unit tests, from other code than the project's."""

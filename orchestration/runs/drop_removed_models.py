@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from orchestration.core import graph
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.project import Project
 
@@ -70,15 +71,11 @@ def _no_longer_retained(candidate: "Candidate") -> list[str]:
 def _read_by_remaining_views(candidate: "Candidate", gone: dict[str, Table]) -> set[str]:
     """A view that this run does not select stays as it was built, over the tables that it had then."""
     tables = candidate.ledger.tables
-    pending = [
+    views = [
         table for name, table in tables.items() if table.is_view and name not in candidate.scope.selected
     ]
-    found: set[str] = set()
-    while pending:
-        for name in (set(pending.pop().parents) & gone.keys()) - found:
-            found.add(name)
-            pending += [gone[name]] if gone[name].is_view else []
-    return found
+    read = {parent for view in views for parent in view.parents} & gone.keys()
+    return graph.reach(lambda name: gone.keys() & gone[name].parents if gone[name].is_view else (), read)
 
 
 def _hand_over(candidate: "Candidate", table: Table) -> bool:

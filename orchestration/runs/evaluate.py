@@ -1,8 +1,7 @@
 """Evaluates a candidate's checks: landing's, dbt's, lineage's and weir's own."""
 
-import contextlib
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.periods import WHOLE
@@ -13,6 +12,7 @@ from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
 from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.masking import mask_results
+from orchestration.project.invocation import Event, EventKind
 from orchestration.project.settings import nested
 from orchestration.runs import findings
 from orchestration.runs.due import check_version, waits, why_check_is_due
@@ -20,6 +20,7 @@ from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_check
 from orchestration.runs.lineage import assess_lineage
 from orchestration.runs.observer import END_HOOKS, Observer
 from orchestration.runs.read_marks import Subject
+from orchestration.runs.session import Session
 from orchestration.runs.transforms.input_schema_check import keep_tables
 from orchestration.runs.transforms.python_steps import forget_removed_steps
 from orchestration.runs.transforms.watermarks import record_watermarks
@@ -28,25 +29,25 @@ if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def evaluate(candidate: "Candidate", *, everything: bool) -> list[CheckResult]:
+def evaluate(session: Session, candidate: "Candidate", *, everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
-    ledger.features = candidate.session.features_version
-    results = [*_input_checks(candidate, everything), *_dbt_checks(candidate, everything)]
-    results += _stored_freshness(candidate)
+    ledger.features = session.features_version
+    results = [*_input_checks(session, candidate, everything), *_dbt_checks(candidate, everything)]
+    results += _stored_freshness(session, candidate)
     results += rule_checks(project, ledger)
-    keep_tables(candidate, candidate.session.transforms)
-    record_watermarks(candidate, candidate.session.transforms)
+    keep_tables(candidate, session.transforms)
+    record_watermarks(candidate, session.transforms)
     forget_removed_steps(candidate)
-    results += assess_lineage(candidate.session, candidate)
-    by_period = {(spec.model, spec.name) for spec in candidate.session.check_specs if spec.by_period}
+    results += assess_lineage(session, candidate)
+    by_period = {(spec.model, spec.name) for spec in session.check_specs if spec.by_period}
     for result in results:
         result.by_period = (result.model, result.name) in by_period
     mask_results(FieldGraph(ledger.documents[DOCUMENT]), results, project.profile.engine)
     return results
 
 
-def _input_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
-    session, ledger = candidate.session, candidate.ledger
+def _input_checks(session: Session, candidate: "Candidate", everything: bool) -> list[CheckResult]:
+    ledger = candidate.ledger
     tests = {(check.model, check.name) for check in candidate.project.checks}
     results = []
     for node in (node for node in session.landing_tables if node.name in ledger.files):
@@ -71,15 +72,13 @@ def _input_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]
     return results
 
 
-def _stored_freshness(candidate: "Candidate") -> list[CheckResult]:
+def _stored_freshness(session: Session, candidate: "Candidate") -> list[CheckResult]:
     """It only warns, since freshness does not stop `dbt build` either, and weir did not load the table."""
     results = []
-    for node, spec in candidate.session.freshness_rules:
+    for node, spec in session.freshness_rules:
         if (table := candidate.ledger.tables.get(node.name)) and table.stored:
             result = CheckResult(FRESHNESS, node.name, "warn", "input")
-            check_freshness(
-                candidate.database.fetch, spec, table.relation, candidate.session.started_at, result
-            )
+            check_freshness(candidate.database.fetch, spec, table.relation, session.started_at, result)
             failures = [replace(failure, severity=None) for failure in result.failures]
             results.append(replace(result, severity="warn", failures=failures))
     return results
@@ -135,7 +134,7 @@ def _is_due(candidate: "Candidate", check: Check, version: str) -> bool:
 
 
 def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckResult | None:
-    """Such a check has not passed. It blocks if it is an expectation, or if the table had rows before."""
+    """Report a check on an empty table as unknown. It blocks if it is an expectation, or the table had rows."""
     if nested(check.meta, "weir", "skip_when_empty"):
         return None
     before = candidate.base.tables.get(check.model)
@@ -157,36 +156,32 @@ def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckRe
 def _run_tests(
     candidate: "Candidate", due: dict[str, tuple[Check, str]], windowed: bool
 ) -> dict[str, CheckResult]:
-    dbt = candidate.session.loader.runner()
-    candidate.session.host.progress(f"Evaluating {len(due)} check{'s' * (len(due) != 1)}")
+    candidate.progress(f"Evaluating {len(due)} check{'s' * (len(due) != 1)}")
     subjects = {id_: Subject(c.key, c.definition, tuple(c.parents)) for id_, (c, _) in due.items()}
-    observer, held = Observer(candidate, subjects), candidate.held_results
+    invocation = candidate.invocation(due)
+    observer = Observer(candidate, invocation, subjects)
 
-    def on_event(event: Any) -> None:
+    def on_event(event: Event) -> None:
         with observer.lock:
-            if event.info.name == "NodeExecuting" and (id_ := event.data.node_info.unique_id) in due:
-                if sql := getattr(dbt.manifest.nodes.get(id_), "compiled_code", None):
-                    observer.readings[id_].sql(candidate.builder.logical(sql))
-                observer.begin_execution(id_)
+            if event.kind == EventKind.EXECUTING and event.unique_id in due:
+                if sql := invocation.edits.entry(event.unique_id).code:
+                    observer.readings[event.unique_id].sql(candidate.builder.logical(sql))
+                observer.begin_execution(event.unique_id)
             observer.on_event(event)
 
-    from orchestration.project.dbt_patches import end_hooks_given
-
     stored_at = {}
-    with (
-        dbt.changing(due, candidate.raw_code),
-        observer.listening(),
-        end_hooks_given(held) if held else contextlib.nullcontext(),
-    ):
+    with invocation:
+        if candidate.held_results:
+            invocation.give_end_hooks(candidate.held_results)
         if candidate.has_run_hooks:
-            dbt.silence_start_hooks()
+            invocation.edits.silence_start_hooks()
         for unique_id, (check, _) in due.items():
-            test = dbt.node(unique_id)
-            if check.kind != "unit" and test.config.store_failures and not check.has_limit:
-                stored_at[unique_id] = test.schema, test.alias
+            test = invocation.edits.entry(unique_id)
+            if check.kind != "unit" and test.config("store_failures") and not check.has_limit:
+                stored_at[unique_id] = test.place[1:]
             if windowed and (window := _window(candidate, check)):
-                dbt.change(test.config, where=f"({test.config.where or 'true'}) and {window}")
-        outcomes = candidate.builder.run_dbt("test", on_event)
+                test.configure(where=f"({test.config('where') or 'true'}) and {window}")
+        outcomes = observer.run("test", on_event)
     candidate.has_run_hooks, candidate.held_results = True, None
     candidate.check_sql |= {unique_id: outcome.sql for unique_id, outcome in outcomes.items() if outcome.sql}
     results = {}

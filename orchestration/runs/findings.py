@@ -16,7 +16,7 @@ from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.sql import ident
 
 if TYPE_CHECKING:
-    from orchestration.project.runner import NodeOutcome
+    from orchestration.project.invocation import NodeOutcome
     from orchestration.runs.candidate import Candidate
 
 SCHEMA = "weir_failures"

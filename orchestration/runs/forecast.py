@@ -57,7 +57,7 @@ def explained_forecast(session: Session, request: RunRequest) -> tuple[dict[str,
     check_periods(session, request, scope)
     stale = stale_sources(session, ledger, scope.selected)
     if stale or (ledger.generation and is_copy_stale(session, ledger)):
-        from orchestration.runs.candidate import Candidate
+        from orchestration.runs import pipeline
         from orchestration.runs.drop_removed_models import drop_removed_models
 
         scope.forced = {
@@ -65,10 +65,10 @@ def explained_forecast(session: Session, request: RunRequest) -> tuple[dict[str,
         }
         # Only a table that was landed before, or that only weir holds, needs the copy, which may be large.
         needs_rows = any(node.name in ledger.files or node.origin == "stored" for node in stale) or not stale
-        with Candidate.open(session, scope, rows=needs_rows) as candidate:
+        with pipeline.open_candidate(session, scope, rows=needs_rows) as candidate:
             if needs_rows:
                 drop_removed_models(candidate, ())
-            candidate.land()
+            pipeline.land(session, candidate)
             return _explained(candidate.planner, candidate.outside)
     return _explained(session.planner(ledger, scope), Outside(session, ledger))
 

@@ -2,12 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from orchestration.core.file_hashes import stamp
 from orchestration.core.planner import Work
 from orchestration.core.project import Node
 from orchestration.engines.period_column import PeriodColumn
+from orchestration.landing.records import Records
+from orchestration.landing.staged import sync_staged
+from orchestration.landing.sync import Synced, sync_table
 from orchestration.runs.pending_periods import arriving_periods
 from orchestration.runs.session import Session
 from orchestration.runs.sources import source_version
@@ -17,8 +21,8 @@ if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def land(candidate: "Candidate", node: Node) -> None:
-    session, ledger = candidate.session, candidate.ledger
+def land_table(session: Session, candidate: "Candidate", node: Node) -> None:
+    ledger = candidate.ledger
     previous = ledger.files.get(node.name, {})
     if candidate.planner.table_of(node) is None:
         previous = {}
@@ -42,7 +46,7 @@ def land(candidate: "Candidate", node: Node) -> None:
     held = set().union(*straddling.values()) - (limit or set())
     aside = _set_aside(candidate, node, held)
     with _changing_files(session, node) as moved:
-        synced = candidate.builder.land(node, files, previous)
+        synced = sync_files(session, candidate, node, files, previous)
     _put_back(candidate, node, held, aside)
     # A file that is landed only in part has no hash, so the next run reads it again.
     ledger.files[node.name] = synced.records | {
@@ -60,6 +64,28 @@ def land(candidate: "Candidate", node: Node) -> None:
     table.version = source_version(session, node)
     candidate.touched[node.name] = None if whole else synced.touched
     candidate.held[node.name] = held
+
+
+def sync_files(
+    session: Session, candidate: "Candidate", node: Node, files: dict[str, str], previous: Records
+) -> Synced:
+    """Bring a landing table in line with these files, given the records of those that it holds."""
+    database, spec, folder = candidate.database, session.landing_spec(node), session.landing_folder(node)
+    with database.in_duckdb([], database.folder) as (local, _):
+        sync = partial(
+            sync_table,
+            local.connection,
+            spec,
+            folder,
+            files,
+            previous,
+            schema=node.schema,
+            table=node.identifier,
+            progress=candidate.progress,
+        )
+        if loader := candidate.builder.bulk_loader:
+            return sync_staged(database, loader, local.connection, node, spec, previous, sync)
+        return sync()
 
 
 @contextlib.contextmanager

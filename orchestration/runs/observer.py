@@ -1,15 +1,15 @@
 """Follows one dbt invocation, and enters in the ledger what each model, check and hook reads and writes."""
 
-import contextlib
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.project.guards import TableNames
+from orchestration.project.invocation import Event, EventKind, Invocation, NodeOutcome, OnEvent
 from orchestration.runs.read_marks import ReadMarks, Subject
 from orchestration.sql import ident, statements
 from orchestration.sql.reads import find_reads
@@ -29,10 +29,11 @@ class Observer:
     def __init__(
         self,
         candidate: "Candidate",
+        invocation: Invocation,
         subjects: Mapping[str, Subject],
         on_query: Callable[[Subject, str], None] = lambda *_: None,
     ) -> None:
-        self._candidate, self._on_query = candidate, on_query
+        self._candidate, self._invocation, self._on_query = candidate, invocation, on_query
         self.names = TableNames(candidate.project.nodes, candidate.project.profile)
         self.readings = {id_: ReadMarks(candidate, self.names, subject) for id_, subject in subjects.items()}
         self.lock = threading.RLock()
@@ -44,14 +45,14 @@ class Observer:
             if kind != START_HOOKS or not candidate.has_run_hooks
         }
 
-    @contextlib.contextmanager
-    def listening(self) -> Iterator[None]:
-        with self._candidate.session.loader.runner().listening(self):
-            yield
+    def run(self, command: str, on_event: OnEvent = lambda _: None) -> dict[str, NodeOutcome]:
+        """Run the invocation on the candidate, listening to it."""
+        self._invocation.listen(self)
+        return self._candidate.builder.run_dbt(self._invocation, command, on_event)
 
     def begin_execution(self, unique_id: str) -> None:
         """dbt compiles an ephemeral model once, for its first reader, so its other readers are told what that asked."""
-        dbt, reading = self._candidate.session.loader.runner(), self.readings[unique_id]
+        dbt, reading = self._invocation.dbt, self.readings[unique_id]
 
         def ephemerals(id_: str) -> set[str]:
             return {entry.unique_id for entry in dbt.with_ephemerals(dbt.node(id_))[1:]}
@@ -94,13 +95,13 @@ class Observer:
             with self.lock:
                 self._tell(unique_id, reading, partial(ReadMarks.add, key=f"variable {name}"))
 
-    def on_event(self, event: Any) -> None:
-        if event.info.name not in ("LogHookEndLine", "NodeFinished"):
-            return
-        if reading := self._reading(event.data.node_info.unique_id):
+    def on_event(self, event: Event) -> None:
+        if event.kind in (EventKind.FINISHED, EventKind.HOOK_FINISHED) and (
+            reading := self._reading(event.unique_id)
+        ):
             with self.lock:
                 self._enter_writes(reading)
-                if event.info.name == "LogHookEndLine":
+                if event.kind == EventKind.HOOK_FINISHED:
                     self._candidate.ledger.seen[reading.subject.name] = reading.seen()
 
     def _reading(self, unique_id: str) -> ReadMarks | None:

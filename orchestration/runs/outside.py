@@ -6,14 +6,13 @@ they were when the thing was read. Work is skipped only while every one of them 
 
 import os
 import re
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import Protocol
 
 from orchestration.core.ledger import Ledger, Seen
 from orchestration.core.project import Definition, Node
 from orchestration.core.storage import digest
-
-if TYPE_CHECKING:
-    from orchestration.runs.session import Session
+from orchestration.runs.files_read import FilesRead
 
 ALWAYS = "always"
 """The kind of key whose mark differs on every run. The rest of the key says why."""
@@ -32,21 +31,33 @@ _CHANGES = {
 }
 
 
+class Now(Protocol):
+    """The files and the time, as one command sees them."""
+
+    files: FilesRead
+    started_at: datetime
+    token: str
+    """A mark that no other command has."""
+
+    @property
+    def today(self) -> str: ...
+
+
 class Outside:
     """The marks of today, for the tables of one ledger."""
 
-    def __init__(self, session: "Session", ledger: Ledger) -> None:
-        self._session, self._ledger = session, ledger
+    def __init__(self, now: Now, ledger: Ledger) -> None:
+        self.now, self._ledger = now, ledger
         self.just_read: set[str] = set()
         """The nodes that this candidate has built. Their versions are of what they read, whatever came later."""
 
     def mark(self, key: str) -> str:
         kind, _, subject = key.partition(" ")
-        session, ledger = self._session, self._ledger
+        now, ledger = self.now, self._ledger
         match kind:
             case "file":
                 # A path that matches nothing here may be found in some other way, such as `file_search_path`.
-                return session.files.version(subject) or session.token
+                return now.files.version(subject) or now.token
             case "node":
                 return ledger.tables[subject].checksum if subject in ledger.tables else ""
             case "table":
@@ -58,10 +69,10 @@ class Outside:
             case "variable":
                 return digest(os.environ.get(subject))
             case "date":
-                return session.today
+                return now.today
             case "batch":
-                return session.started_at.isoformat()[: {"hour": 13, "day": 10, "month": 7}.get(subject, 4)]
-        return session.token
+                return now.started_at.isoformat()[: {"hour": 13, "day": 10, "month": 7}.get(subject, 4)]
+        return now.token
 
     def version(self, node: Node) -> str:
         """A hash of a model's definition and of the marks of what it reads."""

@@ -57,7 +57,7 @@ class ReadMarks:
 
     def file(self, pattern: str) -> None:
         if "://" not in pattern and pattern not in self._stamps:
-            self._stamps[pattern] = self._candidate.session.files.stamps(pattern)
+            self._stamps[pattern] = self._candidate.outside.now.files.stamps(pattern)
             self.add(f"file {pattern}")
             if not self._stamps[pattern]:
                 self.always(f"it reads {pattern}, which weir cannot find")
@@ -132,7 +132,7 @@ class ReadMarks:
             self.add(f"date {self._candidate.project.profile.zone}")
         elif refresh == "always":
             self.always("its meta.weir.refresh says so")
-        files = self._candidate.session.files
+        files = self._candidate.outside.now.files
         for pattern in (
             pattern for pattern, stamps in self._stamps.items() if files.stamps(pattern) != stamps
         ):

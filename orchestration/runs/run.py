@@ -147,9 +147,9 @@ def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs
         return result
 
     session.host.expect_work()
-    from orchestration.runs.candidate import Candidate
+    from orchestration.runs import pipeline
 
-    with Candidate.open(session, scope) as candidate:
+    with pipeline.open_candidate(session, scope) as candidate:
         # Writers of two targets may run at once, and Dagster must not take either for one that was killed.
         folder = session.workspace.shown(session.warehouse.folder)
         session.host.begin(replace(request, tags=request.tags | {WAREHOUSE_TAG: folder}))
@@ -158,14 +158,14 @@ def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs
             earlier = json.dumps(session.ledger.variables, default=str)
             candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")
         drop_removed_models(candidate, request.drop)
-        candidate.land()
-        if changed_inputs := candidate.build():
+        pipeline.land(session, candidate)
+        if changed_inputs := pipeline.build(session, candidate):
             return changed_inputs
         candidate.notices += missed_batches(candidate)
-        candidate.check()
-        require_views_bind(candidate)
+        pipeline.check(session, candidate)
+        require_views_bind(candidate, session.published)
         candidate.notices += gate.apply_waivers(candidate.ledger, request)
-        result = _conclude(candidate, request)
+        result = _conclude(session, candidate, request)
     if result.outcome != "blocked":
         _tidy_up(session, scope, result, keep)
     return result
@@ -186,11 +186,11 @@ def _nothing_to_do(session: Session, scope: RunScope, request: RunRequest) -> bo
     )
 
 
-def _conclude(candidate: "Candidate", request: RunRequest) -> RunResult:
+def _conclude(session: Session, candidate: "Candidate", request: RunRequest) -> RunResult:
     """The gate, and what follows from it."""
     from orchestration.runs.advice import after_block, after_publishing
 
-    session, ledger, changes = candidate.session, candidate.ledger, candidate.planner.changes
+    ledger, changes = candidate.ledger, candidate.planner.changes
     result = RunResult(
         "published", request.run_id, checks=ledger.checks, notices=candidate.notices, ledger=ledger
     )
@@ -268,12 +268,7 @@ def _enter_in_journal(session: Session, result: RunResult) -> None:
         return
     entry = JournalEntry(result.outcome, result.run_id, result.generation, built=result.built)
     entry.error = str(result.error) if result.error else None
-    entry.failed_checks = [
-        {"name": c.name, "model": c.model, "severity": c.severity, "periods": c.periods, "rows": c.rows}
-        | {"blocking": bool(c.blocking), "detail": c.failures[0].detail if c.failures else c.unknown}
-        for c in result.checks
-        if not c.passed
-    ]
+    entry.failed_checks = [check.to_json() for check in result.checks if not check.passed]
     if result.outcome == "published" and result.ledger:
         entry.waivers = [asdict(waiver) for waiver in result.ledger.waivers if waiver.run_id == result.run_id]
     with contextlib.suppress(OSError, WeirError):

@@ -1,5 +1,6 @@
 """A workspace as one command sees it: its project, its files and its warehouse, each read once."""
 
+import copy
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -58,6 +59,7 @@ class Session:
         """The columns that transforms' inputs turned out to have, in an earlier attempt of the run."""
         self.without_transforms: list[str] = []
         self._files: dict[str, dict[str, str]] = {}
+        self._folders: dict[str, Path] = {}
 
     @classmethod
     def as_published(
@@ -119,7 +121,13 @@ class Session:
         return TableSpec.from_source(node.name.split(".", 1)[1], columns, settings, node.path)
 
     def landing_folder(self, node: Node) -> Path:
-        return self.workspace.landing_dir / node.name.split(".", 1)[1]
+        return self._folders.get(node.name) or self.workspace.landing_dir / node.name.split(".", 1)[1]
+
+    def with_landing(self, node: Node, folder: Path, files: dict[str, str]) -> "Session":
+        """Return a session in which one landing table has these files. It shares the parsed project."""
+        other = copy.copy(self)
+        other._folders, other._files = self._folders | {node.name: folder}, self._files | {node.name: files}
+        return other
 
     def landing_files(self, node: Node) -> dict[str, str]:
         """Content hashes by file name, as the session first saw them."""

@@ -5,13 +5,14 @@ compiled against the candidate, and its rows are compared with the table's. With
 stale until a run leaves its table as it was.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.core.ledger import Table
 from orchestration.core.project import Node
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.errors import BuildError
+from orchestration.project.manifest import Entry
 from orchestration.runs.observer import Observer
 from orchestration.runs.read_marks import Subject
 from orchestration.sql import ident
@@ -26,12 +27,12 @@ _BY_KEY = (None, "default", "delete+insert", "merge")
 _PLAIN_MERGE_SETTINGS = ("merge_update_columns", "merge_exclude_columns")
 
 
-def builds_on_itself(node: Node, entry: Any) -> bool:
+def builds_on_itself(node: Node, entry: Entry) -> bool:
     """Whether running it twice on the same inputs may give another table than running it once."""
     if node.materialized == "snapshot":
         return node.has_hooks
     is_exempt = node.microbatch or "transform" in node.settings or node.refresh == "inputs"
-    return not (node.materialized in _STATELESS or is_exempt or entry.config.full_refresh is True)
+    return not (node.materialized in _STATELESS or is_exempt or entry.config("full_refresh") is True)
 
 
 def settle(candidate: "Candidate", built: list[Node]) -> None:
@@ -52,9 +53,9 @@ def settle(candidate: "Candidate", built: list[Node]) -> None:
             raise BuildError(f"Compiling {subject.name} would change the database.")
 
     subjects = {id_: Subject(n.name, n.definition, tuple(n.parents), n) for id_, n in nodes.items()}
-    observer = Observer(candidate, subjects, refuse_effects)
-    with candidate.session.loader.runner().changing(nodes, candidate.raw_code), observer.listening():
-        outcomes = candidate.builder.run_dbt("compile")
+    with candidate.invocation(nodes) as invocation:
+        observer = Observer(candidate, invocation, subjects, refuse_effects)
+        outcomes = observer.run("compile")
     for unique_id, node in nodes.items():
         outcome, reading = outcomes.get(unique_id), observer.readings[unique_id]
         if outcome is None or outcome.status != "success" or not outcome.sql:

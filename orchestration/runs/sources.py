@@ -72,24 +72,23 @@ def changed_files(session: Session, ledger: Ledger, node: Node) -> dict[str, str
     }
 
 
-def track_outside(candidate: "Candidate", node: Node, *, is_unknown: bool = False) -> None:
+def track_outside(session: Session, candidate: "Candidate", node: Node, *, is_unknown: bool = False) -> None:
     """Record a source that is not a table of the warehouse, by its version alone."""
-    session = candidate.session
     version = session.token if is_unknown else source_version(session, node)
     table = candidate.planner.record(node, Work({WHOLE}, whole=True), [], {WHOLE: Measure(1, version)})
     table.stored, table.period, table.version = False, None, version
 
 
-def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
+def take_stored(session: Session, candidate: "Candidate", sources: list[Node]) -> None:
     """Take sources from the target's own database, and the history of models that weir has not built before."""
-    session, ledger = candidate.session, candidate.ledger
+    ledger = candidate.ledger
     held = {table.relation for table in (*ledger.tables.values(), *ledger.retained.values())}
-    heirs = [
+    continued = [
         node
         for node in candidate.project.models
         if node.keeps_history and node.name in candidate.scope.selected and node.relation not in held
     ]
-    copied = candidate.builder.take_stored([*sources, *heirs])
+    copied = candidate.builder.take_stored([*sources, *continued])
     for node in sources:
         table = ledger.tables.get(node.name)
         is_only_copy = bool(table and table.stored and table.keeps_history)
@@ -104,10 +103,12 @@ def take_stored(candidate: "Candidate", sources: list[Node]) -> None:
         if table and table.stored:
             candidate.database.drop(node.schema, node.identifier, node.catalog)
         # Whatever makes it, such as a hook, does so out of weir's sight.
-        track_outside(candidate, node, is_unknown=node.optional and bool(session.project.children[node.name]))
+        track_outside(
+            session, candidate, node, is_unknown=node.optional and bool(session.project.children[node.name])
+        )
     candidate.notices += [
         f"{node.name} continues from the history in {candidate.builder.history_place(node)}."
-        for node in heirs
+        for node in continued
         if node.name in copied
     ]
 

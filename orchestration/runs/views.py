@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING
 
 from orchestration.core.ledger import Table
 from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.warehouse import Generation
 from orchestration.errors import BuildError
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
 
 
-def require_views_bind(candidate: "Candidate") -> None:
+def require_views_bind(candidate: "Candidate", published: Generation | None) -> None:
     """A view binds when it is read, so whatever was dropped or renamed under it shows only then."""
     if not candidate.database.engine.capabilities.holds_every_table:
         return
-    published = candidate.session.published
     for name, table in (candidate.ledger.tables | candidate.ledger.retained).items():
         if not (table.is_view and table.stored and (error := _error(candidate, candidate.database, table))):
             continue

@@ -184,14 +184,14 @@ def test_lineage_follows_a_source_that_is_renamed_with_the_same_sql(tmp_path):
 
 
 def test_a_landing_file_that_changes_and_changes_back_is_read_again(tmp_path, monkeypatch):
-    from orchestration.engines.duckdb.builder import DuckBuilder
+    from orchestration.runs import land as landing
 
     files = {
         "models/sources.yml": "sources: [{name: landing, tables: [{name: t}]}]",
         "models/m.sql": "select v from {{ source('landing', 't') }}",
         "landing/t/a.csv": "v\n1\n",
     }
-    space, land = Space.of(tmp_path, files), DuckBuilder.land
+    space, land = Space.of(tmp_path, files), landing.sync_files
 
     def land_other_bytes(*arguments):
         space.write("landing/t/a.csv", "v\n22\n")
@@ -200,7 +200,7 @@ def test_a_landing_file_that_changes_and_changes_back_is_read_again(tmp_path, mo
         return synced
 
     with monkeypatch.context() as patch:
-        patch.setattr(DuckBuilder, "land", land_other_bytes)
+        patch.setattr(landing, "sync_files", land_other_bytes)
         assert any("changed during this run" in notice for notice in space.publish().notices)
     space.publish()
     assert space.rows("from m") == [(1,)]

@@ -3,8 +3,7 @@
 import duckdb
 import pytest
 
-from orchestration.project import dbt_patches
-from orchestration.project.runner import RunContext
+from orchestration.project.invocation import EventKind, Invocation
 from tests.support import Space
 
 FILES = {
@@ -47,20 +46,23 @@ def invoked(tmp_path_factory):
     path, models = root / "warehouse.duckdb", [id_ for id_ in dbt.manifest.nodes if id_.startswith("model.")]
 
     def on_event(event):
-        if event.info.name in ("NodeExecuting", "NodeFinished", "LogHookEndLine"):
-            recorder.heard.append((unique_id := event.data.node_info.unique_id, event.info.name, ""))
-            if event.info.name == "NodeExecuting" and unique_id.endswith("rewritten"):
-                dbt.node(unique_id).compiled_code = "select 2 as n"
-            if event.info.name == "NodeExecuting" and unique_id.endswith("skipped"):
-                dbt.change(dbt.node(unique_id).config, materialized="weir_skip")
-            if event.info.name == "NodeExecuting" and unique_id.endswith("stopped"):
-                raise ValueError("stopped by a callback")
+        if event.kind in (EventKind.EXECUTING, EventKind.FINISHED, EventKind.HOOK_FINISHED):
+            recorder.heard.append((event.unique_id, event.kind, ""))
+        if event.kind == EventKind.EXECUTING and event.unique_id.endswith("rewritten"):
+            building.edits.entry(event.unique_id).code = "select 2 as n"
+        if event.kind == EventKind.EXECUTING and event.unique_id.endswith("skipped"):
+            building.edits.entry(event.unique_id).skip()
+        if event.kind == EventKind.EXECUTING and event.unique_id.endswith("stopped"):
+            raise ValueError("stopped by a callback")
 
-    with dbt.changing(models), dbt.listening(recorder), dbt_patches.end_hooks_deferred(held):
-        outcomes = dbt.execute("run", path, RunContext(), on_event)
-    with dbt.changing(["test.shop.passes"]), dbt_patches.end_hooks_given(held):
-        dbt.silence_start_hooks()
-        dbt.execute("test", path, RunContext())
+    with Invocation(dbt, models) as building:
+        building.listen(recorder)
+        building.defer_end_hooks(held)
+        outcomes = building.run("run", path, on_event)
+    with Invocation(dbt, ["test.shop.passes"]) as testing:
+        testing.give_end_hooks(held)
+        testing.edits.silence_start_hooks()
+        testing.run("test", path)
     dbt.release()
     with duckdb.connect(path, read_only=True) as connection:
         names = [name for (name,) in connection.execute("show tables").fetchall()]

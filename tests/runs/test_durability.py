@@ -16,19 +16,18 @@ for _ in sys.stdin:
     print(connection.execute("select sum(index)::bigint from raw_reading").fetchall()[0][0], flush=True)
 """
 KILLED_AT = """
-import os, pathlib, signal
-from orchestration.runs.request import Request
+import os, pathlib, pkgutil, signal
+from orchestration.core.request import RunRequest
 from orchestration.runs.run import run
 from orchestration.workspace import Workspace
-import {module} as module
-owner = module.{owner}
+owner = pkgutil.resolve_name("{module}.{owner}")
 original = getattr(owner, "{name}")
 def die(*arguments, **options):
     if {after}:
         original(*arguments, **options)
     os.kill(os.getpid(), signal.SIGKILL)
 setattr(owner, "{name}", die)
-run(Workspace.open(pathlib.Path()), Request())
+run(Workspace.open(pathlib.Path()), RunRequest())
 """
 GENERATIONS = "orchestration.engines.duckdb.warehouse"
 
@@ -67,13 +66,9 @@ def test_two_runs_started_together_both_end_correctly(meters):
 @pytest.mark.parametrize(
     ("module", "owner", "name", "after", "is_published"),
     [
-        pytest.param(
-            "orchestration.runs.candidate", "Candidate", "land", True, False, marks=pytest.mark.slow
-        ),
+        pytest.param("orchestration.runs", "pipeline", "land", True, False, marks=pytest.mark.slow),
         ("orchestration.runs.window", "Windows", "query", False, False),
-        pytest.param(
-            "orchestration.runs.candidate", "Candidate", "check", True, False, marks=pytest.mark.slow
-        ),
+        pytest.param("orchestration.runs", "pipeline", "check", True, False, marks=pytest.mark.slow),
         pytest.param(GENERATIONS, "DuckWarehouse", "_seal", True, False, marks=pytest.mark.slow),
         (GENERATIONS, "DuckWarehouse", "point_at", False, False),
         (GENERATIONS, "DuckWarehouse", "point_at", True, True),

@@ -40,7 +40,7 @@ FILES = {
 }
 _KILLED_AT = """
 import os, pathlib, pkgutil, signal
-from orchestration.runs.request import Request
+from orchestration.core.request import RunRequest
 from orchestration.runs.run import run
 from orchestration.workspace import Workspace
 owner = pkgutil.resolve_name("{owner}")
@@ -50,7 +50,7 @@ def die(*arguments, **options):
         original(*arguments, **options)
     os.kill(os.getpid(), signal.SIGKILL)
 setattr(owner, "{name}", die)
-run(Workspace.open(pathlib.Path()), Request())
+run(Workspace.open(pathlib.Path()), RunRequest())
 """
 
 

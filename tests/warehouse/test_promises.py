@@ -10,7 +10,7 @@ from orchestration.core.ledger import Ledger
 from orchestration.core.request import RunRequest
 from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import WeirError
-from orchestration.runs.candidate import Candidate
+from orchestration.runs import pipeline
 from orchestration.runs.check import check_published
 from orchestration.runs.diff import diff
 from orchestration.runs.host import Host
@@ -124,7 +124,7 @@ def test_a_failed_run_publishes_nothing_and_a_model_can_change_its_columns_or_go
 def test_a_killed_run_leaves_no_lock_and_no_damage(shop):
     before = shop.everything_seen()
     shop.deliver_february(31)
-    shop.run_and_kill("orchestration.runs.candidate:Candidate", "build", after=True)
+    shop.run_and_kill("orchestration.runs.pipeline", "build", after=True)
     assert shop.everything_seen() == before
 
     shop.deliver_february(32)
@@ -223,7 +223,8 @@ def test_pruning_leaves_each_kept_generation_whole_and_none_can_be_changed(clust
 
 
 def test_a_fork_changes_neither_its_candidate_nor_the_generation(shop):
-    with Candidate.open(shop.session()) as candidate, candidate.fork() as fork:
+    session = shop.session()
+    with pipeline.open_candidate(session) as candidate, pipeline.fork(session, candidate) as fork:
         sales = candidate.project.nodes["sales"]
         fork.database.prepare_write(sales.schema, sales.identifier, keep_rows=True)
         fork.database.execute(f"delete from {sales.relation} where id > 1")

@@ -9,15 +9,13 @@ import duckdb
 
 from orchestration.core.project import Node
 from orchestration.core.storage import digest
-from orchestration.engines.builder import Builder, Callback
-from orchestration.engines.database import DatabaseError
+from orchestration.engines.builder import BuildContext, Builder
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.duckdb.database import DuckDatabase
 from orchestration.engines.duckdb.profile_file import ProfileFile
-from orchestration.landing.records import Records
-from orchestration.landing.sync import Synced, sync_table
 
 if TYPE_CHECKING:
-    from orchestration.project.runner import NodeOutcome
+    from orchestration.project.invocation import Invocation, NodeOutcome, OnEvent
 
 _FUNCTION_NAMES = (
     "select distinct lower(function_name) from duckdb_functions() where function_type = 'scalar'"
@@ -25,29 +23,21 @@ _FUNCTION_NAMES = (
 
 
 class DuckBuilder(Builder):
-    @property
-    def _database(self) -> DuckDatabase:
-        assert isinstance(self._candidate.database, DuckDatabase)
-        return self._candidate.database
+    def __init__(self, database: Database, context: BuildContext) -> None:
+        super().__init__(context)
+        assert isinstance(database, DuckDatabase)
+        self._database = database
 
-    def land(self, node: Node, files: dict[str, str], previous: Records) -> Synced:
-        session = self._candidate.session
-        return sync_table(
-            self._database.connection,
-            session.landing_spec(node),
-            session.landing_folder(node),
-            files,
-            previous,
-            schema=node.schema,
-            table=node.identifier,
-            progress=session.host.progress,
-        )
+    def run_dbt(
+        self, invocation: "Invocation", command: str, on_event: "OnEvent"
+    ) -> dict[str, "NodeOutcome"]:
+        return invocation.run(command, self._database.path, on_event)
 
-    def run_dbt(self, command: str, callback: Callback = lambda _: None) -> dict[str, "NodeOutcome"]:
-        candidate = self._candidate
-        return candidate.session.loader.runner().execute(
-            command, self._database.path, candidate.run_context, callback
-        )
+    def prepare_history(
+        self, transforms: list[Node], watermark_schema: str, *, writes_watermarks: bool
+    ) -> None:
+        if writes_watermarks:
+            self._database.execute(f"create schema if not exists {watermark_schema}")
 
     def store_rows(self, schema: str, name: str, sql: str) -> None:
         self._database.create(schema, name, f"(\n{sql}\n)")
@@ -61,45 +51,47 @@ class DuckBuilder(Builder):
         return {name for (name,) in set(self._database.fetch(_FUNCTION_NAMES)) - set(built_in)}
 
     def absent(self, sources: list[Node]) -> list[Node]:
-        if (path := self._candidate.session.profile_database) is None:
+        if (path := self.context.profile_file) is None:
             return sources
         with self._profile_file(path) as file:
             return [node for node in sources if node.table_key not in file.tables]
 
     def not_stored(self, node: Node) -> str:
-        session = self._candidate.session
-        named = session.project.profile.database_file
-        if session.profile_database:
+        named = self._project.profile.database_file
+        if self.context.profile_file:
             return f"{named} has no such table"
         return f"the profile has no database file{f' at {named}' if named else ''}"
 
     def history_place(self, node: Node) -> str:
-        return str(self._candidate.project.profile.database_file)
+        return str(self._project.profile.database_file)
 
     @contextlib.contextmanager
     def _profile_file(self, path: Path) -> Iterator[ProfileFile]:
-        candidate = self._candidate
-        candidate.close()
+        self.context.loader.release()
+        self._database.close()
         with (
-            candidate.in_project_folder(),
-            ProfileFile.open(path, self._database, candidate.project.profile.catalog) as file,
+            contextlib.chdir(self.context.loader.workspace.project_dir),
+            ProfileFile.open(path, self._database, self._project.profile.catalog) as file,
         ):
             yield file
 
     def take_stored(self, nodes: list[Node]) -> dict[str, bool]:
-        """They are copied. One that is as it was when last copied is left alone, as a hook may have added to it."""
-        candidate, taken = self._candidate, {}
-        if not nodes or (path := candidate.session.profile_database) is None:
+        """Copy the tables from the profile's file into the candidate.
+
+        One that is as it was when last copied is left alone, as a hook may have added to the copy.
+        """
+        taken = {}
+        if not nodes or (path := self.context.profile_file) is None:
             return {}
         held = {".".join(name) for name in self._database.tables()}
-        project = candidate.project
+        project = self._project
         has_hooks = bool(project.hooks) or any(node.has_hooks for node in project.models)
         with self._profile_file(path) as file:
             for node in (node for node in nodes if node.table_key in file.tables):
-                if not node.is_source and node.table_key in held - candidate.ledger.other_tables.keys():
+                if not node.is_source and node.table_key in held - self._ledger.other_tables.keys():
                     continue
                 # A checksum does not show the order of the rows.
-                is_forced = node.name in candidate.scope.forced or node.follows_row_order
+                is_forced = node.name in self.context.scope.forced or node.follows_row_order
                 is_held = node.table_key in held and (node.table_key in self._seeded or not is_forced)
                 is_written = not node.is_source or (
                     has_hooks and node.identifier.lower() in project.mentioned
@@ -113,22 +105,22 @@ class DuckBuilder(Builder):
     @property
     def _seeded(self) -> set[str]:
         """The sources' tables whose rows weir made itself, as from a seed, and so cannot copy again."""
-        tables = self._candidate.ledger.tables.values()
+        tables = self._ledger.tables.values()
         return {t.table_key for t in tables if t.keeps_history}
 
     def _copy_if_changed(
         self, file: ProfileFile, table: str, shown: str, *, is_held: bool, with_structure: bool = True
     ) -> bool:
-        copied, checksum = self._candidate.ledger.copied, file.checksum(table)
+        copied, checksum = self._ledger.copied, file.checksum(table)
         if is_held and copied.get(table) == checksum:
             return False
-        self._candidate.session.host.progress(f"Copying {shown}")
+        self.context.progress(f"Copying {shown}")
         file.copy(table, with_structure=with_structure)
         copied[table] = checksum
         return True
 
     def take_definitions(self) -> None:
-        if path := self._candidate.session.profile_database:
+        if path := self.context.profile_file:
             with self._profile_file(path) as file:
                 self._define(
                     file, {k: sql for k, sql in file.definitions().items() if not k.startswith("MACRO")}
@@ -136,14 +128,14 @@ class DuckBuilder(Builder):
 
     def take_undeclared(self) -> bool:
         """Copy the file's macros, and the other tables that the project might read, as dbt would find them there."""
-        candidate, ledger = self._candidate, self._candidate.ledger
-        declared = {node.table_key for node in candidate.project.nodes.values() if node.has_table}
+        ledger = self._ledger
+        declared = {node.table_key for node in self._project.nodes.values() if node.has_table}
         held = {".".join(name): name for name in self._database.tables()}
         ledger.other_tables = {
             name: mark for name, mark in ledger.other_tables.items() if name not in declared
         }
         wanted, is_watchable = [], True
-        if path := candidate.session.profile_database:
+        if path := self.context.profile_file:
             with self._profile_file(path) as file:
                 wanted, storage = self._wanted(file), file.storage_version
                 macros = {name: sql for name, sql in file.definitions().items() if name.startswith("MACRO")}
@@ -155,8 +147,6 @@ class DuckBuilder(Builder):
                 self._define(file, macros)
                 self._note_seeds(file)
             self._keep_storage_version(storage)
-            if macros:
-                candidate.functions.refresh()
         for table in (ledger.copied.keys() & ledger.other_tables.keys() & held.keys()) - {
             *wanted,
             *ledger.hook_tables,
@@ -166,7 +156,7 @@ class DuckBuilder(Builder):
         return is_watchable
 
     def _wanted(self, file: ProfileFile) -> list[str]:
-        project, ledger = self._candidate.project, self._candidate.ledger
+        project, ledger = self._project, self._ledger
         ours = {node.table_key for node in project.nodes.values() if node.has_table}
         ours |= {table.table_key for table in ledger.retained.values()}
         ours |= {table for table, kind in ledger.hook_tables.items() if kind == "replaces"}
@@ -180,7 +170,7 @@ class DuckBuilder(Builder):
 
     def _take_other(self, file: ProfileFile, table: str) -> None:
         """Once a hook has added to weir's copy, only that copy has those rows."""
-        ledger = self._candidate.ledger
+        ledger = self._ledger
         has_own_rows = table in ledger.hook_tables and ledger.other_tables.get(table) != ledger.copied.get(
             table
         )
@@ -189,19 +179,19 @@ class DuckBuilder(Builder):
                 ledger.other_tables[table] = ledger.copied[table]
         elif (checksum := file.checksum(table)) != ledger.copied.get(table):
             ledger.copied[table] = checksum
-            self._candidate.notices.append(
+            self.context.notices.append(
                 f"{table} has changed in the profile's file. It is not copied, as a hook has added to weir's own copy."
             )
 
     def _note_seeds(self, file: ProfileFile) -> None:
         """If a seed gives way to a source, this tells whose rows are the later."""
-        for node in self._candidate.project.models:
+        for node in self._project.models:
             if node.kind == "seed" and node.table_key in file.tables:
                 with contextlib.suppress(DatabaseError):
-                    self._candidate.ledger.copied[node.table_key] = file.checksum(node.table_key)
+                    self._ledger.copied[node.table_key] = file.checksum(node.table_key)
 
     def _define(self, file: ProfileFile, definitions: dict[str, str]) -> None:
-        copied = self._candidate.ledger.copied
+        copied = self._ledger.copied
         for name, statement in definitions.items():
             if copied.get(name) != digest(statement):
                 # A macro over a table that is not there yet cannot be created, and dbt says so if it is called.
@@ -211,14 +201,13 @@ class DuckBuilder(Builder):
 
     def _keep_storage_version(self, version: str) -> None:
         """So that the clients that read the profile's file can read the warehouse."""
-        candidate = self._candidate
-        if not version or version == candidate.ledger.storage_version:
+        if not version or version == self._ledger.storage_version:
             return
         try:
             self._database.rewrite_for(version)
-            candidate.ledger.storage_version = version
+            self._ledger.storage_version = version
         except DatabaseError as error:
-            candidate.notices.append(
+            self.context.notices.append(
                 f"The warehouse is not in the storage version of the profile's file ({version}), "
                 f"so older DuckDB clients cannot read it: {error}"
             )

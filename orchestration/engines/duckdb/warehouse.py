@@ -21,6 +21,7 @@ from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
 
 if TYPE_CHECKING:
+    from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
     from orchestration.engines.duckdb.database import Tuning
 
@@ -153,6 +154,11 @@ class DuckWarehouse(Warehouse):
                 assert isinstance(source, FileGeneration | DuckDatabase)
                 copy_database(source.path, database.path)
             yield database
+
+    def builder(self, candidate: "Database", context: "BuildContext") -> "Builder":
+        from orchestration.engines.duckdb.builder import DuckBuilder
+
+        return DuckBuilder(candidate, context)
 
     def publish(self, candidate: "Database", ledger: Ledger) -> None:
         """Moving the link is the commit."""

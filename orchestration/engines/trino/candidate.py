@@ -149,7 +149,7 @@ class TrinoCandidate(TrinoDatabase):
         self._pins[key] = pin
         self._move(key, own)
 
-    def bring_home(self, key: Key) -> None:
+    def read_through_view(self, key: Key) -> None:
         """Read a table through a view in the candidate's own schema, until `note_tables`."""
         place, own = self.places.get(key), self.own_schema(key)
         if place and place != own and key not in self._written:

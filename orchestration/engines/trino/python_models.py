@@ -2,7 +2,8 @@
 
 import contextlib
 import traceback
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -11,16 +12,13 @@ from orchestration.engines.trino.candidate import TrinoCandidate
 from orchestration.engines.trino.staging import fetched, scratch_duckdb, staged
 from orchestration.errors import BuildError, WeirError
 
-if TYPE_CHECKING:
-    from orchestration.runs.session import Session
 
-
-def run_python_model(database: TrinoCandidate, session: "Session", node: Node, code: str) -> str:
+def run_python_model(database: TrinoCandidate, project_dir: Path, node: Node, code: str) -> str:
     """Load what the model returns into Trino, and give a query of it, which dbt materializes like any other."""
     with scratch_duckdb(database) as local:
         namespace: dict[str, Any] = {"__name__": node.identifier}
         try:
-            with contextlib.chdir(session.workspace.project_dir):
+            with contextlib.chdir(project_dir):
                 exec(compile(code, node.path, "exec"), namespace)
                 dbt = namespace["dbtObj"](lambda relation: fetched(database, local, relation))
                 result = namespace["model"](dbt, local)

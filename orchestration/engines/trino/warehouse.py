@@ -11,6 +11,7 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.storage import digest
 from orchestration.engines import ledger_tables
+from orchestration.engines.builder import BuildContext, Builder
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.trino import sweep
 from orchestration.engines.trino.candidate import TrinoCandidate
@@ -179,6 +180,12 @@ class TrinoWarehouse(Warehouse):
                 with contextlib.closing(candidate), contextlib.suppress(EngineError, DatabaseError):
                     if not candidate.is_kept:
                         candidate.discard()
+
+    def builder(self, candidate: Database, context: BuildContext) -> Builder:
+        from orchestration.engines.trino.builder import TrinoBuilder
+
+        assert isinstance(candidate, TrinoCandidate)
+        return TrinoBuilder(self, candidate, context)
 
     def publish(self, candidate: Database, ledger: Ledger) -> None:
         """The next state is the commit. The published views follow, and the next writer finishes that if need be."""

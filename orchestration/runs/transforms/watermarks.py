@@ -1,7 +1,5 @@
 """What a run does for tables that go on from their earlier rows, and for their watermarks."""
 
-import json
-import os
 from typing import TYPE_CHECKING, Any
 
 from orchestration.core.json_values import jsonable
@@ -14,25 +12,12 @@ if TYPE_CHECKING:
 
 
 def prepare_history(candidate: "Candidate", store: TransformStore, nodes: list["Node"]) -> None:
-    """Make a schema for the watermarks. On Trino, tell the macros where that and each earlier table is."""
+    """Let the transforms among these nodes find their earlier rows and watermarks."""
     artifacts = filter(None, map(store.artifact, store.active()))
     deltas = {artifact.name for artifact in artifacts if artifact.watermarks}
-    database, own = candidate.database, [node for node in nodes if "transform" in node.settings]
+    own = [node for node in nodes if "transform" in node.settings]
     has_watermarks = any(node.settings["transform"] in deltas for node in own)
-    if store.engine == "duckdb":
-        if has_watermarks:
-            database.execute(f"create schema if not exists {WATERMARK_SCHEMA}")
-        return
-    from orchestration.engines.trino.candidate import TrinoCandidate
-
-    assert isinstance(database, TrinoCandidate)
-    key, places = database.layout.key, database.places
-    history = {
-        "models": {node.identifier: places.get(key(node.schema, node.identifier)) for node in own},
-        "watermarks": {held.name: place for held, place in places.items() if held.schema == WATERMARK_SCHEMA},
-        "schema": database.own_schema(key(WATERMARK_SCHEMA, "")) if has_watermarks else None,
-    }
-    os.environ["WEIR_RUN_HISTORY"] = json.dumps(history)
+    candidate.builder.prepare_history(own, WATERMARK_SCHEMA, writes_watermarks=has_watermarks)
 
 
 def record_watermarks(candidate: "Candidate", store: TransformStore) -> None:
