@@ -15,6 +15,9 @@ WHOLE = ""
 UNDATED = "undated"
 """Stands for the rows of a period table whose period column is NULL."""
 
+WIDTH = {"month": len("2026-07"), "day": len("2026-07-14")}
+"""The length of a period's text, by grain."""
+
 _FORM = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?")
 
 
@@ -29,11 +32,11 @@ def is_period(text: str) -> bool:
 
 
 def grain_of(period: str) -> Grain:
-    return "month" if len(period) == 7 else "day"
+    return "month" if len(period) == WIDTH["month"] else "day"
 
 
 def of(day: date, grain: Grain) -> str:
-    return day.isoformat()[: 7 if grain == "month" else 10]
+    return day.isoformat()[: WIDTH[grain]]
 
 
 def first_day(period: str) -> date:

@@ -9,6 +9,7 @@ from orchestration.core.periods import UNDATED, WHOLE, Grain
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database
 from orchestration.sql import ident, literal
+from orchestration.sql.type_names import family
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class PeriodColumn:
 
     @property
     def is_time(self) -> bool:
-        return self.type.upper().startswith(("DATE", "TIMESTAMP"))
+        return family(self.type.upper()) == "date"
 
     @property
     def _text(self) -> str:
@@ -45,7 +46,7 @@ class PeriodColumn:
     def key(self, expression: str | None = None) -> str:
         """The period, as text, of the column or of its `group`."""
         text = f"cast({expression or ident(self.name)} as varchar)"
-        return f"coalesce(substr({text}, 1, {7 if self.grain == 'month' else 10}), '{UNDATED}')"
+        return f"coalesce(substr({text}, 1, {periods.WIDTH[self.grain]}), '{UNDATED}')"
 
     def within(self, chosen: Collection[str]) -> str:
         """A predicate for these periods, as ranges, which let the engine skip whole blocks."""

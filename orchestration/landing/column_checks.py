@@ -10,7 +10,7 @@ from orchestration.core.storage import digest
 from orchestration.errors import nearest
 from orchestration.landing.records import Records
 from orchestration.landing.spec import TableSpec, fold
-from orchestration.landing.types import family
+from orchestration.sql.type_names import family
 
 
 class _Finding(NamedTuple):

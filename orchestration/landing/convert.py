@@ -7,8 +7,8 @@ from orchestration.core.periods import Grain
 from orchestration.landing import shapes
 from orchestration.landing.infer import Reading
 from orchestration.landing.shapes import matches
-from orchestration.landing.types import ZONED, family, is_integer
 from orchestration.sql import literal
+from orchestration.sql.type_names import ZONED, family, is_integer
 
 _ISO, _ISO_ZONED = {"iso_date", "iso_timestamp"}, {"iso+zone"}
 _MONTHS = "['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec']"

@@ -21,8 +21,8 @@ from orchestration.landing.infer import Reading, settle
 from orchestration.landing.shapes import find_shapes, matches
 from orchestration.landing.source import SettingNeeded, Source
 from orchestration.landing.spec import BOOKKEEPING, TableSpec, fold
-from orchestration.landing.types import family
 from orchestration.sql import ident, literal
+from orchestration.sql.type_names import family
 
 SAMPLE_ROWS = 1000
 SOURCE_HINT = "Under the source table's meta.weir, set {name} to {value}."

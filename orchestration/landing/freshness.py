@@ -57,7 +57,7 @@ def check_freshness(fetch: Fetch, spec: TableSpec, relation: str, now: datetime,
 def _moment(text: str | None) -> datetime:
     if text is None:
         raise ValueError("it is NULL in every row")
-    if len(text) == 7 and periods.is_period(text):
+    if periods.is_period(text) and periods.grain_of(text) == "month":
         return datetime.combine(periods.last_day(text), time.max, UTC)
     moment = datetime.fromisoformat(text.removesuffix(" UTC"))
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from orchestration.landing.shapes import DATE_SHAPES, NUMBER_SHAPES, Shapes
 from orchestration.landing.source import Column, SettingNeeded, Source
 from orchestration.landing.spec import TableSpec
-from orchestration.landing.types import ZONED, family
+from orchestration.sql.type_names import ZONED, family
 
 _MARKS = {"decimal": ".", "point": ".", "comma": ","}
 _ORDERS = {"day_first": "dmy", "month_first": "mdy"}

@@ -1,7 +1,6 @@
 """A file as SQL, before its values are typed. Every format's reader gives one."""
 
 import csv
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from orchestration.errors import WeirError
 from orchestration.landing import limits
 from orchestration.landing.spec import TableSpec
-from orchestration.sql import literal
+from orchestration.sql import literal, path_literal
 
 PADDING = " \t\u00a0"
 
@@ -55,11 +54,6 @@ class SettingNeeded(WeirError):
 
 def truncated(why: str) -> WeirError:
     return WeirError(f"This file is truncated or damaged: {why}.", fix="Have it delivered again.")
-
-
-def path_literal(path: Path) -> str:
-    """A path that DuckDB will not take for a pattern."""
-    return literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute())))
 
 
 def read_csv(path: Path, names: Iterable[str], separator: str, options: str) -> str:

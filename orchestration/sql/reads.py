@@ -4,12 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token, TokenType
 
-from orchestration.sql import catalog_reads
+from orchestration.sql import catalog_reads, clock, ident
 from orchestration.sql.statements import (
     TableRead,
     Write,
@@ -17,14 +15,13 @@ from orchestration.sql.statements import (
     defines_function,
     function_body,
     name_at,
+    parse,
     tokenize,
     word_of,
     written_by,
 )
+from orchestration.sql.trees import is_cte
 
-_TIME = {"current_time", "localtime", "current_timestamp", "localtimestamp", "current_localtimestamp"}
-_TIME_CALLS = {"get_current_time", "now", "get_current_timestamp", "transaction_timestamp", "ago"}
-_TIME_CALLS |= {"current_localtime"}
 _RANDOM_CALLS = {"random", "rand", "shuffle", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 _STATE_CALLS = {"nextval", "currval", "getvariable", "getenv", "txid_current", "current_query"}
 _FILE_CALLS = {"glob", "st_read", "sniff_csv", "parquet_scan", "sqlite_scan", "parquet_schema"}
@@ -61,7 +58,7 @@ class Reads:
 
 @lru_cache(maxsize=256)
 def find_reads(sql: str, dialect: str = "duckdb") -> Reads:
-    """CTEs, comments and strings are not reads. SQL that sqlglot cannot parse is searched by token."""
+    """Find what a script reads and writes. A statement that sqlglot cannot parse is searched by token."""
     reads, tokens = Reads(), tokenize(sql, dialect)
     if tokens is None:
         reads.untracked = "SQL that weir cannot take apart"
@@ -76,20 +73,17 @@ def find_reads(sql: str, dialect: str = "duckdb") -> Reads:
 
 
 def restrict_reads(sql: str, dialect: str, condition: Callable[[TableRead], str | None]) -> str:
-    """The query, with each table for which `condition` gives a predicate filtered by it."""
+    """Rewrite a query so that each table is filtered by the predicate that `condition` gives for it."""
     placed = [(read.span, read) for read in find_reads(sql, dialect).tables if read.span]
     for (start, end), read in sorted(placed, key=lambda pair: pair[0], reverse=True):
         if predicate := condition(read):
-            alias = "" if read.aliased else " as " + exp.to_identifier(read.name, quoted=True).sql(dialect)
+            alias = "" if read.aliased else f" as {ident(read.name)}"
             sql = f"{sql[:start]}(select * from {sql[start:end]} where {predicate}){alias}{sql[end:]}"
     return sql
 
 
 def _add_statement(sql: str, tokens: list[Token], reads: Reads, dialect: str) -> None:
-    try:
-        tree = sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, sql)[0]
-    except (SqlglotError, RecursionError):
-        tree = None
+    tree = parse(sql, tokens, dialect)
     before = len(reads.tables)
     if tree is None or tree.find(exp.Command, exp.Show, exp.Pragma):
         _add_by_token(tokens, reads)
@@ -123,7 +117,7 @@ def _add_table(table: exp.Table, reads: Reads) -> None:
     if catalog_reads.is_catalog(table.db, table.this.name if table.this else ""):
         reads.catalog.append(catalog_reads.pattern_of(table))
         return
-    if not isinstance(table.this, exp.Identifier) or _is_cte(table):
+    if not isinstance(table.this, exp.Identifier) or is_cte(table):
         return
     if not table.db and _is_file(table.name):
         _add_file(table.name, reads)
@@ -138,23 +132,6 @@ def _add_table(table: exp.Table, reads: Reads) -> None:
 
 def _is_file(name: str) -> bool:
     return name.lower().endswith(_FILE_ENDINGS) or "/" in name
-
-
-def _is_cte(table: exp.Table) -> bool:
-    """Whether a CTE of that name is in scope. A CTE sees only those before it, unless it is recursive."""
-    if table.db:
-        return False
-    child: exp.Expr = table
-    while (parent := child.parent) is not None:
-        if isinstance(parent, exp.With):
-            visible = parent.expressions if parent.recursive else parent.expressions[: child.index or 0]
-        else:
-            clause = parent.args.get("with_")
-            visible = clause.expressions if clause is not None and clause is not child else []
-        if any(cte.alias.lower() == table.name.lower() for cte in visible):
-            return True
-        child = parent
-    return False
 
 
 def _add_by_token(tokens: list[Token], reads: Reads) -> None:
@@ -195,11 +172,11 @@ def _add_by_token(tokens: list[Token], reads: Reads) -> None:
 
 def _add_call(tokens: list[Token], words: list[str], index: int, reads: Reads, dialect: str) -> None:
     word, is_call = words[index], words[index + 1 : index + 2] == ["("]
-    if word in _TIME or (is_call and word in _TIME_CALLS):
+    if word in clock.TIME_KEYWORDS or (is_call and word in clock.TIME_CALLS):
         after = words[index + (3 if is_call else 1) :][:2]
         is_cut_to_date = after == ["::", "date"] or (after == ["as", "date"] and words[index - 1] == "(")
         reads.clock, reads.time = True, reads.time or not is_cut_to_date
-    reads.clock |= word == "current_date" or (is_call and word == "today")
+    reads.clock |= word in clock.CLOCK_KEYWORDS or (is_call and word in clock.CLOCK_CALLS)
     if not is_call:
         return
     reads.calls.add(tokens[index].text.lower())

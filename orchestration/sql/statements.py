@@ -1,4 +1,4 @@
-"""The statements of a script, and the table that each one writes. They are told by token, so any SQL will do."""
+"""Splits a script into statements, and finds the table that each writes. Tokens suffice, so any SQL will do."""
 
 import logging
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 import sqlglot
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token, TokenType
 
@@ -17,7 +18,8 @@ _TRANSACTIONS = {"begin", "start", "commit", "rollback"}
 _CHANGES = {"insert", "update", "delete", "merge", "truncate"}
 _BEFORE_NAME = {"or", "replace", "ignore", "into", "from", "temp", "temporary", "materialized"}
 _BEFORE_NAME |= {"table", "view", "if", "not", "exists", "only"}
-_NOT_WORDS = (TokenType.STRING, TokenType.IDENTIFIER)
+_NOT_WORDS = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.UNICODE_STRING)
+_DEPTH = {"(": 1, "[": 1, ")": -1, "]": -1}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ def tokenize(sql: str, dialect: str) -> list[Token] | None:
         return None
 
 
+def parse(sql: str, tokens: list[Token], dialect: str) -> exp.Expr | None:
+    """Parse one statement of a script from its tokens. Return None if sqlglot cannot."""
+    try:
+        return sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, sql)[0]
+    except (SqlglotError, RecursionError):
+        return None
+
+
 def word_of(token: Token) -> str:
     """A keyword or a bare name in lower case. Strings and quoted names have none."""
     return "" if token.token_type in _NOT_WORDS else token.text.lower()
@@ -62,6 +72,26 @@ def split(sql: str, dialect: str) -> list[str]:
 def by_statement(tokens: list[Token]) -> list[list[Token]]:
     groups = groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON)
     return [list(group) for is_separator, group in groups if not is_separator]
+
+
+def items_at(tokens: list[Token], opening: int) -> tuple[list[list[Token]], int]:
+    """Split what is in the parentheses that open there at its own commas, and give the index of their end."""
+    items: list[list[Token]] = [[]]
+    depth = 0
+    for index, token in enumerate(tokens[opening + 1 :], opening + 1):
+        depth += _DEPTH.get(word_of(token), 0)
+        if depth < 0:
+            return items, index
+        if depth == 0 and token.token_type == TokenType.COMMA:
+            items.append([])
+        else:
+            items[-1].append(token)
+    return items, len(tokens) - 1
+
+
+def text_of(sql: str, tokens: list[Token]) -> str:
+    """Return the SQL from the first of these tokens to the last, as it is written."""
+    return sql[tokens[0].start : tokens[-1].end + 1]
 
 
 def name_at(tokens: list[Token], start: int) -> tuple[TableRead, int]:
@@ -85,7 +115,7 @@ def function_body(sql: str, tokens: list[Token]) -> str | None:
     if start is None:
         return None
     is_table = words[start] == "table" and start + 1 < len(words)
-    return ("" if is_table else "select ") + sql[tokens[start + is_table].start : tokens[-1].end + 1]
+    return ("" if is_table else "select ") + text_of(sql, tokens[start + is_table :])
 
 
 def only_reads(sql: str, dialect: str) -> bool:
@@ -118,7 +148,7 @@ def written_by(tokens: list[Token]) -> Write | None:
 def _after_ctes(words: list[str]) -> int:
     depth = 0
     for index, word in enumerate(words):
-        depth += {"(": 1, ")": -1}.get(word, 0)
+        depth += _DEPTH.get(word, 0)
         if depth == 0 and index and words[index - 1] == ")" and word in _CHANGES:
             return index
     return 0

@@ -148,6 +148,27 @@ def render(node: Node, dialect: str = "duckdb", *, pretty: bool = True) -> str:
     return node.sql(dialect, pretty=pretty, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
+def is_cte(table: exp.Table) -> bool:
+    """Tell whether a table's name refers to a CTE, in a query or in any other statement.
+
+    A CTE sees those before it, and never later ones. A recursive one also sees itself, after its UNION.
+    """
+    child: Node = table
+    in_recursive_part = False
+    while not table.db and (parent := child.parent) is not None:
+        if isinstance(parent, exp.With):
+            visible = parent.expressions[: (child.index or 0) + (parent.recursive and in_recursive_part)]
+        else:
+            clause = parent.args.get("with_")
+            visible = clause.expressions if clause is not None and clause is not child else []
+        if any(cte.alias.lower() == table.name.lower() for cte in visible):
+            return True
+        if not isinstance(parent, exp.CTE | exp.Subquery):
+            in_recursive_part = isinstance(parent, exp.Union) and child is not parent.this
+        child = parent
+    return False
+
+
 def find_name(name: str, known: Iterable[str]) -> str | None:
     """`name` as `known` spells it. SQL names ignore case."""
     return next((option for option in known if option.lower() == name.lower()), None)

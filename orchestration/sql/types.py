@@ -1,16 +1,14 @@
-"""Type names, and conversions that give NULL rather than a wrong value."""
+"""Conversions between types that give NULL rather than a wrong value. Patterns import this as `types`."""
 
 from functools import cache
-from typing import Literal
 
 from sqlglot import exp
 
 from orchestration.sql.trees import Node, sql
+from orchestration.sql.type_names import SIGNED, TEXT, ZONED, Kind, family, is_numeric, kind
 
-Kind = Literal["text", "integer", "number", "boolean", "date", "timestamp", "list", "json", "nested", "other"]
+__all__ = ["NAMES", "TEXT", "ZONED", "Kind", "can_fail", "cast", "convert", "is_numeric", "kind", "null"]
 
-TEXT = "VARCHAR"
-ZONED = "TIMESTAMP WITH TIME ZONE"
 NAMES = {
     **dict.fromkeys(["string", "str", "text", "utf8", "varchar"], TEXT),
     **dict.fromkeys(["int", "integer", "int32"], "INTEGER"),
@@ -27,27 +25,7 @@ NAMES = {
     "date": "DATE",
     "time": "TIME",
 }
-_SIGNED = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"]
 _UTC_OFFSET = r":\d\d(\.\d+)?\s*([-+]\d\d(:?\d\d)?|[A-Za-z][\w/+-]*)\s*$"
-
-
-def kind(type_: str) -> Kind:
-    if type_.endswith("]"):
-        return "list"
-    if type_.startswith(("STRUCT", "MAP", "UNION")):
-        return "nested"
-    if type_.removeprefix("U") in _SIGNED:
-        return "integer"
-    if type_.startswith(("DECIMAL", "DOUBLE", "FLOAT")):
-        return "number"
-    if type_.startswith("TIMESTAMP"):
-        return "timestamp"
-    kinds: dict[str, Kind] = {TEXT: "text", "BOOLEAN": "boolean", "DATE": "date", "JSON": "json"}
-    return kinds.get(type_, "other")
-
-
-def is_numeric(type_: str) -> bool:
-    return kind(type_) in ("integer", "number")
 
 
 @cache
@@ -71,12 +49,9 @@ def can_fail(source: str, target: str) -> bool:
     """Whether some value of the type `source` has no equal of the type `target`."""
     if target in (source, TEXT) or source == '"NULL"':
         return False
-    if source in _SIGNED and target in _SIGNED:
-        return _SIGNED.index(source) > _SIGNED.index(target)
-    times = ("date", "timestamp")
-    return not (
-        (is_numeric(source) and target == "DOUBLE") or (kind(source) in times and kind(target) in times)
-    )
+    if source in SIGNED and target in SIGNED:
+        return SIGNED.index(source) > SIGNED.index(target)
+    return not ((is_numeric(source) and target == "DOUBLE") or family(source) == family(target) == "date")
 
 
 def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> Node:
@@ -111,7 +86,7 @@ def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> 
 
 
 def _convert_time(node: Node, source: str, target: str) -> Node:
-    """A time without a zone is UTC, whatever the session's zone is."""
+    """Convert to a date or a timestamp. A time without a zone is UTC, whatever the session's zone is."""
     if kind(source) in ("text", "integer"):
         text = convert(node, source, TEXT)
         compact = sql("case when length($x) = 8 then try_strptime($x, '%Y%m%d') end", x=text)

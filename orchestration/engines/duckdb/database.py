@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -15,6 +15,7 @@ from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.duckdb.engine import DUCKDB
 from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
+from orchestration.sql.type_names import decimal_digits
 
 Tuning = Callable[[], tuple[Mapping[str, Any], Mapping[str, Any]]]
 """A dbt profile's `config_options` and `settings`."""
@@ -24,6 +25,7 @@ _HASHED_AS_THEY_ARE = {
     "FLOAT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE",
 }  # fmt: skip
 _SHORT_BYTES = 12
+_Statement = TypeVar("_Statement")
 
 
 class DuckDatabase(Database):
@@ -55,8 +57,7 @@ class DuckDatabase(Database):
         return [column[0] for column in result.description or []], result.fetchall()
 
     def require_one_query(self, sql: str) -> str:
-        if (count := len(self.connection.extract_statements(sql))) != 1:
-            raise WeirError(f"There are {count} statements.", place="SQL", fix="Give one query.")
+        only_statement(self.connection.extract_statements(sql))
         return sql
 
     def columns(self, relation: str) -> Columns:
@@ -137,7 +138,7 @@ class DuckDatabase(Database):
             rewritten.unlink(missing_ok=True)
 
     def read_ledger(self) -> Ledger:
-        """From the generation's own tables."""
+        """Read the ledger from the tables that hold it in the generation itself."""
         held = {name for schema, name in self.tables() if schema == ledger_tables.SCHEMA}
         tables = {
             name: self.records(f"from {ident(self.catalog, ledger_tables.SCHEMA, name)}") for name in held
@@ -154,14 +155,20 @@ class DuckDatabase(Database):
         self.create(ledger_tables.SCHEMA, ledger_tables.WHOLE, f"select {whole} as ledger")
 
 
-def _hashable(column: str, type_: str) -> str:
-    """DuckDB's `hash` is made for joins, and is equal for `[]` and NULL, a 128-bit -1 and 0, a month and 30 days.
+def only_statement(statements: Sequence[_Statement]) -> _Statement:
+    """Return the one statement of a user's query, and refuse more or fewer."""
+    if len(statements) != 1:
+        raise WeirError(f"There are {len(statements)} statements.", place="SQL", fix="Give one query.")
+    return statements[0]
 
-    So such values are hashed as text. It also mixes the last bytes of each 8 poorly, so that changes to two
-    of them often cancel. So longer text is hashed a second time, moved along by 4 bytes.
+
+def _hashable(column: str, type_: str) -> str:
+    """Write the arguments of `hash` for one column, so that different values give different hashes.
+
+    DuckDB's `hash` is equal for `[]` and NULL, a 128-bit -1 and 0, a month and 30 days, so those go as text. It
+    also mixes the last bytes of each 8 poorly, so longer text is hashed a second time, moved along by 4 bytes.
     """
-    is_decimal = type_.startswith("DECIMAL(") and type_.endswith(")")
-    if type_ in _HASHED_AS_THEY_ARE or (is_decimal and int(type_[8:].split(",")[0]) <= 18):
+    if type_ in _HASHED_AS_THEY_ARE or ((digits := decimal_digits(type_)) and digits[0] <= 18):
         return column
     text = column if type_ == "VARCHAR" else f"cast({column} as varchar)"
     moved = f"case when strlen({text}) > {_SHORT_BYTES} then hash(encode('....' || {text})) end"

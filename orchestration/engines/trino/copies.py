@@ -1,24 +1,21 @@
 """Copies of Iceberg tables that keep what `create table as` would lose: the layout, and `not null`."""
 
-import re
+from itertools import pairwise
 
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.engines.trino.types import to_trino
 from orchestration.sql import ident
 
-_PROPERTY = re.compile(r"^ +((?:format|partitioning|sorted_by) = .*?),?$", re.MULTILINE)
-_NOT_NULL = re.compile(r'^ +(?:"((?:[^"]|"")*)"|(\w+)) [^\'\n]* NOT NULL', re.MULTILINE)
+_LAYOUT = ("format", "partitioning", "sorted_by")
 
 
 def copy_table(client: Client, original: tuple[str, str], copy: tuple[str, str], rows: str) -> None:
     """Make a table of `rows` that is defined as `original` is. Both are given by schema and name."""
     try:
         [(text,)] = client.fetch(f"show create table {client.relation(*original)}")
+        layout, required = _definition(text)
     except QueryError:
-        text = ""  # a view
-    columns, _, properties = text.rpartition("WITH (")
-    layout = f"with ({', '.join(_PROPERTY.findall(properties))})" if properties else ""
-    required = {bare or quoted.replace('""', '"') for quoted, bare in _NOT_NULL.findall(columns)}
+        layout, required = "", set()  # a view
     table = client.relation(*copy)
     if not required:
         client.fetch(f"create table {table} {layout} as {rows}")
@@ -29,3 +26,16 @@ def copy_table(client: Client, original: tuple[str, str], copy: tuple[str, str],
     )
     client.fetch(f"create table {table} ({declared}) {layout}")
     client.fetch(f"insert into {table} {rows}")
+
+
+def _definition(text: str) -> tuple[str, set[str]]:
+    """Read the layout, as a WITH clause, and the `not null` columns from a CREATE TABLE statement."""
+    from orchestration.sql.statements import items_at, text_of, tokenize, word_of
+
+    tokens = tokenize(text, "trino") or []
+    words = list(map(word_of, tokens))
+    columns, end = items_at(tokens, words.index("("))
+    properties = items_at(tokens, words.index("(", end))[0] if "(" in words[end:] else []
+    kept = [text_of(text, item) for item in properties if word_of(item[0]) in _LAYOUT]
+    required = {name.text for name, *rest in columns if ("not", "null") in pairwise(map(word_of, rest))}
+    return f"with ({', '.join(kept)})" if kept else "", required

@@ -1,31 +1,26 @@
 """Reads the tables of one generation on Trino."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from orchestration.core.ledger import Columns
-from orchestration.engines.database import Database
-from orchestration.engines.duckdb.database import DuckDatabase
+from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.duckdb.database import DuckDatabase, only_statement
 from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.engines.trino.engine import TRINO
 from orchestration.engines.trino.names import Key, Layout, renamed
 from orchestration.engines.trino.types import nesting, to_trino
-from orchestration.errors import WeirError
 from orchestration.sql import ident
 
-_READS = re.compile(
-    r"(?:select|with|values|table|show|describe|desc|explain(?!\s+analyze))\b|\(", re.IGNORECASE
-)
-_NOT_CODE = re.compile(r"'[^']*'|\"[^\"]*\"|(--[^\n]*|/\*.*?\*/)", re.DOTALL)
+_READS = {"select", "with", "values", "table", "show", "describe", "desc", "explain", "("}
 _MOST_ARGUMENTS = 100
 
 
 class TrinoDatabase(Database):
-    """`places` has the schema in which each table is read, and `views` names those that hold no rows."""
+    """A read-only set of tables. `places` has the schema that holds each, and `views` says which are views."""
 
     engine = TRINO
 
@@ -41,7 +36,7 @@ class TrinoDatabase(Database):
         return self.places.get(key)
 
     def physical(self, sql: str) -> str:
-        """SQL in the project's names, as the server must be given it."""
+        """Rewrite SQL that uses the project's names so that it names the schemas that hold the tables."""
 
         def rename(key: Key) -> Key | None:
             place = self.place_of(key)
@@ -50,8 +45,11 @@ class TrinoDatabase(Database):
         return renamed(sql, self.catalog, rename)
 
     def logical(self, sql: str) -> str:
-        """The reverse of `physical`."""
-        return renamed(sql, self.catalog, self._logical.get)
+        """Undo `physical`. The result is only read, so SQL that is too broken to rename is left as it is."""
+        try:
+            return renamed(sql, self.catalog, self._logical.get)
+        except DatabaseError:
+            return sql
 
     def fetch_table(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         columns, rows = self.client.fetch_typed(self.physical(sql))
@@ -71,13 +69,13 @@ class TrinoDatabase(Database):
                 yield rows
 
     def require_one_query(self, sql: str) -> str:
-        code = _NOT_CODE.sub(lambda found: (" " if found[1] else "x") * len(found[0]), sql).rstrip("; \t\r\n")
-        if ";" in code or not code.strip():
-            count = len([part for part in code.split(";") if part.strip()])
-            raise WeirError(f"There are {count} statements.", place="SQL", fix="Give one query.")
-        if not _READS.match(code.strip()):
+        from orchestration.engines.trino.table_references import statements_of
+        from orchestration.sql.statements import word_of
+
+        tokens = only_statement(statements_of(sql))
+        if word_of(tokens[0]) not in _READS or list(map(word_of, tokens[:2])) == ["explain", "analyze"]:
             raise QueryError("A generation is read-only.")
-        return sql[: len(code)]
+        return sql[: tokens[-1].end + 1]
 
     def columns(self, relation: str) -> Columns:
         return self.client.columns(self.physical(relation))
@@ -93,12 +91,12 @@ class TrinoDatabase(Database):
         return to_trino(name)
 
     def row_hash(self, columns: Columns) -> str:
-        """Trino's own hash of a row is equal for NULL and 0, and for two rows that swap a value."""
+        """Hash each value, then the hashes. Trino's own hash is equal for NULL and 0, and for swapped values."""
         hashes = [_hash(ident(name), type_) for name, type_ in columns]
         return f"cast(from_big_endian_64({_combined(hashes)}) as decimal(38, 0))"
 
     def scratch(self, name: str, query: str) -> str:
-        """Nothing that a reader sees can change, so the query can stand for its rows."""
+        """Return the query itself, which can stand for its rows since a generation's tables do not change."""
         return f"({query})"
 
     def create(self, schema: str, name: str, query: str, *, catalog: str = "") -> None:
@@ -112,7 +110,7 @@ class TrinoDatabase(Database):
 
 
 def _hash(value: str, type_: str, depth: int = 0) -> str:
-    """Eight bytes, never NULL."""
+    """Write an expression that hashes a value to eight bytes, and is never NULL."""
     kind, parts = nesting(type_)
     item = f"weir_{depth}"
     if kind == "struct":

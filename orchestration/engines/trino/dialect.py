@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.sql.dialect import Dialect
+from orchestration.sql.type_names import family
 
 
 class TrinoDialect(Dialect):
@@ -15,7 +16,7 @@ class TrinoDialect(Dialect):
         return f"format('%.{digits - 1}e', try_cast({value} as double))"
 
     def as_text(self, value: str, type_: str) -> str:
-        if type_.endswith("]") or type_.startswith(("STRUCT", "MAP", "JSON")):
+        if family(type_) == "nested":
             return f"json_format(cast({value} as json))"
         return f"from_utf8({value})" if type_ == "BLOB" else f"cast({value} as varchar)"
 

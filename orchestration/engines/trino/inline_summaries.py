@@ -3,33 +3,23 @@
 An expectation marks each small summary that it uses often: `counts as /* weir:once */ (select ...)`.
 """
 
-import re
-
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.sql import ident, literal
+from orchestration.sql.statements import items_at, tokenize
 
 _MARK = "/* weir:once */"
-_PIECE = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*.*?\*/|[()]", re.DOTALL)
 _MOST_ROWS, _MOST_CHARACTERS = 5_000, 200_000
 _EXACT_IN_JSON = ("BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "VARCHAR")
 
 
 def with_summaries_inline(database: Database, sql: str) -> str:
-    """The SQL, with the rows of each marked query in its place, where they are few and plain."""
+    """Replace each marked query by its rows, where they are few and JSON holds them exactly."""
     while (mark := sql.find(_MARK)) >= 0:
         start = mark + len(_MARK)
-        end = _closing(sql, start)
+        tokens = tokenize(sql[start:], "trino")
+        end = start + tokens[items_at(tokens, 0)[1]].end + 1 if tokens else len(sql)
         sql = sql[:mark] + (_as_rows(database, sql[start:end]) or sql[start:end]) + sql[end:]
     return sql
-
-
-def _closing(sql: str, start: int) -> int:
-    depth = 0
-    for piece in _PIECE.finditer(sql, start):
-        depth += {"(": 1, ")": -1}.get(piece[0], 0)
-        if piece[0] == ")" and depth == 0:
-            return piece.end()
-    return len(sql)
 
 
 def _as_rows(database: Database, query: str) -> str | None:

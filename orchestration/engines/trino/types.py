@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 from orchestration.sql import ident
 
@@ -18,30 +19,28 @@ _TO_ICEBERG = {
     "TIMESTAMP WITH TIME ZONE": "timestamp(6) with time zone",
     **{name: name.lower() for name in ("BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DATE", "UUID")},
 }
-_FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\w+))\s+(?!with\b|day\b|year\b)(.+)', re.DOTALL | re.IGNORECASE)
+_WITHIN_A_TYPE = ("(", "with", "day", "year")
 
 Fields = list[tuple[str, str]]
 
 
 def from_trino(name: str) -> str:
-    """Lengths and the precision of times are dropped, as Iceberg drops them."""
-    if nested := re.fullmatch(r"(array|map|row)\((.*)\)", name.strip(), re.DOTALL):
-        kind, parts = nested[1], _split(nested[2])
-        if kind == "array":
-            return from_trino(parts[0]) + "[]"
-        if kind == "map":
-            return f"MAP({', '.join(map(from_trino, parts))})"
-        return (
-            f"STRUCT({', '.join(f'{ident(field)} {from_trino(type_)}' for field, type_ in _fields(parts))})"
-        )
-    if name.strip().startswith("decimal"):
+    """Return weir's name for a type of Trino's. Lengths and the precision of times are dropped, as in Iceberg."""
+    if name.startswith(("array(", "map(", "row(")):
+        members = [(field, from_trino(type_)) for field, type_ in _members(name)]
+        if name.startswith("array"):
+            return members[0][1] + "[]"
+        if name.startswith("map"):
+            return f"MAP({members[0][1]}, {members[1][1]})"
+        return f"STRUCT({', '.join(f'{ident(field)} {type_}' for field, type_ in members)})"
+    if name.startswith("decimal"):
         return name.upper().replace(" ", "")
-    bare = re.sub(r"\(\d+\)", "", name.strip())
+    bare = re.sub(r"\(\d+\)", "", name)
     return _FROM_TRINO.get(bare, bare.upper())
 
 
 def to_trino(name: str) -> str:
-    """A type that Iceberg has, and that holds the same values. What it lacks, such as JSON, becomes text."""
+    """Return a type that Iceberg has and that holds the same values. What it lacks, such as JSON, is text."""
     return rebuilt(
         name,
         lambda leaf: leaf.lower() if leaf.startswith("DECIMAL") else _TO_ICEBERG.get(leaf, "varchar"),
@@ -51,7 +50,7 @@ def to_trino(name: str) -> str:
 
 
 def rebuilt(name: str, leaf: Callable[[str], str], *, array: str = "{}[]", struct: str = "STRUCT({})") -> str:
-    """One of weir's types, with `leaf` applied to each type in it that is not nested."""
+    """Rewrite one of weir's types by applying `leaf` to each type in it that is not nested."""
     kind, parts = nesting(name)
     inner = [(field, rebuilt(type_, leaf, array=array, struct=struct)) for field, type_ in parts]
     if kind == "array":
@@ -64,33 +63,28 @@ def rebuilt(name: str, leaf: Callable[[str], str], *, array: str = "{}[]", struc
 
 
 def nesting(name: str) -> tuple[str | None, Fields]:
-    """`array`, `map` or `struct`, with the types inside; or None."""
+    """Tell whether one of weir's types is an `array`, a `map` or a `struct`, and list the types in it."""
     name = name.strip()
     if element := re.fullmatch(r"(.*)\[\d*\]", name, re.DOTALL):
         return "array", [("", element[1])]
-    if name.startswith("MAP("):
-        return "map", [("", part.strip()) for part in _split(name[4:-1])]
-    if name.startswith("STRUCT("):
-        return "struct", _fields(_split(name[7:-1]))
+    if name.startswith(("MAP(", "STRUCT(")):
+        return name.partition("(")[0].lower(), _members(name)
     return None, []
 
 
-def _split(text: str) -> list[str]:
-    """At each comma that is in no parentheses and no quotes."""
-    parts, depth = [""], 0
-    for piece in re.findall(r"\"[^\"]*\"|'[^']*'|.", text, re.DOTALL):
-        depth += {"(": 1, ")": -1}.get(piece, 0)
-        if piece == "," and depth == 0:
-            parts.append("")
+@cache
+def _members(type_: str) -> Fields:
+    """List the types in a nested type's parentheses, as written. One without a name is `field0` and so on.
+
+    sqlglot's `DataType` would respell them, and checksums include their names.
+    """
+    from orchestration.sql.statements import items_at, text_of, tokenize, word_of
+
+    members = []
+    for number, item in enumerate(items_at(tokenize(type_, "trino") or [], 1)[0]):
+        if type_.startswith(("row", "STRUCT")) and len(item) > 1 and word_of(item[1]) not in _WITHIN_A_TYPE:
+            name = text_of(type_, item[:1]) if word_of(item[0]) else item[0].text
+            members.append((name, text_of(type_, item[1:])))
         else:
-            parts[-1] += piece
-    return parts
-
-
-def _fields(parts: list[str]) -> Fields:
-    """A field of a Trino row may have no name."""
-    found = [(_FIELD.fullmatch(part), part) for part in parts]
-    return [
-        (match[2] or match[1].replace('""', '"'), match[3]) if match else (f"field{number}", part)
-        for number, (match, part) in enumerate(found)
-    ]
+            members.append((f"field{number}", text_of(type_, item)))
+    return members

@@ -8,10 +8,10 @@ import duckdb
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
-from orchestration.landing.source import Column, Source, path_literal, truncated
+from orchestration.landing.source import Column, Source, truncated
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.text import Text, survey
-from orchestration.sql import literal
+from orchestration.sql import literal, path_literal
 
 _INTEGERS = {"BIGINT", "UBIGINT"}
 _STRUCTURE_CHARACTERS = 4000

@@ -5,9 +5,9 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from orchestration.landing import limits
-from orchestration.landing.source import Column, Source, path_literal
+from orchestration.landing.source import Column, Source
 from orchestration.landing.text import decompressed
-from orchestration.sql import ident, literal
+from orchestration.sql import ident, literal, path_literal
 
 
 def open_parquet(con: DuckDBPyConnection, path: Path, scratch: Path) -> Source:

@@ -7,6 +7,7 @@ from orchestration.sql.locality.inputs import NotLocal
 from orchestration.sql.locality.relations import Case, Read, Relation
 from orchestration.sql.locality.scopes import named, with_unique_names
 from orchestration.sql.locality.terms import HOLE, Cell, Formula, Opaque, Row, Term, rows, sides, substitute
+from orchestration.sql.type_names import family
 
 _TO_DAY = {f"cast(({HOLE}) as date)", f"date_trunc('day', ({HOLE}))"}
 _TO_MONTH = {f"date_trunc('month', ({HOLE}))"}
@@ -103,7 +104,7 @@ def _is_same_period(claim: Claim, grain: str) -> bool:
     output, type_ = claim.output, claim.read.type
     if output == claim.read and claim.read_grain == grain:
         return True
-    if not type_.startswith(("DATE", "TIMESTAMP")) or "ZONE" in type_ or "TZ" in type_:
+    if family(type_) != "date" or "ZONE" in type_ or "TZ" in type_:
         return False
     keeping = _TO_DAY | _TO_MONTH if grain == "month" else _TO_DAY
     while isinstance(output, Formula) and output.template.lower() in keeping:

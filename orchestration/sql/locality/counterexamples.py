@@ -3,9 +3,11 @@
 from collections import defaultdict
 from enum import IntEnum
 
+from orchestration.core.periods import WIDTH
 from orchestration.sql import ident
 from orchestration.sql.locality.claims import Claim
 from orchestration.sql.locality.terms import HOLE, Cell, Formula, Row, Term, cells, render, rows
+from orchestration.sql.type_names import family
 
 _UNDATED = -1_000_000_000
 """The number of the period of NULL, which is further from any other than a lookback reaches."""
@@ -50,7 +52,7 @@ class Search:
     def __init__(self, claim: Claim, grain: str, lookback: int) -> None:
         values, numbers = _Layer(), _Layer()
         read: Term = claim.read
-        if claim.read.type.startswith(("DATE", "TIMESTAMP")):
+        if family(claim.read.type) == "date":
             read = Formula(f"CAST({HOLE} AS DATE)", (read,))
         output = numbers.lift(_number(values.lift(claim.output), grain, grain))
         first = numbers.lift(_number(values.lift(read), claim.read_grain, grain))
@@ -95,7 +97,8 @@ def _number(value: Term, own_grain: str, grain: str, *, last: bool = False) -> F
     The period is the start of the value's text, as it is when a table is sliced.
     """
     text = f"CAST({HOLE} AS VARCHAR)"
-    key = f"substr({text}, 1, 10)" if own_grain == "day" else f"(substr({text}, 1, 7) || '-01')"
+    key = f"substr({text}, 1, {WIDTH[own_grain]})"
+    key = key if own_grain == "day" else f"({key} || '-01')"
     day = f"TRY_CAST({key} AS DATE)"
     if grain == "month":
         number = f"year({day}) * 12 + month({day})"

@@ -9,6 +9,7 @@ from contextlib import closing
 
 from sqlglot import exp
 
+from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
 from orchestration.sql.trees import Node, Schema, column, find_name, select
 from orchestration.transforms.compiler import conforming, mappings, quarantine
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
@@ -22,8 +23,6 @@ from orchestration.transforms.compiler.row_rules import Requirement, describe, r
 from orchestration.transforms.compiler.steps import apply_pattern
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
-
-_CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp)
 
 
 def compile_transform(transform: Transform, schemas: Mapping[str, Schema], pipeline: str = "apply") -> Plan:
@@ -176,8 +175,11 @@ class _Compilation:
 
     def _reads_clock(self) -> bool:
         bodies = [step.body for step in self.graph.steps.values() if isinstance(step.body, Node)]
-        named = (found.name.lower() for body in bodies for found in body.find_all(exp.Anonymous))
-        return any(body.find(*_CLOCKS) for body in bodies) or not {"now", "today"}.isdisjoint(named)
+        calls = (call for body in bodies for call in body.find_all(exp.Func))
+        names = {
+            (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower() for call in calls
+        }
+        return bool(names & (CLOCK_KEYWORDS | CLOCK_CALLS))
 
     def _notes(self) -> list[str]:
         transform = self.transform

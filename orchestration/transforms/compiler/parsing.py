@@ -1,22 +1,20 @@
 """SQL that a user wrote in a spec: one expression or one query, over the tables that the spec declares."""
 
-import logging
 import re
 from collections.abc import Iterator
 
 import sqlglot
 from sqlglot import exp
 
-from orchestration.sql.trees import Node, render
+from orchestration.sql.statements import split
+from orchestration.sql.trees import Node, is_cte, render
 from orchestration.transforms.spec.document import Place
 
 _GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
-
 
 def parse_expression(text: str, place: Place) -> Node:
-    """One value a row."""
+    """Parse an expression, and refuse one that gives more than one value for each row."""
     tree = _parse(text, place, "expression", exp.Condition)
     for node in tree.walk(prune=lambda node: isinstance(node, exp.Query | exp.Count)):
         if isinstance(node, exp.Star | exp.Columns | exp.Explode):
@@ -28,7 +26,7 @@ def parse_expression(text: str, place: Place) -> Node:
 
 
 def parse_query(text: str, place: Place) -> exp.Query:
-    """One query, which changes nothing."""
+    """Parse a query, and refuse any other statement."""
     tree = _parse(text, place, "query", None)
     if isinstance(tree, exp.Pivot | exp.Values):
         tree = exp.select("*").from_(exp.Subquery(this=tree))
@@ -38,12 +36,12 @@ def parse_query(text: str, place: Place) -> exp.Query:
 
 
 def _parse(text: str, place: Place, what: str, into: type[Node] | None) -> Node:
+    if len(split(text, "duckdb")) > 1:
+        raise place.error(f"This must be one {what}, and `;` makes it several.", "Keep one.")
     try:
         tree = sqlglot.parse_one(text, read="duckdb", into=into)
-        if isinstance(tree, exp.Block) and len(parts := [part for part in tree.expressions if part]) > 0:
-            if sum(not isinstance(part, exp.Semicolon) for part in parts) > 1:
-                raise place.error(f"This must be one {what}, and `;` makes it several.", "Keep one.")
-            tree = parts[0]
+        if isinstance(tree, exp.Block):
+            tree = next(filter(None, tree.expressions), tree)
         render(tree)
     except RecursionError:
         raise place.error(f"This {what} is nested too deeply.", "Split it into several steps.") from None
@@ -83,18 +81,5 @@ def _refuse_unknowable(tree: Node, place: Place) -> None:
 def tables_read(tree: Node) -> Iterator[exp.Table]:
     """Each reference to a table that the query does not define itself."""
     for found in list(tree.find_all(exp.Table)):
-        if isinstance(found.this, exp.Identifier) and (found.db or not _is_defined_above(found)):
+        if isinstance(found.this, exp.Identifier) and not is_cte(found):
             yield found
-
-
-def _is_defined_above(found: exp.Table) -> bool:
-    child: Node = found
-    while (parent := child.parent) is not None:
-        if isinstance(parent, exp.With):
-            visible = parent.expressions[: (child.index or 0) + bool(parent.args.get("recursive"))]
-        else:
-            visible = parent.ctes if isinstance(parent, exp.Query) and not isinstance(child, exp.With) else []
-        if any(cte.alias.lower() == found.name.lower() for cte in visible):
-            return True
-        child = parent
-    return False

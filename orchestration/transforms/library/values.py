@@ -8,6 +8,7 @@ from sqlglot import exp
 from orchestration.errors import did_you_mean
 from orchestration.sql import types
 from orchestration.sql.trees import Node, literal
+from orchestration.sql.type_names import common
 from orchestration.transforms.library.step import Step
 
 _UNITS = {
@@ -21,6 +22,7 @@ _UNITS = {
     "year": ("y", "yr"),
 }
 _SPELLINGS = {word: unit for unit, short in _UNITS.items() for word in (unit, f"{unit}s", *short)}
+_PLAINER = {"HUGEINT": "BIGINT", types.ZONED: "TIMESTAMP", "JSON": types.TEXT}
 
 
 def time_unit(step: Step, text: str) -> str:
@@ -60,10 +62,9 @@ def common_type(values: Iterable[object], *columns: str) -> str:
         return columns[0] if not of_values or types.kind(columns[0]) == "number" else "BIGINT"
     if len(every) == 1:
         return every.pop()
-    kinds = set(map(types.kind, every))
-    if kinds and kinds <= {"integer", "number"}:
-        return "BIGINT" if kinds == {"integer"} else "DOUBLE"
-    return "TIMESTAMP" if kinds and kinds <= {"date", "timestamp"} else types.TEXT
+    # A pattern computes with the plainest type of each family.
+    wide = common(every)
+    return "DOUBLE" if types.kind(wide) == "number" else _PLAINER.get(wide, wide)
 
 
 def typed_value(step: Step, value: object, type_: str) -> Node:
