@@ -14,7 +14,6 @@ from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.project import dbt_environment, rules
 from orchestration.project.compiling import compile_nodes
 from orchestration.project.definitions import Definitions
-from orchestration.project.fingerprint import tool_versions
 from orchestration.project.profile import read_yaml
 from orchestration.project.runner import Dbt
 
@@ -29,6 +28,7 @@ class Logic:
             dbt.manifest.macros.values(),
             {"dbt", f"dbt_{dbt.profile.engine}"},
             dbt.manifest.metadata.project_name,
+            dbt.adapter.dialect,
         )
         self._variables = self._all_variables()
         self.definitions = Definitions(dbt, self._variables)
@@ -89,7 +89,7 @@ class Logic:
                 code = [template.version, [nodes[parent].relation for parent in node.parents]]
                 code = [code, self._described(node, template, nodes)]
             else:
-                code = rules.sql_logic(node.sql, self._dbt.profile.engine)
+                code = rules.sql_logic(node.sql, self._dbt.adapter.dialect.name)
             strategy = config.get("incremental_strategy")
             builders = f"{{{{ materialization_{node.materialized}() get_incremental_{strategy}_sql() }}}}"
             settings = json.dumps(config, default=str).replace('\\"', '"')
@@ -133,7 +133,7 @@ class Logic:
         everything = [
             _CACHE_VERSION,
             digest(macros, sources, self._dbt.target.for_candidates(), self._variables),
-            [dbt_environment.result_flags(), tool_versions(self._dbt.profile.engine)],
+            [dbt_environment.result_flags(), self._dbt.adapter.tool_versions],
         ]
         known = read_cache(path, everything) or {}
         keys = {
@@ -184,7 +184,7 @@ class Logic:
         return {name for name, entry in found.items() if entry["asks"]}
 
     def _seed_hash(self, seed: Any) -> str:
-        """dbt's own checksum of a large seed is only of its path."""
+        """Hash a seed's file. dbt's own checksum of a large seed is only of its path."""
         with Path(seed.root_path, seed.original_file_path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -200,7 +200,7 @@ class Logic:
 
 
 def _values_of(variables: Iterable[str]) -> dict[str, str]:
-    """Hashed, as they may be secrets."""
+    """Hash the value of each environment variable, as it may be a secret."""
     return {name: digest(os.environ.get(name)) for name in variables}
 
 

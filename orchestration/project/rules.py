@@ -11,7 +11,9 @@ from typing import Any
 
 from sqlglot.tokens import TokenType
 
+from orchestration.core import graph
 from orchestration.core.storage import digest
+from orchestration.sql.dialect import Dialect
 from orchestration.sql.statements import tokenize
 
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
@@ -28,16 +30,11 @@ _INTROSPECTS = re.compile(
 )
 _CLOCK = re.compile(r"\brun_started_at\b|\bmodules\.datetime\.\w+\.(?:now|today|utcnow)\b")
 _PER_RUN = re.compile(r"\b(?:invocation_id|thread_id|graph\.\w+|selected_resources|invocation_args_dict)\b")
-_TRINO_BRANCH = re.compile(
-    r"\{%-?\s*if weir_on_trino\(\)\s*-?%\}.*?(?:\{%-?\s*endif\s*-?%\}"
-    r"|\{%-?\s*else\s*-?%\}(.*?)\{%-?\s*endif\s*-?%\})",
-    re.DOTALL,
-)
 _NOT_LOGIC = {"tags", "meta", "docs", "group", "access", "enabled", "full_refresh", "freshness"}
 
 
 def sql_logic(sql: str, dialect: str = "duckdb") -> list[str]:
-    """The tokens of a query. Case counts only in strings, quoted names and aliases."""
+    """List the tokens of a query. Case counts only in strings, quoted names and aliases."""
     tokens = tokenize(sql, dialect)
     if tokens is None:
         return sql.split()
@@ -52,13 +49,13 @@ def sql_logic(sql: str, dialect: str = "duckdb") -> list[str]:
 
 
 def template_logic(text: str) -> list[str]:
-    """The words of a Jinja template, less its comments."""
+    """List the words of a Jinja template, less its comments. The split is hashed, so it must not change."""
     words = _WORD.findall(_JINJA_COMMENT.sub(" ", text))
     return [word for word in words if not word.startswith(("--", "/*")) or "{" in word]
 
 
 def python_logic(code: str) -> str:
-    """A Python model's syntax tree, less its docstrings."""
+    """Rewrite a Python model from its syntax tree, without comments or docstrings."""
     tree = ast.parse(code)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
@@ -67,7 +64,7 @@ def python_logic(code: str) -> str:
 
 
 def config_logic(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a node that can change its table."""
+    """Keep the settings of a node that can change its table."""
     return {
         key: value for key, value in config.items() if key not in _NOT_LOGIC and value not in (None, [], {})
     }
@@ -105,7 +102,7 @@ class Template:
 
     @property
     def introspects(self) -> bool:
-        """It asks the database, so it compiles only once its parents are built."""
+        """Whether it queries the database, and so compiles only once its parents are built."""
         return bool(_INTROSPECTS.search(self.text))
 
     @property
@@ -114,7 +111,7 @@ class Template:
 
     @property
     def varies(self) -> bool:
-        """One compilation does not show all of its logic."""
+        """Whether it can compile differently on another run, so that one compilation does not show all its logic."""
         incremental = "is_incremental" in self.text
         return incremental or self.introspects or self.reads_clock or bool(_PER_RUN.search(self.text))
 
@@ -142,9 +139,13 @@ def _calls_in(text: str) -> frozenset[str]:
 class Macros:
     """The macros of a manifest that are not dbt's own."""
 
-    def __init__(self, macros: Iterable[Any], internal: set[str], root: str = "") -> None:
-        self._is_trino = "dbt_trino" in internal
-        self._by_name: dict[str, list[Any]] = {}
+    def __init__(
+        self, macros: Iterable[Any], internal: set[str], root: str = "", dialect: Dialect | None = None
+    ) -> None:
+        """With a `dialect`, a template's branches for other engines are left out."""
+        self.on_engine = dialect.own_branches if dialect else str
+        self._by_name: dict[str, list[str]] = {}
+        self._texts: dict[str, str] = {}
         self.overrides: list[str] = []
         """Those that stand in for one of dbt's, and so may take part in building any model."""
         macros = sorted(macros, key=lambda macro: macro.unique_id)
@@ -161,21 +162,15 @@ class Macros:
                     and not macro.name.startswith(("generate_", "test_"))
                 ):
                     self.overrides.append(macro.macro_sql)
+                self._texts[macro.unique_id] = self.on_engine(macro.macro_sql)
                 for name in names:
-                    self._by_name.setdefault(name, []).append(macro)
-
-    def on_engine(self, text: str) -> str:
-        """On DuckDB, a template less its Trino branches, so that mending one of those changes no rule there."""
-        return text if self._is_trino else _TRINO_BRANCH.sub(lambda branch: branch[1] or "", text)
+                    self._by_name.setdefault(name, []).append(macro.unique_id)
 
     def called_by(self, text: str) -> list[str]:
-        """The text of each macro that `text` may call, directly or not. It errs towards too many."""
-        found: dict[str, str] = {}
-        pending = [text]
-        while pending:
-            for word in _calls_in(pending.pop()):
-                for macro in self._by_name.get(word, []):
-                    if macro.unique_id not in found:
-                        found[macro.unique_id] = self.on_engine(macro.macro_sql)
-                        pending.append(found[macro.unique_id])
-        return [found[key] for key in sorted(found)]
+        """List the text of each macro that `text` may call, directly or not. It errs towards too many."""
+
+        def called_in(text: str) -> set[str]:
+            return {id_ for word in _calls_in(text) for id_ in self._by_name.get(word, [])}
+
+        ids = graph.reach(lambda id_: called_in(self._texts[id_]), called_in(text))
+        return [self._texts[id_] for id_ in sorted(ids)]

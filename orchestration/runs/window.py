@@ -36,14 +36,14 @@ class Windows:
         return f"select * from (\n{restricted}\n) as weir_window where {column.within(wanted)}"
 
     def columns(self, sql: str) -> Columns | None:
-        """What the query returns, or None if only dbt's own connection can bind it."""
+        """Return the query's columns, or None if only dbt's own connection can bind it."""
         try:
             return self._database.columns(f"(\n{sql}\n)")
         except DatabaseError:
             return None
 
     def why_whole(self, node: Node, sql: str) -> str | None:
-        """None if each period of the model is shown, or trusted, to depend only on those of its lookback."""
+        """Say why the model must be built whole. None if it is proved, or trusted, to keep to its lookback."""
         if node.settings.get("trust_lookback") or node.period is None:
             return None
 
@@ -57,7 +57,7 @@ class Windows:
 
         return why_not_local(
             sql,
-            dialect=self._database.dialect.name,
+            dialect=self._database.dialect,
             period=node.period,
             grain=node.grain,
             lookback=node.lookback,

@@ -9,6 +9,7 @@ import pytest
 
 from orchestration.core import periods
 from orchestration.core.periods import UNDATED
+from orchestration.engines.choose import ENGINES
 from orchestration.sql.locality import Input, relations, why_not_local, windows
 from tests.sql.test_locality_queries import RandomQueries
 
@@ -114,7 +115,7 @@ def check(seed, count, *, periods_tried=2):
         query, grain, lookback = queries.query(), chance.choice(["day", "month"]), chance.choice([0, 0, 1, 2])
         reason = why_not_local(
             world.whole(query),
-            dialect="duckdb",
+            dialect=ENGINES["duckdb"].dialect,
             period="day",
             grain=grain,
             lookback=lookback,

@@ -7,6 +7,7 @@ import duckdb
 import jinja2
 import yaml
 
+from orchestration.engines.choose import ENGINES
 from orchestration.sql.locality import Input, why_not_local
 
 SETUP = """
@@ -60,7 +61,9 @@ class Warehouse:
         period, grain, lookback = model.split()
         self.scans.clear()
         options = {"period": period, "grain": grain, "lookback": int(lookback)}
-        return why_not_local(sql, dialect=dialect, resolve=self.resolve, fetch=fetch or self.fetch, **options)
+        return why_not_local(
+            sql, dialect=ENGINES[dialect].dialect, resolve=self.resolve, fetch=fetch or self.fetch, **options
+        )
 
 
 def test_a_macro_that_shadows_a_built_in_function_is_refused():

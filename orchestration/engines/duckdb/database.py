@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
@@ -16,6 +16,9 @@ from orchestration.engines.duckdb.engine import DUCKDB
 from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
 from orchestration.sql.type_names import decimal_digits
+
+if TYPE_CHECKING:
+    import pyarrow
 
 Tuning = Callable[[], tuple[Mapping[str, Any], Mapping[str, Any]]]
 """A dbt profile's `config_options` and `settings`."""
@@ -55,6 +58,9 @@ class DuckDatabase(Database):
     def fetch_table(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         result = self.connection.execute(sql)
         return [column[0] for column in result.description or []], result.fetchall()
+
+    def fetch_arrow(self, sql: str) -> "pyarrow.Table":
+        return self.connection.execute(sql).to_arrow_table()
 
     def require_one_query(self, sql: str) -> str:
         only_statement(self.connection.extract_statements(sql))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from orchestration.engines.trino.types import from_trino, to_trino
-from orchestration.sql.dialect import Dialect
+from orchestration.sql.dialect import Dialect, Fetch, Function
 from orchestration.sql.type_names import family
 
 
@@ -11,6 +11,12 @@ class TrinoDialect(Dialect):
     name = "trino"
     list_tables = "show tables"
     has_star_replace = False
+    has_macros = False
+    has_standard_using = True
+    names_every_unnested_column = True
+
+    def functions(self, fetch: Fetch) -> list[Function]:
+        return [Function(name.lower(), type_) for name, _, _, type_, *_ in fetch("show functions")]
 
     def significant(self, value: str, digits: int) -> str:
         return f"format('%.{digits - 1}e', try_cast({value} as double))"

@@ -1,6 +1,6 @@
 """Proves from its SQL that a model can be built one period at a time.
 
-    reason = why_not_local(sql, dialect="duckdb", period="day", grain="month", lookback=0,
+    reason = why_not_local(sql, dialect=database.dialect, period="day", grain="month", lookback=0,
                            resolve=find_parent, fetch=database.fetch)
 
 The query is followed with most of its columns forgotten: only values computed from period columns, and
@@ -10,7 +10,7 @@ lookback of another (`claims`). A claim that plain equalities do not settle is e
 the parents' distinct values (`evaluation`).
 """
 
-from orchestration.sql.locality.inputs import Fetch, Input, Resolve
+from orchestration.sql.locality.inputs import Input, Resolve
 from orchestration.sql.locality.proof import why_not_local
 
-__all__ = ["Fetch", "Input", "Resolve", "why_not_local"]
+__all__ = ["Input", "Resolve", "why_not_local"]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from math import prod
 
+from orchestration.sql.dialect import Fetch
 from orchestration.sql.locality.claims import Claim, is_join_key
 from orchestration.sql.locality.counterexamples import Search, Violation
 from orchestration.sql.locality.facts import components
-from orchestration.sql.locality.inputs import Fetch, NotLocal, too_complex
+from orchestration.sql.locality.inputs import NotLocal, too_complex
 from orchestration.sql.locality.terms import Row, rows
 
 _MOST_COMPARISONS = 200_000_000

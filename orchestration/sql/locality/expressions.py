@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality import functions, syntax
 from orchestration.sql.locality.functions import Functions, Kind
 from orchestration.sql.locality.inputs import NotLocal
@@ -27,7 +28,7 @@ class Effects:
 
 @dataclass(frozen=True)
 class Expressions:
-    dialect: str
+    dialect: Dialect
     functions: Functions
     subquery: Callable[[exp.Expr, Scope], Relation]
 

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from orchestration.sql.dialect import Dialect, Fetch, Function
 from orchestration.sql.locality import syntax
-from orchestration.sql.locality.inputs import Fetch, NotLocal
+from orchestration.sql.locality.inputs import NotLocal
 
 
 class Kind(Enum):
@@ -37,56 +38,47 @@ _KEYWORDS = {"coalesce", "ifnull", "try", "array", "row"}
 _IMPLIED = {"count_star", "date_part", "array_extract", "list_value", "substr", "year", "month", "date_diff"}
 """DuckDB calls these for other syntax, or the proof's own queries do."""
 
-_STATELESS = ("error", "random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid")
-"""The volatile functions whose value does not depend on which other rows are read, as `nextval`'s does."""
+_COMMON = dict.fromkeys(TRACKED | _KEYWORDS, Kind.SCALAR) | dict.fromkeys(
+    {*FRAMED, "row_number"}, Kind.AGGREGATE
+)
+"""These need no look-up where no macro can replace them."""
 
-_DUCKDB_FUNCTIONS = f"""
-    select distinct lower(function_name), function_type, internal, macro_definition,
-        stability = 'VOLATILE' and function_name not in {_STATELESS}
-    from system.main.duckdb_functions()
-    where function_type != 'pragma' and not (internal and function_type in ('table', 'table_macro'))
-"""
 _KINDS = {"scalar": Kind.SCALAR, "aggregate": Kind.AGGREGATE, "window": Kind.AGGREGATE}
 
 
 class Functions:
     """Looks functions up by name, asking the engine at most once and only when it must."""
 
-    def __init__(self, dialect: str, fetch: Fetch, words: set[str]) -> None:
+    def __init__(self, dialect: Dialect, fetch: Fetch, words: set[str]) -> None:
         """`words` holds every name that the query may call, with or without syntax of its own."""
         self._dialect = dialect
         self._fetch = fetch
         self._words = words
 
     def kind(self, name: str) -> Kind:
-        found = self._in_duckdb(name) if self._dialect == "duckdb" else self._in_trino(name)
-        if found is None:
+        if not self._dialect.has_macros and name in _COMMON:
+            return _COMMON[name]
+        if (found := self._look_up(name)) is None:
             raise NotLocal(f"it calls {name}(), which is not a built-in scalar or aggregate function")
         return found
 
     def refuse_macros(self) -> None:
-        """Give up if the query may call a DuckDB macro, which can take the name of a built-in function."""
-        if self._dialect != "duckdb":
+        """Give up if the query may call a macro, which can take the name of a built-in function."""
+        if not self._dialect.has_macros:
             return
         for name in sorted(self._words | _IMPLIED):
             if self._is_user_defined(name):
                 raise NotLocal(f"the database defines {name}(), which may read any table")
 
     def _is_user_defined(self, name: str) -> bool:
-        return any(not internal for _, internal, _, _ in self._duckdb.get(name, ()))
+        return any(not function.is_built_in for function in self._known.get(name, ()))
 
-    def _in_trino(self, name: str) -> Kind | None:
-        # A Trino function cannot read a table, or replace a built-in one.
-        if name in TRACKED | _KEYWORDS:
-            return Kind.SCALAR
-        return Kind.AGGREGATE if name in FRAMED | {"row_number"} else _widest(self._trino.get(name, []))
-
-    def _in_duckdb(self, name: str, callers: tuple[str, ...] = ()) -> Kind | None:
-        if name not in self._duckdb:
+    def _look_up(self, name: str, callers: tuple[str, ...] = ()) -> Kind | None:
+        if name not in self._known:
             return Kind.SCALAR if name in _KEYWORDS else None
         kinds: list[Kind | None] = []
-        for type_, internal, definition, has_state in self._duckdb[name]:
-            if not internal or has_state or name in callers:
+        for _, type_, is_built_in, definition, has_state in self._known[name]:
+            if not is_built_in or has_state or name in callers:
                 return None
             kinds += self._in_macro(definition, (*callers, name)) if type_ == "macro" else [_KINDS.get(type_)]
         return _widest(kinds)
@@ -100,7 +92,7 @@ class Functions:
         kinds: list[Kind | None] = [None for word in words if self._is_user_defined(word)]
         for node in tree.walk():
             if isinstance(node, exp.Anonymous):
-                kinds.append(self._in_duckdb(node.name.lower(), callers))
+                kinds.append(self._look_up(node.name.lower(), callers))
             elif type(node) in syntax.AGGREGATES:
                 kinds.append(Kind.AGGREGATE)
             else:
@@ -108,17 +100,10 @@ class Functions:
         return kinds
 
     @cached_property
-    def _duckdb(self) -> dict[str, list[tuple[str, bool, str, bool]]]:
+    def _known(self) -> dict[str, list[Function]]:
         found = defaultdict(list)
-        for name, type_, internal, definition, has_state in self._fetch(_DUCKDB_FUNCTIONS):
-            found[name].append((type_, internal, definition, has_state))
-        return dict(found)
-
-    @cached_property
-    def _trino(self) -> dict[str, list[Kind | None]]:
-        found = defaultdict(list)
-        for name, _, _, type_, *_ in self._fetch("show functions"):
-            found[name.lower()].append(_KINDS.get(type_))
+        for function in self._dialect.functions(self._fetch):
+            found[function.name].append(function)
         return dict(found)
 
 

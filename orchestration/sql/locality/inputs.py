@@ -1,8 +1,7 @@
 """What the proof is given, and how it gives up."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,6 @@ class Input:
 
 Resolve = Callable[[str, str, str], Input | None]
 """Finds a parent by its catalog, schema and name as written, with "" for an absent part."""
-
-Fetch = Callable[[str], Sequence[tuple[Any, ...]]]
-"""Runs a query in the engine and returns its rows."""
 
 
 class NotLocal(Exception):

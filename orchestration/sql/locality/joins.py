@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality import syntax
 from orchestration.sql.locality.expressions import Effects, Expressions
 from orchestration.sql.locality.inputs import NotLocal
@@ -111,14 +112,14 @@ def _equalities(left: Scope, right: Scope, shared: list[str]) -> list[Term]:
     ]
 
 
-def _merge(left: Scope, right: Scope, merged: dict[str, Value], dialect: str) -> Scope:
+def _merge(left: Scope, right: Scope, merged: dict[str, Value], dialect: Dialect) -> Scope:
     """Put both sides' names in one scope, with a single column for each name in `using`."""
     rest = [column for column in right.star if column[0] not in merged]
-    if dialect == "duckdb":
+    if not dialect.has_standard_using:
         star = (*((name, merged.get(name, value)) for name, value in left.star), *rest)
         return replace(left, tables=left.tables + right.tables, star=star)
     star = (*merged.items(), *(column for column in left.star if column[0] not in merged), *rest)
-    # In Trino a shared column belongs to neither table, so `a.*` leaves it out.
+    # A shared column belongs to neither table, so `a.*` leaves it out.
     tables = tuple(
         (alias, tuple(column for column in columns if column[0] not in merged))
         for alias, columns in left.tables + right.tables
@@ -126,10 +127,10 @@ def _merge(left: Scope, right: Scope, merged: dict[str, Value], dialect: str) ->
     return replace(left, tables=tables, star=star)
 
 
-def _shared(left: Value, right: Value, kind: str, dialect: str) -> Value:
-    """Return the value of a column in `using`. DuckDB keeps one side's type, and Trino finds a common one."""
+def _shared(left: Value, right: Value, kind: str, dialect: Dialect) -> Value:
+    """Return the value of a column in `using`. It has one side's type, or by the standard a common one."""
     kept, other = (right, left) if kind == "right" else (left, right)
-    if isinstance(kept, Opaque) or (dialect == "duckdb" and kind != "full"):
+    if isinstance(kept, Opaque) or (not dialect.has_standard_using and kind != "full"):
         return kept
     if isinstance(other, Opaque):
         return other

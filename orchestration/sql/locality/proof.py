@@ -1,17 +1,18 @@
 """The proof's steps, in order."""
 
+from orchestration.sql.dialect import Dialect, Fetch
 from orchestration.sql.locality import syntax
 from orchestration.sql.locality.claims import open_claims
 from orchestration.sql.locality.evaluation import Evaluator
 from orchestration.sql.locality.functions import Functions
-from orchestration.sql.locality.inputs import Fetch, NotLocal, Resolve
+from orchestration.sql.locality.inputs import NotLocal, Resolve
 from orchestration.sql.locality.queries import Queries
 
 _LONGEST_ERROR = 160
 
 
 def why_not_local(
-    sql: str, *, dialect: str, period: str, grain: str, lookback: int, resolve: Resolve, fetch: Fetch
+    sql: str, *, dialect: Dialect, period: str, grain: str, lookback: int, resolve: Resolve, fetch: Fetch
 ) -> str | None:
     """Return None if the query can be built by period, or else a clause to follow "built whole because".
 
@@ -22,8 +23,6 @@ def why_not_local(
     the proof also held when it was built. This function never raises an error.
     """
     try:
-        if dialect not in ("duckdb", "trino"):
-            raise syntax.unsupported(f"the SQL of {dialect}")
         tree, words = syntax.parse(sql, dialect)
         functions = Functions(dialect, fetch, words)
         relation = Queries(dialect, resolve, functions).relation(tree)

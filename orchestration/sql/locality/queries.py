@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality import syntax, tables
 from orchestration.sql.locality.expressions import Expressions
 from orchestration.sql.locality.functions import Functions
@@ -22,7 +23,7 @@ _SELECT = ("expressions", "from_", "joins", "where", "group", "having", "qualify
 class Queries:
     """Follows queries at a place where certain CTEs are in scope."""
 
-    dialect: str
+    dialect: Dialect
     resolve: Resolve
     functions: Functions
     variables: Variables = field(default_factory=Variables)

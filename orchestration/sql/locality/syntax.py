@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sqlglot import Dialect, exp
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 from sqlglot.tokens import TokenType
 
+from orchestration.sql import statements
+from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality.inputs import NotLocal
 from orchestration.sql.locality.terms import HOLE
 
@@ -63,30 +64,26 @@ _CLAUSES = {
 }
 
 
-def parse(sql: str, dialect: str) -> tuple[exp.Expr, set[str]]:
+def parse(sql: str, dialect: Dialect) -> tuple[exp.Expr, set[str]]:
     """Return the query's tree, and every word that stands before a parenthesis.
 
     Calls are kept as they are written. sqlglot would otherwise accept names that the engine leaves to
     macros, and write some functions back as others.
     """
-    reader = Dialect.get_or_raise(dialect)
-    try:
-        tokens = reader.tokenize(sql)
-        for token in tokens:
-            token.comments = ["sqlglot.anonymous"] if token.token_type == TokenType.R_PAREN else []
-        trees = [tree for tree in reader.parser().parse(tokens, sql) if tree]
-    except SqlglotError:
-        trees = []
-    if len(trees) != 1 or HOLE in sql:
+    tokens = statements.tokenize(sql, dialect.name) or []
+    for token in tokens:
+        token.comments = ["sqlglot.anonymous"] if token.token_type == TokenType.R_PAREN else []
+    trees = [statements.parse(sql, statement, dialect.name) for statement in statements.by_statement(tokens)]
+    if len(trees) != 1 or trees[0] is None or HOLE in sql:
         raise NotLocal("its SQL could not be parsed as one query")
     return trees[0], {a.text.lower() for a, b in pairwise(tokens) if b.token_type == TokenType.L_PAREN}
 
 
-def write(node: exp.Expr, dialect: str) -> str:
-    return node.sql(dialect, comments=False, normalize_functions="lower")
+def write(node: exp.Expr, dialect: Dialect) -> str:
+    return node.sql(dialect.name, comments=False, normalize_functions="lower")
 
 
-def quote(node: exp.Expr, dialect: str) -> str:
+def quote(node: exp.Expr, dialect: Dialect) -> str:
     """Write a node briefly and in lower case, for a message."""
     text = " ".join(write(node, dialect).lower().split())
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."

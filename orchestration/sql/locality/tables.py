@@ -52,8 +52,7 @@ def generated(node: exp.Expr, before: Scope, expressions: Expressions, variables
     else:
         syntax.allow_only(node, "expressions", "alias", "offset")
         arguments, width = node.expressions, len(names) or 1
-        # Trino requires a name for every column. In DuckDB an option can add columns that have none.
-        if expressions.dialect == "duckdb" and len(arguments) > 1:
+        if len(arguments) > 1 and not expressions.dialect.names_every_unnested_column:
             raise syntax.unsupported(expressions.quote(node))
         if isinstance(ordinal := node.args.get("offset"), exp.Identifier):
             names, width = [*names, ordinal.name], width + 1

@@ -3,9 +3,10 @@
 from sqlglot import exp
 
 from orchestration.sql import types
+from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import SOURCE, Node, all_of, column, find_name, literal, select, sql
 from orchestration.transforms.compiler.chain import Chain
-from orchestration.transforms.compiler.plan import RUN_ID, RUN_STARTED_AT, run_value
+from orchestration.transforms.compiler.plan import run_value
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.library.values import common_type
 from orchestration.transforms.spec.load import Transform

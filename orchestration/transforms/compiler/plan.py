@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from orchestration.core.checks import Severity
 from orchestration.sql import types
+from orchestration.sql.run_values import RUN_STARTED_AT as RUN_STARTED_AT  # patterns import it from here
 from orchestration.sql.trees import Node, Schema, identifier, render, select, sql
 from orchestration.transforms.spec.document import Place
 
@@ -19,8 +20,6 @@ PREVIOUS = "weir_previous"
 """The given table that holds the target as the last run left it."""
 OUTPUT = "weir_output"
 """The given table that dataset rules judge."""
-RUN_ID = "weir_run_id"
-RUN_STARTED_AT = "weir_run_started_at"
 
 
 def given_input(alias: str) -> str:

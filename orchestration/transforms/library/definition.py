@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from orchestration.engines.choose import ENGINES
 from orchestration.transforms.spec.base import Keys
 
 Runtime = Literal["sql", "python"]
-ENGINES = {"duckdb": "DuckDB", "trino": "Trino"}
 
 
 class Parameters(Keys):
@@ -75,7 +75,7 @@ def pattern(
     """Make `build(step: Step, params: Params)` the pattern of its folder. Its docstring is the manual.
 
     `version` rises whenever the same parameters would give other rows.
-    `engines` leaves out one on which its rows would differ. SQL that Trino can't run is refused anyway.
+    `engines` leaves out one on which its rows would differ. SQL that an engine can't run is refused anyway.
     `carries_rejected` promises a plain SELECT from `source` in which rows that an earlier step rejected
     (`step.rejected`) are kept, and affect no other row. They then collect the later rules that they fail.
     `history` makes it a materialization: a spec's last step, which reads `step.previous()`.

@@ -4,8 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from orchestration.errors import WeirError
-from orchestration.transforms.library.examples import run_on_rows
-from tests.transforms.support import refusal, run, transform_of, values
+from tests.transforms.support import refusal, run, run_on_rows, transform_of, values
 
 TODAY = datetime.now(UTC).date()
 
