@@ -4,11 +4,11 @@ import copy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.checks import CheckResult
 from orchestration.core.periods import Grain
 from orchestration.core.quoting import ident
 from orchestration.core.storage import digest
-from orchestration.core.stored import require_format
+from orchestration.core.stored import StoredFormat
 
 FORMAT = 2
 
@@ -148,9 +148,9 @@ class Ledger:
     checks: list[CheckResult] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
     features: str = ""
-    """A hash of what features read besides the tables, when they last ran."""
+    """A hash of the project and of lineage's files, when the checks were last evaluated."""
     documents: dict[str, Any] = field(default_factory=dict)
-    """JSON that features commit with the generation. Each carries its own format version."""
+    """JSON that lineage, transforms and runners commit with the generation. Each carries its own format version."""
     seen: dict[str, Seen] = field(default_factory=dict)
     """By a model's name, a check's key, `on-run-start` or `on-run-end`."""
     copied: dict[str, str] = field(default_factory=dict)
@@ -202,25 +202,9 @@ class Ledger:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any], place: object) -> "Ledger":
-        require_format(stored["format"], FORMAT, place)
-        stored = _from_format_1(stored) if stored["format"] == 1 else stored
-        parts = {
-            "seen": {name: Seen(**seen) for name, seen in stored["seen"].items()},
-            "tables": {name: _table(table) for name, table in stored["tables"].items()},
-            "retained": {name: _table(table) for name, table in stored["retained"].items()},
-            "checks": [
-                CheckResult(**(check | {"failures": [Failure(**failure) for failure in check["failures"]]}))
-                for check in stored["checks"]
-            ],
-            "waivers": [Waiver(**waiver) for waiver in stored["waivers"]],
-        }
-        return cls(**(stored | parts))
-
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """That format did not record what was read, so each model and check is due once more."""
+    """Format 1 did not record what was read, so after this migration each model and check is due once more."""
     gone = ("window_holds", "probed_periods")
     tables = {
         part: {
@@ -228,9 +212,9 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         }
         for part in ("tables", "retained")
     }
-    return stored | tables | {"format": 2, "seen": {}}
+    return stored | tables | {"seen": {}}
 
 
-def _table(stored: dict[str, Any]) -> Table:
-    slices = {period: Slice(**part) for period, part in stored["slices"].items()}
-    return Table(**(stored | {"slices": slices, "columns": [tuple(column) for column in stored["columns"]]}))
+LEDGER = StoredFormat(
+    Ledger, FORMAT, {1: _from_format_1}, required=("tables", "retained", "checks", "waivers", "seen")
+)

@@ -1,7 +1,7 @@
 """What weir knows of a dbt project, as plain data that loads without dbt."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -89,6 +89,8 @@ class Node:
     export: dict[str, Any] | None = None
     """For the `external` materialization: the `location` and `options` of the file written after a publish."""
     freshness: dict[str, Any] | None = None
+    landing: dict[str, Any] = field(default_factory=dict)
+    """A landing table's settings, validated and in the form that `TableSpec` takes."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -257,22 +259,3 @@ class Project:
         if name not in self.nodes:
             raise WeirError(f"There is no model or source '{name}'.", fix=did_you_mean(name, self.nodes))
         return self.nodes[name]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Project":
-        parts = {
-            "profile": Profile(**stored["profile"]),
-            "nodes": {name: Node(**_with_definition(node)) for name, node in stored["nodes"].items()},
-            "checks": [Check(**_with_definition(check)) for check in stored["checks"]],
-            "exposures": [Exposure(**exposure) for exposure in stored["exposures"]],
-            "hooks": {kind: Definition(**hooks) for kind, hooks in stored["hooks"].items()},
-            "problems": [Problem(**problem) for problem in stored["problems"]],
-        }
-        return cls(**(stored | parts))
-
-
-def _with_definition(stored: dict[str, Any]) -> dict[str, Any]:
-    return stored | {"definition": Definition(**stored["definition"])}

@@ -29,6 +29,8 @@ class StoredFormat(Generic[T]):
     migrations: Mapping[int, Migration] = field(default_factory=dict)
     """By the version that each one reads."""
     version_key: str = "format"
+    required: tuple[str, ...] = ()
+    """The keys without which a document is damaged, though their fields have defaults."""
 
     def load(self, stored: bytes | str | Mapping[str, Any], place: object) -> T:
         """Migrate and type a document. A newer one raises a `WeirError`, and a broken one a `DamagedError`."""
@@ -37,9 +39,11 @@ class StoredFormat(Generic[T]):
             require_format(document[self.version_key], self.version, place)
             for version in range(document[self.version_key], self.version):
                 document = self.migrations[version](dict(document)) | {self.version_key: version + 1}
+            if missing := [key for key in self.required if key not in document]:
+                raise KeyError(missing[0])
             return msgspec.convert(document, self.type)
         except (ValueError, KeyError, TypeError) as error:
-            raise DamagedError(f"{place}: {error}") from error
+            raise DamagedError(str(error)) from error
 
 
 def require_format(found: int, supported: int, place: object) -> None:

@@ -1,5 +1,6 @@
 """One line for each run or rollback, so that `history` needs no Dagster. Logs stay in Dagster."""
 
+import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from orchestration.core.stored import require_format
+from orchestration.core.stored import DamagedError, StoredFormat
 
 FORMAT = 1
 
@@ -34,6 +35,9 @@ class JournalEntry:
     format: int = FORMAT
 
 
+_ENTRY = StoredFormat(JournalEntry, FORMAT)
+
+
 class Journal(ABC):
     place: object
 
@@ -47,15 +51,11 @@ class Journal(ABC):
         self._write(json.dumps(asdict(entry), default=str))
 
     def entries(self) -> list[JournalEntry]:
-        """Oldest first."""
+        """List the entries, oldest first. A line that a crash cut short is skipped."""
         found = []
         for line in self._lines():
-            try:
-                stored = json.loads(line)
-            except ValueError:
-                continue
-            require_format(stored["format"], FORMAT, self.place)
-            found.append(JournalEntry(**stored))
+            with contextlib.suppress(DamagedError):
+                found.append(_ENTRY.load(line, self.place))
         return found
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from orchestration.core.ledger import Ledger, Waiver
+from orchestration.core.ledger import LEDGER, Ledger, Waiver
 
 SCHEMA = "weir_ledger"
 WHOLE = "recovery"
@@ -33,7 +33,7 @@ def recover(tables: dict[str, list[dict[str, Any]]], catalog: str, place: object
     versions are not, the next run builds each model again on what the database holds.
     """
     if WHOLE in tables:
-        return Ledger.from_json(json.loads(tables[WHOLE][0]["ledger"]), place)
+        return LEDGER.load(tables[WHOLE][0]["ledger"], place)
     [about] = tables["generation"]
     return Ledger(
         about["generation"],

@@ -1,9 +1,12 @@
 """A project with its variables and target: from the cache while nothing has changed, else from dbt."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.problems import Problems, refuse_blocking
@@ -73,16 +76,17 @@ class ProjectLoader:
             and Watched(**cached["watched"]).fingerprint(self.workspace) == cached["project"]["version"]
         ):
             self._watched_variables = cached["watched"]["variables"]
-            return Project.from_json(cached["project"])
+            return msgspec.convert(cached["project"], Project)
         dbt = self.dbt
         from orchestration.project.describe import describe
 
-        stored = describe(dbt, self.problems).to_json()
+        # Through JSON, so that it is the same project as a later command reads from the cache.
+        stored = json.loads(json.dumps(asdict(describe(dbt, self.problems)), default=str))
         # Files that changed while they were being read may not be the ones that the version is of.
         if dbt.is_current and not dbt.differs_by_run:
             watched = asdict(dbt.watched)
             write_cache(self.folder / "project.json", _CACHE_VERSION, {"watched": watched, "project": stored})
-        return Project.from_json(stored)
+        return msgspec.convert(stored, Project)
 
     def runner(self) -> "Dbt":
         """dbt, holding the very files that `project` describes."""

@@ -81,8 +81,10 @@ def _read_by_remaining_views(candidate: "Candidate", gone: dict[str, Table]) -> 
 def _hand_over(candidate: "Candidate", table: Table) -> bool:
     """Leave the table to another node that now has its name, as when a seed gives way to a source."""
     ledger, relation = candidate.ledger, table.relation.lower()
-    heirs = [n for n in candidate.project.nodes.values() if n.has_table and n.relation.lower() == relation]
-    for heir in heirs if table.stored else ():
+    successors = [
+        n for n in candidate.project.nodes.values() if n.has_table and n.relation.lower() == relation
+    ]
+    for heir in successors if table.stored else ():
         if heir.keeps_history and not heir.is_source:
             ledger.tables.setdefault(heir.name, replace(table, version="", kind=heir.kind))
             return True

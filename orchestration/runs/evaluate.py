@@ -42,7 +42,7 @@ def evaluate(session: Session, candidate: "Candidate", *, everything: bool) -> l
     by_period = {(spec.model, spec.name) for spec in session.check_specs if spec.by_period}
     for result in results:
         result.by_period = (result.model, result.name) in by_period
-    mask_results(FieldGraph(ledger.documents[DOCUMENT]), results, project.profile.engine)
+    mask_results(FieldGraph(ledger.documents[DOCUMENT]), results, candidate.database.engine.tracing())
     return results
 
 

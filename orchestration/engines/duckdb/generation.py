@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestration.core.ledger import Ledger
+from orchestration.core.ledger import LEDGER, Ledger
 from orchestration.core.storage import write_atomically
+from orchestration.core.stored import DamagedError
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
 
@@ -37,8 +38,8 @@ class FileGeneration(Generation):
         """Read from beside the database, where no reader's lock can get in the way."""
         path = self.folder / "ledger.json"
         try:
-            return Ledger.from_json(json.loads(path.read_bytes()), path)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            return LEDGER.load(path.read_bytes(), path)
+        except (OSError, DamagedError) as error:
             if (ledger := self._own_copy()) is None:
                 raise WeirError(
                     f"A generation's ledger cannot be read: {error}.",

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
 from orchestration.core.storage import digest, write_atomically
-from orchestration.core.stored import require_format
+from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.errors import WeirError
 
 FORMAT = 1
@@ -44,6 +44,14 @@ class Slot:
     folder: str = ""
     """Within the state folder. The first target's generations are directly in that."""
     has_main_link: bool = False
+
+
+@dataclass
+class _Slots:
+    targets: list[Slot]
+
+
+_SLOTS = StoredFormat(_Slots, FORMAT)
 
 
 def _label(name: str) -> str:
@@ -118,9 +126,9 @@ class Targets:
         files, moved = self._target.files if self._target else {}, []
         settled = {slot.name for slot in self._slots if files.get(slot.name) == slot.file}
         for slot in self._slots:
-            heirs = [name for name, file in files.items() if file == slot.file and name not in settled]
-            if slot.file and heirs and files.get(slot.name, slot.file) != slot.file and not slot.variant:
-                slot.name = heirs[0]
+            successors = [name for name, file in files.items() if file == slot.file and name not in settled]
+            if slot.file and successors and files.get(slot.name, slot.file) != slot.file and not slot.variant:
+                slot.name = successors[0]
                 moved.append(slot)
         return moved
 
@@ -132,12 +140,10 @@ class Targets:
 
     def _read(self) -> list[Slot]:
         try:
-            stored = json.loads(self._path.read_bytes())
-            require_format(stored["format"], FORMAT, self._path)
-            return [Slot(**slot) for slot in stored["targets"]]
+            return _SLOTS.load(self._path.read_bytes(), self._path).targets
         except FileNotFoundError:
             return self._shared_slot()
-        except (ValueError, KeyError, TypeError) as error:
+        except DamagedError as error:
             raise WeirError(
                 f"The list of targets cannot be read: {error}.",
                 place=self._path,

@@ -19,12 +19,12 @@ class Pin:
     epoch: int = 0
     """Only a writer of this epoch may add snapshots to the table."""
     fixed: bool = True
-    """The table's columns have never been open to change, so any of its snapshots can be made current."""
+    """No build has been allowed to change the table's columns, so it can be rolled back to any of its snapshots."""
     shown_in: str | None = None
     """The schema in which readers find it while it is published."""
 
     def query(self, catalog: str, key: Key) -> str:
-        """Of a table or a source."""
+        """Write the query that reads the pinned table or source."""
         table = ident(*key) if self.is_source else ident(catalog, self.home, key.name)
         return f"select * from {table}" + (f" for version as of {self.snapshot}" if self.snapshot else "")
 

@@ -6,10 +6,11 @@ import uuid
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from orchestration.core.ledger import Ledger
+from orchestration.core.ledger import LEDGER, Ledger
 from orchestration.core.storage import read_cache, write_cache
-from orchestration.core.stored import require_format
+from orchestration.core.stored import StoredFormat
 from orchestration.engines import ledger_tables
 from orchestration.engines.journal import Journal
 from orchestration.engines.trino.client import Client, QueryError
@@ -29,6 +30,15 @@ _WHOLE = "record"
 class GenerationRecord:
     ledger: Ledger
     pins: dict[Key, Pin]
+
+
+@dataclass
+class _Stored:
+    ledger: dict[str, Any]
+    pins: list[tuple[str, str, str, Pin]]
+
+
+_RECORD = StoredFormat(_Stored, FORMAT)
 
 
 def generation_of(record: str) -> str:
@@ -67,24 +77,25 @@ class GenerationRecords:
 
     def read(self, name: str) -> GenerationRecord:
         table, path = self._client.relation(self._schema, name), self._cache / f"{name}.json"
-        if (stored := read_cache(path, FORMAT)) is None:
-            parts = self._client.fetch_if_there(
-                f"select text from {table} where kind = '{_WHOLE}' order by start"
-            )
-            try:
+        try:
+            if (stored := read_cache(path, FORMAT)) is None:
+                parts = self._client.fetch_if_there(
+                    f"select text from {table} where kind = '{_WHOLE}' order by start"
+                )
                 stored = json.loads(
                     zlib.decompress(base64.b64decode("".join(text for (text,) in parts or [])))
                 )
-            except (ValueError, zlib.error):
-                raise WeirError(
-                    "A generation's ledger cannot be read.",
-                    place=table,
-                    fix="Restore the table, or go back to another generation with `weir rollback N`.",
-                ) from None
-            require_format(stored["format"], FORMAT, table)
-            write_cache(path, FORMAT, stored)
-        pins = {Key(*key): Pin(**pin) for *key, pin in stored["pins"]}
-        return GenerationRecord(Ledger.from_json(stored["ledger"], table), pins)
+                write_cache(path, FORMAT, stored)
+            record = _RECORD.load(stored, table)
+            return GenerationRecord(
+                LEDGER.load(record.ledger, table), {Key(*row[:3]): row[3] for row in record.pins}
+            )
+        except (ValueError, zlib.error):
+            raise WeirError(
+                "A generation's ledger cannot be read.",
+                place=table,
+                fix="Restore the table, or go back to another generation with `weir rollback N`.",
+            ) from None
 
     def forget(self, name: str) -> None:
         self._client.fetch(f"drop table if exists {self._client.relation(self._schema, name)}")

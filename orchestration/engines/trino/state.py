@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from orchestration.core.stored import require_format
+from orchestration.core.stored import StoredFormat
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.errors import BuildError, EngineError
@@ -42,6 +42,9 @@ class State:
     epoch: int = 0
     """Raised when a writer did not end in good order, as its statements may still reach the tables it wrote."""
     format: int = FORMAT
+
+
+_STATE = StoredFormat(State, FORMAT)
 
 
 class StateLog:
@@ -82,11 +85,7 @@ class StateLog:
 
     def _read(self, sequence: int) -> State | None:
         rows = self._client.fetch_if_there(f"select state from {self._view(sequence)}")
-        if not rows:
-            return None
-        stored = json.loads(rows[0][0])
-        require_format(stored["format"], FORMAT, self._view(sequence))
-        return State(**stored)
+        return _STATE.load(rows[0][0], self._view(sequence)) if rows else None
 
     def _view(self, sequence: int) -> str:
         return self._client.relation(self._schema, f"{_PREFIX}{sequence:010d}")
