@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from orchestration.config.yaml import parse_dbt_yaml, read_dbt_yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.project import dbt_environment
@@ -15,28 +16,14 @@ if TYPE_CHECKING:
     from orchestration.project.adapter import Adapter
 
 
+read_yaml = read_dbt_yaml
+
+
 def profile_locations(workspace: WorkspaceFolder) -> list[Path]:
     """Where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
     chosen = dbt_environment.value("PROFILES_DIR")
     folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
     return [folder / "profiles.yml" for folder in folders]
-
-
-def read_yaml(path: Path, workspace: WorkspaceFolder) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise WeirError(
-            f"This is not valid YAML: {getattr(error, 'problem', None) or error}.",
-            place=workspace.shown(path) + (f", line {mark.line + 1}" if mark else ""),
-            fix="Correct it there. Indent with spaces, and quote a value that starts with {{.",
-        ) from None
-    if not isinstance(content, dict):
-        raise WeirError(
-            "This file holds no settings.", place=workspace.shown(path), fix="See dbt's reference."
-        )
-    return content
 
 
 def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
@@ -65,7 +52,7 @@ def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
         )
     except TemplateError as error:
         raise WeirError(f"A setting's Jinja fails: {error}.", place=place, fix="Correct it there.") from None
-    return yaml.safe_load(text) if any(name in value for name in typed) else text
+    return parse_dbt_yaml(text, place) if any(name in value for name in typed) else text
 
 
 class DbtTarget:
@@ -80,12 +67,12 @@ class DbtTarget:
     ) -> None:
         self.workspace, self._variables = workspace, variables
         self.place = workspace.shown(workspace.project_dir / "dbt_project.yml")
-        project = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
+        project = read_dbt_yaml(workspace.project_dir / "dbt_project.yml", workspace)
         self.projects_profile = project.get("profile") or "weir"
         self.profile_name = dbt_environment.value("PROFILE") or self._rendered(self.projects_profile)
         profile: Any = {"target": "dev", "outputs": {"dev": {"type": "duckdb"}}}
         for path in filter(Path.is_file, profile_locations(workspace)):
-            profiles = read_yaml(path, workspace)
+            profiles = read_dbt_yaml(path, workspace)
             if self.profile_name in profiles:
                 profile, self.place = profiles[self.profile_name], workspace.shown(path)
                 break

@@ -11,10 +11,11 @@ from typing import Any
 
 import yaml
 
+from orchestration.config.yaml import read_dbt_yaml
 from orchestration.core.bundled import bundled
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.storage import write_atomically
-from orchestration.project.profile import DbtTarget, read_yaml, render
+from orchestration.project.profile import DbtTarget, render
 
 _PATH_DEFAULTS = {
     "model-paths": "models",
@@ -37,7 +38,7 @@ class Shadow:
         self._workspace = workspace
         self._variables = variables
         self.folder = workspace.cache_dir / "dbt"
-        self.config = read_yaml(workspace.project_dir / "dbt_project.yml", workspace)
+        self.config = read_dbt_yaml(workspace.project_dir / "dbt_project.yml", workspace)
         self.packages_dir = self._resolve(self.config.get("packages-install-path") or "dbt_packages")
         self._links: dict[str, Path] = {}
         self._paths = {key: self._link_paths(key, default) for key, default in _PATH_DEFAULTS.items()}

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestration.config.text_files import read_text
+from orchestration.config.yaml import Place
 from orchestration.errors import WeirError
 from orchestration.transforms.spec.base import validate
-from orchestration.transforms.spec.document import Place, read_text
 from orchestration.transforms.spec.target import Model, ModelField
 
 _TYPES = {"string": "string", "integer": "long", "number": "double", "boolean": "boolean"}

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from orchestration.config.text_files import read_text
+from orchestration.config.yaml import Place, parse_yaml
 from orchestration.errors import did_you_mean
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Parameters, Pattern
 from orchestration.transforms.spec.base import Keys, validate
-from orchestration.transforms.spec.document import Place, parse_yaml, read_text
 from orchestration.transforms.spec.fields import TargetField, target_fields
 from orchestration.transforms.spec.inputs import Link, Watermark
 from orchestration.transforms.spec.model import Spec

@@ -5,13 +5,14 @@ import json
 import jsonschema
 import pytest
 
+from orchestration.config.text_files import MAX_BYTES
+from orchestration.config.yaml import parse_yaml
 from orchestration.errors import WeirError
-from orchestration.transforms.library.examples import examples_of, run_on_rows
+from orchestration.transforms.library.examples import examples_of
 from orchestration.transforms.library.reference import page
-from orchestration.transforms.spec.document import MAX_BYTES, parse_yaml
 from orchestration.transforms.spec.json_schema import spec_schema
 from orchestration.transforms.spec.load import load
-from tests.transforms.support import CATALOG, REPOSITORY, refusal, transform_of
+from tests.transforms.support import CATALOG, REPOSITORY, refusal, run_on_rows, transform_of
 
 SPEC = """\
 ---
