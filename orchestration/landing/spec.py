@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core.periods import Grain
+from orchestration.core.project import Node
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
 
@@ -58,6 +59,13 @@ class TableSpec:
     max_quarantined_share: float = 0.0
     severity: dict[str, str] = field(default_factory=dict)
     freshness: dict[str, Any] | None = None
+
+    @classmethod
+    def of_node(cls, node: Node) -> "TableSpec":
+        """Make the spec of a landing table, whose settings were validated when the project was described."""
+        columns = {name: column["data_type"] for name, column in node.columns.items()}
+        settings = node.settings | ({"freshness": node.freshness} if node.freshness else {})
+        return cls.from_source(node.name.split(".", 1)[1], columns, settings, node.path)
 
     @classmethod
     def from_source(

@@ -1,30 +1,19 @@
-"""Reads lineage's settings, and words each mistake in them."""
+"""Reads lineage's settings: the project's `lineage` folder, and each table's `meta.weir`."""
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
+from orchestration.config.settings import ModelSettings
+from orchestration.config.text_files import read_text
+from orchestration.config.validation import M, validate
+from orchestration.config.yaml import parse_yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.project import Node
 from orchestration.core.stored import require_format
-from orchestration.errors import WeirError, did_you_mean
+from orchestration.errors import WeirError
 from orchestration.lineage.folder import FIXTURES, POLICY, REVIEWS, files, folder
-from orchestration.lineage.settings import (
-    FORMAT,
-    Audience,
-    Declared,
-    Fixture,
-    Governance,
-    Policy,
-    Release,
-    Review,
-    SmallGroups,
-    Spec,
-    TableSettings,
-)
-from orchestration.project.profile import read_yaml
+from orchestration.lineage.settings import FORMAT, Fixture, Governance, Policy, Review, TableSettings
+from orchestration.project.describe_settings import column_classifications, validated
 
 
 def read_governance(workspace: WorkspaceFolder) -> Governance:
@@ -55,61 +44,16 @@ def read_governance(workspace: WorkspaceFolder) -> Governance:
 
 def table_settings(node: Node) -> TableSettings:
     given = {
-        key: node.settings[key] for key in ("classification", "release", "lineage") if key in node.settings
+        key: value for key, value in node.settings.items() if key in ("classification", "release", "lineage")
     }
-    columns = {}
-    for name, column in node.columns.items():
-        settings = (column.get("meta") or {}).get("weir")
-        if settings is None:
-            continue
-        where = f"meta.weir of {node.name}.{name}"
-        if not isinstance(settings, dict):
-            fix = "Write, for example, `weir: {classification: restricted}`."
-            raise WeirError(f"{where} is not a mapping.", place=node.path, fix=fix)
-        if "classification" in settings:
-            own = {"classification": settings["classification"]}
-            columns[name.strip().strip('"')] = _validated(TableSettings, own, where, node.path).classification
-    return _validated(TableSettings, given | {"columns": columns}, f"meta.weir of {node.name}", node.path)
+    own = validated(ModelSettings, given, node.name, node.path)
+    return TableSettings(**{key: getattr(own, key) for key in given}, columns=column_classifications(node))
 
 
-S = TypeVar("S", bound=Spec)
-
-
-def _read(kind: type[S], path: Path, workspace: WorkspaceFolder) -> S:
-    is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in path.read_bytes().splitlines())
-    content, place = {} if is_empty else read_yaml(path, workspace), workspace.shown(path)
-    if isinstance(content.get("version"), int):
-        require_format(content["version"], FORMAT, place)
-    return _validated(kind, content, f"This {kind.__name__.lower()} is not valid", place)
-
-
-def _validated(kind: type[S], content: dict[str, Any], what: str, place: str) -> S:
-    try:
-        return kind.model_validate(content)
-    except ValidationError as error:
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    key = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "extra_forbidden":
-        known = {f.alias or name for spec in _specs(kind) for name, f in spec.model_fields.items()}
-        raise WeirError(
-            f"{what}: unknown key '{key}'.", place=place, fix=did_you_mean(str(problem["loc"][-1]), known)
-        )
-    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    if problem["type"] == "model_type":
-        message = "it should be a mapping"
-    elif problem["type"].startswith("date"):
-        message = "write it as 2026-07-14"
-    cause = f"'{key}' is missing" if problem["type"] == "missing" else f"{key}: {message}"
-    raise WeirError(
-        f"{what}: {cause}.",
-        place=place,
-        fix="Correct it; docs/lineage.md and docs/release.md list every key.",
-    )
-
-
-def _specs(kind: type[Spec]) -> list[type[Spec]]:
-    nested: dict[type[Spec], list[type[Spec]]] = {
-        Policy: [Audience],
-        TableSettings: [Release, SmallGroups, Declared],
-    }
-    return [kind, *nested.get(kind, [])]
+def _read(kind: type[M], path: Path, workspace: WorkspaceFolder) -> M:
+    shown = workspace.shown(path)
+    # A review's hash may look like a number. pydantic reads the fields that are numbers.
+    content, place = parse_yaml(read_text(path, shown), shown, numbers=False)
+    if isinstance(content, dict) and str(content.get("version")).isdecimal():
+        require_format(int(content["version"]), FORMAT, shown)
+    return validate(kind, {} if content is None else content, place, f"This {kind.__name__.lower()}")

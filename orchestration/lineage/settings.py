@@ -1,96 +1,66 @@
-"""What users write: `meta.weir` of tables and columns, and the files in the project's `lineage` folder."""
+"""The files in the project's `lineage` folder, and what lineage takes from a table's `meta.weir`."""
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from orchestration.errors import did_you_mean
-from orchestration.lineage.edges import SUBTYPES
+from orchestration.config.settings import (
+    ANY_CASE,
+    DeclaredLineage,
+    Level,
+    OneOrList,
+    Release,
+    Subtypes,
+    Text,
+    TrimmedSettings,
+)
+from orchestration.config.settings import DeclaredLineage as Declared  # noqa: F401
+from orchestration.config.validation import expects
 
 FORMAT = 1
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-def _subtype(value: Any) -> str:
-    if str(value).upper() not in SUBTYPES:
-        raise ValueError(f"'{value}' is not an edge subtype. {did_you_mean(str(value), SUBTYPES)}")
-    return str(value).upper()
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Subtypes = Annotated[list[Annotated[str, BeforeValidator(_subtype)]], BeforeValidator(_listed)]
-Level = Annotated[Literal["public", "internal", "restricted"], BeforeValidator(_lower)]
-Text = Annotated[str, Field(min_length=1)]
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
-
-
-class SmallGroups(Spec):
-    count: Text
-    k: int = Field(ge=2)
-    action: Literal["block", "suppress"] = "block"
-    keys: Names = []
-
-
-class Release(Spec):
-    audiences: Names = Field(min_length=1)
-    access: dict[str, Names] = {}
-    small_groups: SmallGroups | None = None
-
-
-class Declared(Spec):
-    columns: dict[str, dict[str, Subtypes]] = Field(min_length=1)
-    rows: dict[str, Subtypes] | None = None
-
-
-class TableSettings(Spec):
+class TableSettings(TrimmedSettings):
     classification: Level = "public"
     release: Release | None = None
-    lineage: Declared | None = None
-    columns: dict[str, Level] = {}
+    lineage: DeclaredLineage | None = None
+    columns: dict[str, Level] = Field(default_factory=dict)
 
 
-class Audience(Spec):
+class Audience(TrimmedSettings):
     description: str = ""
-    clearance: Annotated[Literal["public", "internal"], BeforeValidator(_lower)] = "public"
+    clearance: Annotated[Literal["public", "internal"], ANY_CASE] = "public"
 
 
-class File(Spec):
+class VersionedFile(TrimmedSettings):
     version: int = FORMAT
 
 
-class Policy(File):
+class Policy(VersionedFile):
     min_coverage: float | None = Field(default=None, ge=0, le=1)
-    audiences: dict[str, Annotated[Audience, BeforeValidator(lambda value: value or {})]] = {}
+    audiences: dict[str, Annotated[Audience, BeforeValidator(lambda value: value or {})]] = Field(
+        default_factory=dict
+    )
 
 
-class Fixture(File):
+class Fixture(VersionedFile):
     field: Text
     reviewed_by: Text
-    reaches: dict[str, Subtypes] = {}
-    does_not_reach: Names = []
+    reaches: dict[str, Subtypes] = Field(default_factory=dict)
+    does_not_reach: OneOrList[str] = Field(default_factory=list)
 
 
-class Review(File):
-    kind: Annotated[Literal["masking", "unknown"], BeforeValidator(_lower)]
+class Review(VersionedFile):
+    kind: Annotated[Literal["masking", "unknown"], ANY_CASE]
     subject: Text
     covers: Text
     rule_version: str = ""
     by: Text
-    on: date | None = Field(default=None, alias="date")
+    on: Annotated[date | None, expects("a date, such as 2026-07-14")] = Field(default=None, alias="date")
     reason: Text
-    clears: Names = []
+    clears: OneOrList[str] = Field(default_factory=list)
 
 
 @dataclass

@@ -1,32 +1,32 @@
-"""A parsed manifest as a `Project`: its tables and their edges."""
+"""Describes a parsed dbt manifest as a `Project`: its tables and their edges."""
 
 import json
 import re
 from dataclasses import replace
 from typing import Any
 
-from orchestration.config import keys
 from orchestration.core import graph
 from orchestration.core.problems import Problem, Problems
-from orchestration.core.project import Check, Exposure, Node, Origin, Project
+from orchestration.core.project import Exposure, Node, Origin, Project
 from orchestration.core.storage import write_atomically
 from orchestration.errors import WeirError
 from orchestration.project import guards
 from orchestration.project.compiling import render
 from orchestration.project.describe_checks import describe_checks
 from orchestration.project.describe_exports import describe_exports
+from orchestration.project.describe_settings import apply_settings, note_unread_settings, project_settings
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import apply_settings, merged_meta, nested, unknown_settings
+from orchestration.project.settings import merged_meta, nested
 from orchestration.sql.reads import find_reads
 
 _BUILT = ("model", "seed", "snapshot", "function")
 
 
 def describe(dbt: Dbt, problems: Problems) -> Project:
-    """Obstacles go to `problems`. One that leaves no graph to go on with, such as a cycle, is raised."""
-    reader = _Reader(dbt, problems)
+    """Describe the project, and gather its problems. One that leaves no graph, such as a cycle, is raised."""
+    reader = _NodeReader(dbt, problems)
     nodes = guards.in_build_order(reader.nodes())
     logic = Logic(dbt, problems)
     logic.add_rules([node for node in nodes.values() if not node.is_source], nodes)
@@ -38,8 +38,9 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
     ]
     checks = describe_checks(dbt, nodes, reader.parents, logic)
     _write_definitions_manifest(dbt, nodes)
-    _note_unknown_test_settings(checks, problems)
     definitions, manifest = logic.definitions, dbt.manifest
+    note_unread_settings(checks, manifest.exposures.values(), problems)
+    settings = dbt.variables.get("weir") or nested(dbt.shadow.config, "vars", "weir") or {}
     hooks = {kind: found for kind in ("on-run-start", "on-run-end") if (found := definitions.of_hooks(kind))}
     disabled = (entry for entries in manifest.disabled.values() for entry in entries)
     return Project(
@@ -50,7 +51,7 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
         checks,
         exposures,
         dbt.variables,
-        _project_settings(dbt, problems),
+        project_settings(settings, manifest.metadata.project_name, problems),
         hooks,
         definitions.looks_around,
         definitions.mentioned,
@@ -60,29 +61,7 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
     )
 
 
-def _project_settings(dbt: Dbt, problems: Problems) -> dict[str, Any]:
-    settings = dbt.variables.get("weir") or (dbt.shadow.config.get("vars") or {}).get("weir") or {}
-    if not isinstance(settings, dict):
-        cause, fix = f"The variable `weir` is {settings!r}.", "Give a mapping: {keep_generations: 5}."
-        problems.add(Problem(None, cause, fix, True, "vars"))
-        return {}
-    # In a project that is itself named weir, this is also where its own variables are scoped.
-    if dbt.manifest.metadata.project_name != "weir":
-        for problem in keys.unknown_keys(settings, keys.PROJECT, where="vars.weir", model=None, place="vars"):
-            problems.add(problem)
-    return settings
-
-
-def _note_unknown_test_settings(checks: list[Check], problems: Problems) -> None:
-    for check in checks:
-        where, given = f"meta.weir of the test {check.name}", check.meta.get("weir")
-        # dbt copies a column's meta to the tests on it.
-        known = (*keys.TEST, *keys.COLUMN)
-        for problem in keys.unknown_keys(given, known, where=where, model=check.model, place=check.path):
-            problems.add(problem)
-
-
-class _Reader:
+class _NodeReader:
     def __init__(self, dbt: Dbt, problems: Problems) -> None:
         self._problems = problems
         self._dbt, self._adapter = dbt, dbt.adapter
@@ -126,10 +105,7 @@ class _Reader:
         built = [self._model(table) for table in self._built]
         nodes = [*map(self._source, self._sources), *built]
         for node in nodes:
-            with self._problems.collecting(node.name):
-                apply_settings(node)
-            for problem in unknown_settings(node):
-                self._problems.add(problem)
+            apply_settings(node, self._problems)
         by_key: dict[str, Node] = {}
         for node in sorted(nodes, key=lambda node: node.name):
             other = by_key.setdefault("/".join(node.asset_key), node)
@@ -147,7 +123,7 @@ class _Reader:
         return by_name
 
     def _open_loops(self, nodes: dict[str, Node]) -> None:
-        """To dbt a source over a later model's table is no edge, and so makes no cycle."""
+        """Remove each edge from a source over a later model's table, which to dbt is no edge and no cycle."""
         sources = self._dbt.manifest.sources
         for table in self._built:
             node = nodes[self._names[table.unique_id]]
@@ -167,17 +143,14 @@ class _Reader:
         self._problems.add(Problem(node.name, cause, fix, True, node.path))
 
     def parents(self, entry: Any) -> list[str]:
-        """The tables that it reads, through any ephemeral models."""
-        found, seen = set(), set()
-        pending = list(getattr(entry.depends_on, "nodes", []))
-        while pending:
-            unique_id = pending.pop()
-            if unique_id in self._names:
-                found.add(self._names[unique_id])
-            elif unique_id in self._dbt.manifest.nodes and unique_id not in seen:
-                seen.add(unique_id)
-                pending += self._dbt.manifest.nodes[unique_id].depends_on.nodes
-        return sorted(found)
+        """Return the tables that it reads, through any ephemeral models."""
+        entries = self._dbt.manifest.nodes
+
+        def reads(id_: str) -> list[str]:
+            return entries[id_].depends_on.nodes if id_ in entries and id_ not in self._names else []
+
+        reached = graph.reach(reads, getattr(entry.depends_on, "nodes", []))
+        return sorted({self._names[id_] for id_ in reached & self._names.keys()})
 
     def _common(self, entry: Any, identifier: str, meta: dict[str, Any], default_key: list[str]) -> Node:
         columns = {
@@ -190,7 +163,6 @@ class _Reader:
         }
         path = entry.original_file_path
         own = entry.package_name == self._dbt.manifest.metadata.project_name
-        settings = meta["weir"] if isinstance(meta.get("weir"), dict) else {}
         group = self._dbt.manifest.groups.get(f"group.{entry.package_name}.{getattr(entry, 'group', None)}")
         return Node(
             name=self._names[entry.unique_id],
@@ -203,7 +175,7 @@ class _Reader:
             asset_key=list(nested(meta, "dagster", "asset_key") or default_key),
             description=entry.description,
             tags=list(entry.tags),
-            owner=_owner_text(settings.get("owner") or meta.get("owner") or (group and group.owner)),
+            owner=_owner_text(nested(meta, "weir", "owner") or meta.get("owner") or (group and group.owner)),
             meta=json.loads(json.dumps(meta, default=str)),
             columns=json.loads(json.dumps(columns, default=str)),
         )
@@ -284,7 +256,7 @@ def _owner_text(owner: Any) -> str | None:
 
 
 def _write_definitions_manifest(dbt: Dbt, nodes: dict[str, Node]) -> None:
-    """The manifest's entries for these nodes, from which dagster-dbt takes groups, owners and tags."""
+    """Store the manifest's entries for these nodes, from which dagster-dbt takes groups, owners and tags."""
     manifest = dbt.manifest
     entries = {**manifest.nodes, **manifest.sources, **manifest.functions}
     kept = {n.unique_id: entries[n.unique_id].to_dict() for n in nodes.values() if n.unique_id in entries}

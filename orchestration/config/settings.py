@@ -1,0 +1,236 @@
+"""The typed model of every key of `meta.weir` and `vars.weir`.
+
+scripts/settings_reference.py makes docs/settings.md and its JSON Schema from these classes and docstrings.
+Settings are validated when a project is described, so an idle run does not import this module.
+"""
+
+import codecs
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    model_validator,
+)
+
+from orchestration.config.validation import expects
+from orchestration.core.periods import Grain
+
+MAX_LOOKBACK = 3660
+T = TypeVar("T")
+
+
+def _separator(text: str) -> str:
+    if text in ("tab", "\\t"):
+        return "\t"
+    if len(text) != 1 or text in '"\r\n':
+        raise ValueError(text)
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except LookupError as error:
+        raise ValueError(name) from error
+    return name
+
+
+ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_UPPER = BeforeValidator(lambda value: str(value).upper())
+OneOrList = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""A list in which one item alone needs no brackets."""
+Unchecked = Annotated[Any, Field(json_schema_extra={"type": "string"})]
+Text = Annotated[str, Field(min_length=1)]
+Flag = Annotated[bool, Field(strict=True), expects("true or false")]
+Truthy = Annotated[bool, BeforeValidator(bool)]
+Count = Annotated[int, Field(strict=True, ge=0, le=10_000)]
+Name = Annotated[str, Field(pattern=r"\S"), expects("text that is not blank, in quotes if it is a number")]
+Level = Annotated[Literal["public", "internal", "restricted"], ANY_CASE]
+Subtype = Literal[
+    "IDENTITY", "TRANSFORMATION", "AGGREGATION", "FILTER", "JOIN", "GROUP_BY", "SORT", "WINDOW", "CONDITIONAL"
+]
+Subtypes = OneOrList[Annotated[str, GetPydanticSchema(lambda _, make: make(Subtype)), _UPPER]]
+Separator = Annotated[
+    str, AfterValidator(_separator), expects('one character in quotes, such as ";", or tab')
+]
+Encoding = Annotated[
+    str, AfterValidator(_encoding), expects("the name of an encoding, such as utf-8 or cp1251")
+]
+Severity = Annotated[Literal["error", "warn", "ignore"], expects("error, warn or ignore")]
+InputCheck = Literal[
+    "missing_columns",
+    "unexpected_columns",
+    "type_drift",
+    "duplicate_keys_identical",
+    "duplicate_keys_conflicting",
+    "quarantined_share",
+    "source_freshness",
+]
+
+
+class Settings(BaseModel):
+    """A mapping with no unknown keys, whose attributes' docstrings describe them to users."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+class TrimmedSettings(Settings):
+    """A mapping whose texts lose the spaces around them, and may be written as numbers."""
+
+    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+
+class SmallGroups(TrimmedSettings):
+    count: Text
+    """The column that holds the size of each row's group."""
+    k: int = Field(ge=2)
+    """The smallest size that may be released."""
+    action: Literal["block", "suppress"] = "block"
+    """Whether a smaller group blocks the run, or is published and has its cells emptied in exports."""
+    keys: OneOrList[str] = []
+    """The columns that a suppressed row keeps."""
+
+
+class Release(TrimmedSettings):
+    audiences: OneOrList[str] = Field(min_length=1)
+    """The audiences, from lineage/policy.yml, that may have the model."""
+    access: dict[str, OneOrList[str]] = {}
+    """The audiences that may see each column. `[]` withholds a column from all."""
+    small_groups: SmallGroups | None = None
+    """A check that no row describes too few people."""
+
+
+class DeclaredLineage(TrimmedSettings):
+    columns: dict[str, dict[str, Subtypes]] = Field(min_length=1)
+    """For each output column, the `table.column` inputs that it is made from, each with its edge subtypes."""
+    rows: dict[str, Subtypes] | None = None
+    """The inputs that decide which rows there are, or `{}` if none does."""
+
+
+class ColumnSettings(Settings):
+    """`meta.weir` of a column of a model, seed, snapshot or source."""
+
+    classification: Level = "public"
+    """How sensitive the values are. Every column made from them inherits it."""
+
+
+class _AnyTable(Settings):
+    period: Annotated[str | None, expects("the name of the column that holds each row's period")] = None
+    """The column that holds each row's period. With it, the table is built and checked period by period."""
+    grain: Annotated[Grain, expects("month or day")] = "month"
+    """The length of a period."""
+    owner: Annotated[Any, Field(json_schema_extra={"type": ["string", "object"]})] = None
+    """The responsible team, or a mapping with its `name` or `email`. By default `meta.owner`, or the dbt group's."""
+    classification: Level = "public"
+    """The classification of each column that has none of its own."""
+
+
+class SourceSettings(_AnyTable):
+    """`meta.weir` of a source table that weir does not land from files."""
+
+    lookback: Annotated[
+        int,
+        Field(strict=True, ge=0, le=MAX_LOOKBACK),
+        expects(f"a number of periods from 0 to {MAX_LOOKBACK}"),
+    ] = 0
+    """How many earlier periods of its parents each period reads. It needs a `period`."""
+    refresh: Literal["inputs", "daily", "always"] | None = None
+    """When to rebuild: if an input changes, on each new date too, or on every run. By default its code decides."""
+    keeps_history: Truthy = False
+    """Its rows cannot be rebuilt, so its table outlives it. By default true if incremental or a snapshot."""
+
+    @model_validator(mode="after")
+    def _lookback_has_a_period(self) -> Self:
+        if self.lookback and not self.period:
+            raise ValueError("it has a lookback but no period. Add `period: <column>`.")
+        return self
+
+
+class ModelSettings(SourceSettings):
+    """`meta.weir` of a model, seed or snapshot."""
+
+    trust_lookback: Flag = False
+    """Build by period on your word, where weir cannot prove from the SQL that the lookback is enough."""
+    serving: Truthy = False
+    """People read this model, so drills ask whether a fault reaches it."""
+    release: Release | None = None
+    """Who outside the warehouse may have the model."""
+    lineage: DeclaredLineage | None = None
+    """The edges of outputs that weir cannot trace. The model needs an `owner`."""
+    transform: Unchecked = None
+    """The transform that the model was made from. weir sets it."""
+    tenant: Unchecked = None
+    """That transform's `tenant`. weir sets it."""
+
+
+class LandingSettings(_AnyTable):
+    """`meta.weir` of a table of the source `landing`."""
+
+    period: Name | None = None
+    """The column that holds each row's period. A changed file then rebuilds only the periods that it holds."""
+    key: OneOrList[Name] = []
+    """The columns that identify a row, for the duplicate checks."""
+    measure: Name | None = None
+    """The numeric column that drills corrupt. By default it is inferred."""
+    group: Name | None = None
+    """The column by which drills choose the rows to corrupt. By default it is inferred."""
+    separator: Separator | None = None
+    """The one character between fields, or `tab`. By default it is detected."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. By default it is inferred from the values."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of a date's parts. By default it is inferred from the values."""
+    encoding: Encoding | None = None
+    """The files' encoding, such as `cp1251`. A byte-order mark overrules it."""
+    sheet: Name | None = None
+    """The sheet to read in a workbook. By default the one with data, or with the declared columns."""
+    header_row: Count | None = None
+    """The header's row, from 1, which is otherwise detected. With 0 the declared columns are taken in order."""
+    footer_rows: Count = 0
+    """The number of rows to leave out at the end of each file."""
+    null_values: OneOrList[Name] = []
+    """Texts that mean NULL, such as `["n/a", "-"]`."""
+    trim: Flag = True
+    """Whether to remove the spaces around each cell."""
+    rename: dict[Name, Name] = {}
+    """The column that each header stands for."""
+    optional: OneOrList[Name] = []
+    """The columns that a file may lack or bring."""
+    max_quarantined_share: float = Field(default=0.0, strict=True, ge=0, le=1)
+    """The share of a period's rows up to which quarantine only warns."""
+    severity: dict[InputCheck, Severity] = {}
+    """The severity of each input check, in place of its usual one."""
+    freshness: dict[str, Any] | None = None
+    """`loaded_at_field`, `warn_after` and `error_after`, as in dbt. The source's own `freshness` overrules it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        """A key that is left empty counts as not written, unless that would leave the table public."""
+        if not isinstance(data, dict):
+            return data
+        optional = cls.model_fields.keys() - {"classification"}
+        return {key: value for key, value in data.items() if value is not None or key not in optional}
+
+
+class CheckSettings(Settings):
+    """`meta.weir` of a dbt data test."""
+
+    skip_when_empty: Truthy = False
+    """Leave the test out while its table has no rows."""
+    classification: Unchecked = None
+    """Not read. dbt copies it from the tested column."""
+
+
+class ProjectSettings(Settings):
+    """`vars.weir`, in dbt_project.yml or in `--vars`."""
+
+    keep_generations: Annotated[int, Field(strict=True, ge=1), expects("a number from 1 up")] = 3
+    """How many generations to keep. Older ones are pruned."""
+    settle_seconds: Annotated[float, expects("a number of seconds")] = 10
+    """How long landing files must stay unchanged before the sensor starts a run."""

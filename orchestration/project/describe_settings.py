@@ -1,0 +1,134 @@
+"""Validates a project's `meta.weir` and `vars.weir`, and reports each key that weir would not act on."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from orchestration.config.settings import (
+    CheckSettings,
+    ColumnSettings,
+    LandingSettings,
+    Level,
+    ModelSettings,
+    ProjectSettings,
+    SourceSettings,
+)
+from orchestration.config.validation import M, validate
+from orchestration.config.yaml import Place
+from orchestration.core.problems import Problem, Problems
+from orchestration.core.project import Check, Node
+from orchestration.errors import WeirError
+
+
+def validated(model: type[M], given: Any, owner: str, place: str) -> M:
+    """Validate the keys of a `meta.weir` that the model has, and skip any others."""
+    if isinstance(given, dict):
+        given = {key: value for key, value in given.items() if key in model.model_fields}
+    return validate(model, {} if given is None else given, Place(place, 0), f"meta.weir of {owner}")
+
+
+def landing_settings(given: Any, table: str, place: str) -> dict[str, Any]:
+    """Validate a landing table's settings, refusing any unknown key, and return those that landing reads."""
+    settings = validate(
+        LandingSettings, {} if given is None else given, Place(place, 0), f"meta.weir of {table}"
+    )
+    return settings.model_dump(exclude_unset=True, exclude={"owner", "classification"})
+
+
+def column_classifications(node: Node) -> dict[str, Level]:
+    """Return the classification of each column that declares one."""
+    found: dict[str, Level] = {}
+    for name, column in node.columns.items():
+        if (given := (column.get("meta") or {}).get("weir")) is not None:
+            settings = validated(ColumnSettings, given, f"{node.name}.{name}", node.path)
+            if "classification" in given:
+                found[name.strip().strip('"')] = settings.classification
+    return found
+
+
+def apply_settings(node: Node, problems: Problems) -> None:
+    """Validate the settings of the node and of its columns, and copy them to the node's fields."""
+    given, model = node.meta.get("weir"), SourceSettings if node.is_source else ModelSettings
+    with problems.collecting(node.name):
+        if node.origin == "landing":
+            landing = landing_settings(given, node.name, node.path)
+            node.period, node.grain = landing.get("period"), landing.get("grain", node.grain)
+        else:
+            settings = validated(model, given, node.name, node.path)
+            node.period = None if node.origin == "external" else settings.period
+            node.grain, node.lookback, node.refresh = settings.grain, settings.lookback, settings.refresh
+            if "keeps_history" in settings.model_fields_set:
+                node.keeps_history = settings.keeps_history
+    with problems.collecting(node.name):
+        column_classifications(node)
+    metas = {f"{node.name}.{name}": column["meta"] for name, column in node.columns.items()}
+    for owner, meta in ({node.name: node.meta} | metas).items():
+        _refuse_misspelt_section(problems, meta, owner, node)
+        if owner in metas or node.origin != "landing":
+            known = (ColumnSettings if owner in metas else model).model_fields
+            _note_unknown_keys(
+                problems, meta.get("weir"), known, f"meta.weir of {owner}", node.name, node.path
+            )
+
+
+def project_settings(given: Any, project_name: str, problems: Problems) -> dict[str, Any]:
+    """Validate `vars.weir`, and return every setting, with its default if it is not given or not valid."""
+    settings = ProjectSettings().model_dump()
+    if not isinstance(given, dict):
+        cause, fix = f"The variable `weir` is {given!r}.", "Give a mapping: {keep_generations: 5}."
+        problems.add(Problem(None, cause, fix, True, "vars"))
+        return settings
+    for key in filter(given.__contains__, ProjectSettings.model_fields):
+        try:
+            settings[key] = getattr(
+                validate(ProjectSettings, {key: given[key]}, Place("vars", 0), "vars.weir"), key
+            )
+        except WeirError as error:
+            # Only the sensor reads settle_seconds, so a wrong one stops no run.
+            problems.add(Problem(None, error.cause, error.fix, key != "settle_seconds", error.place))
+    # In a project that is itself named weir, this is also where its own variables are scoped.
+    if project_name != "weir":
+        _note_unknown_keys(problems, given, settings, "vars.weir", None, "vars")
+    return settings
+
+
+def note_unread_settings(checks: list[Check], exposures: Iterable[Any], problems: Problems) -> None:
+    """Report the keys of tests and of dbt's exposures that weir does not read."""
+    for check in checks:
+        where = f"meta.weir of the test {check.name}"
+        _note_unknown_keys(
+            problems, check.meta.get("weir"), CheckSettings.model_fields, where, check.model, check.path
+        )
+    for exposure in exposures:
+        where = f"meta.weir of the exposure {exposure.name}"
+        _note_unknown_keys(problems, exposure.meta.get("weir"), (), where, None, exposure.original_file_path)
+
+
+def _note_unknown_keys(
+    problems: Problems, given: Any, known: Collection[str], where: str, model: str | None, place: str
+) -> None:
+    """Refuse a near miss of a known key, since its author relies on it. Any other only gets a notice."""
+    for key in (str(key) for key in given if key not in known) if isinstance(given, dict) else ():
+        meant = get_close_matches(key.lower().replace("-", "_"), known, n=1, cutoff=0.7)
+        if meant and key not in ModelSettings.model_fields:
+            problems.add(
+                Problem(model, f"{where}: unknown key '{key}'.", f"Did you mean '{meant[0]}'?", True, place)
+            )
+        else:
+            cause = f"{where} has the key '{key}', which weir does not act on there."
+            problems.add(
+                Problem(model, cause, f"It reads: {', '.join(sorted(known)) or 'no key'}.", False, place)
+            )
+
+
+def _refuse_misspelt_section(problems: Problems, meta: dict[str, Any], owner: str, node: Node) -> None:
+    """Refuse settings under a key such as `wier` or `Weir`, where nothing would read them."""
+    for key, value in meta.items():
+        is_near = key != "weir" and sorted(key.lower()) == sorted("weir")
+        if (
+            is_near
+            and isinstance(value, dict)
+            and value.keys() & {*ModelSettings.model_fields, "skip_when_empty"}
+        ):
+            cause = f"meta of {owner}: unknown key '{key}'."
+            problems.add(Problem(node.name, cause, "Did you mean 'weir'?", True, node.path))
