@@ -83,13 +83,13 @@ def restrict(graph: Graph, names: Iterable[str]) -> dict[str, list[str]]:
 
 
 @dataclass
-class Audit:
+class OrderAudit:
     violations: list[tuple[str, str]]
     """Edges whose reader comes too early, or whose parent is left out."""
     affected: list[str]
 
 
-def audit(parents: Graph, kept_order: Sequence[str]) -> Audit:
+def audit(parents: Graph, kept_order: Sequence[str]) -> OrderAudit:
     """Find what a hand-kept build order gets wrong among the models that it names."""
     for name, count in Counter(kept_order).items():
         if name not in parents:
@@ -103,4 +103,4 @@ def audit(parents: Graph, kept_order: Sequence[str]) -> Audit:
         if reader in position and position.get(parent, len(position)) > position[reader]
     ]
     affected = reach(invert(parents), {reader for _, reader in violations})
-    return Audit(violations, [name for name in parents if name in affected and name in position])
+    return OrderAudit(violations, [name for name in parents if name in affected and name in position])

@@ -6,7 +6,7 @@ __all__ = ["column_lineage"]
 
 
 def column_lineage(sql: str, schema: dict[str, dict[str, str]]) -> dict[str, Any]:
-    """The lineage of one DuckDB query over `{table: {column: type}}`.
+    """Trace one DuckDB query over `{table: {column: type}}`.
 
     Returns OpenLineage's `columnLineage` facet (`fields` and `dataset`) plus `unknown`, which gives the
     reason for each output that could not be traced. Such an output is left out of `fields`.

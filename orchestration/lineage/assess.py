@@ -1,6 +1,6 @@
-"""Lineage's part in a run: the candidate's graph, its classifications, and the checks on them."""
+"""Builds and classifies the field graph of a ledger, and evaluates the checks that rest on it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from orchestration.core.checks import CheckResult, CheckSpec
 from orchestration.core.folder import WorkspaceFolder
@@ -11,7 +11,7 @@ from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage import gate
 from orchestration.lineage.build import Activity, GraphBuilder
 from orchestration.lineage.classification import PUBLIC, classify, strictest
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.placement import Placement
 from orchestration.lineage.reading import read_governance, table_settings
 from orchestration.lineage.release import checked_release, decisions, masking_reviews
@@ -29,7 +29,7 @@ class Assessment:
 
 
 def _share_classifications(project: Project, settings: dict[str, TableSettings]) -> None:
-    """Where two sources declare one table, what either says of it holds for both."""
+    """Give two sources that declare one table the stricter of their classifications."""
     names = TableNames(project.nodes, project.profile)
     for node in project.sources:
         twins = [settings[twin.name] for twin in names.declarations(node)]
@@ -48,7 +48,7 @@ def _share_classifications(project: Project, settings: dict[str, TableSettings])
 
 
 class Assessor:
-    """Making one reads and validates every setting, so that a mistake is found before anything is built."""
+    """Assesses one project. It validates every setting when it is made, before anything is built."""
 
     def __init__(self, workspace: WorkspaceFolder, project: Project) -> None:
         self._workspace, self._project = workspace, project
@@ -60,27 +60,19 @@ class Assessor:
     def specs(self) -> list[CheckSpec]:
         return self._placement.specs()
 
-    def assess(
-        self,
-        ledger: Ledger,
-        database: Database,
-        activity: Activity,
-    ) -> Assessment:
-        previous = FieldGraph(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
+    def assess(self, ledger: Ledger, database: Database, activity: Activity) -> Assessment:
+        previous = FieldGraph.stored_in(ledger)
         tracer = Tracer(self._project, ledger, database, self._workspace.project_dir)
         graph = GraphBuilder(self._project, ledger, tracer, activity, previous).build(self._settings)
         for name, own in self._settings.items():
             self._require_classified_columns(graph, name, own)
-        unknown = {
-            need.model: need for need in classify(graph, self._settings, self._governance.reviews, previous)
-        }
+        needs = classify(graph, self._settings, self._governance.reviews, previous)
+        unknown = {need.model: need for need in needs}
         graph.document |= {
-            "reviews": [need.to_json() for need in unknown.values()],
+            "reviews": [asdict(need) for need in needs],
             "releases": {},
             "decisions": [],
-        }
-        graph.document["audiences"] = {
-            name: a.clearance for name, a in self._governance.policy.audiences.items()
+            "audiences": {name: a.clearance for name, a in self._governance.policy.audiences.items()},
         }
         checks = []
         for name in dict.fromkeys([*self._placement.after_restricted, *unknown]):
@@ -94,7 +86,7 @@ class Assessor:
         return Assessment(graph, checks + self._graph_checks(graph))
 
     def _graph_checks(self, graph: FieldGraph) -> list[CheckResult]:
-        """The fixtures and the coverage. A fixture waits until every table that it names has been built."""
+        """Check the fixtures and the coverage. A fixture waits until every table that it names has been built."""
         checks = []
         waiting = graph.document["waiting_fixtures"] = []
         for name, fixture in self._governance.fixtures.items():
@@ -114,9 +106,9 @@ class Assessor:
         reviews = masking_reviews(graph, name, release, self._governance)
         document = graph.document
         document["releases"][name] = stored = release.model_dump()
-        document["reviews"] += [need.to_json() for need in reviews.values()]
+        document["reviews"] += [asdict(need) for need in reviews.values()]
         document["decisions"] += [
-            d.to_json() for d in decisions(graph, name, release, reviews, self._governance)
+            asdict(d) for d in decisions(graph, name, release, reviews, self._governance)
         ]
         checks = [gate.result(gate.RESTRICTED_RELEASE, name, gate.release_problems(release, reviews))]
         if release.small_groups:
@@ -124,13 +116,12 @@ class Assessor:
         return checks
 
     def _require_classified_columns(self, graph: FieldGraph, name: str, own: TableSettings) -> None:
-        """A classification of a column that is not there would protect nothing, in silence."""
+        """Refuse to classify a column that the table lacks, which would protect nothing."""
         if name not in graph or graph.table(name).rule not in ("", self._project.nodes[name].rule):
             return
         columns = graph.table(name).columns
-        present = {column.lower() for column in columns}
         for column, level in own.columns.items():
-            if level != PUBLIC and column.lower() not in present:
+            if level != PUBLIC and graph.table(name).column_named(column) is None:
                 raise WeirError(
                     f"{name}.{column} is classified as {level}, but the table has no such column.",
                     place=self._project.nodes[name].path,

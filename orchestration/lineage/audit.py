@@ -1,4 +1,4 @@
-"""The audit trail of a generation, as one JSON document."""
+"""Gathers the audit trail of a generation, as one JSON document."""
 
 from typing import Any
 
@@ -9,12 +9,11 @@ from orchestration.engines.choose import open_warehouse
 from orchestration.engines.journal import JournalEntry
 from orchestration.lineage import gate, small_groups
 from orchestration.lineage.coverage import coverage
-from orchestration.lineage.edges import DIRECT
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import downstream, upstream
 from orchestration.lineage.reading import read_governance
 from orchestration.lineage.settings import Fixture, Governance
-from orchestration.lineage.stored import graph_of, provenance
+from orchestration.lineage.stored import graph_of
 
 _DECIDED_IN_THE_RUN = (gate.UNKNOWN_REVIEWED, gate.RESTRICTED_RELEASE, small_groups.CHECK)
 
@@ -22,7 +21,7 @@ _DECIDED_IN_THE_RUN = (gate.UNKNOWN_REVIEWED, gate.RESTRICTED_RELEASE, small_gro
 def audit_trail(
     workspace: WorkspaceFolder, ledger: Ledger, min_coverage: float | None = None
 ) -> dict[str, Any]:
-    """Under `gate`, the fixtures and the coverage are judged by the project's files as they are now."""
+    """Answer `weir lineage`. Its `gate` judges fixtures and coverage by the project's files as they are now."""
     graph, governance = graph_of(ledger), read_governance(workspace)
     minimum = governance.policy.min_coverage if min_coverage is None else min_coverage
     judged, covered = _gate(graph, ledger, governance, minimum), coverage(graph)
@@ -73,9 +72,9 @@ def _gate(
 def _edges(graph: FieldGraph) -> list[dict[str, Any]]:
     return [
         {
-            "input": graph.label((edge.table, edge.column)),
+            "input": graph.label(edge.source),
             "output": graph.label((table.name, name)),
-            "type": "DIRECT" if edge.subtype in DIRECT else "INDIRECT",
+            "type": edge.type,
             "subtype": edge.subtype or "ROWS",
             "masking": edge.masking,
             "declared": table.is_declared(name),
@@ -86,21 +85,18 @@ def _edges(graph: FieldGraph) -> list[dict[str, Any]]:
 
 
 def _reviewed_impact(graph: FieldGraph, ledger: Ledger, fixtures: list[Fixture]) -> list[dict[str, Any]]:
-    """Forward from each field that has a fixture, and backward from each column that is released."""
+    """Search forward from each field that has a fixture, and backward from each column that is released."""
     starts = dict.fromkeys(filter(None, (graph.find_field(fixture.field) for fixture in fixtures)))
     answers = [downstream(graph, start) for start in starts]
     for model in graph.document["releases"]:
-        for column in graph.table(model).columns:
-            answer = upstream(graph, (model, column))
-            answer["made_by"] = provenance(ledger, graph, answer.pop("tables"))
-            answers.append(answer)
+        answers += [upstream(graph, ledger, (model, column)) for column in graph.table(model).columns]
     return sorted(answers, key=lambda answer: (answer["direction"], answer["field"]))
 
 
 def _check(check: CheckResult) -> dict[str, Any]:
-    detail = check.failures[0].detail if check.failures else check.unknown
-    about = {"name": check.name, "model": check.model, "severity": check.severity, "passed": check.passed}
-    return about | {"blocking": bool(check.blocking), "detail": detail or check.observed}
+    """Give a check's JSON form. Where it has no failure to describe, its `detail` is what it observed."""
+    stored = check.to_json()
+    return stored | {"detail": stored["detail"] or check.observed}
 
 
 def _run(entry: JournalEntry, ledger: Ledger) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The field graph of a candidate. A table is extracted again only when its rule or its inputs change."""
+"""Builds the field graph of a ledger's tables. A table is extracted again only when its rule or its inputs change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,11 +12,11 @@ from orchestration.errors import WeirError
 from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.hidden_logic import may_hide_logic, why_opaque
 from orchestration.lineage.materialized import as_materialized
 from orchestration.lineage.settings import Declared, TableSettings
 from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
+from orchestration.project.hidden_logic import may_hide_logic, why_opaque
 
 
 @dataclass
@@ -30,6 +30,8 @@ class Activity:
     input_checks: list[CheckSpec] = field(default_factory=list)
     relations: dict[str, str] = field(default_factory=dict)
     """The relation of each table before the run, by the name that it then had."""
+    emitted: Mapping[str, Declared] = field(default_factory=dict)
+    """By model, the edges that a Python step reported when it last ran."""
 
 
 class GraphBuilder:
@@ -42,8 +44,7 @@ class GraphBuilder:
         previous: FieldGraph | None,
     ) -> None:
         self._project, self._ledger, self._tracer = project, ledger, tracer
-        self._activity, self._executed = activity, activity.executed
-        self._previous = previous or FieldGraph.of([])
+        self._activity, self._previous = activity, previous or FieldGraph.of([])
 
     def build(self, settings: Mapping[str, TableSettings]) -> FieldGraph:
         tables: dict[str, TableLineage] = {}
@@ -73,22 +74,21 @@ class GraphBuilder:
         )
 
     def _declaration(self, node: Node, settings: TableSettings) -> Declared | None:
-        """The owner's, or else the one that a transform's Python step emitted when it ran."""
+        """Give the edges that the owner declares, or else those that the model's Python step emitted."""
         if settings.lineage and not node.owner:
             cause = f"meta.weir.lineage of {node.name}: only an owner can declare edges."
             raise WeirError(cause, place=node.path, fix="Add `owner: <team>` under meta.weir.")
-        emitted = self._ledger.documents.get("runners", {}).get("lineage", {}).get(node.name)
-        return settings.lineage or (Declared(**emitted) if emitted else None)
+        return settings.lineage or self._activity.emitted.get(node.name)
 
     def _columns(self, name: str) -> dict[str, str]:
         return dict(self._tracer.columns(name))
 
     def _earlier_columns(self, name: str) -> dict[str, str]:
-        """Of a file that only a table traced in an earlier run reads."""
+        """Recall the columns of a file whose readers were all traced in an earlier run."""
         return {} if name in self._project.nodes or "/" not in name else self._previous.table(name).columns
 
     def _key(self, rule: str, tables: list[str]) -> str:
-        """Edges name the tables that they lead from, so a renamed one changes this too."""
+        """Hash all that a query's edges depend on, which includes the names of the tables that it reads."""
         read = {name: list(self._columns(name).items()) for name in tables}
         places = [self._project.nodes[name].relation for name in tables]
         return digest(EXTRACTOR, rule, read, places, self._tracer.macros_version)
@@ -98,29 +98,21 @@ class GraphBuilder:
         if node.is_source or node.kind == "seed":
             return replace(table, is_source=True)
         stored = self._ledger.tables[node.name]
-        before = self._previous.table(node.name)
-        was_built = node.unique_id in self._executed
-        before = self._under_todays_names(before)
+        before = self._under_todays_names(self._previous.table(node.name))
         key = self._key(digest(node.rule, node.definition.version), [node.name, *node.parents])
-        if (
-            before.key
-            and not was_built
-            and not (before.key != key and self._is_retraceable(node, stored, before))
-        ):
-            table = replace(before, owner=node.owner, declared=Traced(), classes={})
+        needs_tracing = not before.key or node.unique_id in self._activity.executed
+        if needs_tracing or (before.key != key and self._is_retraceable(node, stored, before)):
+            cached = before.extracted if before.key == key else None
+            table.extracted = self._extract(node, list(table.columns), cached)
+            table.reads, table.rule, table.key = node.parents, node.rule, key
+            table.code = node.rule if node.language == "sql" else digest(node.raw_code.split())
         else:
-            code = node.rule if node.language == "sql" else digest(node.raw_code.split())
-            extracted = self._extract(
-                node, list(table.columns), before.extracted if before.key == key else None
-            )
-            table = replace(
-                table, extracted=extracted, reads=node.parents, rule=node.rule, code=code, key=key
-            )
+            table = replace(before, owner=node.owner, declared=Traced(), classes={})
         table.earlier = self._earlier(stored, table.rule, before)
         return table
 
     def _under_todays_names(self, before: TableLineage) -> TableLineage:
-        """Lineage from an earlier run, whose edges follow renamed tables. A dead edge carries no classification."""
+        """Point an earlier run's edges at tables since renamed, or they would stop carrying classifications."""
         if not (gone := before.inputs & self._renamed.keys()):
             return before
         names = {name: self._renamed[name] for name in gone}
@@ -153,13 +145,15 @@ class GraphBuilder:
         varies = node.sql is None or node.keeps_history
         if cached and not varies:
             return cached
-        texts = dict.fromkeys(filter(None, [node.sql, varies and self._executed.get(node.unique_id)]))
-        found = [self._tracer.trace(str(sql), outputs, partial(as_materialized, node)) for sql in texts]
+        executed = self._activity.executed.get(node.unique_id) if varies else None
+        texts = dict.fromkeys(sql for sql in (node.sql, executed) if sql)
+        found = [self._tracer.trace(sql, outputs, partial(as_materialized, node)) for sql in texts]
         if not found and not cached:
             return Traced.opaque(outputs, "Its SQL is compiled only when it is built. Run `weir run --full`.")
         return reduce(Traced.merged, [*found, *([cached] if cached else [])])
 
     def _earlier(self, stored: Table, rule: str, before: TableLineage) -> dict[str, Traced]:
+        """Keep the lineage of each earlier rule version whose rows may still be in the table."""
         known = before.earlier | ({before.rule: before.extracted} if before.key else {})
         holds_old_rows = stored.keeps_history and stored.first_rule != rule
         in_use = stored.rules
@@ -178,7 +172,7 @@ class GraphBuilder:
         before = self._previous_checks.get((check.model, check.name))
         if before and before.key == key and before.traced:
             return before
-        sql = self._executed.get(check.unique_id)
+        sql = self._activity.executed.get(check.unique_id)
         return CheckLineage(
             check.name, check.model, check.parents, self._tracer.trace(sql) if sql else None, key
         )

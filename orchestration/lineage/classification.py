@@ -1,25 +1,25 @@
-"""How a classification flows, and which reviews it calls for.
+"""Classifies each column by its inputs, and finds the reviews that restricted columns call for.
 
-It flows along every edge into a column, whatever the subtype and through any hash or count. It does not flow
-along edges into a table's rows, or one join on a customer's key would restrict every column after it.
+A classification flows along every edge into a column, whatever the subtype and through any hash or count. It
+does not flow along edges into a table's rows, or one join on a customer's key would restrict every column after it.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.core.storage import digest
-from orchestration.lineage.edges import IDENTITY, ROWS
-from orchestration.lineage.graph import Field, FieldGraph
+from orchestration.lineage.edges import IDENTITY, ROWS, Field
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Review, TableSettings
 from orchestration.lineage.tables import TableLineage
-from orchestration.lineage.traversal import Search
+from orchestration.lineage.traversal import FieldSearch
 
 PUBLIC, INTERNAL, RESTRICTED = LEVELS = ("public", "internal", "restricted")
 
 
 @dataclass
-class Requirement:
+class NeededReview:
     """A review that is needed, and the one that was given."""
 
     kind: str
@@ -36,8 +36,8 @@ class Requirement:
     outdated: bool = False
     """There is a review, of another version."""
 
-    def settle(self, reviews: Iterable[Review]) -> None:
-        """An unknown output is reviewed by its owner, and by nobody else."""
+    def find_among(self, reviews: Iterable[Review]) -> None:
+        """Find this review among those given. Only its owner's review counts for an unknown output."""
         given = [r for r in reviews if r.kind == self.kind and r.subject.lower() == self.subject.lower()]
         if self.kind == "unknown":
             given = [review for review in given if self.owner and review.by.lower() == self.owner.lower()]
@@ -45,9 +45,6 @@ class Requirement:
         shown = {"by", "on", "reason", "clears"}
         self.review = valid.model_dump(mode="json", by_alias=True, include=shown) if valid else None
         self.outdated = bool(given) and valid is None
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def strictest(levels: Iterable[str]) -> str:
@@ -63,7 +60,7 @@ def classify(
     settings: Mapping[str, TableSettings],
     reviews: list[Review],
     previous: FieldGraph | None = None,
-) -> list[Requirement]:
+) -> list[NeededReview]:
     """Set the `classes` of every table. Returns the reviews that unknown outputs need."""
     required = []
     for table in graph:
@@ -76,7 +73,7 @@ def classify(
         if table.traced.unknown:
             need = _unknown_review(graph, table)
             if need:
-                need.settle(reviews)
+                need.find_among(reviews)
                 required.append(need)
             cleared = {name.lower() for name in need.review["clears"]} if need and need.review else set()
             readable = {level for name in table.inputs for level in graph.table(name).classes.values()}
@@ -92,10 +89,11 @@ def classify(
 
 
 def _raise_to_inputs(graph: FieldGraph, table: TableLineage, previous: FieldGraph | None) -> bool:
+    """Raise each column's class to its strictest input's. Returns whether another pass could raise more."""
     before = dict(table.classes)
     for name, edge in table.traced.inputs():
         if name in table.classes and edge.column != ROWS:
-            level = level_of(graph, (edge.table, edge.column))
+            level = level_of(graph, edge.source)
             if previous and edge.column not in graph.table(edge.table).columns:
                 # The input has gone, but what was made from it has not been rebuilt.
                 level = level_of(previous, (table.name, name))
@@ -104,34 +102,35 @@ def _raise_to_inputs(graph: FieldGraph, table: TableLineage, previous: FieldGrap
     return table.classes != before and table.name in table.inputs
 
 
-def _unknown_review(graph: FieldGraph, table: TableLineage) -> Requirement | None:
+def _unknown_review(graph: FieldGraph, table: TableLineage) -> NeededReview | None:
+    """Give the review that a table's unknown outputs need, if a restricted field could reach them."""
     inputs = [graph.table(name) for name in sorted(table.inputs - {table.name})]
-    search = Search(graph.backward)
-    reached = search.start((each.name, column) for each in inputs for column in (*each.columns, ROWS))
+    readable = ((each.name, column) for each in inputs for column in (*each.columns, ROWS))
+    reached = FieldSearch(graph.backward, readable).via
     restricted = [field for field in reached if level_of(graph, field) == RESTRICTED]
     if not restricted:
         return None
     outputs = sorted(table.traced.unknown)
     covers = digest(table.code, outputs, _definitions(graph, restricted))
     labels = sorted(map(graph.label, restricted))
-    return Requirement("unknown", table.name, table.name, covers, table.rule, labels, table.owner, outputs)
+    return NeededReview("unknown", table.name, table.name, covers, table.rule, labels, table.owner, outputs)
 
 
-def masking_review(graph: FieldGraph, field: Field, audiences: list[str]) -> Requirement:
-    """The review of a restricted column in a released model: of its rules, its making and who may see it."""
+def masking_review(graph: FieldGraph, field: Field, audiences: list[str]) -> NeededReview:
+    """Give the review that a released, restricted column needs. It covers its rules, inputs and audiences."""
     table = graph.table(field[0])
 
     def restricted_inputs(output: Field) -> list[tuple[Field, str]]:
         return [step for step in graph.backward(output) if level_of(graph, step[0]) == RESTRICTED]
 
-    restricted = Search(restricted_inputs).start([field])
+    restricted = FieldSearch(restricted_inputs, [field]).via
     covers = digest(table.rule, sorted(table.earlier), _definitions(graph, restricted), sorted(audiences))
     origins = sorted(graph.label(f) for f in restricted if not restricted_inputs(f)) or [graph.label(field)]
-    return Requirement("masking", graph.label(field), table.name, covers, table.rule, origins, table.owner)
+    return NeededReview("masking", graph.label(field), table.name, covers, table.rule, origins, table.owner)
 
 
 def _definitions(graph: FieldGraph, fields: Iterable[Field]) -> list[Any]:
-    """How each field is made. One that is only passed on is unchanged by other edits to its model."""
+    """Describe how each field is made. One that is only passed on is unchanged by other edits to its model."""
     described = []
     for name, column in sorted(fields):
         table = graph.table(name)
@@ -139,7 +138,7 @@ def _definitions(graph: FieldGraph, fields: Iterable[Field]) -> list[Any]:
         if table.is_source:
             how: Any = table.columns[column]
         elif edges is not None and all(edge.subtype == IDENTITY for edge in edges):
-            how = [edge[:2] for edge in edges]
+            how = [edge.source for edge in edges]
         else:
             how = table.code
         described.append([name, column, how])

@@ -1,4 +1,4 @@
-"""How much of the project's lineage is known."""
+"""Measures how much of the project's lineage is known."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from orchestration.lineage.edges import ROWS
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import describe_unknown, unknown_fields
-from orchestration.lineage.traversal import Search
+from orchestration.lineage.traversal import FieldSearch
 
 
 @dataclass
@@ -41,10 +41,12 @@ class Coverage:
 
 
 def coverage(graph: FieldGraph) -> Coverage:
-    """An output is unknown if it could not be traced, or is made from one that could not."""
+    """Count the outputs. One is unknown if it could not be traced, or is made from one that could not."""
     models = [table for table in graph if not table.is_source]
-    search = Search(lambda field: [step for step in graph.forward(field) if step[0][1] != ROWS])
-    search.start(field for table in models for field in unknown_fields(graph, table.name))
+    untraced = (field for table in models for field in unknown_fields(graph, table.name))
+    search = FieldSearch(
+        lambda field: [step for step in graph.forward(field) if step[0][1] != ROWS], untraced
+    )
     outputs = [(table.name, column) for table in models for column in table.columns]
     return Coverage(
         outputs=len(outputs),

@@ -1,4 +1,4 @@
-"""Edges that an owner declares for outputs that can't be extracted."""
+"""Reads the edges that an owner declares for outputs that can't be extracted."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from orchestration.lineage.tables import TableLineage
 
 
 def declared_edges(given: Declared, table: TableLineage, parents: list[TableLineage], place: str) -> Traced:
-    """Raises a WeirError for a declaration that names what the model does not have or read."""
+    """Turn a declaration into edges. Raises a WeirError if it names what the model does not have or read."""
     inputs = FieldGraph.of(parents)
 
     def refuse(cause: str, fix: str | None) -> WeirError:
@@ -37,9 +37,9 @@ def declared_edges(given: Declared, table: TableLineage, parents: list[TableLine
         raise refuse(
             f"{direct[0].subtype} is not a way to decide rows.", "Use FILTER, JOIN, GROUP_BY or SORT."
         )
-    names = {name.lower(): name for name in table.columns}
-    for name in given.columns:
-        if name.lower() not in names:
+    fields = {}
+    for name, listed in given.columns.items():
+        if (column := table.column_named(name)) is None:
             raise refuse(f"the model has no column '{name}'.", did_you_mean(name, table.columns))
-    fields = {names[name.lower()]: edges(listed) for name, listed in given.columns.items()}
+        fields[column] = edges(listed)
     return Traced(fields, sorted([*rows, *(Edge(parent.name, ROWS, ROWS) for parent in parents)]))

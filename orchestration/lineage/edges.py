@@ -31,9 +31,12 @@ ROWS = ""
 UNNAMED = "*"
 """Stands for outputs whose names can't be told."""
 
+Field = tuple[str, str]
+"""A table, and a column or `ROWS`."""
+
 
 class Edge(NamedTuple):
-    """An input of an output."""
+    """One input of an output, and the way in which it affects it."""
 
     table: str
     column: str
@@ -41,24 +44,34 @@ class Edge(NamedTuple):
     masking: bool = False
     """The value was hashed or counted on the way. This is a description, not a permission."""
 
+    @property
+    def source(self) -> Field:
+        return self.table, self.column
+
+    @property
+    def type(self) -> str:
+        return "DIRECT" if self.subtype in DIRECT else "INDIRECT"
+
 
 @dataclass
 class Traced:
+    """The lineage of one query."""
+
     fields: dict[str, list[Edge]] = field(default_factory=dict)
     """The inputs of each output that could be traced."""
     rows: list[Edge] = field(default_factory=list)
     """The inputs that decide the rows, and so affect every output."""
     unknown: dict[str, str] = field(default_factory=dict)
-    """Why each other output could not be."""
+    """For each other output, why it could not be traced."""
     rows_unknown: str | None = None
-    """Why the rows could not be. Then no output could."""
+    """Why the inputs of the rows could not be traced. If this is set, every output is unknown."""
 
     @classmethod
     def opaque(cls, outputs: list[str], reason: str) -> "Traced":
         return cls(unknown=dict.fromkeys(outputs or [UNNAMED], reason), rows_unknown=reason)
 
     def merged(self, other: "Traced") -> "Traced":
-        """The lineage of a table that both queries have written to. What either can't tell is unknown."""
+        """Give the lineage of a table that both queries wrote to. What either can't tell is unknown."""
         unknown = other.unknown | self.unknown
         fields = {
             name: sorted({*self.fields.get(name, ()), *other.fields.get(name, ())})
@@ -77,7 +90,7 @@ class Traced:
         return Traced(fields, renamed(self.rows), self.unknown, self.rows_unknown)
 
     def inputs(self) -> Iterator[tuple[str, Edge]]:
-        """Every edge, with the column that it leads to, or `ROWS`."""
+        """Yield every edge, with the column that it leads to, or `ROWS`."""
         for name, edges in (*self.fields.items(), (ROWS, self.rows)):
             for edge in edges:
                 yield name, edge
@@ -92,10 +105,3 @@ class Traced:
             "unknown": self.unknown,
             "rows_unknown": self.rows_unknown,
         }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Traced":
-        fields = {name: [Edge(*edge) for edge in edges] for name, edges in stored["fields"].items()}
-        return cls(
-            fields, [Edge(*edge) for edge in stored["rows"]], stored["unknown"], stored["rows_unknown"]
-        )

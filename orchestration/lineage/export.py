@@ -1,24 +1,35 @@
-"""Writing what one audience may see of a generation, and nothing else."""
+"""Exports what one audience may see of a generation, and nothing else."""
 
 import json
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from orchestration.core.stored import require_format
+from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.engines.database import Database
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import Field, FieldGraph
+from orchestration.lineage.edges import ROWS, Field
+from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.impact import search_inputs
 from orchestration.lineage.small_groups import is_small
 from orchestration.lineage.stored import graph_of
-from orchestration.lineage.traversal import Search, subtypes
+from orchestration.lineage.traversal import subtypes
 from orchestration.sql import ident, literal
 
 MANIFEST = "manifest.json"
-FORMAT = 1
+
+
+class _ExportedModel(TypedDict):
+    file: str
+
+
+class _Manifest(TypedDict):
+    models: dict[str, _ExportedModel]
+
+
+_FORMAT = StoredFormat(_Manifest, 1, version_key="weir_export")
 
 
 def export(generation: Generation, audience: str, out: Path, file_format: str) -> dict[str, Any]:
@@ -42,7 +53,7 @@ def export(generation: Generation, audience: str, out: Path, file_format: str) -
             described = {column: _describe(graph, (model, column), audience, visible) for column in columns}
             models[model] = {"file": file.name, **written, "columns": described}
         manifest = {
-            "weir_export": FORMAT,
+            _FORMAT.version_key: _FORMAT.version,
             "audience": audience,
             "generation": ledger.generation,
             "models": models,
@@ -72,14 +83,13 @@ def _visible(graph: FieldGraph, audience: str) -> dict[str, list[str]]:
 
 
 def _require_replaceable(out: Path) -> None:
-    """An earlier export is replaced whole, so that nothing withdrawn since stays in it."""
+    """Refuse a folder that holds anything but an earlier export, since it is replaced whole."""
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-        require_format(manifest["weir_export"], FORMAT, out)
+        manifest = _FORMAT.load((out / MANIFEST).read_bytes(), out)
         own = {MANIFEST, *(model["file"] for model in manifest["models"].values())}
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, DamagedError):
         own = set()
     if not out.is_dir() or any(path.name not in own for path in out.iterdir()):
         fix = "Name a new folder, an empty one, or one that holds only an earlier export."
@@ -118,21 +128,16 @@ def _as_written(column: str, type_: str, file: Path) -> str:
 def _describe(
     graph: FieldGraph, field: Field, audience: str, visible: dict[str, list[str]]
 ) -> dict[str, Any]:
-    """Its type and its inputs. No path enters or passes through a field above the audience's clearance."""
+    """Give a column's type and inputs. No path enters a field that is above the audience's clearance."""
     cleared = {"public", graph.document["audiences"][audience]}
 
-    def may_be_named(table: str, column: str) -> bool:
+    def may_be_named(source: Field) -> bool:
+        table, column = source
         if table in graph.document["releases"] and column != ROWS and column not in visible.get(table, ()):
             return False
         return graph.table(table).classes.get(column, "public") in cleared
 
-    def step(current: Field) -> list[tuple[Field, str]]:
-        rows = [((field[0], ROWS), ROWS)] if current == field else []
-        return [
-            (source, subtype) for source, subtype in graph.backward(current) if may_be_named(*source)
-        ] + rows
-
-    search = Search(step)
-    reached = search.start([field])[1:]
+    search = search_inputs(graph, field, may_be_named)
+    reached = list(search.via)[1:]
     inputs = [{"field": graph.label(f), "via": subtypes(search.via[f])} for f in reached if f[1] != ROWS]
     return {"type": graph.table(field[0]).columns[field[1]], "inputs": inputs}

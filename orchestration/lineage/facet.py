@@ -1,9 +1,9 @@
-"""OpenLineage's `columnLineage` facet."""
+"""Writes OpenLineage's `columnLineage` facet."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
+from orchestration.lineage.edges import ROWS, Edge, Field, Traced
 
 PRODUCER = "pkg:pypi/dagster-weir"
 
@@ -23,20 +23,12 @@ def column_lineage_facet(traced: Traced, locate: Locate) -> dict[str, Any]:
 
 
 def _inputs(edges: Iterable[Edge], locate: Locate) -> list[dict[str, Any]]:
-    inputs: dict[tuple[str, str], dict[str, Any]] = {}
-    for table, column, subtype, masking in edges:
-        if column == ROWS:
-            continue
-        if (table, column) not in inputs:
-            namespace, name = locate(table)
-            inputs[table, column] = {
-                "namespace": namespace,
-                "name": name,
-                "field": column,
-                "transformations": [],
-            }
-        kind = "DIRECT" if subtype in DIRECT else "INDIRECT"
-        inputs[table, column]["transformations"].append(
-            {"type": kind, "subtype": subtype, "description": "", "masking": masking}
-        )
-    return list(inputs.values())
+    transformations: dict[Field, list[dict[str, Any]]] = {}
+    for edge in (edge for edge in edges if edge.column != ROWS):
+        described = {"type": edge.type, "subtype": edge.subtype, "description": "", "masking": edge.masking}
+        transformations.setdefault(edge.source, []).append(described)
+    inputs = []
+    for (table, column), found in transformations.items():
+        namespace, name = locate(table)
+        inputs.append({"namespace": namespace, "name": name, "field": column, "transformations": found})
+    return inputs

@@ -20,5 +20,5 @@ def files(workspace: WorkspaceFolder) -> list[Path]:
 
 
 def version(workspace: WorkspaceFolder) -> str:
-    """Changes with any edit there."""
+    """Hash the names and the contents of the folder's files."""
     return digest([(workspace.shown(path), path.read_bytes().hex()) for path in files(workspace)])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.periods import WHOLE
 from orchestration.core.storage import digest
-from orchestration.lineage.classification import Requirement
+from orchestration.lineage.classification import NeededReview
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.fixtures import broken_expectations
 from orchestration.lineage.graph import FieldGraph
@@ -38,9 +38,8 @@ def coverage_result(graph: FieldGraph, model: str, minimum: float) -> CheckResul
 def fixture_result(graph: FieldGraph, name: str, model: str, fixture: Fixture) -> CheckResult:
     checked = result(name, model, broken_expectations(graph, fixture))
     checked.threshold = f"as reviewed by {fixture.reviewed_by}"
-    if not any(
-        _table_of(graph, field) for field in (fixture.field, *fixture.reaches, *fixture.does_not_reach)
-    ):
+    named = (fixture.field, *fixture.reaches, *fixture.does_not_reach)
+    if not any(graph.find_table(text) or graph.find_table(text.rpartition(".")[0]) for text in named):
         checked.severity, checked.failures = "warn", []
         checked.unknown = (
             "None of the tables that it names exists. Delete the fixture if they have gone for good."
@@ -48,11 +47,7 @@ def fixture_result(graph: FieldGraph, name: str, model: str, fixture: Fixture) -
     return checked
 
 
-def _table_of(graph: FieldGraph, text: str) -> str | None:
-    return graph.find_table(text) or graph.find_table(text.rpartition(".")[0])
-
-
-def unknown_problem(need: Requirement) -> str:
+def unknown_problem(need: NeededReview) -> str:
     reaching = (
         f"{', '.join(need.restricted)} (restricted) may reach its unknown outputs {', '.join(need.outputs)}"
     )
@@ -62,7 +57,7 @@ def unknown_problem(need: Requirement) -> str:
     return f"{reaching}, and {state} its owner, {need.owner}. Record one with `weir review {need.subject}`"
 
 
-def release_problems(release: Release, reviews: Mapping[str, Requirement]) -> list[str]:
+def release_problems(release: Release, reviews: Mapping[str, NeededReview]) -> list[str]:
     problems = []
     for column, need in reviews.items():
         lacks = []
@@ -74,10 +69,7 @@ def release_problems(release: Release, reviews: Mapping[str, Requirement]) -> li
                 f"a {new}masking review of rule version {need.rule_version} (`weir review {need.subject}`)"
             )
         if lacks:
-            origin = (
-                ""
-                if need.restricted == [need.subject]
-                else f", as it is made from {', '.join(need.restricted)}"
-            )
+            is_derived = need.restricted != [need.subject]
+            origin = f", as it is made from {', '.join(need.restricted)}" if is_derived else ""
             problems.append(f"{need.subject} is restricted{origin}. It needs {' and '.join(lacks)}")
     return problems

@@ -1,23 +1,25 @@
 """The field graph of one generation, as its ledger stores it. A table is decoded only when it is visited."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
-from orchestration.core.stored import require_format
+from orchestration.core.ledger import Ledger
+from orchestration.core.stored import DamagedError, StoredFormat, require_format
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.lineage.edges import ROWS, Traced
+from orchestration.lineage.edges import ROWS, Field, Traced
 from orchestration.lineage.tables import CheckLineage, TableLineage
 
 DOCUMENT = "lineage"
 FORMAT = 1
+_TABLE, _CHECK = StoredFormat(TableLineage, FORMAT), StoredFormat(CheckLineage, FORMAT)
+_PLACE = "the ledger's lineage"
 
-Field = tuple[str, str]
-"""A table, and a column or `ROWS`."""
+T = TypeVar("T")
 
 
 class FieldGraph:
     def __init__(self, document: dict[str, Any], *, latest_only: bool = False) -> None:
-        require_format(document["format"], FORMAT, "the ledger's lineage")
+        require_format(document["format"], FORMAT, _PLACE)
         self.document = document
         self._latest_only = latest_only
         self._tables: dict[str, TableLineage] = {}
@@ -31,7 +33,7 @@ class FieldGraph:
         checks: Iterable[CheckLineage] = (),
         consumers: Iterable[dict[str, Any]] = (),
     ) -> "FieldGraph":
-        """`tables` are in build order. A consumer has a `name`, and the tables that it `reads`."""
+        """Make a graph of tables in build order. A consumer has a `name`, and the tables that it `reads`."""
         tables, checks, consumers = list(tables), list(checks), list(consumers)
         return cls(
             {
@@ -47,6 +49,10 @@ class FieldGraph:
             }
         )
 
+    @classmethod
+    def stored_in(cls, ledger: Ledger) -> "FieldGraph | None":
+        return cls(ledger.documents[DOCUMENT]) if DOCUMENT in ledger.documents else None
+
     def __contains__(self, table: str) -> bool:
         return table in self.document["tables"]
 
@@ -54,11 +60,18 @@ class FieldGraph:
         return map(self.table, self.document["tables"])
 
     def table(self, name: str) -> TableLineage:
-        """A table that has gone since its reader was built is an empty source."""
+        """Decode a table's lineage. One that has gone since its reader was built counts as an empty source."""
         if name not in self._tables:
             stored = self.document["tables"].get(name, {"columns": {}, "is_source": True})
-            self._tables[name] = TableLineage.from_json(name, stored)
+            self._tables[name] = self._load(_TABLE, {"name": name, **stored})
         return self._tables[name]
+
+    def _load(self, stored_format: StoredFormat[T], part: dict[str, Any]) -> T:
+        try:
+            return stored_format.load({"format": self.document["format"], **part}, part.get("name"))
+        except DamagedError as error:
+            fix = "Go back to an earlier generation with `weir rollback`."
+            raise WeirError(f"The stored lineage is damaged: {error}", place=_PLACE, fix=fix) from None
 
     def traced(self, name: str) -> Traced:
         return self.table(name).latest if self._latest_only else self.table(name).traced
@@ -67,8 +80,8 @@ class FieldGraph:
         return self.document["read_by"]["tables"].get(table, [])
 
     def checks(self, tables: Iterable[str] | None = None) -> list[CheckLineage]:
-        """All of them, or those that read any of these tables."""
-        return [CheckLineage.from_json(stored) for stored in self._reading("checks", tables)]
+        """List every check, or those that read any of these tables."""
+        return [self._load(_CHECK, stored) for stored in self._reading("checks", tables)]
 
     def consumers(self, tables: Iterable[str] | None = None) -> list[dict[str, Any]]:
         return self._reading("consumers", tables)
@@ -80,7 +93,7 @@ class FieldGraph:
         return [self.document[kind][at] for at in sorted({at for t in tables for at in index.get(t, ())})]
 
     def forward(self, source: Field) -> list[tuple[Field, str]]:
-        """What each edge from this field leads to, and its subtype."""
+        """List the fields that this one has an edge to, each with the edge's subtype."""
         table, column = source
         if table not in self._edges_from:
             self._edges_from[table] = {}
@@ -100,41 +113,39 @@ class FieldGraph:
         return self._edges_into[reader]
 
     def backward(self, output: Field) -> list[tuple[Field, str]]:
-        """Where each edge into this field comes from."""
+        """List the fields that have an edge to this one, each with the edge's subtype."""
         table, column = output
         traced = self.traced(table)
         edges = traced.rows if column == ROWS else traced.fields.get(column, [])
-        return [((edge.table, edge.column), edge.subtype) for edge in edges]
+        return [(edge.source, edge.subtype) for edge in edges]
 
     def short_name(self, table: str) -> str:
-        """A landing table goes without its prefix, unless a model has that name."""
+        """Drop `landing.` from a table's name, unless a model has the name that is left."""
         short = table.removeprefix("landing.")
         return table if short in self.document["tables"] else short
 
     def label(self, field: Field) -> str:
-        """`model.column`, or `model.*` for the model's rows."""
+        """Write a field as `model.column`, or `model.*` for the model's rows."""
         return f"{self.short_name(field[0])}.{field[1] or '*'}"
 
     def find_table(self, name: str) -> str | None:
-        """By its name in any case. A source's may lack the source, where that leaves one."""
-        tables = self.document["tables"]
-        for candidate in (name, f"landing.{name}"):
-            if candidate in tables:
-                return candidate
-        wanted = name.lower()
-        found = [t for t in tables if t.lower() == wanted] or [
-            t for t in tables if t.lower().endswith(f".{wanted}")
-        ]
+        """Find a table by its name in any case. `source.table` may be just `table`, if only one matches."""
+        tables, wanted = self.document["tables"], name.lower()
+        found = (
+            [table for table in (name, f"landing.{name}") if table in tables][:1]
+            or [table for table in tables if table.lower() == wanted]
+            or [table for table in tables if table.lower().endswith(f".{wanted}")]
+        )
         return found[0] if len(found) == 1 else None
 
     def find_field(self, text: str) -> Field | None:
-        return next((field for field, exists in self._readings(text) if exists), None)
+        return next((field for field, exists in self._splits(text) if exists), None)
 
     def field(self, text: str) -> Field:
-        """The field that a user means by `TABLE.COLUMN`."""
+        """Find the field that a user means by `TABLE.COLUMN`, or raise a WeirError that suggests one."""
         if found := self.find_field(text):
             return found
-        for (table, column), _ in self._readings(text):
+        for (table, column), _ in self._splits(text):
             fix = did_you_mean(column, self.table(table).columns)
             raise WeirError(f"{self.short_name(table)} has no column '{column}'.", fix=fix)
         if (whole := self.find_table(text)) or "." not in text:
@@ -146,13 +157,13 @@ class FieldGraph:
             fix=did_you_mean(table, map(self.short_name, self.document["tables"])),
         )
 
-    def _readings(self, text: str) -> Iterator[tuple[Field, bool]]:
-        """Either name may hold a dot, so each dot is tried as the one between them."""
+    def _splits(self, text: str) -> Iterator[tuple[Field, bool]]:
+        """Yield each way to split the text into a known table and a column, and whether that column exists."""
         for at in reversed([at for at, character in enumerate(text) if character == "."]):
             if table := self.find_table(text[:at].strip().strip('"')):
                 column = text[at + 1 :].strip().strip('"')
-                names = {name.lower(): name for name in self.table(table).columns} | {"*": ROWS}
-                yield (table, names.get(column.lower(), column)), column.lower() in names
+                found = ROWS if column == "*" else self.table(table).column_named(column)
+                yield (table, column if found is None else found), found is not None
 
 
 def _index(readers: Iterable[tuple[Any, Iterable[str]]]) -> dict[str, list[Any]]:

@@ -1,13 +1,15 @@
-"""What a field can affect, and what it came from."""
+"""Finds what a field can affect, and what it came from."""
 
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from operator import or_
 from typing import Any
 
-from orchestration.lineage.edges import FILTER, ROWS
-from orchestration.lineage.graph import Field, FieldGraph
+from orchestration.core.ledger import Ledger
+from orchestration.lineage.edges import FILTER, ROWS, Field
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import CheckLineage
-from orchestration.lineage.traversal import Search, subtypes, with_subtype
+from orchestration.lineage.traversal import FieldSearch, subtypes, with_subtype
 
 PATH_STEPS = 12
 """Paths are cut to their last steps, or a deep project's answer would grow with the square of its depth."""
@@ -16,18 +18,16 @@ Answer = dict[str, Any]
 
 
 def downstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
-    known = Search(graph.forward)
-    known.start([start])
+    """Find the fields, checks and consumers that this field affects, or may affect through an unknown output."""
+    known = FieldSearch(graph.forward, [start])
     possible = _beyond_unknowns(graph, known)
     describe = _Describer(graph, known, path_steps)
-    fields = []
-    for table in dict.fromkeys(table for table, _ in known.via):
-        fields += describe.affected(table, start)
-    tables = {table for table, _ in (*known.via, *possible.via)}
-    certain = {table for table, _ in known.via}
+    certain = dict.fromkeys(table for table, _ in known.via)
+    fields = [entry for table in certain for entry in describe.affected(table, start)]
+    tables = {*certain, *(table for table, _ in possible.via)}
     checks = [found for check in graph.checks(tables) if (found := _check(check, known, possible))]
     consumers = [
-        {**consumer, "certain": not certain.isdisjoint(consumer["reads"])}
+        {**consumer, "certain": not certain.keys().isdisjoint(consumer["reads"])}
         for consumer in graph.consumers(tables)
     ]
     return {
@@ -40,9 +40,9 @@ def downstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_ST
     }
 
 
-def _beyond_unknowns(graph: FieldGraph, known: Search) -> Search:
-    """Everything at or after an unknown output that reads a table which the field may reach."""
-    possible = Search(graph.forward)
+def _beyond_unknowns(graph: FieldGraph, known: FieldSearch) -> FieldSearch:
+    """Search on from each unknown output that reads a table which the field may reach."""
+    possible = FieldSearch(graph.forward)
     seen: set[str] = set()
     reached = list(known.via)
     while reached:
@@ -58,7 +58,7 @@ def unknown_fields(graph: FieldGraph, table: str) -> list[Field]:
     return [(table, name) for name in (*traced.unknown, *([ROWS] if traced.rows_unknown else []))]
 
 
-def _possibly_affected(graph: FieldGraph, known: Search, possible: Search) -> list[Answer]:
+def _possibly_affected(graph: FieldGraph, known: FieldSearch, possible: FieldSearch) -> list[Answer]:
     origins = {field: origin for field, origin in possible.origin.items() if field[1] != ROWS}
     for (table, column), origin in possible.origin.items():
         if column == ROWS and (table, ROWS) not in known.via:
@@ -69,7 +69,7 @@ def _possibly_affected(graph: FieldGraph, known: Search, possible: Search) -> li
 
 
 def describe_unknown(graph: FieldGraph, field: Field, origin: Field) -> Answer:
-    """`origin` is the output that could not be traced: the field itself, or one that it is made from."""
+    """Say why a field is unknown. `origin` could not be traced, and is the field itself or one of its inputs."""
     traced = graph.traced(origin[0])
     return {
         "field": graph.label(field),
@@ -79,7 +79,8 @@ def describe_unknown(graph: FieldGraph, field: Field, origin: Field) -> Answer:
     }
 
 
-def _check(check: CheckLineage, known: Search, possible: Search) -> Answer | None:
+def _check(check: CheckLineage, known: FieldSearch, possible: FieldSearch) -> Answer | None:
+    """Say how the field affects a check, or give None if it certainly does not."""
     found: Answer = {"name": check.name, "model": check.model, "via": [], "certain": False}
     if check.traced is None or check.traced.rows_unknown:
         return found
@@ -89,18 +90,27 @@ def _check(check: CheckLineage, known: Search, possible: Search) -> Answer | Non
         if check.traced.unknown:
             return found
         edges = [edge for _, edge in check.traced.inputs()]
-    inputs = [((edge.table, edge.column), edge.subtype) for edge in edges]
-    if reached := [
-        with_subtype(known.via[field], subtype) for field, subtype in inputs if field in known.via
-    ]:
+    if reached := [with_subtype(known.via[e.source], e.subtype) for e in edges if e.source in known.via]:
         return found | {"via": subtypes(reduce(or_, reached)), "certain": True}
-    return found if any(field in possible.via for field, _ in inputs) else None
+    return found if any(edge.source in possible.via for edge in edges) else None
 
 
-def upstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
-    rows = (start[0], ROWS)
-    search = Search(lambda field: graph.backward(field) + ([(rows, ROWS)] if field == start else []))
-    reached = search.start([start])
+def search_inputs(
+    graph: FieldGraph, start: Field, may_enter: Callable[[Field], bool] = lambda field: True
+) -> FieldSearch:
+    """Search backward from a field and from its table's rows, through the fields that `may_enter` accepts."""
+
+    def inputs(field: Field) -> list[tuple[Field, str]]:
+        rows = [((start[0], ROWS), ROWS)] if field == start else []
+        return [step for step in graph.backward(field) if may_enter(step[0])] + rows
+
+    return FieldSearch(inputs, [start])
+
+
+def upstream(graph: FieldGraph, ledger: Ledger, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
+    """Find the fields that this one is made from, and the runs that wrote their tables."""
+    search = search_inputs(graph, start)
+    reached = list(search.via)
     describe = _Describer(graph, search, path_steps)
     fields = [
         describe.entry(field) | {"source": graph.table(field[0]).is_source}
@@ -120,18 +130,40 @@ def upstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_STEP
         "direction": "upstream",
         "fields": fields,
         "unknown": unknown,
-        "tables": list(dict.fromkeys(table for table, _ in reached)),
+        "made_by": list(_provenance(graph, ledger, dict.fromkeys(table for table, _ in reached))),
     }
 
 
+def _provenance(graph: FieldGraph, ledger: Ledger, tables: Iterable[str]) -> Iterable[Answer]:
+    """Yield the runs that wrote each table's rows, with their generation and rule version."""
+    for name in (table for table in tables if table in ledger.tables):
+        stored = ledger.tables[name]
+        periods: dict[tuple[int, str, str], list[str]] = {}
+        for period, part in sorted(stored.slices.items()):
+            if part.listed:
+                rule = "" if stored.kind == "source" else part.rule
+                periods.setdefault((part.generation, part.run_id, rule), []).append(period)
+        for (generation, run_id, rule), made in sorted(periods.items()):
+            yield {
+                "table": graph.short_name(name),
+                "run_id": run_id,
+                "generation": generation,
+                "rule_version": rule or None,
+                "periods": [period for period in made if period],
+                "files": sorted(ledger.files.get(name, ())),
+            }
+
+
 class _Describer:
-    def __init__(self, graph: FieldGraph, search: Search, path_steps: int | None) -> None:
+    """Describes the fields that a search reached, each with its shortest path."""
+
+    def __init__(self, graph: FieldGraph, search: FieldSearch, path_steps: int | None) -> None:
         self._graph, self._search, self._steps = graph, search, path_steps
         self._label = cache(graph.label)
         self._paths: dict[Field, tuple[list[str], list[str], int, bool]] = {}
 
     def affected(self, table: str, start: Field) -> list[Answer]:
-        """A table's affected columns: those that an edge leads to, or all, if one leads to its rows."""
+        """Describe a table's affected columns: those that an edge leads to, or all, if one leads to its rows."""
         via, rows = self._search.via, (table, ROWS)
         by_rows = self.entry(rows) if rows in via else None
         prefix = f"{self._graph.short_name(table)}."
@@ -156,7 +188,7 @@ class _Describer:
         }
 
     def _path(self, field: Field) -> tuple[list[str], list[str], int, bool]:
-        """Each path extends the one before it."""
+        """Give a path's fields, subtypes and length, and whether it is declared. Each extends a cached one."""
         missing, current = [], field
         while current not in self._paths and current in self._search.previous:
             missing.append(current)

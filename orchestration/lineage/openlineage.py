@@ -1,4 +1,4 @@
-"""A generation's lineage as OpenLineage run events: a START and a COMPLETE for each model."""
+"""Writes a generation's lineage as OpenLineage run events: a START and a COMPLETE for each model."""
 
 import uuid
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestration.core.ledger import Ledger
 from orchestration.engines.warehouse import Generation
+from orchestration.lineage.edges import ROWS
 from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import TableLineage
@@ -17,7 +18,7 @@ _BASE_FACET = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFac
 def events(
     graph: FieldGraph, ledger: Ledger, namespace: str, generation: Generation | None = None
 ) -> Iterator[dict[str, Any]]:
-    """A generation on a server names its datasets. `namespace` is that of the jobs, and of any other dataset."""
+    """Yield the events. `namespace` is that of the jobs, and of each dataset that no server names."""
 
     def locate(name: str) -> tuple[str, str]:
         stored = ledger.tables.get(name)
@@ -53,17 +54,15 @@ def events(
 
 
 def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
-    inputs = {name: field["inputFields"] for name, field in lineage["fields"].items()} | {
-        "": lineage["dataset"]
-    }
-    for name, fields in inputs.items():
+    inputs = {name: field["inputFields"] for name, field in lineage["fields"].items()}
+    for name, fields in (*inputs.items(), (ROWS, lineage["dataset"])):
         if table.is_declared(name):
             for transformation in (each for field in fields for each in field["transformations"]):
                 transformation["description"] = f"Declared by {table.owner or 'its code'}"
 
 
 def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
-    """The same generation always gives the same run ids, so sending its events twice adds nothing."""
+    """Describe a model's run. Its id is fixed by the generation, so sending the events twice adds nothing."""
     about = {
         "runId": ledger.run_id,
         "generation": ledger.generation,

@@ -1,4 +1,4 @@
-"""Changing one column of a throwaway copy of the warehouse, and summing up what its tables then hold."""
+"""Changes one column of a throwaway copy of the warehouse, and summarizes what its tables then hold."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ _CHANGED = {
 
 
 def perturbations(database: Database, column: str, data_type: str) -> dict[str, str]:
-    """Ways to change a column, as SQL over a table. They are the same every time."""
+    """Give the ways to change a column, as SQL expressions by name. They are the same every time."""
     name, mixed = ident(column), database.dialect.scrambled(ROW)
     ways = {"moved": f"lag({name}, 1, {name}) over (order by {mixed})"}
     if changed := "{} * 2 + 1" if family(data_type) == "number" else _CHANGED.get(data_type):
@@ -36,16 +36,13 @@ def perturbations(database: Database, column: str, data_type: str) -> dict[str, 
 class Contents:
     rows: int
     checksum: str
-    """Of whole rows."""
+    """A checksum of whole rows, in any order."""
     columns: dict[str, dict[str, Any]]
     """For each column: the rows, a checksum of its values in any order, and their sum if they are numbers."""
 
     def differing(self, other: "Contents") -> set[str]:
-        return {
-            n
-            for n, own in self.columns.items()
-            if own["checksum"] != other.columns.get(n, {}).get("checksum")
-        }
+        theirs = {name: summary["checksum"] for name, summary in other.columns.items()}
+        return {name for name, summary in self.columns.items() if summary["checksum"] != theirs.get(name)}
 
 
 def contents(database: Database, relation: str) -> Contents:
@@ -54,9 +51,8 @@ def contents(database: Database, relation: str) -> Contents:
     floats = {name for name, kind in columns if kind in ("FLOAT", "DOUBLE")}
     cells, hashed, sums = [], [], []
     for at, (name, kind) in enumerate(columns):
-        cells.append(
-            f"{database.dialect.significant(ident(name), _DIGITS) if name in floats else ident(name)} as c{at}"
-        )
+        value = database.dialect.significant(ident(name), _DIGITS) if name in floats else ident(name)
+        cells.append(f"{value} as c{at}")
         cells.append(f"cast({ident(name) if family(kind) == 'number' else 'null'} as double) as n{at}")
         hashed.append((f"c{at}", "VARCHAR" if name in floats else kind))
         sums.append(f"sum(n{at})")

@@ -1,4 +1,4 @@
-"""Which of lineage's checks a project has, and the model that each is shown on."""
+"""Decides which of lineage's checks a project has, and the model that each is shown on."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,6 +10,10 @@ from orchestration.lineage import small_groups
 from orchestration.lineage.classification import RESTRICTED
 from orchestration.lineage.gate import COVERAGE, RESTRICTED_RELEASE, UNKNOWN_REVIEWED
 from orchestration.lineage.settings import Fixture, Governance, TableSettings
+
+_UNKNOWN_REVIEWED = "No restricted field reaches an unknown output without a review."
+_RESTRICTED_RELEASE = "Each restricted column has an access policy and a masking review of this rule version."
+_COVERAGE = "Enough of the project's outputs have known lineage."
 
 
 class Placement:
@@ -34,7 +38,7 @@ class Placement:
         return [name for name in self._project.nodes if name in reached]
 
     def tables_of(self, fixture: Fixture) -> list[str]:
-        """The project's tables that a fixture names, its targets first."""
+        """List the project's tables that a fixture names, its targets first."""
         found = []
         for text in (*fixture.reaches, *fixture.does_not_reach, fixture.field):
             wanted = (text.lower(), text.rpartition(".")[0].lower())
@@ -48,26 +52,15 @@ class Placement:
         return next(iter(self.tables_of(fixture)), self.overall)
 
     def specs(self) -> list[CheckSpec]:
-        specs = [
-            CheckSpec(
-                UNKNOWN_REVIEWED, name, "No restricted field reaches an unknown output without a review."
-            )
-            for name in self.after_restricted
-        ]
+        specs = [CheckSpec(UNKNOWN_REVIEWED, name, _UNKNOWN_REVIEWED) for name in self.after_restricted]
         for name, release in self.released.items():
-            described = (
-                "Each restricted column has an access policy and a masking review of this rule version."
-            )
-            specs.append(CheckSpec(RESTRICTED_RELEASE, name, described))
+            specs.append(CheckSpec(RESTRICTED_RELEASE, name, _RESTRICTED_RELEASE))
             if release.small_groups:
                 described = f"No released cell describes fewer than {release.small_groups.k} people."
                 specs.append(CheckSpec(small_groups.CHECK, name, described))
         for name, fixture in self._governance.fixtures.items():
-            specs.append(
-                CheckSpec(name, self.fixture_model(fixture), f"The reviewed impact of {fixture.field} holds.")
-            )
+            described = f"The reviewed impact of {fixture.field} holds."
+            specs.append(CheckSpec(name, self.fixture_model(fixture), described))
         if self._governance.policy.min_coverage is not None:
-            specs.append(
-                CheckSpec(COVERAGE, self.overall, "Enough of the project's outputs have known lineage.")
-            )
+            specs.append(CheckSpec(COVERAGE, self.overall, _COVERAGE))
         return specs

@@ -1,4 +1,4 @@
-"""Writing reviews and impact fixtures into the project's `lineage` folder."""
+"""Writes reviews and impact fixtures into the project's `lineage` folder."""
 
 import re
 from datetime import date
@@ -16,7 +16,7 @@ from orchestration.lineage.settings import FORMAT
 
 
 def requirement(graph: FieldGraph, subject: str) -> dict[str, Any]:
-    """The review that a model's unknown outputs, or a released column, needs."""
+    """Find the review that a model's unknown outputs, or a released column, needs."""
     needs = {need["subject"]: need for need in graph.document["reviews"]}
     for name, need in needs.items():
         if name.lower() == subject.lower():
@@ -31,7 +31,7 @@ def requirement(graph: FieldGraph, subject: str) -> dict[str, Any]:
 def record_review(
     workspace: WorkspaceFolder, need: dict[str, Any], by: str, reason: str, clears: list[str]
 ) -> Path:
-    """Each version's review is a file of its own, so going back to a reviewed rule needs no new one."""
+    """Write a review. Each version's is a file of its own, so going back to a reviewed rule needs no new one."""
     subject, owner = need["subject"], need["owner"]
     if not by.strip() or not reason.strip():
         raise WeirError("A review needs a reviewer and a reason.", fix="Give --by TEAM and --reason TEXT.")

@@ -1,16 +1,9 @@
-"""Who may see each column of a released model, and which of its cells describe too few people."""
+"""Decides which audiences may see each column of a released model."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.lineage.classification import (
-    LEVELS,
-    RESTRICTED,
-    Requirement,
-    level_of,
-    masking_review,
-)
+from orchestration.lineage.classification import LEVELS, RESTRICTED, NeededReview, level_of, masking_review
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Governance, Release
 from orchestration.lineage.tables import TableLineage
@@ -25,21 +18,17 @@ class Decision:
     allowed: bool
     reason: str
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def checked_release(release: Release, table: TableLineage, governance: Governance, place: str) -> Release:
-    """The settings, with each column spelt as in the table. Raises a WeirError for a wrong name."""
-    names = {name.lower(): name for name in table.columns}
+    """Check the names in a model's release settings, and spell each column as the table does."""
 
     def refuse(cause: str, fix: str) -> WeirError:
         return WeirError(f"meta.weir.release of {table.name}: {cause}", place=place, fix=fix)
 
     def column(name: str) -> str:
-        if name.lower() not in names:
+        if (found := table.column_named(name)) is None:
             raise refuse(f"there is no column '{name}'.", did_you_mean(name, table.columns))
-        return names[name.lower()]
+        return found
 
     known = governance.policy.audiences
     for audience in release.audiences:
@@ -65,18 +54,18 @@ def checked_release(release: Release, table: TableLineage, governance: Governanc
 
 def masking_reviews(
     graph: FieldGraph, model: str, release: Release, governance: Governance
-) -> dict[str, Requirement]:
-    """The review that each restricted column needs."""
+) -> dict[str, NeededReview]:
+    """Give the review that each restricted column needs."""
     required = {}
     for column, level in graph.table(model).classes.items():
         if level == RESTRICTED:
             required[column] = masking_review(graph, (model, column), release.access.get(column, []))
-            required[column].settle(governance.reviews)
+            required[column].find_among(governance.reviews)
     return required
 
 
 def decisions(
-    graph: FieldGraph, model: str, release: Release, reviews: dict[str, Requirement], governance: Governance
+    graph: FieldGraph, model: str, release: Release, reviews: dict[str, NeededReview], governance: Governance
 ) -> list[Decision]:
     found = []
     for audience in release.audiences:
@@ -91,7 +80,7 @@ def decisions(
 
 
 def _decide(
-    level: str, clearance: str, audience: str, access: list[str] | None, need: Requirement | None
+    level: str, clearance: str, audience: str, access: list[str] | None, need: NeededReview | None
 ) -> tuple[bool, str]:
     if access is not None and audience not in access:
         return False, "its access policy does not name this audience"

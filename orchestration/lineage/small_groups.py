@@ -15,7 +15,7 @@ CHECK = "small_groups"
 
 
 def is_small(rule: Mapping[str, Any]) -> str:
-    """As SQL. A count that is missing, or is not a number, can't show that a group is large enough."""
+    """Write the SQL condition for a small group. A count that is missing or is not a number counts as small."""
     count = f"try_cast(cast({ident(rule['count'])} as varchar) as double)"
     return f"not coalesce({count} >= {int(rule['k'])} and {is_finite(count)}, false)"
 

@@ -6,8 +6,6 @@ from typing import Any
 
 from orchestration.lineage.edges import ROWS, Traced
 
-_TRACED_PARTS = ("extracted", "declared")
-
 
 @dataclass
 class TableLineage:
@@ -33,12 +31,12 @@ class TableLineage:
 
     @cached_property
     def latest(self) -> Traced:
-        """Under the latest rule alone."""
+        """Its lineage under the latest rule version alone."""
         return self._with_declared(self.extracted)
 
     @cached_property
     def traced(self) -> Traced:
-        """Under every rule that wrote its rows."""
+        """Its lineage under every rule version that wrote its rows."""
         traced = self.latest
         for older in self.earlier.values():
             fields = {name: edges for name, edges in older.fields.items() if name in self.columns}
@@ -60,26 +58,22 @@ class TableLineage:
             return bool(self.extracted.rows_unknown) and not self.latest.rows_unknown
         return column in self.declared.fields and column in self.extracted.unknown
 
+    def column_named(self, name: str) -> str | None:
+        """Find a column by its name in any case."""
+        return next((column for column in self.columns if column.lower() == name.lower()), None)
+
     @property
     def inputs(self) -> set[str]:
         return {*self.reads, *(edge.table for _, edge in self.traced.inputs())}
 
     def to_json(self) -> dict[str, Any]:
+        """Leave out the name, under which it is stored, and every part that is empty."""
         plain = ("columns", "is_source", "reads", "owner", "rule", "code", "key", "classes")
         stored = {name: getattr(self, name) for name in plain}
-        stored |= {
-            part: getattr(self, part).to_json() for part in _TRACED_PARTS if getattr(self, part) != Traced()
-        }
+        for name, traced in (("extracted", self.extracted), ("declared", self.declared)):
+            stored[name] = traced != Traced() and traced.to_json()
         stored["earlier"] = {rule: traced.to_json() for rule, traced in self.earlier.items()}
         return {name: value for name, value in stored.items() if value or name == "columns"}
-
-    @classmethod
-    def from_json(cls, name: str, stored: dict[str, Any]) -> "TableLineage":
-        parts: dict[str, Any] = {
-            part: Traced.from_json(stored[part]) for part in _TRACED_PARTS if part in stored
-        }
-        parts["earlier"] = {rule: Traced.from_json(t) for rule, t in stored.get("earlier", {}).items()}
-        return cls(name, **(stored | parts))
 
 
 @dataclass
@@ -93,7 +87,3 @@ class CheckLineage:
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "traced": self.traced and self.traced.to_json()}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "CheckLineage":
-        return cls(**(stored | {"traced": stored["traced"] and Traced.from_json(stored["traced"])}))

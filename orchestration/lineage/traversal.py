@@ -4,23 +4,23 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from orchestration.lineage.edges import ROWS, SUBTYPES
-from orchestration.lineage.graph import Field
-
-Step = Callable[[Field], Iterable[tuple[Field, str]]]
+from orchestration.lineage.edges import ROWS, SUBTYPES, Field
 
 _BITS = {subtype: 1 << position for position, subtype in enumerate(SUBTYPES)} | {ROWS: 0}
 
 
-class Search:
-    """What can be reached, by which shortest path, and by which subtypes over all paths."""
+class FieldSearch:
+    """Finds the fields that `step` leads to, a shortest path to each, and the subtypes on all paths to each."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(
+        self, step: Callable[[Field], Iterable[tuple[Field, str]]], start: Iterable[Field] = ()
+    ) -> None:
         self._step = step
         self.via: dict[Field, int] = {}
-        """A set of subtypes, as bits. A field is visited again only when it gains one: ten times at most."""
+        """The subtypes, as bits, of each field reached, nearest first. It is visited again when it gains one."""
         self.previous: dict[Field, tuple[Field, str]] = {}
         self.origin: dict[Field, Field] = {}
+        self.start(start)
 
     def start(self, fields: Iterable[Field]) -> list[Field]:
         """Search on from these fields. Returns all that is newly reached, nearest first."""

@@ -7,8 +7,8 @@ from orchestration.core.graph import reach
 from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import BuildError, EngineError
-from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import Field, FieldGraph
+from orchestration.lineage.edges import ROWS, Field
+from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
 from orchestration.lineage.perturb import ROW, Contents, contents, perturbations
@@ -19,7 +19,7 @@ _SAVED = "weir_verify"
 
 
 class Verifier:
-    """`rebuild` makes one model's table afresh in `database`, which must be a throwaway copy."""
+    """Runs the experiments in `database`, a throwaway copy, where `rebuild` makes one model's table afresh."""
 
     def __init__(
         self,
@@ -39,14 +39,14 @@ class Verifier:
         self._before: dict[str, Contents] = {}
         self._saved: dict[str, tuple[str, Columns]] = {}
         """Where each table's unperturbed rows are, and its columns."""
-        self._spoiled: set[str] = set()
+        self._perturbed: set[str] = set()
         """The tables that hold what an experiment left. Each is restored only when it is next read."""
         self._unstable: set[Field] = set()
         self._moved: dict[Field, set[Field]] = {}
         """For each column that was perturbed: the outputs that moved, with `ROWS` where their number did."""
 
     def verify(self, sources: Iterable[str] | None = None) -> dict[str, Any]:
-        """A source's columns are followed to the end; a model's for one step, to test each edge alone."""
+        """Perturb each column: a source's is followed to the end, and a model's for one step, to test each edge."""
         roots = (
             [name for name in self._stored if self._graph.table(name).is_source]
             if sources is None
@@ -79,7 +79,7 @@ class Verifier:
         return [reader for reader in readers if self._graph.traced(reader).fields]
 
     def _take_baseline(self, roots: list[str], models: list[str]) -> None:
-        """Each model is built twice: what moves by itself, or reads what does, can show nothing."""
+        """Save every table, and build each model twice to find the outputs that change by themselves."""
         for name in roots:
             self._save(name)
             self._restore(name, {})
@@ -101,7 +101,7 @@ class Verifier:
     def _save(self, name: str) -> None:
         database, relation, copy = self._database, self._stored[name].relation, f"t{len(self._saved)}"
         columns = database.columns(relation)
-        # A source in another of Trino's catalogs may have types that Iceberg lacks.
+        # A source in another catalog may have types that the warehouse's tables can't store.
         typed = {n: f"cast({ident(n)} as {database.type(kind)})" for n, kind in columns}
         listed = (
             f"{replacing(columns, typed)}, {database.dialect.row_number(database.row_hash(columns))} as {ROW}"
@@ -122,7 +122,7 @@ class Verifier:
         failed = []
         for way, sql in perturbations(self._database, column, dict(self._saved[table][1])[column]).items():
             try:
-                self._spoiled.add(table)
+                self._perturbed.add(table)
                 self._restore(table, {column: sql})
                 for name, after in self._rebuilt(table, readers):
                     moved |= {(name, ROWS)} if after.rows != self._before[name].rows else set()
@@ -138,16 +138,16 @@ class Verifier:
         return {"field": self._graph.label(field), "outputs": list(outputs.values()), "did_not_build": failed}
 
     def _rebuilt(self, table: str, readers: list[str]) -> Iterable[tuple[str, Contents]]:
-        """A model none of whose inputs changed is left as it is."""
+        """Rebuild the readers of a perturbed table, and skip those whose inputs have not changed."""
         changed, fresh = {table}, {table}
         for name in readers:
             inputs = self._graph.table(name).inputs
             if changed.isdisjoint(inputs):
                 continue
-            for left in sorted((inputs & self._spoiled) - fresh):
+            for left in sorted((inputs & self._perturbed) - fresh):
                 self._restore(left, {})
-                self._spoiled.remove(left)
-            self._spoiled.add(name)
+                self._perturbed.remove(left)
+            self._perturbed.add(name)
             fresh.add(name)
             after = self._build(name)
             if after.checksum != self._before[name].checksum:
@@ -170,13 +170,15 @@ class Verifier:
     def _edges(self, model: str) -> Iterable[dict[str, Any]]:
         traced = self._graph.traced(model)
         for name, edge in traced.inputs():
-            source = (edge.table, edge.column)
+            source = edge.source
             if edge.column == ROWS:
                 continue
             moved = {column for table, column in self._moved.get(source, ()) if table == model}
             if name == ROWS:
                 # The rows changed if their number did, or a column that does not read this input.
-                seen = any(source not in {e[:2] for e in traced.fields.get(column, ())} for column in moved)
+                seen = any(
+                    source not in {e.source for e in traced.fields.get(column, ())} for column in moved
+                )
             else:
                 seen = name in moved
             yield {

@@ -7,7 +7,9 @@ from orchestration.landing.checks import input_check_specs
 from orchestration.lineage.assess import Assessor
 from orchestration.lineage.build import Activity
 from orchestration.lineage.graph import DOCUMENT
-from orchestration.lineage.hidden_logic import may_hide_logic, opaque_by_macros
+from orchestration.lineage.settings import Declared
+from orchestration.project.hidden_logic import may_hide_logic, opaque_by_macros
+from orchestration.runs.transforms.python_steps import emitted_lineage
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate
@@ -20,9 +22,10 @@ def assess_lineage(session: "Session", candidate: "Candidate") -> list[CheckResu
     suspect = [node for node in built if node.name in candidate.compiled and may_hide_logic(node)]
     activity = Activity(
         {node.unique_id: candidate.compiled.get(node.name, "") for node in built} | candidate.check_sql,
-        opaque_by_macros(session.loader.runner().manifest, suspect) if suspect else {},
+        opaque_by_macros(session.loader.runner(), suspect) if suspect else {},
         [spec for node in session.landing_tables for spec in input_check_specs(session.landing_spec(node))],
         {name: table.relation for name, table in candidate.base.tables.items()},
+        {name: Declared(**edges) for name, edges in emitted_lineage(candidate.ledger).items()},
     )
     assessor = Assessor(session.workspace, candidate.project)
     assessment = assessor.assess(candidate.ledger, candidate.database, activity)

@@ -34,6 +34,7 @@ class Site:
         self.project = Project("p", "1", Profile("dev", "duckdb", "w"), {}, [])
         self.ledger = Ledger(1, run_id="run-1", created_at="2026-01-01T00:00:00+00:00", catalog="w")
         self.executed = {}
+        self.emitted = {}
         self._sql = {}
         self.add("landing.people", PEOPLE, classes={"email": "restricted"})
         self.write("policy.yml", "audiences: {partners: , finance: {clearance: internal}}")
@@ -79,7 +80,7 @@ class Site:
     def assess(self):
         """The details of the checks that block, by `model.check`."""
         assessment = Assessor(self.workspace, self.project).assess(
-            self.ledger, self.database, Activity(self.executed)
+            self.ledger, self.database, Activity(self.executed, emitted=self.emitted)
         )
         self.ledger.documents[DOCUMENT], self.ledger.checks = assessment.graph.document, assessment.checks
         self.executed = {}

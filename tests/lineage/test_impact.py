@@ -6,6 +6,7 @@ from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import ROWS, Edge, Traced
 from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import PATH_STEPS, downstream
+from orchestration.lineage.settings import Declared
 from orchestration.lineage.tables import TableLineage
 
 PEOPLE = ["landing.people"]
@@ -107,7 +108,7 @@ def test_declared_edges_are_followed_and_marked(chain):
 
 def test_edges_that_a_python_step_emitted_count_as_declared(chain):
     chain.add("scores", "select spend as score from active", ["active"], language="python")
-    chain.ledger.documents["runners"] = {"format": 1, "lineage": {"scores": DECLARED}}
+    chain.emitted = {"scores": Declared(**DECLARED)}
     chain.assess()
     assert chain.reached("people.spend")["scores.score"] == ["IDENTITY", "TRANSFORMATION"]
     assert coverage(chain.graph).declared == 1
@@ -163,6 +164,13 @@ def test_newer_lineage_is_refused(chain):
     chain.assess()
     chain.ledger.documents[DOCUMENT]["format"] += 1
     with pytest.raises(WeirError, match="newer weir"):
+        chain.impact("people.id")
+
+
+def test_damaged_lineage_is_refused(chain):
+    chain.assess()
+    chain.ledger.documents[DOCUMENT]["tables"]["active"]["extracted"]["rows"] = [["people"]]
+    with pytest.raises(WeirError, match="lineage is damaged"):
         chain.impact("people.id")
 
 
