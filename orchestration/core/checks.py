@@ -53,7 +53,7 @@ class CheckResult:
     threshold: str | None = None
     observed: str | None = None
     unknown: str | None = None
-    """Why the check could not tell. Such a check has not passed."""
+    """Why the check could not be evaluated, in which case it does not count as passed."""
     rows_table: str | None = None
     """The table that holds every failing row."""
     waivable: bool = True

@@ -1,6 +1,5 @@
 """A faulty candidate against the baseline one: which failures are new, and which values differ."""
 
-import re
 from dataclasses import replace
 
 from orchestration.core.checks import CheckResult
@@ -9,11 +8,11 @@ from orchestration.core.periods import WHOLE
 from orchestration.core.project import Node, Project
 from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
-from orchestration.landing.types import family
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
+from orchestration.sql.clock import may_read_time
+from orchestration.sql.type_names import family
 
-_CLOCK = re.compile(r"(?i)\bnow\s*\(|current_timestamp|localtimestamp|run_started_at")
 _DIGITS = 11
 
 
@@ -61,7 +60,7 @@ def values_differ(baseline: Candidate, faulty: Candidate, node: Node) -> bool:
     before, after = baseline.ledger.tables[node.name], faulty.ledger.tables[node.name]
     if before.checksum == after.checksum:
         return False
-    is_stamped = any(_CLOCK.search(model.raw_code) for model in baseline.project.models)
+    is_stamped = any(may_read_time(model.raw_code) for model in baseline.project.models)
     stamps = {name for name, kind in before.columns if is_stamped and kind.startswith("TIMESTAMP")}
     names = [
         name for name, _ in before.columns if name not in BOOKKEEPING and name not in stamps - {node.period}

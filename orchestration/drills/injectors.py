@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from orchestration.drills.catalog import DUPLICATED_SHARE, LATE_SHARE, UNIT_FACTOR, NotApplicable
 from orchestration.drills.target import DrillTarget
-from orchestration.landing.types import family, is_integer
 from orchestration.sql import ident, literal
+from orchestration.sql.type_names import family, is_integer
 
 ROWS = "baseline"
 """What each query calls the period's rows, which have `_file` and `_row`."""

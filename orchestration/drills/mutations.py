@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from orchestration.core.periods import WIDTH
 from orchestration.core.project import Node
 from orchestration.drills.catalog import SCALE_FACTOR, NotApplicable
 from orchestration.drills.results import DrillRequest
@@ -12,10 +13,10 @@ from orchestration.drills.target import DrillTarget, column_of, downstream
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import UsageError
-from orchestration.landing.types import family, is_integer
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
 from orchestration.sql.dialect import replacing
+from orchestration.sql.type_names import family, is_integer
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,7 @@ def shifted_period(baseline: Candidate, target: DrillTarget, request: DrillReque
                 expression = f"cast({name} - {step} as {baseline.database.type(column.type)})"
             else:
                 day = f"try_cast(substr(cast({name} as varchar) || '-01', 1, 10) as date)"
-                expression = (
-                    f"substr(cast({day} - {step} as varchar), 1, {7 if column.grain == 'month' else 10})"
-                )
+                expression = f"substr(cast({day} - {step} as varchar), 1, {WIDTH[column.grain]})"
             return _mutate(baseline, node, column.name, expression, f"one {column.grain} early")
     raise NotApplicable("No SQL model has a period or a date to shift.", fix="Name another source or model.")
 

@@ -6,8 +6,8 @@ from itertools import combinations
 from orchestration.core.ledger import Columns
 from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
-from orchestration.landing.types import family
 from orchestration.sql import ident
+from orchestration.sql.type_names import family
 
 _IDENTIFIER = re.compile(r"(?i)(.*[_ .])?(id|key|code|no|nr|number|year|month|day)|.*[a-z](?-i:Id|ID)")
 _SAMPLE_ROWS = 200_000

@@ -6,13 +6,13 @@ from orchestration.core.json_values import jsonable
 from orchestration.core.project import Node
 from orchestration.drills.mutations import Mutation
 from orchestration.engines.database import DatabaseError
-from orchestration.landing.types import family
 from orchestration.lineage.masking import hidden_columns
 from orchestration.runs import pipeline
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
 from orchestration.sql import ident
 from orchestration.sql.dialect import order_by_all
+from orchestration.sql.type_names import family
 
 _SIZES = (2, 4, 8, 16)
 

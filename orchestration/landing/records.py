@@ -1,19 +1,16 @@
 """What the ledger keeps of each landed file, and what follows from those records alone."""
 
-from collections.abc import Callable
 from typing import Any
 
-from orchestration.core.periods import UNDATED, WHOLE
+from orchestration.core.periods import UNDATED, WHOLE, WIDTH
 from orchestration.landing.spec import TableSpec, fold
-from orchestration.landing.types import common
 from orchestration.sql import ident, literal
+from orchestration.sql.dialect import Fetch as Fetch
+from orchestration.sql.type_names import common
 
 Records = dict[str, dict[str, Any]]
 """By file name. Each has `hash`, `spec` (its version), `columns`, `read`, `landed`, `quarantined`, `periods`,
 `rows` and `rejects` (counts by period), `reason` (of the first quarantined row) and `notes`."""
-
-Fetch = Callable[[str], list[tuple[Any, ...]]]
-"""Gives a query's rows, on whichever engine holds the landed table."""
 
 
 def layout(spec: TableSpec, records: Records) -> dict[str, str]:
@@ -33,8 +30,9 @@ def period_sql(spec: TableSpec) -> str:
     """A landed row's period, in SQL."""
     if spec.period is None:
         return f"cast({literal(WHOLE)} as varchar)"
-    size = 7 if spec.grain == "month" else 10
-    return f"coalesce(substr(cast({ident(spec.period)} as varchar), 1, {size}), {literal(UNDATED)})"
+    return (
+        f"coalesce(substr(cast({ident(spec.period)} as varchar), 1, {WIDTH[spec.grain]}), {literal(UNDATED)})"
+    )
 
 
 def files_in(records: Records, period: str) -> list[str]:

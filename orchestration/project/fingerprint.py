@@ -51,16 +51,6 @@ def _installed() -> list[str]:
     )
 
 
-@cache
-def tool_versions(engine: str) -> list[str]:
-    """The releases of the tools that build a table on this engine."""
-    from importlib.metadata import version
-
-    return [
-        version(name) for name in ("dbt-core", f"dbt-{engine}", *(["duckdb"] if engine == "duckdb" else []))
-    ]
-
-
 def files_in(path: Path) -> Iterator[tuple[str, Path]]:
     """Each file at or under `path` that is not hidden, by relative name, in a fixed order."""
     if path.is_file():

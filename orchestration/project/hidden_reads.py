@@ -29,7 +29,11 @@ def follow_reads(
     for node in [node for node in nodes.values() if not node.is_source]:
         reads, text = find_reads(node.sql or "", adapter.dialect.name), logic.uncompiled[node.name]
         # This is Jinja and no SQL, so it only hints at what the build will be seen to read.
-        hidden = find_reads(text) if node.materialized == "view" or "read_" in text else Reads()
+        hidden = (
+            find_reads(text, adapter.dialect.name)
+            if node.materialized == "view" or "read_" in text
+            else Reads()
+        )
         node.files = [*reads.files, *hidden.files]
         is_elsewhere = False
         for read in reads.tables:

@@ -6,7 +6,6 @@ unchanged. So every model that might be stale is selected, and each is decided a
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from orchestration.core import graph, periods
 from orchestration.core.planner import Work
@@ -18,6 +17,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.project.invocation import Event, EventKind
 from orchestration.project.manifest import Entry
 from orchestration.project.rules import sql_logic
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.due import due_hooks
 from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
 from orchestration.runs.read_marks import Subject
@@ -29,11 +29,8 @@ from orchestration.runs.transforms.python_steps import prepare_python_step
 from orchestration.runs.transforms.watermarks import prepare_history
 from orchestration.runs.window import Windows
 
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
-
-def build_models(session: Session, candidate: "Candidate") -> ChangedInputs | None:
+def build_models(session: Session, candidate: Candidate) -> ChangedInputs | None:
     project, scope = candidate.project, candidate.scope
     possible = _possibly_stale(candidate)
     nodes = [
@@ -48,7 +45,7 @@ def build_models(session: Session, candidate: "Candidate") -> ChangedInputs | No
     return _Build(session, candidate, nodes).run() if nodes else None
 
 
-def rebuild_from_nothing(session: Session, candidate: "Candidate", node: Node) -> None:
+def rebuild_from_nothing(session: Session, candidate: Candidate, node: Node) -> None:
     """Build one model whole, stale or not, with none of its earlier rows and nothing written outside the candidate."""
     candidate.database.drop(node.schema, node.identifier)
     candidate.scope.forced[node.name] = None
@@ -56,7 +53,7 @@ def rebuild_from_nothing(session: Session, candidate: "Candidate", node: Node) -
     _Build(session, candidate, [replace(node, materialized=kind, period=None, microbatch=False)]).run()
 
 
-def _possibly_stale(candidate: "Candidate") -> set[str]:
+def _possibly_stale(candidate: Candidate) -> set[str]:
     project, outside = candidate.project, candidate.outside
     end_hooks = project.hooks.get(END_HOOKS)
     if due_hooks(project, outside) or (end_hooks and end_hooks.reads_results):
@@ -68,7 +65,7 @@ def _possibly_stale(candidate: "Candidate") -> set[str]:
 
 
 class _Build:
-    def __init__(self, session: Session, candidate: "Candidate", nodes: list[Node]) -> None:
+    def __init__(self, session: Session, candidate: Candidate, nodes: list[Node]) -> None:
         self._session, self._candidate = session, candidate
         self._planner = candidate.planner
         self._nodes = {node.unique_id: node for node in nodes}

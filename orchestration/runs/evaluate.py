@@ -1,7 +1,6 @@
 """Evaluates a candidate's checks: landing's, dbt's, lineage's and weir's own."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.periods import WHOLE
@@ -15,6 +14,7 @@ from orchestration.lineage.masking import mask_results
 from orchestration.project.invocation import Event, EventKind
 from orchestration.project.settings import nested
 from orchestration.runs import findings
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
 from orchestration.runs.lineage import assess_lineage
@@ -25,11 +25,8 @@ from orchestration.runs.transforms.input_schema_check import keep_tables
 from orchestration.runs.transforms.python_steps import forget_removed_steps
 from orchestration.runs.transforms.watermarks import record_watermarks
 
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
-
-def evaluate(session: Session, candidate: "Candidate", *, everything: bool) -> list[CheckResult]:
+def evaluate(session: Session, candidate: Candidate, *, everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
     ledger.features = session.features_version
     results = [*_input_checks(session, candidate, everything), *_dbt_checks(candidate, everything)]
@@ -46,7 +43,7 @@ def evaluate(session: Session, candidate: "Candidate", *, everything: bool) -> l
     return results
 
 
-def _input_checks(session: Session, candidate: "Candidate", everything: bool) -> list[CheckResult]:
+def _input_checks(session: Session, candidate: Candidate, everything: bool) -> list[CheckResult]:
     ledger = candidate.ledger
     tests = {(check.model, check.name) for check in candidate.project.checks}
     results = []
@@ -72,7 +69,7 @@ def _input_checks(session: Session, candidate: "Candidate", everything: bool) ->
     return results
 
 
-def _stored_freshness(session: Session, candidate: "Candidate") -> list[CheckResult]:
+def _stored_freshness(session: Session, candidate: Candidate) -> list[CheckResult]:
     """It only warns, since freshness does not stop `dbt build` either, and weir did not load the table."""
     results = []
     for node, spec in session.freshness_rules:
@@ -84,7 +81,7 @@ def _stored_freshness(session: Session, candidate: "Candidate") -> list[CheckRes
     return results
 
 
-def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
+def _dbt_checks(candidate: Candidate, everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
     previous = {(result.model, result.name): result for result in candidate.ledger.checks}
     earlier = {check.unique_id: previous.pop((check.model, check.name), None) for check in project.checks}
@@ -123,7 +120,7 @@ def _dbt_checks(candidate: "Candidate", everything: bool) -> list[CheckResult]:
     return [result for result in results.values() if result is not None]
 
 
-def _is_due(candidate: "Candidate", check: Check, version: str) -> bool:
+def _is_due(candidate: Candidate, check: Check, version: str) -> bool:
     end_hooks = candidate.project.hooks.get(END_HOOKS)
     is_selected = check.model in candidate.scope.selected
     return bool(
@@ -133,7 +130,7 @@ def _is_due(candidate: "Candidate", check: Check, version: str) -> bool:
     )
 
 
-def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckResult | None:
+def _over_no_rows(candidate: Candidate, check: Check, version: str) -> CheckResult | None:
     """Report a check on an empty table as unknown. It blocks if it is an expectation, or the table had rows."""
     if nested(check.meta, "weir", "skip_when_empty"):
         return None
@@ -154,7 +151,7 @@ def _over_no_rows(candidate: "Candidate", check: Check, version: str) -> CheckRe
 
 
 def _run_tests(
-    candidate: "Candidate", due: dict[str, tuple[Check, str]], windowed: bool
+    candidate: Candidate, due: dict[str, tuple[Check, str]], windowed: bool
 ) -> dict[str, CheckResult]:
     candidate.progress(f"Evaluating {len(due)} check{'s' * (len(due) != 1)}")
     subjects = {id_: Subject(c.key, c.definition, tuple(c.parents)) for id_, (c, _) in due.items()}
@@ -194,7 +191,7 @@ def _run_tests(
     return results
 
 
-def _window(candidate: "Candidate", check: Check) -> str | None:
+def _window(candidate: Candidate, check: Check) -> str | None:
     """The only periods in which a check can be failing: those that changed, and those that failed before."""
     base = candidate.base
     earlier = next((c for c in base.checks if (c.model, c.name) == (check.model, check.name)), None)

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from orchestration.core.file_hashes import stamp
 from orchestration.core.planner import Work
@@ -12,16 +11,14 @@ from orchestration.engines.period_column import PeriodColumn
 from orchestration.landing.records import Records
 from orchestration.landing.staged import sync_staged
 from orchestration.landing.sync import Synced, sync_table
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.pending_periods import arriving_periods
 from orchestration.runs.session import Session
 from orchestration.runs.sources import source_version
 from orchestration.sql import ident
 
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
-
-def land_table(session: Session, candidate: "Candidate", node: Node) -> None:
+def land_table(session: Session, candidate: Candidate, node: Node) -> None:
     ledger = candidate.ledger
     previous = ledger.files.get(node.name, {})
     if candidate.planner.table_of(node) is None:
@@ -67,7 +64,7 @@ def land_table(session: Session, candidate: "Candidate", node: Node) -> None:
 
 
 def sync_files(
-    session: Session, candidate: "Candidate", node: Node, files: dict[str, str], previous: Records
+    session: Session, candidate: Candidate, node: Node, files: dict[str, str], previous: Records
 ) -> Synced:
     """Bring a landing table in line with these files, given the records of those that it holds."""
     database, spec, folder = candidate.database, session.landing_spec(node), session.landing_folder(node)
@@ -99,20 +96,20 @@ def _changing_files(session: Session, node: Node) -> Iterator[set[str]]:
     moved.update(name for name in hashes if stamp(folder / name) != stamps[name])
 
 
-def _within(candidate: "Candidate", node: Node, held: set[str]) -> str:
+def _within(candidate: Candidate, node: Node, held: set[str]) -> str:
     column = PeriodColumn.find(candidate.database.columns(node.relation), node.period, node.grain)
     assert column is not None
     return column.within(held)
 
 
-def _set_aside(candidate: "Candidate", node: Node, held: set[str]) -> str | None:
+def _set_aside(candidate: Candidate, node: Node, held: set[str]) -> str | None:
     if not held or not candidate.planner.table_of(node):
         return None
     query = f"select * from {node.relation} where {_within(candidate, node, held)}"
     return candidate.database.scratch("weir_held", query)
 
 
-def _put_back(candidate: "Candidate", node: Node, held: set[str], aside: str | None) -> None:
+def _put_back(candidate: Candidate, node: Node, held: set[str], aside: str | None) -> None:
     if not held:
         return
     database = candidate.database

@@ -1,4 +1,4 @@
-"""What a run passes over, though its user may expect it not to."""
+"""Notices of what a run skips, though its user may expect it to be read."""
 
 from typing import TYPE_CHECKING
 

@@ -4,19 +4,16 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.project.guards import TableNames
 from orchestration.project.invocation import Event, EventKind, Invocation, NodeOutcome, OnEvent
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.read_marks import ReadMarks, Subject
 from orchestration.sql import ident, statements
 from orchestration.sql.reads import find_reads
 from orchestration.sql.statements import TableRead
-
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
 START_HOOKS, END_HOOKS = "on-run-start", "on-run-end"
 _DBTS_OWN = re.compile(r"__dbt_|\bduckdb_(?:constraints|indexes)\(\)")
@@ -28,7 +25,7 @@ class Observer:
 
     def __init__(
         self,
-        candidate: "Candidate",
+        candidate: Candidate,
         invocation: Invocation,
         subjects: Mapping[str, Subject],
         on_query: Callable[[Subject, str], None] = lambda *_: None,

@@ -2,18 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from orchestration.core.file_hashes import Stamp
 from orchestration.core.ledger import Seen
 from orchestration.core.project import Definition, Node
 from orchestration.project.guards import TableNames
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.outside import ALWAYS, like
 from orchestration.sql.reads import Reads, find_reads
 from orchestration.sql.statements import TableRead, Write
-
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
 _SETS_ZONE = re.compile(r"\bset\s+(?:\w+\s+)?\"?time\s*zone\b", re.IGNORECASE)
 
@@ -28,7 +25,7 @@ class Subject:
 
 
 class ReadMarks:
-    def __init__(self, candidate: "Candidate", names: TableNames, subject: Subject) -> None:
+    def __init__(self, candidate: Candidate, names: TableNames, subject: Subject) -> None:
         self._candidate, self._names, self.subject = candidate, names, subject
         self._marks: dict[str, str] = {}
         self._stamps: dict[str, dict[str, Stamp]] = {}

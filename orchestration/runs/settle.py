@@ -5,22 +5,18 @@ compiled against the candidate, and its rows are compared with the table's. With
 stale until a run leaves its table as it was.
 """
 
-from typing import TYPE_CHECKING
-
 from orchestration.core.ledger import Table
 from orchestration.core.project import Node
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.errors import BuildError
 from orchestration.project.manifest import Entry
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.observer import Observer
 from orchestration.runs.read_marks import Subject
 from orchestration.sql import ident
 from orchestration.sql.reads import find_reads
 from orchestration.sql.statements import only_reads
-
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
 _STATELESS = ("table", "view", "seed", "function", "table_function")
 _BY_KEY = (None, "default", "delete+insert", "merge")
@@ -35,7 +31,7 @@ def builds_on_itself(node: Node, entry: Entry) -> bool:
     return not (node.materialized in _STATELESS or is_exempt or entry.config("full_refresh") is True)
 
 
-def settle(candidate: "Candidate", built: list[Node]) -> None:
+def settle(candidate: Candidate, built: list[Node]) -> None:
     ledger, database = candidate.ledger, candidate.database
     nodes = {
         node.unique_id: node

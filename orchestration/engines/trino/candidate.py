@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from orchestration.core.periods import WIDTH
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.engines.trino.copies import copy_table
@@ -179,7 +180,7 @@ class TrinoCandidate(TrinoDatabase):
 
     def partitioning(self, column: PeriodColumn, sample: str | None) -> str | None:
         """The table property that gives each period a partition. `sample` is a query of such values."""
-        name, size = ident(column.name.lower()), 7 if column.grain == "month" else 10
+        name, size = ident(column.name.lower()), WIDTH[column.grain]
         if column.is_time:
             return f"array[{literal(f'{column.grain}({name})')}]"
         if column.type != "VARCHAR":

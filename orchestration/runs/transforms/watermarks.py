@@ -1,17 +1,15 @@
 """What a run does for tables that go on from their earlier rows, and for their watermarks."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from orchestration.core.json_values import jsonable
+from orchestration.core.project import Node
+from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
 from orchestration.transforms.hydration.store import WATERMARK_SCHEMA, WATERMARKS, TransformStore
 
-if TYPE_CHECKING:
-    from orchestration.core.project import Node
-    from orchestration.runs.candidate import Candidate
 
-
-def prepare_history(candidate: "Candidate", store: TransformStore, nodes: list["Node"]) -> None:
+def prepare_history(candidate: Candidate, store: TransformStore, nodes: list[Node]) -> None:
     """Let the transforms among these nodes find their earlier rows and watermarks."""
     artifacts = filter(None, map(store.artifact, store.active()))
     deltas = {artifact.name for artifact in artifacts if artifact.watermarks}
@@ -20,7 +18,7 @@ def prepare_history(candidate: "Candidate", store: TransformStore, nodes: list["
     candidate.builder.prepare_history(own, WATERMARK_SCHEMA, writes_watermarks=has_watermarks)
 
 
-def record_watermarks(candidate: "Candidate", store: TransformStore) -> None:
+def record_watermarks(candidate: Candidate, store: TransformStore) -> None:
     """Enter in the ledger how far each delta has been read, and drop the watermarks of tables that have gone."""
     database, ledger = candidate.database, candidate.ledger
     stored = {name for schema, name in database.tables() if schema == WATERMARK_SCHEMA}
