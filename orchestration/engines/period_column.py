@@ -69,7 +69,7 @@ def measure(
     period: PeriodColumn | None = None,
     only: Collection[str] | None = None,
 ) -> dict[str, Measure]:
-    """The row count and checksum of each period that has rows, or of the whole.
+    """Compute the row count and checksum of each period that has rows, or of the whole.
 
     The checksum is a sum of row hashes: order does not count, and a repeated row does.
     """

@@ -13,7 +13,7 @@ from orchestration.landing.convert import converted
 from orchestration.landing.formats.delimited import open_delimited
 from orchestration.landing.infer import Reading, settle
 from orchestration.landing.shapes import find_shapes
-from orchestration.landing.source import Column, Source
+from orchestration.landing.source import Column, RawFile
 from orchestration.landing.spec import TableSpec
 from orchestration.landing.text import survey
 
@@ -45,7 +45,7 @@ def read_times(name: str, texts: list[str], spec: TableSpec) -> dict[str, dateti
     with duckdb.connect() as con:
         con.execute("create table cells as select unnest(?::varchar[]) as cell", [texts])
         [reading.shapes] = find_shapes(con, "cells", [reading.text])
-        settle([reading], Source("cells", [reading.column], raw="cell"), spec)
+        settle([reading], RawFile("cells", [reading.column], raw="cell"), spec)
         return dict(
             con.execute(f"select cell, {converted(reading, 'TIMESTAMP', 'day')} from cells").fetchall()
         )

@@ -71,7 +71,7 @@ def input_checks(
         fresh = find_duplicates(fetch, spec, records, relation, list(layout(spec, records)), scope)
         for name, failures in zip(_DUPLICATES, fresh, strict=True):
             before = known[name].failures if scope is not None and name in known else []
-            kept = [_unjudged(failure) for failure in before if failure.period not in (scope or ())]
+            kept = [_without_waiver(failure) for failure in before if failure.period not in (scope or ())]
             found[name] = sorted(kept + failures, key=lambda failure: failure.period)
     for name, result in results.items():
         result.failures = found.get(name, [])
@@ -84,8 +84,8 @@ def input_checks(
     return list(results.values())
 
 
-def _unjudged(failure: Failure) -> Failure:
-    """A failure from an earlier run, without the waiver that it had then."""
+def _without_waiver(failure: Failure) -> Failure:
+    """Copy a failure from an earlier run, without the waiver or the severity that it had then."""
     return Failure(
         failure.period, failure.rows, failure.fingerprint, failure.detail, failure.observed, failure.sample
     )

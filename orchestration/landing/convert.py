@@ -34,7 +34,7 @@ def plain_pattern(reading: Reading, grain: Grain) -> str | None:
 
 
 def converted(reading: Reading, target: str, grain: Grain) -> str:
-    """The column as `target`."""
+    """Write an expression for the column as the type `target`, which is NULL where a value does not fit."""
     column, wanted = reading.column, family(target)
     if reading.is_period and wanted == "text":
         if plain_pattern(reading, grain) == shapes.ISO_MONTH and reading.is_parsed:

@@ -1,6 +1,6 @@
 """One delivered file: opened, understood, and turned into SQL for its good rows and its bad ones.
 
-A file is first judged by its opening rows. If they are plain, `select` reads it in one pass and raises at the
+A file is first judged by its first rows. If they are plain, `select` reads it in one pass and raises at the
 first value that is not. `examine` then judges it by all its rows, so the outcome never depends on the sample.
 """
 
@@ -19,7 +19,7 @@ from orchestration.landing.formats.jsons import open_json
 from orchestration.landing.formats.parquet import open_parquet
 from orchestration.landing.infer import Reading, settle
 from orchestration.landing.shapes import find_shapes, matches
-from orchestration.landing.source import SettingNeeded, Source
+from orchestration.landing.source import RawFile, SettingNeeded
 from orchestration.landing.spec import BOOKKEEPING, TableSpec, fold
 from orchestration.sql import ident, literal
 from orchestration.sql.type_names import family
@@ -75,7 +75,7 @@ class Delivery:
         self.examined = False
 
     def skim(self) -> None:
-        """Judge the file by its opening rows if they are plain, and otherwise by all."""
+        """Judge the file by its first rows if they are plain, and otherwise by all."""
         try:
             if self.source.problem is None:
                 self._judge(f"(select * from {self.source.relation} limit {SAMPLE_ROWS})")
@@ -124,7 +124,7 @@ class Delivery:
         settle(self.readings, self.source, self.spec)
 
     def _is_plain(self, reading: Reading) -> bool:
-        """Whether later rows can only agree with the opening ones, or else fail `_guard`."""
+        """Whether later rows can only agree with the first ones, or else fail `_guard`."""
         if not reading.is_parsed or reading.own_type is None or plain_pattern(reading, self.spec.grain):
             return True
         is_text = reading.own_type == "VARCHAR" and not reading.is_period
@@ -161,25 +161,25 @@ class Delivery:
         return faults
 
     def select(self, columns: dict[str, str], *, sift: bool = True) -> str:
-        """The good rows, as `columns` and then `_row`. Without `sift`, every row is known to be good."""
+        """Write a query of the good rows, as `columns` and then `_row`. Without `sift`, no row is bad."""
         values, guards = [], [f"{r.column.sql} is null" for r in self.readings if not r.is_present]
         for _, reading, value in self._values(columns):
             values.append(value)
             if reading and (guard := self._guard(reading)):
                 guards.append(f"coalesce({guard} or {reading.column.sql} is null, true)")
-        sound = [f"not ({fault})" for fault, _ in self._faults(columns)] if sift else []
+        valid = [f"not ({fault})" for fault, _ in self._faults(columns)] if sift else []
         number, where = "_row", ""
-        if not self.examined and guards + sound:
-            number = f"case when {' and '.join(guards + sound)} then _row else error('not plain') end"
-        elif sound:
-            where = f" where {' and '.join(sound)}"
+        if not self.examined and guards + valid:
+            number = f"case when {' and '.join(guards + valid)} then _row else error('not plain') end"
+        elif valid:
+            where = f" where {' and '.join(valid)}"
         # Named from outside, so that no column's name can shadow one that the expressions read.
         names = ", ".join(map(ident, [*columns, "_row"]))
         rows = f"select {', '.join([*values, number])} from {self.source.relation}{where}"
         return f"select * from ({rows}) as delivered({names})"
 
     def rejects(self, columns: dict[str, str]) -> str | None:
-        """The other rows, as `_row, raw, reason, period`. None where there can be none."""
+        """Write a query of the other rows, as `_row, raw, reason, period`. None where there can be none."""
         faults = self._faults(columns) if self.examined else []
         if not faults:
             return None
@@ -196,16 +196,16 @@ class Delivery:
         described: list[dict[str, str | bool | None]] = []
         for reading in self.present:
             stored, kind = reading.column.stored, reading.own_type
-            typed = stored is not None and not (
-                reading.column.dates_are_text and family(kind or "") in ("date", "time")
-            )
-            arrived = stored if typed else None if reading.declared else kind
+            is_date_in_text = reading.column.dates_are_text and family(kind or "") in ("date", "time")
+            typed = stored is not None and not is_date_in_text
+            inferred = None if reading.declared else kind
+            arrived = stored if typed else inferred
             holds = family(arrived) if arrived and not reading.is_period else None
             described.append({"name": reading.name, "type": kind, "holds": holds, "typed": typed})
         return described
 
 
-def _open(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> Source:
+def _open(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     kind = kind_of(path)
     if kind == "parquet":
         return open_parquet(con, path, scratch)
@@ -218,7 +218,7 @@ def _open(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: 
     return open_json(con, path, spec, scratch, lines=kind == "jsonl")
 
 
-def _name_columns(source: Source, spec: TableSpec) -> list[Reading]:
+def _name_columns(source: RawFile, spec: TableSpec) -> list[Reading]:
     readings, taken = [], set(BOOKKEEPING)
     required = {fold(name) for name in spec.required}
     nulls = ", ".join(map(literal, spec.null_values))

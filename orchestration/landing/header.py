@@ -32,7 +32,7 @@ def known_names(cells: Sequence[str], spec: TableSpec) -> int:
 
 
 def find_header(rows: Sequence[Sequence[str]], spec: TableSpec) -> tuple[int, list[str], list[str]]:
-    """Given the first rows: how many to skip, the header's names, and notes on what was passed over."""
+    """Find the header in a file's first rows. Return how many rows to skip, its names, and notes for the user."""
     if spec.header_row == 0:
         if not spec.columns:
             raise WeirError(
@@ -46,8 +46,8 @@ def find_header(rows: Sequence[Sequence[str]], spec: TableSpec) -> tuple[int, li
         raise SettingNeeded(f"header_row is {spec.header_row}, but that row is empty.", _HEADER_ROW)
     at = _locate(rows, filled, spec) if spec.header_row is None else spec.header_row - 1
     limits.require_columns(extent(rows[at]))
-    passed_over = spec.header_row is None and at != filled[0]
-    notes = [f"took row {at + 1} for the header, and the rows above it for a title"] if passed_over else []
+    has_title = spec.header_row is None and at != filled[0]
+    notes = [f"took row {at + 1} for the header, and the rows above it for a title"] if has_title else []
     return at + 1, [cell.strip() for cell in rows[at][: extent(rows[at])]], notes
 
 

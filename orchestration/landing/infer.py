@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from orchestration.landing.shapes import DATE_SHAPES, NUMBER_SHAPES, Shapes
-from orchestration.landing.source import Column, SettingNeeded, Source
+from orchestration.landing.source import Column, RawFile, SettingNeeded
 from orchestration.landing.spec import TableSpec
 from orchestration.sql.type_names import ZONED, family
 
@@ -47,7 +47,7 @@ class Reading:
         return wanted in ("number", "date") and wanted != family(column.type)
 
 
-def settle(readings: list[Reading], source: Source, spec: TableSpec) -> None:
+def settle(readings: list[Reading], source: RawFile, spec: TableSpec) -> None:
     """Fill in each reading's type, mark and order from the shapes of the file's values."""
     for reading in readings:
         reading.own_type = reading.declared or _infer(reading, spec)
@@ -111,7 +111,7 @@ def _proven(
     return next(iter(found)) if len(found) == 1 else None
 
 
-def _mark(reading: Reading, numbers: list[Reading], source: Source) -> str:
+def _mark(reading: Reading, numbers: list[Reading], source: RawFile) -> str:
     if mark := _proven(reading, numbers, _MARKS, _DECIMAL):
         return mark
     # Semicolons are what spreadsheets write where the point separates thousands.

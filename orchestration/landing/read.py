@@ -29,7 +29,7 @@ class FileRows:
 def folder_columns(
     con: DuckDBPyConnection, folder: Path, files: Iterable[str], spec: TableSpec
 ) -> dict[str, str]:
-    """The data columns that a folder would land as, going by each plain file's opening rows."""
+    """The data columns that a folder would land as, going by each plain file's first rows."""
     spec, records = with_exact_types(con, spec), {}
     for file in files:
         with tempfile.TemporaryDirectory(prefix="weir-") as scratch, reading_errors(folder / file):

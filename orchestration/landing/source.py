@@ -17,7 +17,7 @@ PADDING = " \t\u00a0"
 class Column:
     header: str
     sql: str
-    """The value, over `Source.relation`."""
+    """The value, over `RawFile.relation`."""
     type: str = "VARCHAR"
     """The type of `sql`."""
     stored: str | None = None
@@ -29,18 +29,18 @@ class Column:
 
 
 @dataclass
-class Source:
+class RawFile:
     relation: str
     """Has `_row`, and what the columns, `raw` and `problem` read."""
     columns: list[Column]
     raw: str
     problem: str | None = None
-    """SQL for why a row is malformed, NULL for a sound one. None where no row is."""
+    """SQL for why a row is malformed, NULL for a valid one. None where no row is."""
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
-    fallback: Callable[[], "Source"] | None = None
+    fallback: Callable[[], "RawFile"] | None = None
     """A slower reading, for when the native reader refuses the file."""
 
 
@@ -86,12 +86,12 @@ def joined(count: int, separator: str) -> str:
 
 
 Record = tuple[Sequence[str], str, str]
-"""A row's cells, its raw text, and why it is malformed (empty for a sound row)."""
+"""A row's cells, its raw text, and why it is malformed (empty for a valid row)."""
 
 
 def spool(
     header: list[str], records: Iterable[Record], target: Path, spec: TableSpec, separator: str
-) -> Source:
+) -> RawFile:
     """Write rows that Python read to a regular file, one at a time, for DuckDB to take from there."""
     width, malformed = len(header), False
     with target.open("w", encoding="utf-8", newline="") as stream:
@@ -102,7 +102,7 @@ def spool(
             writer.writerow([number, raw, problem, *padded])
     names = ["n", "raw", "problem", *(f"c{index}" for index in range(width))]
     scan = read_csv(target, names, ",", "new_line='\\n', compression='none'")
-    return Source(
+    return RawFile(
         f"(select *, cast(n as bigint) as _row from {scan})",
         [Column(name, tidied(f"c{index}", spec)) for index, name in enumerate(header)],
         raw=f"coalesce(raw, {joined(width, separator)})",

@@ -30,7 +30,7 @@ _ENCODINGS = {"encoding": "utf-8, cp1252, cp1251, shift_jis or the like"}
 
 
 @dataclass
-class Text:
+class TextFile:
     """A file in UTF-8, perhaps gzipped, and what one pass over it showed."""
 
     path: Path
@@ -83,8 +83,8 @@ def decompressed(path: Path, scratch: Path) -> Path:
     return target
 
 
-def survey(path: Path, encoding: str | None, scratch: Path, *, keep_mark: bool = True) -> Text:
-    """The file as UTF-8: itself where it already is, or else a copy in `scratch`."""
+def survey(path: Path, encoding: str | None, scratch: Path, *, keep_mark: bool = True) -> TextFile:
+    """Detect a file's encoding and measure it. One that is not UTF-8 is copied to `scratch` as UTF-8."""
     head = next(chunks(path), b"")[:4096]
     for magic, kind in _BINARY.items():
         if head.startswith(magic):
@@ -106,7 +106,7 @@ def survey(path: Path, encoding: str | None, scratch: Path, *, keep_mark: bool =
 
 
 def _wide_encoding(head: bytes) -> str | None:
-    """UTF-16 without a byte-order mark shows as a zero in every other byte."""
+    """Detect UTF-16 that has no byte-order mark, by a zero in every other byte."""
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) * 4 <= len(head) or min(even, odd) * 8 > len(head):
         return None
@@ -114,7 +114,7 @@ def _wide_encoding(head: bytes) -> str | None:
 
 
 def _looks_western(path: Path) -> bool:
-    """Western text has lone accented letters. Runs of them are another script, or UTF-8 with damage."""
+    """Tell whether a file could be Windows-1252. Runs of high bytes are another script, or damaged UTF-8."""
     other = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]")
     return not any(other.search(chunk) for chunk in chunks(path))
 
@@ -133,8 +133,8 @@ def _transcode(path: Path, encoding: str, scratch: Path) -> Path:
     return target
 
 
-def _measure(path: Path) -> Text:
-    text = Text(path, is_gzipped(path))
+def _measure(path: Path) -> TextFile:
+    text = TextFile(path, is_gzipped(path))
     decoder = codecs.getincrementaldecoder("utf-8")()
     line, is_array = 0, False
     for chunk in chunks(path):

@@ -53,7 +53,7 @@ def _impurity(node: ast.AST, variables: set[str]) -> str | None:
 
 
 def _impure_text(text: str, variables: set[str]) -> str | None:
-    """A string may be SQL, or a date such as 'today'. DuckDB reads a local variable by its name."""
+    """Say what else a string reads, as SQL or as a date such as 'today'. A table may be a local variable."""
     if text.lower() in ("now", "today"):
         return repr(text)
     if not re.search(r"\(|\bfrom\b|\bcurrent_|\blocaltime", text, re.IGNORECASE):

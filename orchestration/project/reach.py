@@ -93,7 +93,7 @@ class Reach:
 
 
 class Reacher:
-    """`macros` are those of the project and its packages, and `variables` are keyed as `package/name` or `name`."""
+    """Follows templates to the macros and variables that they reach. A variable's key is `package/name` or `name`."""
 
     def __init__(self, macros: Iterable[Any], variables: Mapping[str, Any], root: str) -> None:
         self._macros, self._variables, self._root = list(macros), variables, root
@@ -105,7 +105,7 @@ class Reacher:
                 self._by_name.setdefault(name, []).append(macro)
 
     def reach(self, texts: Iterable[str], package: str, macros: Iterable[Any] = ()) -> Reach:
-        """From these templates of one package, and from macros that dbt itself calls for them."""
+        """Find what is reached from these templates of one package, and from macros that dbt calls for them."""
         found = Reach(Words(), {}, {})
         packages = {self._root, package}
         pending, new = list(texts), list(macros)

@@ -12,7 +12,7 @@ from orchestration.core.scope import periods_read
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.project.guards import TableNames
-from orchestration.sql.locality import Input, why_not_local
+from orchestration.sql.locality import Parent, why_not_local
 from orchestration.sql.reads import restrict_reads
 from orchestration.sql.statements import TableRead
 
@@ -47,11 +47,11 @@ class Windows:
         if node.settings.get("trust_lookback") or node.period is None:
             return None
 
-        def resolve(catalog: str, schema: str, name: str) -> Input | None:
+        def resolve(catalog: str, schema: str, name: str) -> Parent | None:
             if (parent := self._parent(node, TableRead(catalog, schema, name))) is None:
                 return None
             name, table = parent
-            return Input(
+            return Parent(
                 name, table.relation, dict(table.columns), table.period, table.period and table.grain
             )
 

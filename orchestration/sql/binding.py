@@ -19,4 +19,5 @@ def schema_of(relation: duckdb.DuckDBPyRelation) -> Schema:
 
 
 def first_line(error: Exception) -> str:
+    """Return the first line of DuckDB's message, without the name of its class of error."""
     return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0])

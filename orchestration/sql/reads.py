@@ -14,6 +14,7 @@ from orchestration.sql.statements import (
     by_statement,
     defines_function,
     function_body,
+    items_at,
     name_at,
     parse,
     tokenize,
@@ -35,6 +36,8 @@ _AFTER_FROM = {"where", "group by", "order by", "having", "qualify", "window", "
 
 @dataclass
 class Reads:
+    """What a script reads and writes."""
+
     tables: list[TableRead] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     catalog: list[tuple[str, str]] = field(default_factory=list)
@@ -125,8 +128,7 @@ def _add_table(table: exp.Table, reads: Reads) -> None:
     start, end = table.parts[0].meta.get("start"), table.this.meta.get("end")
     # A column written `schema.table.column` would not find a subquery.
     qualified = any(column.db for column in table.root().find_all(exp.Column))
-    replaceable = start is not None and end is not None and not qualified and not table.args.get("when")
-    span = (start, end + 1) if replaceable and start is not None and end is not None else None
+    span = None if start is None or end is None or qualified or table.args.get("when") else (start, end + 1)
     reads.tables.append(TableRead(table.catalog, table.db, table.name, span, bool(table.alias)))
 
 
@@ -186,10 +188,10 @@ def _add_call(tokens: list[Token], words: list[str], index: int, reads: Reads, d
         reads.untracked = f"{word}()"
     if not (reads_files or word in ("query", "query_table")):
         return
-    literals = _first_argument(tokens[index + 2 :])
-    if literals is None:
+    literals = _strings(items_at(tokens, index + 1)[0][0])
+    if not literals:
         reads.untracked = f"{word}() of a computed name"
-    for text in literals or ():
+    for text in literals:
         if reads_files:
             _add_file(text, reads)
         else:
@@ -207,20 +209,10 @@ def _add_inner(inner: Reads, reads: Reads) -> None:
     reads.random |= inner.random
 
 
-def _first_argument(tokens: list[Token]) -> list[str] | None:
-    """The strings of an argument that is one string or a list of them."""
-    strings, depth = [], 0
-    for token in tokens:
-        if token.token_type == TokenType.STRING:
-            strings.append(token.text)
-        elif token.token_type in (TokenType.L_BRACKET, TokenType.R_BRACKET):
-            depth += 1 if token.token_type == TokenType.L_BRACKET else -1
-        elif token.token_type in (TokenType.COMMA, TokenType.R_PAREN):
-            if depth == 0:
-                return strings or None
-        else:
-            return None
-    return None
+def _strings(argument: list[Token]) -> list[str]:
+    """List the strings of an argument that is one string or a list of them, and nothing for any other."""
+    items = [token for token in argument if word_of(token) not in ("[", ",", "]")]
+    return [item.text for item in items] if all(item.token_type == TokenType.STRING for item in items) else []
 
 
 def _add_file(path: str, reads: Reads) -> None:

@@ -9,7 +9,9 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
-Node = exp.Expr
+Expr = exp.Expr
+Node = Expr
+"""The name that patterns import."""
 Schema = dict[str, str]
 """Column names, in order, with their DuckDB types."""
 
@@ -31,7 +33,7 @@ def _keywords() -> frozenset[str]:
 
 
 def identifier(name: str) -> exp.Identifier:
-    """Quoted, unless it reads the same without."""
+    """Make the node of a name, which is quoted unless it reads the same without quotes."""
     return exp.Identifier(this=name, quoted=not _PLAIN.fullmatch(name) or name in _keywords())
 
 
@@ -43,15 +45,15 @@ def table(name: str, alias: str | None = None) -> exp.Table:
     return exp.Table(this=identifier(name), alias=exp.TableAlias(this=identifier(alias)) if alias else None)
 
 
-def literal(value: object) -> Node:
-    """A Python value as a SQL value."""
+def constant(value: object) -> Expr:
+    """Make a node of a Python value. Patterns import this as `literal`."""
     if value is None or isinstance(value, bool | int | float):
         return exp.convert(value)
     return exp.Literal.string(str(value))
 
 
 @cache
-def _template(text: str) -> Node:
+def _template(text: str) -> Expr:
     return sqlglot.parse_one(re.sub(r"\$(\w+)", rf"{_SLOT}\1", text), read="duckdb")
 
 
@@ -67,7 +69,7 @@ def sql(template: str, /, **slots: Any) -> Any:
             continue
         given = slots[slot.name.removeprefix(_SLOT)]
         items = given if isinstance(given, list) else [given]
-        nodes = [item.copy() if isinstance(item, Node) else literal(item) for item in items]
+        nodes = [item.copy() if isinstance(item, Expr) else constant(item) for item in items]
         if isinstance(given, list):
             _splice(slot, nodes)
         else:
@@ -75,15 +77,15 @@ def sql(template: str, /, **slots: Any) -> Any:
     return root.this.pop()
 
 
-def _binds_tightly(parent: Node | None) -> bool:
+def _binds_tightly(parent: Expr | None) -> bool:
     return isinstance(parent, _LOOSE) and not isinstance(parent, exp.Paren)
 
 
-def _operand(node: Node) -> Node:
+def _operand(node: Expr) -> Expr:
     return exp.Paren(this=node) if _binds_tightly(node) else node
 
 
-def _splice(slot: Node, nodes: list[Node]) -> None:
+def _splice(slot: Expr, nodes: list[Expr]) -> None:
     if isinstance(slot.parent, exp.Ordered):
         nodes = [node if isinstance(node, exp.Ordered) else ordered(node) for node in nodes]
         slot = slot.parent
@@ -95,19 +97,19 @@ def _splice(slot: Node, nodes: list[Node]) -> None:
         slot.replace(nodes)
 
 
-def ordered(node: Node, *, descending: bool = False, nulls_first: bool = False) -> exp.Ordered:
+def ordered(node: Expr, *, descending: bool = False, nulls_first: bool = False) -> exp.Ordered:
     return exp.Ordered(this=node, desc=descending or None, nulls_first=nulls_first)
 
 
-def all_of(conditions: Iterable[Node]) -> Node:
+def all_of(conditions: Iterable[Expr]) -> Expr:
     return exp.and_(*parts) if (parts := list(conditions)) else exp.true()
 
 
-def any_of(conditions: Iterable[Node]) -> Node:
+def any_of(conditions: Iterable[Expr]) -> Expr:
     return exp.or_(*parts) if (parts := list(conditions)) else exp.false()
 
 
-def case(branches: Iterable[tuple[Node, Node]], default: Node | None = None) -> Node:
+def case(branches: Iterable[tuple[Expr, Expr]], default: Expr | None = None) -> Expr:
     """`CASE WHEN condition THEN value ... ELSE default END`."""
     ifs = [exp.If(this=condition.copy(), true=value.copy()) for condition, value in branches]
     if not ifs:
@@ -115,16 +117,16 @@ def case(branches: Iterable[tuple[Node, Node]], default: Node | None = None) -> 
     return exp.Case(ifs=ifs, default=default.copy() if default else None)
 
 
-def named(name: str, node: Node) -> Node:
+def named(name: str, node: Expr) -> Expr:
     if isinstance(node, exp.Column) and node.name == name:
         return node.copy()
     return exp.Alias(this=node.copy(), alias=identifier(name))
 
 
-def select(columns: dict[str, Node] | Iterable[str], source: str | exp.Query = SOURCE) -> exp.Select:
+def select(columns: dict[str, Expr] | Iterable[str], source: str | exp.Query = SOURCE) -> exp.Select:
     """`SELECT` these columns, or values by name, `FROM` the rows so far, another named table, or a query."""
     given = columns if isinstance(columns, dict) else {}
-    nodes = {name: given[name] if isinstance(given.get(name), Node) else column(name) for name in columns}
+    nodes = {name: given[name] if isinstance(given.get(name), Expr) else column(name) for name in columns}
     origin = table(source) if isinstance(source, str) else source.subquery("nested")
     return exp.Select(expressions=[named(*item) for item in nodes.items()]).from_(origin, copy=False)
 
@@ -136,15 +138,26 @@ def union_all(queries: Sequence[exp.Query]) -> exp.Query:
     return combined
 
 
-def describe_values(names: Iterable[str]) -> Node:
-    """Text such as `id = 7, region = north`, for a message."""
+def describe_values(names: Iterable[str]) -> Expr:
+    """Make an expression for text such as `id = 7, region = north`, for a message."""
     template = "$label || coalesce(cast($value as varchar), 'NULL')"
     parts = [sql(template, label=f"{name} = ", value=column(name)) for name in names]
     return sql("concat_ws(', ', $parts)", parts=parts) if len(parts) > 1 else parts[0]
 
 
-def render(node: Node, dialect: str = "duckdb", *, pretty: bool = True) -> str:
-    """The tree as text. What the dialect can't express is an error, and is never left out."""
+def same_values(names: Iterable[str], left: str, right: str) -> Expr:
+    """Make the condition that two tables' rows agree in these columns, with NULL equal to NULL."""
+    return all_of(sql("$a is not distinct from $b", a=column(n, left), b=column(n, right)) for n in names)
+
+
+def repeated_keys(query: exp.Select, keys: Sequence[str], *, nulls_count: bool = False) -> exp.Select:
+    """Group a query by these keys, and keep the keys that several rows have."""
+    present = all_of(sql("$x is not null", x=column(key)) for key in keys if not nulls_count)
+    return query.where(present).group_by(*map(column, keys)).having(sql("count(*) > 1"))
+
+
+def render(node: Expr, dialect: str = "duckdb", *, pretty: bool = True) -> str:
+    """Write a tree as SQL. What the dialect can't express is an error, and is never left out."""
     return node.sql(dialect, pretty=pretty, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
@@ -153,7 +166,7 @@ def is_cte(table: exp.Table) -> bool:
 
     A CTE sees those before it, and never later ones. A recursive one also sees itself, after its UNION.
     """
-    child: Node = table
+    child: Expr = table
     in_recursive_part = False
     while not table.db and (parent := child.parent) is not None:
         if isinstance(parent, exp.With):
@@ -170,5 +183,5 @@ def is_cte(table: exp.Table) -> bool:
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
-    """`name` as `known` spells it. SQL names ignore case."""
+    """Find a name among `known`, ignoring case as SQL does, and return their spelling of it."""
     return next((option for option in known if option.lower() == name.lower()), None)

@@ -4,7 +4,7 @@ from functools import cache
 
 from sqlglot import exp
 
-from orchestration.sql.trees import Node, sql
+from orchestration.sql.trees import Expr, sql
 from orchestration.sql.type_names import SIGNED, TEXT, ZONED, Kind, family, is_numeric, kind
 
 __all__ = ["NAMES", "TEXT", "ZONED", "Kind", "can_fail", "cast", "convert", "is_numeric", "kind", "null"]
@@ -33,15 +33,15 @@ def _type_node(type_: str) -> exp.DataType:
     return exp.DataType.build(type_.replace('"NULL"', "INTEGER"), dialect="duckdb", udt=True)
 
 
-def cast(node: Node, type_: str) -> Node:
+def cast(node: Expr, type_: str) -> Expr:
     return exp.Cast(this=node.copy(), to=_type_node(type_).copy())
 
 
-def null(type_: str) -> Node:
+def null(type_: str) -> Expr:
     return cast(exp.null(), type_)
 
 
-def _try_cast(node: Node, type_: str) -> Node:
+def _try_cast(node: Expr, type_: str) -> Expr:
     return exp.TryCast(this=node.copy(), to=_type_node(type_).copy())
 
 
@@ -54,7 +54,7 @@ def can_fail(source: str, target: str) -> bool:
     return not ((is_numeric(source) and target == "DOUBLE") or family(source) == family(target) == "date")
 
 
-def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> Node:
+def convert(node: Expr, source: str, target: str, *, rounding: bool = False) -> Expr:
     """`node` as the type `target`, or NULL where it is not one.
 
     Unlike SQL's cast: 1.5 is no integer (unless `rounding`), the text `nan` is no number, a UTC offset is
@@ -85,7 +85,7 @@ def convert(node: Node, source: str, target: str, *, rounding: bool = False) -> 
     return tried
 
 
-def _convert_time(node: Node, source: str, target: str) -> Node:
+def _convert_time(node: Expr, source: str, target: str) -> Expr:
     """Convert to a date or a timestamp. A time without a zone is UTC, whatever the session's zone is."""
     if kind(source) in ("text", "integer"):
         text = convert(node, source, TEXT)

@@ -13,7 +13,6 @@ from orchestration.sql.trees import (
     column,
     describe_values,
     find_name,
-    literal,
     named,
     ordered,
     select,
@@ -21,6 +20,7 @@ from orchestration.sql.trees import (
     table,
     union_all,
 )
+from orchestration.sql.trees import constant as literal
 from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.library.definition import Output, Parameters, pattern
 from orchestration.transforms.library.step import Step

@@ -10,7 +10,7 @@ import pytest
 from orchestration.core import periods
 from orchestration.core.periods import UNDATED
 from orchestration.engines.choose import ENGINES
-from orchestration.sql.locality import Input, relations, why_not_local, windows
+from orchestration.sql.locality import Parent, relations, why_not_local, windows
 from tests.sql.test_locality_queries import RandomQueries
 
 TABLES = {
@@ -43,13 +43,13 @@ class World:
                 for day in days + chance.choices(days, k=5)
             ]
             columns = {"id": "INTEGER", column: type_, "x": "INTEGER", "other": "DATE"}
-            self._create(Input(name, name, columns, column, grain), rows + rows[:2])
+            self._create(Parent(name, name, columns, column, grain), rows + rows[:2])
             self.periods |= {UNDATED if day is None else periods.of(day, grain) for day in days}
         columns = {"id": "INTEGER", "day": "DATE", "x": "INTEGER", "other": "DATE"}
         rows = [
             (n % 3 + 1, day, n % 2, day.replace(day=1)) for n, day in enumerate([*DAYS, date(2027, 6, 1)])
         ]
-        self._create(Input("dim", "dim", columns, None, None), rows)
+        self._create(Parent("dim", "dim", columns, None, None), rows)
 
     @staticmethod
     def _value(day, type_, chance):

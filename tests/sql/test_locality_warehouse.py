@@ -8,7 +8,7 @@ import jinja2
 import yaml
 
 from orchestration.engines.choose import ENGINES
-from orchestration.sql.locality import Input, why_not_local
+from orchestration.sql.locality import Parent, why_not_local
 
 SETUP = """
     create table sales as
@@ -47,7 +47,7 @@ class Warehouse:
         if name not in self.periods:
             return None
         columns = {row[0]: row[1] for row in self.connection.execute(f"describe {name}").fetchall()}
-        return Input(name, f'"{name}"', columns, *self.periods[name])
+        return Parent(name, f'"{name}"', columns, *self.periods[name])
 
     def fetch(self, sql):
         if "duckdb_functions" in sql:

@@ -76,7 +76,7 @@ def staged(candidate: TrinoCandidate, connection: duckdb.DuckDBPyConnection, que
 
 
 def fetched(database: Any, local: duckdb.DuckDBPyConnection, relation: str) -> duckdb.DuckDBPyRelation:
-    """A table of Trino's, copied into DuckDB a batch at a time."""
+    """Copy a table of Trino's into DuckDB a batch at a time."""
     columns, table = database.columns(relation), f"weir_input_{uuid.uuid4().hex[:8]}"
     local.execute(f"create table {table} ({', '.join(f'{ident(name)} {type_}' for name, type_ in columns)})")
     schema = local.table(table).to_arrow_table().schema
@@ -110,7 +110,7 @@ def _written(column: str, type_: str) -> str:
 
 
 def _written_as(type_: str) -> str:
-    """Hive has no type for the rest, and by default cuts timestamps to milliseconds, so those go as text."""
+    """Choose the type to stage a value as. It is text for types that Hive lacks, and for timestamps, which it cuts."""
     target = to_trino(type_)
     is_read = target in _READ_BY_HIVE or target.startswith("decimal")
     return _AS_DUCKDB.get(target, target.upper()) if is_read else "VARCHAR"

@@ -19,7 +19,7 @@ _TO_ICEBERG = {
     "TIMESTAMP WITH TIME ZONE": "timestamp(6) with time zone",
     **{name: name.lower() for name in ("BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DATE", "UUID")},
 }
-_WITHIN_A_TYPE = ("(", "with", "day", "year")
+_WITHIN_A_TYPE = ("(", "[", "with", "day", "year")
 
 Fields = list[tuple[str, str]]
 

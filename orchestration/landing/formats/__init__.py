@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each gives a `Source`: the file as SQL, before typing."""
+"""One reader for each kind of file. Each gives a `RawFile`: the file as SQL, before typing."""

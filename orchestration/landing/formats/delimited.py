@@ -10,14 +10,14 @@ from pathlib import Path
 from orchestration.errors import WeirError
 from orchestration.landing import limits
 from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, is_total, known_names
-from orchestration.landing.source import Column, Record, Source, joined, read_csv, spool, tidied, truncated
+from orchestration.landing.source import Column, RawFile, Record, joined, read_csv, spool, tidied, truncated
 from orchestration.landing.spec import TableSpec
-from orchestration.landing.text import Text, survey
+from orchestration.landing.text import TextFile, survey
 
 _SEPARATORS = ",;\t|"
 
 
-def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> Source:
+def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     text = survey(path, spec.encoding, scratch)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     lines = _first_lines(text, HEAD_ROWS + (spec.header_row or 0))
@@ -42,7 +42,7 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> Source:
             rows = _records(islice(stream, skipped_lines, None), separator, len(header), skipped_lines, spec)
             yield from body(rows, spec, separator)
 
-    def tolerantly() -> Source:
+    def tolerantly() -> RawFile:
         source = spool(header, records(), scratch / "rows.csv", spec, separator)
         source.separator, source.notes = separator, text.notes + notes
         return source
@@ -56,13 +56,13 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> Source:
     return source
 
 
-def _natively(text: Text, header: list[str], separator: str, skip: int, spec: TableSpec) -> Source:
+def _natively(text: TextFile, header: list[str], separator: str, skip: int, spec: TableSpec) -> RawFile:
     names = [f"c{index}" for index in range(len(header))]
     spaces = text.spaces or (text.tabs and separator != "\t")
     cells = [tidied(name, spec, spaces=spaces, accents=not text.ascii) for name in names]
     scan = read_csv(text.path, names, separator, f"skip={skip}, {text.compression}")
     filled = f"coalesce({', '.join(cells)}) is not null"
-    return Source(
+    return RawFile(
         f"(select *, row_number() over () as _row from {scan} where {filled})",
         [Column(name, cell) for name, cell in zip(header, cells, strict=True)],
         raw=joined(len(header), separator),
@@ -70,7 +70,7 @@ def _natively(text: Text, header: list[str], separator: str, skip: int, spec: Ta
     )
 
 
-def _first_lines(text: Text, count: int) -> list[str]:
+def _first_lines(text: TextFile, count: int) -> list[str]:
     lines: list[str] = []
     size = 0
     with text.open() as stream:
@@ -86,7 +86,7 @@ def _first_lines(text: Text, count: int) -> list[str]:
 
 
 def _find_separator(lines: list[str], spec: TableSpec, path: Path) -> str:
-    """The one that shows the declared columns, or else splits the most rows into equally many cells."""
+    """Choose the separator that shows the declared columns, or else splits the most rows into equally many cells."""
     usual = "\t" if re.search(r"(?i)\.(tsv|tab)(\.gz)?$", path.name) else ","
 
     def merit(separator: str) -> tuple[int, int, bool, int]:
@@ -135,7 +135,7 @@ def _records(
 
 
 def _without_padding(raw: str, separator: str) -> tuple[list[str], str]:
-    """Spaces after a closing quote are harmless. Anything else there leaves the row in doubt."""
+    """Parse a row again without the spaces after its closing quotes. Any other text there makes it malformed."""
     tight = re.sub(rf'" +(?={re.escape(separator)}|\r|\n|$)', '"', raw)
     try:
         return next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True)), ""

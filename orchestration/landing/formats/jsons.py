@@ -8,9 +8,9 @@ import duckdb
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
-from orchestration.landing.source import Column, Source, truncated
+from orchestration.landing.source import Column, RawFile, truncated
 from orchestration.landing.spec import TableSpec, fold
-from orchestration.landing.text import Text, survey
+from orchestration.landing.text import TextFile, survey
 from orchestration.sql import literal, path_literal
 
 _INTEGERS = {"BIGINT", "UBIGINT"}
@@ -20,7 +20,7 @@ _STRUCTURE_CHARACTERS = 4000
 
 def open_json(
     con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path, *, lines: bool
-) -> Source:
+) -> RawFile:
     text = survey(path, spec.encoding, scratch, keep_mark=False)
     is_array = text.head.startswith(b"[")
     if not lines and not text.head.strip():
@@ -38,7 +38,7 @@ def open_json(
     return source
 
 
-def _objects(con: duckdb.DuckDBPyConnection, text: Text, form: str) -> Source:
+def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str) -> RawFile:
     scan = (
         f"(select json, row_number() over () as _row from read_json_objects({path_literal(text.path)}, "
         f"format='{form}', hive_partitioning=false, {text.compression}))"
@@ -61,7 +61,7 @@ def _objects(con: duckdb.DuckDBPyConnection, text: Text, form: str) -> Source:
         if column.type == "JSON":
             _give_structure(con, scan, column)
     paths = ", ".join(literal(_path(name)) for name, _ in named)
-    return Source(
+    return RawFile(
         f"(select *, json_extract_string(json, [{paths}]) as cells from {scan})" if named else scan,
         columns,
         raw="case when starts_with(json, '\"') then json ->> '$' else cast(json as varchar) end",
@@ -111,7 +111,7 @@ def _give_structure(con: duckdb.DuckDBPyConnection, scan: str, column: Column) -
     column.sql, column.type, column.stored = f"json_transform({column.sql}, {literal(structure)})", kind, kind
 
 
-def _with_bad_lines_quoted(text: Text, scratch: Path) -> Text:
+def _with_bad_lines_quoted(text: TextFile, scratch: Path) -> TextFile:
     """A copy in which each malformed line is a JSON string, and so a row that is not an object."""
     target = scratch / "rows.jsonl"
     with text.open() as lines, target.open("w", encoding="utf-8") as stream:
@@ -127,4 +127,4 @@ def _with_bad_lines_quoted(text: Text, scratch: Path) -> Text:
                     raise truncated(f"its last line, {number}, is not whole") from None
                 content = json.dumps(content)
             stream.write(content + "\n")
-    return Text(target, gzipped=False)
+    return TextFile(target, gzipped=False)

@@ -5,12 +5,12 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from orchestration.landing import limits
-from orchestration.landing.source import Column, Source
+from orchestration.landing.source import Column, RawFile
 from orchestration.landing.text import decompressed
 from orchestration.sql import ident, literal, path_literal
 
 
-def open_parquet(con: DuckDBPyConnection, path: Path, scratch: Path) -> Source:
+def open_parquet(con: DuckDBPyConnection, path: Path, scratch: Path) -> RawFile:
     scan = f"read_parquet({path_literal(decompressed(path, scratch))}, hive_partitioning=false)"
     found = [(row[0], row[1]) for row in con.execute(f"describe select * from {scan}").fetchall()]
     limits.require_columns(len(found))
@@ -22,7 +22,7 @@ def open_parquet(con: DuckDBPyConnection, path: Path, scratch: Path) -> Source:
     for column in columns:
         if column.type == '"NULL"':
             column.sql, column.type, column.stored = "cast(null as varchar)", "VARCHAR", None
-    return Source(
+    return RawFile(
         f"(select {cells}, {number} as _row from {scan})",
         columns,
         raw=f"cast(json_object({pairs}) as varchar)",

@@ -15,14 +15,14 @@ import openpyxl
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing import limits
 from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, known_names
-from orchestration.landing.source import Record, SettingNeeded, Source, spool, truncated
+from orchestration.landing.source import RawFile, Record, SettingNeeded, spool, truncated
 from orchestration.landing.spec import TableSpec
 from orchestration.landing.text import decompressed
 
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def open_xlsx(path: Path, spec: TableSpec, scratch: Path) -> Source:
+def open_xlsx(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     path = decompressed(path, scratch)
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as stream, warnings.catch_warnings():
@@ -62,7 +62,7 @@ def _choose_sheet(book: Any, spec: TableSpec) -> Any:
 
 
 def _require_calculated(archive: zipfile.ZipFile, sheet: Any) -> None:
-    """A formula that no spreadsheet program has calculated would otherwise read as an empty cell."""
+    """Refuse a formula that has no calculated value, which would otherwise read as an empty cell."""
     with archive.open(sheet._worksheet_path) as stream:
         overlap = b""
         while chunk := stream.read(limits.MIB):
@@ -78,7 +78,7 @@ def _head(sheet: Any, spec: TableSpec) -> list[list[str]]:
     return [[_text(cell) for cell in row] for row in islice(sheet.rows, HEAD_ROWS + (spec.header_row or 0))]
 
 
-def _read(sheet: Any, spec: TableSpec, scratch: Path) -> Source:
+def _read(sheet: Any, spec: TableSpec, scratch: Path) -> RawFile:
     skip, header, notes = find_header(_head(sheet, spec), spec)
     fractions: set[int] = set()
 

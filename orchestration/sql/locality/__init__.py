@@ -10,7 +10,7 @@ lookback of another (`claims`). A claim that plain equalities do not settle is e
 the parents' distinct values (`evaluation`).
 """
 
-from orchestration.sql.locality.inputs import Input, Resolve
+from orchestration.sql.locality.inputs import Parent, Resolve
 from orchestration.sql.locality.proof import why_not_local
 
-__all__ = ["Input", "Resolve", "why_not_local"]
+__all__ = ["Parent", "Resolve", "why_not_local"]

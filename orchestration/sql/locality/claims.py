@@ -4,9 +4,19 @@ from dataclasses import dataclass, field, replace
 
 from orchestration.sql.locality.facts import components, equal_periods, unbind
 from orchestration.sql.locality.inputs import NotLocal
-from orchestration.sql.locality.relations import Case, Read, Relation
-from orchestration.sql.locality.scopes import named, with_unique_names
-from orchestration.sql.locality.terms import HOLE, Cell, Formula, Opaque, Row, Term, rows, sides, substitute
+from orchestration.sql.locality.namespaces import named, with_unique_names
+from orchestration.sql.locality.relations import Case, KnownRows, RowRead
+from orchestration.sql.locality.terms import (
+    HOLE,
+    Formula,
+    Opaque,
+    RowCell,
+    RowVar,
+    Term,
+    rows,
+    sides,
+    substitute,
+)
 from orchestration.sql.type_names import family
 
 _TO_DAY = {f"cast(({HOLE}) as date)", f"date_trunc('day', ({HOLE}))"}
@@ -18,14 +28,14 @@ class Claim:
     """Wherever the facts hold, the period of `read` is within the lookback of the period of `output`."""
 
     output: Term
-    read: Cell
+    read: RowCell
     read_grain: str
     facts: tuple[Term, ...]
     construct: str = field(compare=False)
     parent: str = field(compare=False)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[RowVar]:
         return sorted(rows(self.output, self.read, *self.facts))
 
     @property
@@ -63,7 +73,7 @@ def is_join_key(fact: Term) -> bool:
     return pair is not None and len(rows(pair[0])) == len(rows(pair[1])) == 1
 
 
-def open_claims(relation: Relation, period: str, grain: str) -> list[Claim]:
+def open_claims(relation: KnownRows, period: str, grain: str) -> list[Claim]:
     """List the claims that equalities alone do not settle, and give up if one is plainly false."""
     found = named(with_unique_names(relation.columns, []), period.lower())
     if not found:
@@ -83,7 +93,7 @@ def open_claims(relation: Relation, period: str, grain: str) -> list[Claim]:
     return list(dict.fromkeys(claims))
 
 
-def _claim(case: Case, read: Read, output: Term, period: str) -> Claim:
+def _claim(case: Case, read: RowRead, output: Term, period: str) -> Claim:
     facts, expand = unbind((*case.facts, *read.facts))
     first = equal_periods(facts)
 

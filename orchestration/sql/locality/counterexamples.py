@@ -6,7 +6,7 @@ from enum import IntEnum
 from orchestration.core.periods import WIDTH
 from orchestration.sql import ident
 from orchestration.sql.locality.claims import Claim
-from orchestration.sql.locality.terms import HOLE, Cell, Formula, Row, Term, cells, render, rows
+from orchestration.sql.locality.terms import HOLE, Formula, RowCell, RowVar, Term, cells, render, rows
 from orchestration.sql.type_names import family
 
 _UNDATED = -1_000_000_000
@@ -24,25 +24,25 @@ class _Layer:
     """One `select` for each row variable, which computes the parts of terms that need only that row."""
 
     def __init__(self) -> None:
-        self._columns: dict[Row, dict[Term, Cell]] = defaultdict(dict)
+        self._columns: dict[RowVar, dict[Term, RowCell]] = defaultdict(dict)
 
     def lift(self, term: Term) -> Term:
         """Rewrite a term to use this layer's columns."""
         found = rows(term)
         if len(found) == 1:
             [row] = found
-            return self._columns[row].setdefault(term, Cell(row, f"c{len(self._columns[row])}"))
+            return self._columns[row].setdefault(term, RowCell(row, f"c{len(self._columns[row])}"))
         assert isinstance(term, Formula)
         return Formula(term.template, tuple(map(self.lift, term.arguments)))
 
-    def select(self, row: Row) -> str:
+    def select(self, row: RowVar) -> str:
         return ", ".join(f"{_sql(term)} AS {cell.column}" for term, cell in self._columns[row].items())
 
-    def inputs(self, row: Row) -> list[Term]:
+    def inputs(self, row: RowVar) -> list[Term]:
         return list(self._columns[row])
 
 
-class Search:
+class Refutation:
     """The search for one claim's counterexample.
 
     Each table is cut down to the distinct values of the expressions that the claim needs before any join,
@@ -59,7 +59,7 @@ class Search:
         last = numbers.lift(_number(values.lift(read), claim.read_grain, grain, last=True))
         joins = [numbers.lift(values.lift(fact)) for fact in claim.facts if len(rows(fact)) > 1]
 
-        self.domains: dict[Row, str] = {}
+        self.domains: dict[RowVar, str] = {}
         """For each row variable, the query of its distinct values."""
         for row in claim.rows:
             assert row.table

@@ -5,10 +5,10 @@ from math import prod
 
 from orchestration.sql.dialect import Fetch
 from orchestration.sql.locality.claims import Claim, is_join_key
-from orchestration.sql.locality.counterexamples import Search, Violation
+from orchestration.sql.locality.counterexamples import Refutation, Violation
 from orchestration.sql.locality.facts import components
 from orchestration.sql.locality.inputs import NotLocal, too_complex
-from orchestration.sql.locality.terms import Row, rows
+from orchestration.sql.locality.terms import RowVar, rows
 
 _MOST_COMPARISONS = 200_000_000
 _MOST_SEARCHES = 64
@@ -37,7 +37,7 @@ class Evaluator:
 
     def _failures(self, claims: list[Claim]) -> dict[Claim, str]:
         """Say how each claim that cannot be proved fails."""
-        searches = {claim: Search(claim, self.grain, self.lookback) for claim in claims}
+        searches = {claim: Refutation(claim, self.grain, self.lookback) for claim in claims}
         if len({search.sql for search in searches.values()}) > _MOST_SEARCHES:
             raise too_complex()
         crossed = {claim: groups for claim in claims if len(groups := _crossed(claim)) > 1}
@@ -80,7 +80,7 @@ class Evaluator:
         }[violation]
 
 
-def _crossed(claim: Claim) -> list[set[Row]]:
+def _crossed(claim: Claim) -> list[set[RowVar]]:
     """Group the row variables so that the search's cost is about the product of the groups' sizes."""
     joins = [fact for fact in claim.facts if len(rows(fact)) > 1]
     is_cheap = all(map(is_join_key, joins)) and len(rows(claim.output)) == 1

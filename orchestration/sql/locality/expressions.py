@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality import functions, syntax
-from orchestration.sql.locality.functions import Functions, Kind
+from orchestration.sql.locality.functions import CallKind, Functions
 from orchestration.sql.locality.inputs import NotLocal
-from orchestration.sql.locality.relations import Read, Relation, as_reads
-from orchestration.sql.locality.scopes import Scope
-from orchestration.sql.locality.terms import EQUAL, HOLE, SAME, Formula, Opaque, Term, Value
+from orchestration.sql.locality.namespaces import Namespace
+from orchestration.sql.locality.relations import KnownRows, RowRead, as_reads
+from orchestration.sql.locality.terms import EQUAL, HOLE, SAME, ColumnValue, Formula, Opaque, Term
 
 _NEVER_DIFFERENT = f"COALESCE({EQUAL}, TRUE)"
 _CALLS = (exp.Extract, exp.Substring, exp.Floor, exp.Ceil, exp.Trim, exp.StrPosition, exp.Chr, exp.JSONObject)
@@ -21,8 +21,8 @@ _CALLS = (exp.Extract, exp.Substring, exp.Floor, exp.Ceil, exp.Trim, exp.StrPosi
 class Effects:
     """What some expressions do besides computing a value from their own row."""
 
-    reads: list[Read] = field(default_factory=list)
-    windows: list[tuple[exp.Window, Scope]] = field(default_factory=list)
+    reads: list[RowRead] = field(default_factory=list)
+    windows: list[tuple[exp.Window, Namespace]] = field(default_factory=list)
     aggregates: list[exp.Expr] = field(default_factory=list)
 
 
@@ -30,12 +30,12 @@ class Effects:
 class Expressions:
     dialect: Dialect
     functions: Functions
-    subquery: Callable[[exp.Expr, Scope], Relation]
+    subquery: Callable[[exp.Expr, Namespace], KnownRows]
 
     def quote(self, node: exp.Expr) -> str:
         return syntax.quote(node, self.dialect)
 
-    def value(self, node: exp.Expr, scope: Scope) -> Value:
+    def value(self, node: exp.Expr, scope: Namespace) -> ColumnValue:
         """Return the expression's value, which is opaque unless all of its parts are tracked."""
         node = syntax.unwrap(node)
         if isinstance(node, exp.Column):
@@ -46,12 +46,12 @@ class Expressions:
             return self._term(node, scope)
         return Opaque(self.quote(node))
 
-    def facts(self, condition: exp.Expr, scope: Scope) -> list[Term]:
+    def facts(self, condition: exp.Expr, scope: Namespace) -> list[Term]:
         """List the tracked conditions that hold wherever this one does."""
         values = (self.value(part, scope) for part in syntax.conjuncts(condition))
         return [value for value in values if not isinstance(value, Opaque)]
 
-    def inspect(self, node: exp.Expr, scope: Scope, effects: Effects) -> None:
+    def inspect(self, node: exp.Expr, scope: Namespace, effects: Effects) -> None:
         """Add the expression's effects, and give up if any part of it is unknown."""
         if isinstance(node, exp.Column) and not node.is_star:
             scope.value(node)
@@ -74,10 +74,10 @@ class Expressions:
         if isinstance(node, (exp.Anonymous, exp.AggFunc, *_CALLS)):
             self.functions.refuse_macros()
         if isinstance(node, exp.Anonymous):
-            return self.functions.kind(node.name.lower()) is Kind.AGGREGATE
+            return self.functions.kind(node.name.lower()) is CallKind.AGGREGATE
         return type(node) in syntax.AGGREGATES
 
-    def _refuse_outer_aggregate(self, node: exp.Expr, scope: Scope) -> None:
+    def _refuse_outer_aggregate(self, node: exp.Expr, scope: Namespace) -> None:
         """Give up on an aggregate of an outer query's columns, which aggregates that query's rows."""
         if scope.outer is None:
             return
@@ -87,7 +87,7 @@ class Expressions:
         ):
             raise NotLocal(f"its subquery's {self.quote(node)} may aggregate the rows of the outer query")
 
-    def _reads(self, query: exp.Expr, scope: Scope) -> list[Read]:
+    def _reads(self, query: exp.Expr, scope: Namespace) -> list[RowRead]:
         relation = self.subquery(query, scope)
         facts = []
         if isinstance(test := query.parent, exp.In) and query.arg_key == "query":
@@ -105,14 +105,14 @@ class Expressions:
                         facts.append(Formula(template, (sought, found)))
         return as_reads(relation.cases, facts, f"its subquery ({self.quote(query.unnest())})")
 
-    def _is_tracked(self, node: exp.Expr, scope: Scope) -> bool:
+    def _is_tracked(self, node: exp.Expr, scope: Namespace) -> bool:
         if isinstance(node, exp.Column):
             return not node.is_star and not isinstance(scope.value(node), Opaque)
         if isinstance(node, exp.Anonymous):
             return node.name.lower() in functions.TRACKED
         return type(node) in syntax.TRACKED and not syntax.may_be_misparsed(node)
 
-    def _term(self, node: exp.Expr, scope: Scope) -> Term:
+    def _term(self, node: exp.Expr, scope: Namespace) -> Term:
         node = syntax.unwrap(node)
         if isinstance(node, exp.Column):
             value = scope.value(node)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from orchestration.sql.locality.terms import Cell, Row, Term, sides, substitute
+from orchestration.sql.locality.terms import RowCell, RowVar, Term, sides, substitute
 
 
 @dataclass(frozen=True)
 class Binding:
     """Says which term a cell of a union or a full join stands for in one case."""
 
-    cell: Cell
+    cell: RowCell
     term: Term
 
 
@@ -30,7 +30,7 @@ def unbind(facts: Iterable[Fact]) -> tuple[list[Term], Callable[[Term], Term]]:
     return [expand(fact) for fact in facts if not isinstance(fact, Binding)], expand
 
 
-def components(members: Iterable[Row], links: Iterable[set[Row]]) -> list[set[Row]]:
+def components(members: Iterable[RowVar], links: Iterable[set[RowVar]]) -> list[set[RowVar]]:
     """Group the rows that links connect, directly or through other rows."""
     groups = [{row} for row in sorted(members)]
     for link in filter(None, links):
@@ -39,15 +39,15 @@ def components(members: Iterable[Row], links: Iterable[set[Row]]) -> list[set[Ro
     return groups
 
 
-def equal_periods(conditions: Iterable[Term]) -> dict[Cell, Cell]:
+def equal_periods(conditions: Iterable[Term]) -> dict[RowCell, RowCell]:
     """Map each period cell that the conditions equate with others to the first of them.
 
     Cells of different types are kept apart, since comparing them converts one.
     """
-    found: dict[Row, Cell] = {}
+    found: dict[RowVar, RowCell] = {}
     links = []
     for left, right in filter(None, map(sides, conditions)):
-        if not (isinstance(left, Cell) and isinstance(right, Cell)):
+        if not (isinstance(left, RowCell) and isinstance(right, RowCell)):
             continue
         if left.row.grain and right.row.grain and left.type == right.type:
             found |= {left.row: left, right.row: right}

@@ -11,7 +11,7 @@ from orchestration.sql.locality import syntax
 from orchestration.sql.locality.inputs import NotLocal
 
 
-class Kind(Enum):
+class CallKind(Enum):
     SCALAR = "scalar"
     AGGREGATE = "aggregate"
 
@@ -38,12 +38,12 @@ _KEYWORDS = {"coalesce", "ifnull", "try", "array", "row"}
 _IMPLIED = {"count_star", "date_part", "array_extract", "list_value", "substr", "year", "month", "date_diff"}
 """DuckDB calls these for other syntax, or the proof's own queries do."""
 
-_COMMON = dict.fromkeys(TRACKED | _KEYWORDS, Kind.SCALAR) | dict.fromkeys(
-    {*FRAMED, "row_number"}, Kind.AGGREGATE
+_COMMON = dict.fromkeys(TRACKED | _KEYWORDS, CallKind.SCALAR) | dict.fromkeys(
+    {*FRAMED, "row_number"}, CallKind.AGGREGATE
 )
 """These need no look-up where no macro can replace them."""
 
-_KINDS = {"scalar": Kind.SCALAR, "aggregate": Kind.AGGREGATE, "window": Kind.AGGREGATE}
+_KINDS = {"scalar": CallKind.SCALAR, "aggregate": CallKind.AGGREGATE, "window": CallKind.AGGREGATE}
 
 
 class Functions:
@@ -55,7 +55,7 @@ class Functions:
         self._fetch = fetch
         self._words = words
 
-    def kind(self, name: str) -> Kind:
+    def kind(self, name: str) -> CallKind:
         if not self._dialect.has_macros and name in _COMMON:
             return _COMMON[name]
         if (found := self._look_up(name)) is None:
@@ -73,30 +73,30 @@ class Functions:
     def _is_user_defined(self, name: str) -> bool:
         return any(not function.is_built_in for function in self._known.get(name, ()))
 
-    def _look_up(self, name: str, callers: tuple[str, ...] = ()) -> Kind | None:
+    def _look_up(self, name: str, callers: tuple[str, ...] = ()) -> CallKind | None:
         if name not in self._known:
-            return Kind.SCALAR if name in _KEYWORDS else None
-        kinds: list[Kind | None] = []
+            return CallKind.SCALAR if name in _KEYWORDS else None
+        kinds: list[CallKind | None] = []
         for _, type_, is_built_in, definition, has_state in self._known[name]:
             if not is_built_in or has_state or name in callers:
                 return None
             kinds += self._in_macro(definition, (*callers, name)) if type_ == "macro" else [_KINDS.get(type_)]
         return _widest(kinds)
 
-    def _in_macro(self, definition: str, callers: tuple[str, ...]) -> list[Kind | None]:
+    def _in_macro(self, definition: str, callers: tuple[str, ...]) -> list[CallKind | None]:
         """List the kinds of what a built-in macro is made of."""
         try:
             tree, words = syntax.parse(definition, self._dialect)
         except NotLocal:
             return [None]
-        kinds: list[Kind | None] = [None for word in words if self._is_user_defined(word)]
+        kinds: list[CallKind | None] = [None for word in words if self._is_user_defined(word)]
         for node in tree.walk():
             if isinstance(node, exp.Anonymous):
                 kinds.append(self._look_up(node.name.lower(), callers))
             elif type(node) in syntax.AGGREGATES:
-                kinds.append(Kind.AGGREGATE)
+                kinds.append(CallKind.AGGREGATE)
             else:
-                kinds.append(Kind.SCALAR if type(node) in {*syntax.ROW_WISE, exp.Column} else None)
+                kinds.append(CallKind.SCALAR if type(node) in {*syntax.ROW_WISE, exp.Column} else None)
         return kinds
 
     @cached_property
@@ -107,7 +107,7 @@ class Functions:
         return dict(found)
 
 
-def _widest(kinds: list[Kind | None]) -> Kind | None:
+def _widest(kinds: list[CallKind | None]) -> CallKind | None:
     if not kinds or None in kinds:
         return None
-    return Kind.AGGREGATE if Kind.AGGREGATE in kinds else Kind.SCALAR
+    return CallKind.AGGREGATE if CallKind.AGGREGATE in kinds else CallKind.SCALAR

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Input:
+class Parent:
     """A table that a query may read."""
 
     name: str
@@ -20,7 +20,7 @@ class Input:
     """`month` or `day`, if it has a period."""
 
 
-Resolve = Callable[[str, str, str], Input | None]
+Resolve = Callable[[str, str, str], Parent | None]
 """Finds a parent by its catalog, schema and name as written, with "" for an absent part."""
 
 

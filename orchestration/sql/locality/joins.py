@@ -8,18 +8,27 @@ from orchestration.sql.dialect import Dialect
 from orchestration.sql.locality import syntax
 from orchestration.sql.locality.expressions import Effects, Expressions
 from orchestration.sql.locality.inputs import NotLocal
+from orchestration.sql.locality.namespaces import Namespace, named
 from orchestration.sql.locality.relations import (
     Cases,
-    Columns,
-    Relation,
-    Variables,
+    KnownRows,
+    NamedValues,
+    RowVars,
     as_reads,
     product,
     reading,
     where,
 )
-from orchestration.sql.locality.scopes import Scope, named
-from orchestration.sql.locality.terms import EQUAL, HOLE, Formula, Opaque, Term, Value, coerce, null_like
+from orchestration.sql.locality.terms import (
+    EQUAL,
+    HOLE,
+    ColumnValue,
+    Formula,
+    Opaque,
+    Term,
+    coerce,
+    null_like,
+)
 from orchestration.sql.locality.unions import union
 
 
@@ -27,15 +36,15 @@ from orchestration.sql.locality.unions import union
 class Side:
     """The rows of a from clause or of one of its tables, and their names."""
 
-    scope: Scope
+    scope: Namespace
     cases: Cases
 
     @property
-    def values(self) -> list[Value]:
+    def values(self) -> list[ColumnValue]:
         groups = [self.scope.star, *(columns for _, columns in self.scope.tables)]
         return [value for columns in groups for _, value in columns]
 
-    def with_values(self, values: list[Value]) -> Scope:
+    def with_values(self, values: list[ColumnValue]) -> Namespace:
         """Return the same names for other values, which are in the order of `values`."""
         rest = iter(values)
         star = tuple((name, next(rest)) for name, _ in self.scope.star)
@@ -45,7 +54,7 @@ class Side:
         return replace(self.scope, star=star, tables=tables)
 
 
-def join(left: Side, right: Side, node: exp.Join, expressions: Expressions, variables: Variables) -> Side:
+def join(left: Side, right: Side, node: exp.Join, expressions: Expressions, variables: RowVars) -> Side:
     syntax.allow_only(node, "this", "on", "using", "side", "kind", "method")
     kind = node.kind.lower() if node.kind in ("SEMI", "ANTI") else node.side.lower() or "inner"
     is_plain = node.kind in ("", "INNER", "CROSS", "OUTER") or (kind in ("semi", "anti") and not node.side)
@@ -88,16 +97,16 @@ def join(left: Side, right: Side, node: exp.Join, expressions: Expressions, vari
 
 
 def _full(
-    left: Side, right: Side, parts: tuple[Cases, Cases, Cases], variables: Variables
-) -> tuple[tuple[Scope, Scope], Cases]:
+    left: Side, right: Side, parts: tuple[Cases, Cases, Cases], variables: RowVars
+) -> tuple[tuple[Namespace, Namespace], Cases]:
     """Treat a full join as the union of its matched rows and of each side's rows padded with NULL."""
 
-    def nulls(side: Side) -> list[Value]:
+    def nulls(side: Side) -> list[ColumnValue]:
         return [value if isinstance(value, Opaque) else null_like(value) for value in side.values]
 
     lists = (left.values + right.values, left.values + nulls(right), nulls(left) + right.values)
     branches = [
-        Relation(tuple(("", value) for value in values), cases)
+        KnownRows(tuple(("", value) for value in values), cases)
         for values, cases in zip(lists, parts, strict=True)
     ]
     stacked = union(branches, variables, same_types=True)
@@ -105,14 +114,14 @@ def _full(
     return (left.with_values(values[:split]), right.with_values(values[split:])), stacked.cases
 
 
-def _equalities(left: Scope, right: Scope, shared: list[str]) -> list[Term]:
+def _equalities(left: Namespace, right: Namespace, shared: list[str]) -> list[Term]:
     pairs = ((_only(left.star, name), _only(right.star, name)) for name in shared)
     return [
         Formula(EQUAL, (a, b)) for a, b in pairs if not isinstance(a, Opaque) and not isinstance(b, Opaque)
     ]
 
 
-def _merge(left: Scope, right: Scope, merged: dict[str, Value], dialect: Dialect) -> Scope:
+def _merge(left: Namespace, right: Namespace, merged: dict[str, ColumnValue], dialect: Dialect) -> Namespace:
     """Put both sides' names in one scope, with a single column for each name in `using`."""
     rest = [column for column in right.star if column[0] not in merged]
     if not dialect.has_standard_using:
@@ -127,7 +136,7 @@ def _merge(left: Scope, right: Scope, merged: dict[str, Value], dialect: Dialect
     return replace(left, tables=tables, star=star)
 
 
-def _shared(left: Value, right: Value, kind: str, dialect: Dialect) -> Value:
+def _shared(left: ColumnValue, right: ColumnValue, kind: str, dialect: Dialect) -> ColumnValue:
     """Return the value of a column in `using`. It has one side's type, or by the standard a common one."""
     kept, other = (right, left) if kind == "right" else (left, right)
     if isinstance(kept, Opaque) or (not dialect.has_standard_using and kind != "full"):
@@ -139,7 +148,7 @@ def _shared(left: Value, right: Value, kind: str, dialect: Dialect) -> Value:
     return coerce(kept, [other])
 
 
-def _only(columns: Columns, name: str) -> Value:
+def _only(columns: NamedValues, name: str) -> ColumnValue:
     found = named(columns, name)
     if len(found) != 1:
         raise NotLocal(f"it joins using {name}, which is not exactly one column of each side")

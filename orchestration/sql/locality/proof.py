@@ -6,7 +6,7 @@ from orchestration.sql.locality.claims import open_claims
 from orchestration.sql.locality.evaluation import Evaluator
 from orchestration.sql.locality.functions import Functions
 from orchestration.sql.locality.inputs import NotLocal, Resolve
-from orchestration.sql.locality.queries import Queries
+from orchestration.sql.locality.queries import QueryWalk
 
 _LONGEST_ERROR = 160
 
@@ -25,7 +25,7 @@ def why_not_local(
     try:
         tree, words = syntax.parse(sql, dialect)
         functions = Functions(dialect, fetch, words)
-        relation = Queries(dialect, resolve, functions).relation(tree)
+        relation = QueryWalk(dialect, resolve, functions).relation(tree)
         if claims := open_claims(relation, period, grain):
             functions.refuse_macros()
             Evaluator(fetch, grain, lookback).prove(claims)

@@ -10,9 +10,9 @@ from orchestration.sql.locality.expressions import Expressions
 from orchestration.sql.locality.functions import Functions
 from orchestration.sql.locality.inputs import NotLocal, Resolve
 from orchestration.sql.locality.joins import Side, join
-from orchestration.sql.locality.relations import Case, Relation, Variables, collapse
-from orchestration.sql.locality.scopes import Scope, with_unique_names
-from orchestration.sql.locality.selects import Select
+from orchestration.sql.locality.namespaces import Namespace, with_unique_names
+from orchestration.sql.locality.relations import Case, KnownRows, RowVars, collapse
+from orchestration.sql.locality.selects import SelectWalk
 from orchestration.sql.locality.unions import by_name, union
 
 _ANY_QUERY = ("with_", "order", "limit", "offset")
@@ -20,20 +20,20 @@ _SELECT = ("expressions", "from_", "joins", "where", "group", "having", "qualify
 
 
 @dataclass(frozen=True)
-class Queries:
+class QueryWalk:
     """Follows queries at a place where certain CTEs are in scope."""
 
     dialect: Dialect
     resolve: Resolve
     functions: Functions
-    variables: Variables = field(default_factory=Variables)
-    ctes: dict[str, tuple[exp.CTE, "Queries"]] = field(default_factory=dict)
+    variables: RowVars = field(default_factory=RowVars)
+    ctes: dict[str, tuple[exp.CTE, "QueryWalk"]] = field(default_factory=dict)
 
     @property
     def _expressions(self) -> Expressions:
         return Expressions(self.dialect, self.functions, self.relation)
 
-    def relation(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
+    def relation(self, node: exp.Expr, outer: Namespace | None = None) -> KnownRows:
         """Follow a query, which may name the columns of `outer`."""
         relation = self._with_ctes(node.args.get("with_"))._unlimited(node, outer)
         for clause in ("order", "limit", "offset"):
@@ -45,7 +45,7 @@ class Queries:
             return collapse(relation, f"its {syntax.quote(limit, self.dialect)}")
         return relation
 
-    def _with_ctes(self, clause: exp.With | None) -> "Queries":
+    def _with_ctes(self, clause: exp.With | None) -> "QueryWalk":
         queries = self
         if clause:
             syntax.allow_only(clause, "expressions")
@@ -54,10 +54,10 @@ class Queries:
                 queries = replace(queries, ctes=queries.ctes | {cte.alias.lower(): (cte, queries)})
         return queries
 
-    def _unlimited(self, node: exp.Expr, outer: Scope | None) -> Relation:
+    def _unlimited(self, node: exp.Expr, outer: Namespace | None) -> KnownRows:
         if isinstance(node, exp.Select):
             syntax.allow_only(node, *_ANY_QUERY, *_SELECT)
-            select = Select(node, self._expressions, self.variables, self.variables.count)
+            select = SelectWalk(node, self._expressions, self.variables, self.variables.count)
             return select.relation(self._from(node, outer))
         if isinstance(node, exp.Subquery):
             syntax.allow_only(node, *_ANY_QUERY, "this", "alias")
@@ -68,8 +68,8 @@ class Queries:
             return union(by_name(branches) if node.args.get("by_name") else branches, self.variables)
         raise syntax.unsupported(syntax.quote(node, self.dialect))
 
-    def _from(self, node: exp.Select, outer: Scope | None) -> Side:
-        empty = Scope(outer=outer)
+    def _from(self, node: exp.Select, outer: Namespace | None) -> Side:
+        empty = Namespace(outer=outer)
         if not (clause := node.args.get("from_")):
             return Side(empty, (Case(),))
         side, has_comma = self._table(clause.this, empty), False
@@ -84,7 +84,7 @@ class Queries:
             side = join(side, self._table(joined.this, before), joined, self._expressions, self.variables)
         return side
 
-    def _table(self, node: exp.Expr, before: Scope) -> Side:
+    def _table(self, node: exp.Expr, before: Namespace) -> Side:
         """Follow one table of a from clause. A subquery sees no other names, so a lateral one is refused."""
         alias = node.alias
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
@@ -99,11 +99,11 @@ class Queries:
             raise syntax.unsupported(syntax.quote(node, self.dialect))
         return self._side(alias, relation, node.alias_column_names, before)
 
-    def _side(self, alias: str, relation: Relation, names: list[str], before: Scope) -> Side:
+    def _side(self, alias: str, relation: KnownRows, names: list[str], before: Namespace) -> Side:
         columns = with_unique_names(relation.columns, names)
-        return Side(Scope(((alias.lower(), columns),), columns, before.outer), relation.cases)
+        return Side(Namespace(((alias.lower(), columns),), columns, before.outer), relation.cases)
 
-    def _named(self, table: exp.Table) -> Relation:
+    def _named(self, table: exp.Table) -> KnownRows:
         if not table.db and table.name.lower() in self.ctes:
             # Following it again at each mention gives each one variables of its own.
             cte, queries = self.ctes[table.name.lower()]

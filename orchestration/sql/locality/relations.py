@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 from orchestration.sql.locality.facts import Binding, Fact, equal_periods, unbind
 from orchestration.sql.locality.inputs import too_complex
-from orchestration.sql.locality.terms import Cell, Opaque, Row, Term, Value, substitute
+from orchestration.sql.locality.terms import ColumnValue, Opaque, RowCell, RowVar, Term, substitute
 
 _MOST_CASES = 256
 _MOST_READS = 512
@@ -24,10 +24,10 @@ _MOST_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Read:
+class RowRead:
     """A dependency on the rows of a periodic parent that meet some conditions."""
 
-    period: Cell
+    period: RowCell
     facts: tuple[Fact, ...] = ()
     construct: str = ""
     """The part of the query that reads them, as a phrase for messages."""
@@ -37,20 +37,20 @@ class Read:
 class Case:
     """One way in which a row can arise, such as one branch of a union."""
 
-    origins: tuple[Read, ...] = ()
+    origins: tuple[RowRead, ...] = ()
     """The periodic rows that it is made from, and so cannot exist without."""
     facts: tuple[Fact, ...] = ()
-    reads: tuple[Read, ...] = ()
+    reads: tuple[RowRead, ...] = ()
     """The other periodic rows whose presence or values can change it."""
 
-    def as_reads(self, facts: Sequence[Fact], construct: str) -> list[Read]:
+    def as_reads(self, facts: Sequence[Fact], construct: str) -> list[RowRead]:
         """List what another row reads by depending on this case's rows that meet `facts`."""
         known = (*self.facts, *facts)
-        return [Read(origin.period, known, construct) for origin in self.origins] + [
-            Read(read.period, (*known, *read.facts), read.construct) for read in self.reads
+        return [RowRead(origin.period, known, construct) for origin in self.origins] + [
+            RowRead(read.period, (*known, *read.facts), read.construct) for read in self.reads
         ]
 
-    def covers(self, read: Read) -> bool:
+    def covers(self, read: RowRead) -> bool:
         """Tell whether the read is of a period that the row is made from anyway."""
         first = equal_periods(unbind((*self.facts, *read.facts))[0])
         return read.period in first and any(
@@ -61,33 +61,33 @@ class Case:
 
 
 Cases = tuple[Case, ...]
-Columns = tuple[tuple[str, Value], ...]
+NamedValues = tuple[tuple[str, ColumnValue], ...]
 
 
 @dataclass(frozen=True)
-class Relation:
-    columns: Columns
+class KnownRows:
+    columns: NamedValues
     """Lower-case names, or "" where the engine makes one up, and values."""
     cases: Cases = (Case(),)
 
 
-class Variables:
+class RowVars:
     """Numbers the row variables of one proof in order of creation."""
 
     def __init__(self) -> None:
         self.count = 0
 
-    def new(self, like: Row) -> Row:
+    def new(self, like: RowVar) -> RowVar:
         self.count += 1
         if self.count > _MOST_ROWS:
             raise too_complex()
-        return Row(self.count, like.table)
+        return RowVar(self.count, like.table)
 
     def renamer(self, after: int) -> Callable[[Term], Term]:
         """Return a function that swaps each variable made since the count was `after` for a new one."""
-        renamed: dict[Row, Row] = {}
+        renamed: dict[RowVar, RowVar] = {}
 
-        def rename(cell: Cell) -> Cell:
+        def rename(cell: RowCell) -> RowCell:
             if cell.row.number <= after:
                 return cell
             if cell.row not in renamed:
@@ -109,14 +109,14 @@ def where(cases: Cases, facts: Sequence[Fact]) -> Cases:
     return tuple(replace(case, facts=(*case.facts, *facts)) for case in cases)
 
 
-def reading(cases: Cases, reads: Sequence[Read]) -> Cases:
+def reading(cases: Cases, reads: Sequence[RowRead]) -> Cases:
     return bounded(
         replace(case, reads=(*case.reads, *(read for read in reads if not case.covers(read))))
         for case in cases
     )
 
 
-def as_reads(cases: Cases, facts: Sequence[Fact], construct: str) -> list[Read]:
+def as_reads(cases: Cases, facts: Sequence[Fact], construct: str) -> list[RowRead]:
     return [read for case in cases for read in case.as_reads(facts, construct)]
 
 
@@ -132,18 +132,18 @@ def product(left: Cases, right: Cases, construct: str) -> Cases:
     return bounded(pair(a, b) for a in left for b in right)
 
 
-def collapse(relation: Relation, construct: str) -> Relation:
+def collapse(relation: KnownRows, construct: str) -> KnownRows:
     """Make every row depend on all the others, as a limit or an aggregate with no groups does."""
     columns = tuple((name, Opaque(construct)) for name, _ in relation.columns)
-    return Relation(columns, reading((Case(),), as_reads(relation.cases, (), construct)))
+    return KnownRows(columns, reading((Case(),), as_reads(relation.cases, (), construct)))
 
 
 def renamed(cases: Cases, rename: Callable[[Term], Term]) -> Cases:
     """Copy the cases with other variables, to stand for a second row of the same relation."""
 
-    def cell(old: Cell) -> Cell:
+    def cell(old: RowCell) -> RowCell:
         new = rename(old)
-        assert isinstance(new, Cell)
+        assert isinstance(new, RowCell)
         return new
 
     def facts(old: tuple[Fact, ...]) -> tuple[Fact, ...]:
@@ -151,7 +151,7 @@ def renamed(cases: Cases, rename: Callable[[Term], Term]) -> Cases:
             Binding(cell(f.cell), rename(f.term)) if isinstance(f, Binding) else rename(f) for f in old
         )
 
-    def reads(old: tuple[Read, ...]) -> tuple[Read, ...]:
-        return tuple(Read(cell(read.period), facts(read.facts), read.construct) for read in old)
+    def reads(old: tuple[RowRead, ...]) -> tuple[RowRead, ...]:
+        return tuple(RowRead(cell(read.period), facts(read.facts), read.construct) for read in old)
 
     return tuple(Case(reads(case.origins), facts(case.facts), reads(case.reads)) for case in cases)

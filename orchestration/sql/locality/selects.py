@@ -8,21 +8,29 @@ from orchestration.sql.locality import syntax
 from orchestration.sql.locality.expressions import Effects, Expressions
 from orchestration.sql.locality.inputs import NotLocal
 from orchestration.sql.locality.joins import Side
-from orchestration.sql.locality.relations import Cases, Columns, Relation, Variables, collapse, reading, where
-from orchestration.sql.locality.scopes import Scope, named
-from orchestration.sql.locality.terms import Formula, Opaque, Value, rows
+from orchestration.sql.locality.namespaces import Namespace, named
+from orchestration.sql.locality.relations import (
+    Cases,
+    KnownRows,
+    NamedValues,
+    RowVars,
+    collapse,
+    reading,
+    where,
+)
+from orchestration.sql.locality.terms import ColumnValue, Formula, Opaque, rows
 from orchestration.sql.locality.windows import Peers
 
 
 @dataclass(frozen=True)
-class Select:
+class SelectWalk:
     node: exp.Select
     expressions: Expressions
-    variables: Variables
+    variables: RowVars
     after: int
     """The count of variables before the from clause was followed."""
 
-    def relation(self, source: Side) -> Relation:
+    def relation(self, source: Side) -> KnownRows:
         node, effects = self.node, Effects()
         columns, aliases = self._columns(source.scope, effects)
         cases = self._filter(source, aliases)
@@ -42,12 +50,12 @@ class Select:
             ]
             construct = f"its distinct on ({', '.join(map(self.expressions.quote, keys))})"
             cases = reading(cases, self._peers(cases).sharing(values, construct))
-        return self._aggregate(Relation(columns, cases), effects)
+        return self._aggregate(KnownRows(columns, cases), effects)
 
     def _peers(self, cases: Cases) -> Peers:
         return Peers(cases, self.expressions, self.variables, self.after)
 
-    def _filter(self, source: Side, aliases: dict[str, Value]) -> Cases:
+    def _filter(self, source: Side, aliases: dict[str, ColumnValue]) -> Cases:
         if not (clause := self.node.args.get("where")):
             return source.cases
         scope, effects = source.scope.with_aliases(aliases, compete=False), Effects()
@@ -56,10 +64,10 @@ class Select:
             raise syntax.unsupported("a window or an aggregate in a where clause")
         return reading(where(source.cases, self.expressions.facts(clause.this, scope)), effects.reads)
 
-    def _columns(self, scope: Scope, effects: Effects) -> tuple[Columns, dict[str, Value]]:
+    def _columns(self, scope: Namespace, effects: Effects) -> tuple[NamedValues, dict[str, ColumnValue]]:
         """Return the output columns and the aliases. In DuckDB an item can use the aliases before it."""
         items = self.node.expressions
-        aliases: dict[str, Value] = {}
+        aliases: dict[str, ColumnValue] = {}
         written = [item.alias.lower() for item in items if isinstance(item, exp.Alias)]
         for item in (item for item in items if isinstance(item, exp.Alias)):
             name, inner = item.alias.lower(), syntax.unwrap(item.this)
@@ -67,7 +75,7 @@ class Select:
             if isinstance(inner, exp.Column) and not inner.is_star and written.count(name) == 1:
                 found = scope.own_value([part.name.lower() for part in inner.parts])
             aliases[name] = found or Opaque(f"the name {name}, which has two meanings")
-        columns: list[tuple[str, Value]] = []
+        columns: list[tuple[str, ColumnValue]] = []
         for item in items:
             own = item.alias.lower() if isinstance(item, exp.Alias) else ""
             others = {name: value for name, value in aliases.items() if name != own}
@@ -80,7 +88,7 @@ class Select:
                 aliases[own] = columns[-1][1]
         return tuple(columns), aliases
 
-    def _output(self, node: exp.Expr, scope: Scope, effects: Effects) -> Value:
+    def _output(self, node: exp.Expr, scope: Namespace, effects: Effects) -> ColumnValue:
         self.expressions.inspect(node, scope, effects)
         node = syntax.unwrap(node)
         # A bare NULL or string takes its type from where it is used, until it is made a column.
@@ -91,7 +99,7 @@ class Select:
             return Formula(f"CAST({text} AS VARCHAR)", written=text)
         return self.expressions.value(node, scope)
 
-    def _star(self, item: exp.Expr, scope: Scope, effects: Effects) -> list[tuple[str, Value]]:
+    def _star(self, item: exp.Expr, scope: Namespace, effects: Effects) -> list[tuple[str, ColumnValue]]:
         star, columns = item, scope.star
         if isinstance(item, exp.Column):
             syntax.allow_only(item, "this", "table")
@@ -131,7 +139,7 @@ class Select:
         found += [part for window in args.get("windows") or () for part in window.iter_expressions()]
         return found + (args["order"].expressions if args.get("order") else [])
 
-    def _aggregate(self, relation: Relation, effects: Effects) -> Relation:
+    def _aggregate(self, relation: KnownRows, effects: Effects) -> KnownRows:
         """Collapse an aggregate that has no groups, since it gives a row even when it reads none.
 
         Groups need nothing more: the engine refuses an output that is neither an aggregate, which is
@@ -150,7 +158,7 @@ class Select:
         collapsed = collapse(relation, f"its {name}")
         # A column that was opaque already keeps the more exact account of its origin.
         pairs = zip(relation.columns, collapsed.columns, strict=True)
-        return Relation(tuple(a if isinstance(a[1], Opaque) else b for a, b in pairs), collapsed.cases)
+        return KnownRows(tuple(a if isinstance(a[1], Opaque) else b for a, b in pairs), collapsed.cases)
 
 
 def _implicit_name(item: exp.Expr) -> str:
@@ -159,5 +167,5 @@ def _implicit_name(item: exp.Expr) -> str:
     return item.name.lower() if is_field or isinstance(item, exp.Column) else ""
 
 
-def _if_unshared(name: str, value: Value, scope: Scope) -> Value:
+def _if_unshared(name: str, value: ColumnValue, scope: Namespace) -> ColumnValue:
     return value if value in named(scope.star, name) else Opaque(f"the column {name}, which a join shares")

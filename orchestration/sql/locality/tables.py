@@ -5,34 +5,34 @@ from sqlglot import exp
 from orchestration.sql import ident
 from orchestration.sql.locality import syntax
 from orchestration.sql.locality.expressions import Effects, Expressions
-from orchestration.sql.locality.inputs import Input, NotLocal
-from orchestration.sql.locality.relations import Case, Read, Relation, Variables
-from orchestration.sql.locality.scopes import Scope
-from orchestration.sql.locality.terms import Cell, Opaque, Row, Value
+from orchestration.sql.locality.inputs import NotLocal, Parent
+from orchestration.sql.locality.namespaces import Namespace
+from orchestration.sql.locality.relations import Case, KnownRows, RowRead, RowVars
+from orchestration.sql.locality.terms import ColumnValue, Opaque, RowCell, RowVar
 
 _SERIES = ("range", "generate_series")
 
 
-def stored(table: Input, variables: Variables) -> Relation:
+def stored(table: Parent, variables: RowVars) -> KnownRows:
     """Track a periodic table's period column, or every column of a table that is read whole."""
-    row = variables.new(Row(0, table))
-    columns: list[tuple[str, Value]] = []
+    row = variables.new(RowVar(0, table))
+    columns: list[tuple[str, ColumnValue]] = []
     origins = []
     for name, type_ in dict(table.columns).items():
         null = f"(SELECT {ident(name)} FROM {table.relation} WHERE FALSE)"
-        cell = Cell(row, name, type_.upper() or null, null)
+        cell = RowCell(row, name, type_.upper() or null, null)
         if table.period and name.lower() != table.period.lower():
             columns.append((name.lower(), Opaque(f"the column {name} of {table.name}")))
             continue
         columns.append((name.lower(), cell))
         if table.period:
-            origins.append(Read(cell))
+            origins.append(RowRead(cell))
     if table.period and (len(origins) != 1 or table.grain not in ("month", "day")):
         raise NotLocal(f"its parent {table.name} has no period column {table.period}")
-    return Relation(tuple(columns), (Case(tuple(origins)),))
+    return KnownRows(tuple(columns), (Case(tuple(origins)),))
 
 
-def generated(node: exp.Expr, before: Scope, expressions: Expressions, variables: Variables) -> Relation:
+def generated(node: exp.Expr, before: Namespace, expressions: Expressions, variables: RowVars) -> KnownRows:
     """Follow `values`, `unnest` or a series, whose arguments may name the tables before it.
 
     Its columns are tracked if the arguments are constants.
@@ -65,6 +65,6 @@ def generated(node: exp.Expr, before: Scope, expressions: Expressions, variables
     if effects != Effects():
         raise syntax.unsupported(f"a subquery or an aggregate in {construct}")
     if node.find(exp.Column) or any(isinstance(expressions.value(a, before), Opaque) for a in arguments):
-        return Relation(tuple((name.lower(), Opaque(construct)) for name in names))
+        return KnownRows(tuple((name.lower(), Opaque(construct)) for name in names))
     relation = syntax.write(node, expressions.dialect)
-    return stored(Input(construct, relation, dict.fromkeys(names, ""), None, None), variables)
+    return stored(Parent(construct, relation, dict.fromkeys(names, ""), None, None), variables)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from orchestration.sql.locality.inputs import Input, too_complex
+from orchestration.sql.locality.inputs import Parent, too_complex
 
 HOLE = "\0"
 """Stands for an argument in a formula's template."""
@@ -15,7 +15,7 @@ _LARGEST_FORMULA = 2000
 
 
 @dataclass(frozen=True, order=True)
-class Row:
+class RowVar:
     """A variable that stands for any one row of a table.
 
     Each mention of a table has its own. One with no table stands for a row of a union or a full join,
@@ -23,7 +23,7 @@ class Row:
     """
 
     number: int
-    table: Input | None = field(default=None, compare=False)
+    table: Parent | None = field(default=None, compare=False)
 
     @property
     def grain(self) -> str | None:
@@ -32,10 +32,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Cell:
+class RowCell:
     """A column of a row. Of a periodic table, only the period column is tracked."""
 
-    row: Row
+    row: RowVar
     column: str
     type: str = field(default="", compare=False)
     """Text that is equal for two cells only if their types are."""
@@ -68,31 +68,31 @@ class Opaque:
     """Where it comes from, as a phrase for messages."""
 
 
-Term = Cell | Formula
-Value = Term | Opaque
+Term = RowCell | Formula
+ColumnValue = Term | Opaque
 
 
-def cells(term: Term) -> Iterator[Cell]:
-    if isinstance(term, Cell):
+def cells(term: Term) -> Iterator[RowCell]:
+    if isinstance(term, RowCell):
         yield term
     else:
         for argument in term.arguments:
             yield from cells(argument)
 
 
-def rows(*terms: Term) -> set[Row]:
+def rows(*terms: Term) -> set[RowVar]:
     return {cell.row for term in terms for cell in cells(term)}
 
 
-def substitute(term: Term, replacement: Callable[[Cell], Term]) -> Term:
-    if isinstance(term, Cell):
+def substitute(term: Term, replacement: Callable[[RowCell], Term]) -> Term:
+    if isinstance(term, RowCell):
         return replacement(term)
     return Formula(term.template, tuple(substitute(a, replacement) for a in term.arguments), term.written)
 
 
-def render(term: Term, name: Callable[[Cell], str]) -> str:
+def render(term: Term, name: Callable[[RowCell], str]) -> str:
     """Write the term as SQL that needs no parentheses around it."""
-    if isinstance(term, Cell):
+    if isinstance(term, RowCell):
         return name(term)
     first, *rest = term.template.split(HOLE)
     filled = (render(argument, name) + text for argument, text in zip(term.arguments, rest, strict=True))

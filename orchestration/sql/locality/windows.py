@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from orchestration.sql.locality import functions, syntax
 from orchestration.sql.locality.expressions import Expressions
-from orchestration.sql.locality.relations import Cases, Read, Variables, as_reads, renamed
-from orchestration.sql.locality.scopes import Scope
-from orchestration.sql.locality.terms import HOLE, SAME, Formula, Opaque, Term, Value, rows
+from orchestration.sql.locality.namespaces import Namespace
+from orchestration.sql.locality.relations import Cases, RowRead, RowVars, as_reads, renamed
+from orchestration.sql.locality.terms import HOLE, SAME, ColumnValue, Formula, Opaque, Term, rows
 
 Frame = tuple[Term, Term, Term] | Term | None
 """A sort key and the two bounds of its range, or a sort key alone for the rows up to the current one."""
@@ -24,11 +24,11 @@ class Peers:
 
     cases: Cases
     expressions: Expressions
-    variables: Variables
+    variables: RowVars
     after: int
     """The count of variables when the select began. Earlier ones belong to outer queries."""
 
-    def sharing(self, keys: list[Value], construct: str, frame: Frame = None) -> list[Read]:
+    def sharing(self, keys: list[ColumnValue], construct: str, frame: Frame = None) -> list[RowRead]:
         """List the reads of the rows with the same keys.
 
         `frame` narrows them to those whose sort key is no later, or is between two bounds.
@@ -42,7 +42,7 @@ class Peers:
             facts.append(Formula(_NOT_LATER, (other(frame), frame)))
         return as_reads(renamed(self.cases, other), facts, construct)
 
-    def in_window(self, window: exp.Window, scope: Scope, definitions: list[exp.Window]) -> list[Read]:
+    def in_window(self, window: exp.Window, scope: Namespace, definitions: list[exp.Window]) -> list[RowRead]:
         """List what a window function reads, given the select's `window` clause."""
         clauses = _clauses(window, definitions)
         keys = [self.expressions.value(key, scope) for key in clauses.get("partition_by", ())]
@@ -51,7 +51,7 @@ class Peers:
             frame = self._frame(clauses["order"].expressions[0], clauses.get("spec"), scope)
         return self.sharing(keys, f"its window {self.expressions.quote(window)}", frame)
 
-    def _frame(self, order: exp.Expr, spec: exp.Expr | None, scope: Scope) -> Frame:
+    def _frame(self, order: exp.Expr, spec: exp.Expr | None, scope: Namespace) -> Frame:
         key = self.expressions.value(order.this, scope)
         if isinstance(key, Opaque) or order.args.get("desc"):
             return None
@@ -63,7 +63,7 @@ class Peers:
                 return key, low, high
         return key if _is_current_row(spec, "end") else None
 
-    def _bound(self, key: Term, spec: exp.Expr, end: str, scope: Scope) -> Term | None:
+    def _bound(self, key: Term, spec: exp.Expr, end: str, scope: Namespace) -> Term | None:
         """Return the sort key at one end of a range frame, if that is a constant distance away."""
         if _is_current_row(spec, end):
             return key

@@ -10,7 +10,7 @@ from sqlglot import exp
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import ident, types
 from orchestration.sql.binding import empty_query, first_line, schema_of
-from orchestration.sql.trees import Node, Schema, render
+from orchestration.sql.trees import Expr, Schema, render
 from orchestration.transforms.spec.document import Place
 
 _UNKNOWN_COLUMN = re.compile(
@@ -19,7 +19,7 @@ _UNKNOWN_COLUMN = re.compile(
 
 
 class UnknownColumn(WeirError):
-    """Kept apart, because a rule that reads a column which is not there yet may run later."""
+    """A query names a column that is not there. A rule that raises this may be tried again after the post steps."""
 
 
 def unknown_column(name: str, known: Iterable[str], place: Place, where: str = "") -> UnknownColumn:
@@ -38,7 +38,7 @@ class Binder:
     def declare(self, name: str, columns: Schema) -> None:
         self._connection.execute(f"create or replace view {ident(name)} as {empty_query(columns)}")
 
-    def columns(self, query: Node, place: Place, known: Iterable[str]) -> Schema:
+    def columns(self, query: Expr, place: Place, known: Iterable[str]) -> Schema:
         """The query's columns. `known` are the names that a misspelt one may have meant."""
         try:
             relation = self._connection.sql(render(query, pretty=False))
@@ -57,10 +57,10 @@ class Binder:
             seen.add(name.lower())
         return schema_of(relation)
 
-    def is_null(self, constant: Node) -> bool:
+    def is_null(self, constant: Expr) -> bool:
         return self._connection.execute(f"select {render(constant)}").fetchall() == [(None,)]
 
-    def failure(self, constant: Node) -> str | None:
+    def failure(self, constant: Expr) -> str | None:
         """Why a constant can't be worked out, as with a broken regular expression."""
         try:
             self.is_null(constant)

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from orchestration.core.checks import Severity
-from orchestration.sql.trees import SOURCE, Node, Schema, any_of, column, named, select, sql
-from orchestration.transforms.compiler.graph import Graph, Scope
+from orchestration.sql.trees import SOURCE, Expr, Schema, any_of, column, named, select, sql
 from orchestration.transforms.compiler.plan import PythonCall, Rule
+from orchestration.transforms.compiler.step_graph import StepGraph, TableAliases
 from orchestration.transforms.spec.document import Place
 
 
 @dataclass(frozen=True)
 class Rejection:
     rule: str
-    when: Node
+    when: Expr
     """True for a row that fails. With `field`: its offending value as text, and NULL for a good row."""
     description: str
     severity: Severity = "error"
@@ -34,7 +34,7 @@ class Flag:
     name: str
 
     @property
-    def raised(self) -> Node:
+    def raised(self) -> Expr:
         return sql("$x is not null", x=column(self.name)) if self.rejection.field else column(self.name)
 
 
@@ -46,7 +46,7 @@ class Exit:
 
 
 class Chain:
-    def __init__(self, graph: Graph, tables: Scope, source_names: Sequence[str]) -> None:
+    def __init__(self, graph: StepGraph, tables: TableAliases, source_names: Sequence[str]) -> None:
         self.graph = graph
         self.current: str | None = None
         self.flags: list[Flag] = []
@@ -65,7 +65,7 @@ class Chain:
         return {name: type_ for name, type_ in every.items() if name not in hidden}
 
     @property
-    def rejected(self) -> Node | None:
+    def rejected(self) -> Expr | None:
         """True for the rows that are only travelling on to be quarantined."""
         errors = [flag.raised for flag in self.flags if flag.rejection.severity == "error"]
         return any_of(errors) if errors else None
@@ -93,13 +93,15 @@ class Chain:
         self.flags += new_flags
         self.rewritten |= set(self.columns) - set(kept)
 
-    def add(self, label: str, body: exp.Query | PythonCall, place: Place, extra: Scope | None = None) -> None:
-        """Add any step. No row may be flagged."""
+    def add(
+        self, label: str, body: exp.Query | PythonCall, place: Place, extra: TableAliases | None = None
+    ) -> None:
+        """Add a step of any shape. Call `check` first, as flags do not pass through it."""
         self.current = self.graph.add(label, body, {**self.scope(), **(extra or {})}, place).name
         self.rewritten |= set(self.columns)
 
     def check(self, label: str, rejections: Sequence[Rejection], place: Place) -> None:
-        """Flag these rows too, and let every flagged row leave."""
+        """Flag the rows that fail these rules too, then divert every flagged row to its quarantine or warning."""
         if rejections:
             self.carry(f"{label}_checked", select(self.columns), place, rejections)
         if self.flags and self.current:
@@ -117,5 +119,5 @@ class Chain:
         return Flag(rejection, f"_weir_{self._flags_made}_{rejection.rule}")
 
 
-def _is_from_source(item: Node) -> bool:
+def _is_from_source(item: Expr) -> bool:
     return isinstance(item, exp.Column) and item.table in ("", SOURCE)

@@ -10,23 +10,26 @@ from contextlib import closing
 from sqlglot import exp
 
 from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
-from orchestration.sql.trees import Node, Schema, column, find_name, select
+from orchestration.sql.trees import Expr, Schema, column, find_name, select
 from orchestration.transforms.compiler import conforming, mappings, quarantine
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
 from orchestration.transforms.compiler.dataset_rules import dataset_rules
-from orchestration.transforms.compiler.graph import Graph
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import OUTPUT, Plan, Rule
 from orchestration.transforms.compiler.reading import read_input
-from orchestration.transforms.compiler.row_rules import Requirement, describe, requirements
+from orchestration.transforms.compiler.row_rules import RowRequirement, describe, requirements
+from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.compiler.steps import apply_pattern
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 
 
 def compile_transform(transform: Transform, schemas: Mapping[str, Schema], pipeline: str = "apply") -> Plan:
-    """`schemas` has the columns of each of `transform.reads`. `pipeline` is the context's `pipeline.id`."""
+    """Compile a transform into a plan.
+
+    `schemas` has the columns of each of `transform.reads`. `pipeline` is the context's `pipeline.id`.
+    """
     with closing(Binder()) as binder:
         try:
             return _Compilation(transform, binder, schemas).plan(pipeline)
@@ -39,7 +42,7 @@ def compile_transform(transform: Transform, schemas: Mapping[str, Schema], pipel
 class _Compilation:
     def __init__(self, transform: Transform, binder: Binder, schemas: Mapping[str, Schema]) -> None:
         self.transform, self.place = transform, transform.place
-        self.graph = Graph(binder)
+        self.graph = StepGraph(binder)
         self.history = history_step(transform)
         generated = {name.lower() for name in getattr(self.history and self.history.params, "generated", [])}
         self.fields = [item for item in transform.fields if item.field.name.lower() not in generated]
@@ -96,8 +99,8 @@ class _Compilation:
             if use.phase == phase and not use.pattern.history:
                 apply_pattern(self.chain, self.setting, use, f"step_{number}_{use.pattern.id}")
 
-    def _pre_phase(self) -> list[Requirement]:
-        """Returns the rules that must wait for the post steps."""
+    def _pre_phase(self) -> list[RowRequirement]:
+        """Add the pre steps and their rules, and return the rules that must wait for the post steps."""
         chain, transform = self.chain, self.transform
         self._run_steps("pre")
         if chain.current is None:
@@ -114,7 +117,7 @@ class _Compilation:
         chain.rewritten.clear()
         return later
 
-    def _in_pre_phase(self, requirement: Requirement) -> Rejection | None:
+    def _in_pre_phase(self, requirement: RowRequirement) -> Rejection | None:
         if requirement.phase:
             return self._rejection(requirement) if requirement.phase == "pre" else None
         try:
@@ -124,7 +127,7 @@ class _Compilation:
         read = (found.name for found in rejection.when.find_all(exp.Column))
         return None if any(find_name(name, self.transform.spec.mappings) for name in read) else rejection
 
-    def _rejection(self, requirement: Requirement) -> Rejection:
+    def _rejection(self, requirement: RowRequirement) -> Rejection:
         step = Step(self.chain, self.setting, requirement.place)
         condition = requirement.condition(step)
         step.type_of(condition)
@@ -132,7 +135,7 @@ class _Compilation:
         step.reject(requirement.name, condition, about, requirement.severity)
         return step.rejections[0]
 
-    def _post_phase(self, later: list[Requirement], pipeline: str) -> list[str]:
+    def _post_phase(self, later: list[RowRequirement], pipeline: str) -> list[str]:
         chain, setting, transform = self.chain, self.setting, self.transform
         self._run_steps("post")
         if transform.spec.mappings:
@@ -165,7 +168,7 @@ class _Compilation:
         return accepted, chain.current
 
     def _dataset_rules(self, target: str) -> list[Rule]:
-        """They judge the table as materialized: of a table with versions, the current ones."""
+        """Add the dataset rules. They judge the table as materialized, or its current versions if it has versions."""
         chain = self.chain
         chain.current = self.graph.give(OUTPUT, self.graph.columns(target))
         if flag := getattr(self.history and self.history.params, "current_flag_field", None):
@@ -174,7 +177,7 @@ class _Compilation:
         return dataset_rules(chain, self.setting, self.transform, unique_key=not merges)
 
     def _reads_clock(self) -> bool:
-        bodies = [step.body for step in self.graph.steps.values() if isinstance(step.body, Node)]
+        bodies = [step.body for step in self.graph.steps.values() if isinstance(step.body, Expr)]
         calls = (call for body in bodies for call in body.find_all(exp.Func))
         names = {
             (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower() for call in calls

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from orchestration.sql import types
-from orchestration.sql.trees import Node, all_of, column, find_name, select, sql
+from orchestration.sql.trees import Expr, all_of, column, find_name, select, sql
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.fields import TargetField
@@ -17,7 +17,7 @@ def apply_types(chain: Chain, setting: Setting, transform: Transform, phase: str
     """Convert each of the model's fields that is there, and spell it as the model does."""
     step = Step(chain, setting, transform.place / "model")
     later = transform.spec.mappings if phase == "pre" else {}
-    columns: dict[str, Node] = {}
+    columns: dict[str, Expr] = {}
     for name in step.columns:
         field = None if find_name(name, later) else find_name(name, setting.declared)
         type_ = setting.declared[field] if field else ANY
@@ -29,7 +29,7 @@ def apply_types(chain: Chain, setting: Setting, transform: Transform, phase: str
 def add_missing_fields(
     chain: Chain, setting: Setting, transform: Transform, fields: list[TargetField]
 ) -> list[str]:
-    """An optional field that nothing gives is NULL, with a note. A required or misspelt one is an error."""
+    """Add as NULL each optional field that nothing gives, with a note. A required or misspelt one is an error."""
     step = Step(chain, setting, transform.place / "model")
     others = [name for name in step.columns if not find_name(name, setting.declared)]
     added, notes = {}, []

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from orchestration.sql.trees import Node, all_of, column, describe_values, select, sql
+from orchestration.sql.trees import Expr, all_of, column, describe_values, repeated_keys, select, sql
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.plan import Rule
 from orchestration.transforms.compiler.row_rules import bounded, severity_of
@@ -14,7 +14,7 @@ _VALUE = column("observed")
 
 
 def dataset_rules(chain: Chain, setting: Setting, transform: Transform, *, unique_key: bool) -> list[Rule]:
-    """The spec's rules over the chain's rows. With `unique_key`, also that the primary key is unique."""
+    """Add a step for each dataset rule. With `unique_key`, add the rule that the primary key is unique."""
     spec, place = transform.spec, transform.place
     written = [
         (rule, place / "quality" / "dataset_rules" / i) for i, rule in enumerate(spec.quality.dataset_rules)
@@ -50,10 +50,9 @@ def _verdict(step: Step, rule: DatasetRule) -> tuple[str, str, exp.Query]:
 
 
 def _unique(keys: list[str]) -> exp.Query:
-    present = all_of(sql("$x is not null", x=column(key)) for key in keys)
-    repeated = select({"repeated": describe_values(keys)}).where(present).group_by(*map(column, keys))
+    repeated = repeated_keys(select({"repeated": describe_values(keys)}), keys)
     observed = sql("cast(count(*) as varchar) || ' repeated' || coalesce(', such as ' || min(repeated), '')")
-    return select({"passed": sql("count(*) = 0"), "observed": observed}, repeated.having(sql("count(*) > 1")))
+    return select({"passed": sql("count(*) = 0"), "observed": observed}, repeated)
 
 
 def _written(step: Step, rule: DatasetRule) -> exp.Query:
@@ -69,8 +68,8 @@ def _written(step: Step, rule: DatasetRule) -> exp.Query:
     )
 
 
-def _judged(values: exp.Query, condition: Node) -> exp.Query:
-    """Every value must pass. NULL does not, and neither does having no value."""
+def _judged(values: exp.Query, condition: Expr) -> exp.Query:
+    """Make a rule's verdict, which passes if every value meets the condition. NULL, or no value at all, fails."""
     holds = sql("coalesce($condition, false)", condition=condition)
     observed = sql(
         "cast(coalesce(min(case when not $holds then $x end), min($x)) as varchar)", holds=holds, x=_VALUE
@@ -80,7 +79,7 @@ def _judged(values: exp.Query, condition: Node) -> exp.Query:
     )
 
 
-def _within(step: Step, limits: Bounded) -> Node:
+def _within(step: Step, limits: Bounded) -> Expr:
     bounds = (("$x >= $limit", limits.min), ("$x <= $limit", limits.max))
     return all_of(
         sql(test, x=_VALUE, limit=step.literal(limit, "DOUBLE"))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from orchestration.sql.trees import SOURCE, Schema, find_name
 from orchestration.transforms.compiler.binder import Binder
 from orchestration.transforms.compiler.chain import Chain
-from orchestration.transforms.compiler.graph import Graph
 from orchestration.transforms.compiler.plan import PythonCall, given_input
+from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.compiler.steps import build_step
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
@@ -17,7 +17,7 @@ _OF_A_TABLE = ("model", "mappings", "quality", "quarantine", "materialization", 
 
 
 def compile_log_only(transform: Transform, schemas: Mapping[str, Schema]) -> PythonCall:
-    """The call, whose `inputs` give the spec's alias for each of the step's."""
+    """Compile the one step into a call, whose `inputs` give the spec's alias for each of the step's."""
     place = transform.place / "creates_table"
     if [use.pattern.runtime for use in transform.steps] != ["python"]:
         raise place.error("A transform that creates no table is one Python step.", "Give it just that step.")
@@ -32,7 +32,7 @@ def compile_log_only(transform: Transform, schemas: Mapping[str, Schema]) -> Pyt
                 "A watermark is kept with a table, and this creates none.", "Read it in full."
             )
     with closing(Binder()) as binder:
-        graph, use = Graph(binder), transform.steps[0]
+        graph, use = StepGraph(binder), transform.steps[0]
         tables = {alias: graph.give(given_input(alias), columns) for alias, columns in schemas.items()}
         chain = Chain(graph, tables, [])
         chain.current = tables.get(transform.main or "")

@@ -4,7 +4,16 @@ from sqlglot import exp
 
 from orchestration.sql import types
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
-from orchestration.sql.trees import SOURCE, Node, all_of, column, find_name, literal, select, sql
+from orchestration.sql.trees import (
+    SOURCE,
+    Expr,
+    column,
+    constant,
+    find_name,
+    same_values,
+    select,
+    sql,
+)
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.plan import run_value
 from orchestration.transforms.library.step import Setting, Step
@@ -25,7 +34,7 @@ def map_fields(chain: Chain, setting: Setting, transform: Transform, pipeline: s
         "transform.name": transform.name,
         "source.name": transform.reads[transform.main].table if transform.main else None,
     }
-    columns: dict[str, Node] = {
+    columns: dict[str, Expr] = {
         name: column(own) for name in setting.declared if (own := find_name(name, chain.columns))
     }
     rejections = []
@@ -36,7 +45,7 @@ def map_fields(chain: Chain, setting: Setting, transform: Transform, pipeline: s
     chain.carry("mapped", select(columns), place, rejections)
 
 
-def _mapped(step: Step, name: str, mapping: Mapping, context: dict[str, str | None]) -> Node:
+def _mapped(step: Step, name: str, mapping: Mapping, context: dict[str, str | None]) -> Expr:
     declared = step.setting.declared.get(find_name(name, step.setting.declared) or "")
     type_ = step.type_named(mapping.type) if mapping.type else declared if declared != "ANY" else None
     if mapping.source is not None:
@@ -57,7 +66,7 @@ def _mapped(step: Step, name: str, mapping: Mapping, context: dict[str, str | No
     type_ = type_ or common_type([value])
     node = step.literal(value, type_)
     if types.is_numeric(type_) and value is not None:
-        exact = types.convert(literal(str(value)), types.TEXT, type_)
+        exact = types.convert(constant(str(value)), types.TEXT, type_)
         step.require_constant(
             sql("coalesce($x, error($type))", x=exact, type=f"it is no {type_}"), str(value), "Correct it."
         )
@@ -65,7 +74,7 @@ def _mapped(step: Step, name: str, mapping: Mapping, context: dict[str, str | No
 
 
 def keep_stamps(chain: Chain, setting: Setting, transform: Transform) -> None:
-    """Give a row that has not changed the run id and time that it had, so that its table has not either."""
+    """Keep the earlier run id and time on each unchanged row, so that a rerun does not change the table."""
     step = Step(chain, setting, transform.place / "mappings")
     stamps = step.names(setting.stamps)
     stable = [name for name in step.columns if name not in stamps]
@@ -75,9 +84,7 @@ def keep_stamps(chain: Chain, setting: Setting, transform: Transform) -> None:
         stamps=[*map(column, stamps)],
     )
     before = select(step.columns, step.previous(step.columns)).qualify(earliest).subquery("earlier")
-    same = all_of(
-        sql("$a is not distinct from $b", a=column(n, SOURCE), b=column(n, "earlier")) for n in stable
-    )
+    same = same_values(stable, SOURCE, "earlier")
     kept = {n: sql("coalesce($old, $new)", old=column(n, "earlier"), new=column(n, SOURCE)) for n in stamps}
     query = step.with_columns(kept, qualify=True).join(before, on=same, join_type="left")
     chain.add("stamped", query, step.place, step.extra_tables)

@@ -7,13 +7,13 @@ import sqlglot
 from sqlglot import exp
 
 from orchestration.sql.statements import split
-from orchestration.sql.trees import Node, is_cte, render
+from orchestration.sql.trees import Expr, is_cte, render
 from orchestration.transforms.spec.document import Place
 
 _GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 
 
-def parse_expression(text: str, place: Place) -> Node:
+def parse_expression(text: str, place: Place) -> Expr:
     """Parse an expression, and refuse one that gives more than one value for each row."""
     tree = _parse(text, place, "expression", exp.Condition)
     for node in tree.walk(prune=lambda node: isinstance(node, exp.Query | exp.Count)):
@@ -35,7 +35,7 @@ def parse_query(text: str, place: Place) -> exp.Query:
     return tree
 
 
-def _parse(text: str, place: Place, what: str, into: type[Node] | None) -> Node:
+def _parse(text: str, place: Place, what: str, into: type[Expr] | None) -> Expr:
     if len(split(text, "duckdb")) > 1:
         raise place.error(f"This must be one {what}, and `;` makes it several.", "Keep one.")
     try:
@@ -57,7 +57,7 @@ def _parse(text: str, place: Place, what: str, into: type[Node] | None) -> Node:
     return tree
 
 
-def _refuse_unknowable(tree: Node, place: Place) -> None:
+def _refuse_unknowable(tree: Expr, place: Place) -> None:
     if tree.find(exp.Placeholder, exp.Parameter):
         raise place.error(
             "SQL in a spec takes no parameters.", "Write the value, or use a `context` mapping."
@@ -78,7 +78,7 @@ def _refuse_unknowable(tree: Node, place: Place) -> None:
                 )
 
 
-def tables_read(tree: Node) -> Iterator[exp.Table]:
+def tables_read(tree: Expr) -> Iterator[exp.Table]:
     """Each reference to a table that the query does not define itself."""
     for found in list(tree.find_all(exp.Table)):
         if isinstance(found.this, exp.Identifier) and not is_cte(found):

@@ -10,7 +10,7 @@ from sqlglot import exp
 from orchestration.core.checks import Severity
 from orchestration.sql import types
 from orchestration.sql.run_values import RUN_STARTED_AT as RUN_STARTED_AT  # patterns import it from here
-from orchestration.sql.trees import Node, Schema, identifier, render, select, sql
+from orchestration.sql.trees import Expr, Schema, identifier, render, select, sql
 from orchestration.transforms.spec.document import Place
 
 FAILED_RULES = "_failed_rules"
@@ -30,7 +30,7 @@ def given_watermark(alias: str) -> str:
     return f"weir_watermark_{alias}"
 
 
-def run_value(name: str) -> Node:
+def run_value(name: str) -> Expr:
     """A value that differs from run to run. Whatever executes the plan supplies it."""
     return types.cast(
         sql("getvariable($name)", name=name), "TIMESTAMP" if name == RUN_STARTED_AT else "VARCHAR"
@@ -71,7 +71,7 @@ class PlanStep:
 
     @property
     def origin(self) -> str:
-        """For a message."""
+        """The step's name in a message, in the spec's terms."""
         found = re.search(r"step_(\d+)_(\w+?)(?:_checked|_valid|_finished)?$", self.name)
         return f"step {found[1]} (`{found[2]}`)" if found else f"the step `{self.name}`"
 

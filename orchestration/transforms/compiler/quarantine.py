@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from orchestration.core.checks import Severity
 from orchestration.sql import types
-from orchestration.sql.trees import Node, Schema, any_of, column, find_name, select, sql, union_all
+from orchestration.sql.trees import Expr, Schema, any_of, column, find_name, select, sql, union_all
 from orchestration.transforms.compiler.chain import Chain, Exit, Flag
 from orchestration.transforms.compiler.plan import FAILED_RULES, INVALID_VALUES
 from orchestration.transforms.spec.document import Place
@@ -49,8 +49,8 @@ def _rows(exit_: Exit, columns: Schema) -> exp.Select:
     return select(values, exit_.step).where(any_of(flag.raised for flag in exit_.flags))
 
 
-def _failed_rules(flags: list[Flag]) -> Node:
-    by_rule: dict[str, list[Node]] = {}
+def _failed_rules(flags: list[Flag]) -> Expr:
+    by_rule: dict[str, list[Expr]] = {}
     for flag in flags:
         by_rule.setdefault(flag.rejection.rule, []).append(flag.raised)
     names = [
@@ -59,7 +59,7 @@ def _failed_rules(flags: list[Flag]) -> Node:
     return sql("list_filter([$names], lambda failed: failed is not null)", names=names)
 
 
-def _invalid_values(flags: list[Flag]) -> Node:
+def _invalid_values(flags: list[Flag]) -> Expr:
     """What stood in a column before its conversion failed, as `quantity: ten`."""
     parts = [
         sql("$label || $value", label=f"{flag.rejection.field}: ", value=column(flag.name))

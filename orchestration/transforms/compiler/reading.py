@@ -6,10 +6,10 @@ greatest cursor value is read exactly once, whenever it arrives, and a row behin
 
 from sqlglot import exp
 
-from orchestration.sql.trees import SOURCE, Node, Schema, all_of, column, select, sql, union_all
+from orchestration.sql.trees import SOURCE, Expr, Schema, all_of, column, same_values, select, sql, union_all
 from orchestration.transforms.compiler.chain import Chain
-from orchestration.transforms.compiler.graph import Graph
 from orchestration.transforms.compiler.plan import given_input, given_watermark
+from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.inputs import Watermark
 from orchestration.transforms.spec.load import Read
@@ -19,7 +19,7 @@ _SEEN = "seen"
 
 
 def read_input(
-    graph: Graph, setting: Setting, alias: str, read: Read, columns: Schema
+    graph: StepGraph, setting: Setting, alias: str, read: Read, columns: Schema
 ) -> tuple[str, str | None]:
     """The step that reads the input, and for a delta the step that gives the next watermark table."""
     chain = Chain(graph, {}, [alias])
@@ -39,7 +39,7 @@ def read_input(
     return graph.add(f"input_{alias}", query, scope, read.place).name, advanced
 
 
-def _past_watermark(step: Step, watermark: Watermark, keys: list[str], alias: str) -> tuple[Node, exp.Query]:
+def _past_watermark(step: Step, watermark: Watermark, keys: list[str], alias: str) -> tuple[Expr, exp.Query]:
     what, fix = f"The input '{alias}' has more than one row with", "Add a column to the tiebreaker."
     step.guard_unique(select(keys), keys, what, fix, nulls_count=True)
     seen = select([*keys, LATE], _SEEN)
@@ -47,9 +47,7 @@ def _past_watermark(step: Step, watermark: Watermark, keys: list[str], alias: st
     late = sql("coalesce($cursor < $greatest, false)", cursor=column(keys[0], SOURCE), greatest=greatest)
     if watermark.late_rows == "read":
         seen, late = seen.where(sql("not $late", late=column(LATE))), exp.false()
-    same = all_of(
-        sql("$a is not distinct from $b", a=column(key, _SEEN), b=column(key, SOURCE)) for key in keys
-    )
+    same = same_values(keys, _SEEN, SOURCE)
     unseen = exp.Not(this=exp.Exists(this=exp.select("1").from_(seen.subquery(_SEEN)).where(same)))
     arrived = select({key: column(key) for key in keys} | {LATE: late}).where(unseen)
     return all_of([unseen, sql("not $late", late=late)]), union_all([seen, arrived])

@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestration.core.checks import Severity
 from orchestration.sql import types
-from orchestration.sql.trees import Node, all_of, column, find_name, render, select, sql
+from orchestration.sql.trees import Expr, all_of, column, find_name, render, select, sql
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.library.values import duration, interval
 from orchestration.transforms.spec.document import Place
@@ -15,11 +15,11 @@ from orchestration.transforms.spec.fields import TargetField
 from orchestration.transforms.spec.load import Transform
 from orchestration.transforms.spec.quality import Labelled, Phase, RowRule, SqlRule
 
-Condition = Callable[[Step], Node]
+Condition = Callable[[Step], Expr]
 
 
 @dataclass(frozen=True)
-class Requirement:
+class RowRequirement:
     """A row rule. Its condition is built once the phase, and so the columns, are known."""
 
     name: str
@@ -38,11 +38,11 @@ def severity_of(*written: str | None) -> Severity:
     return "error" if next(filter(None, written), "error") == "error" else "warn"
 
 
-def describe(requirement: Requirement, condition: Node) -> str:
+def describe(requirement: RowRequirement, condition: Expr) -> str:
     return f"{requirement.not_null} is not NULL." if requirement.not_null else render(condition, pretty=False)
 
 
-def bounded(value: Node, rule: SqlRule, type_: str, place: Place) -> Node:
+def bounded(value: Expr, rule: SqlRule, type_: str, place: Place) -> Expr:
     """The condition that a rule's `sql` and its `must_be_...` keys make together."""
     bounds = []
     if rule.must_be_between:
@@ -60,28 +60,28 @@ def bounded(value: Node, rule: SqlRule, type_: str, place: Place) -> Node:
     return all_of(bounds) if bounds else value
 
 
-def _written(step: Step, rule: SqlRule) -> Node:
+def _written(step: Step, rule: SqlRule) -> Expr:
     value = step.expression(rule.sql or "")
     return bounded(value, rule, step.type_of(value), step.place)
 
 
-def _not_null(step: Step, field: str) -> Node:
+def _not_null(step: Step, field: str) -> Expr:
     return sql("$x is not null", x=step.column(field))
 
 
-def _accepted_values(step: Step, field: str, values: list[Any]) -> Node:
+def _accepted_values(step: Step, field: str, values: list[Any]) -> Expr:
     listed = [step.literal(value, step.type(field)) for value in values if value is not None]
     among = sql("$x in ($values)", x=step.column(field), values=listed or [None])
     return sql("$x is null or $among", x=step.column(field), among=among) if None in values else among
 
 
-def _regex_match(step: Step, field: str, pattern: str) -> Node:
+def _regex_match(step: Step, field: str, pattern: str) -> Expr:
     matches = partial(sql, "regexp_matches($text, $pattern)", pattern=pattern)
     step.require_constant(matches(text=""), pattern, "Write it in RE2 syntax, which has no look-ahead.")
     return matches(text=types.convert(step.column(field), step.type(field), types.TEXT))
 
 
-def _range(step: Step, field: str, min: Any = None, max: Any = None, inclusive: bool = True) -> Node:
+def _range(step: Step, field: str, min: Any = None, max: Any = None, inclusive: bool = True) -> Expr:
     type_ = step.type(field)
     if type_ == types.TEXT and not isinstance(min, str) and not isinstance(max, str):
         type_ = "DOUBLE"
@@ -93,11 +93,11 @@ def _range(step: Step, field: str, min: Any = None, max: Any = None, inclusive: 
     )
 
 
-def _max_length(step: Step, field: str, limit: int) -> Node:
+def _max_length(step: Step, field: str, limit: int) -> Expr:
     return sql("length($x) <= $n", x=types.convert(step.column(field), step.type(field), types.TEXT), n=limit)
 
 
-def _referential_integrity(step: Step, field: str, reference: str, key: str) -> Node:
+def _referential_integrity(step: Step, field: str, reference: str, key: str) -> Expr:
     own, theirs = step.type(field), step.type(key, reference)
     value, keys = step.column(field), step.column(key, reference)
     if own == types.TEXT:
@@ -107,16 +107,16 @@ def _referential_integrity(step: Step, field: str, reference: str, key: str) -> 
     return value.isin(query=select({key: keys}, reference))
 
 
-def _lifecycle_window(step: Step, field: str, window: str) -> Node:
+def _lifecycle_window(step: Step, field: str, window: str) -> Expr:
     moment = types.convert(step.column(field), step.type(field), "TIMESTAMP")
     return sql("$x >= $today - $span", x=moment, today=step.today(), span=interval(*duration(step, window)))
 
 
-def _unless_null(step: Step, field: str, condition: Condition) -> Node:
+def _unless_null(step: Step, field: str, condition: Condition) -> Expr:
     return sql("$x is null or $condition", x=column(step.name(field)), condition=condition(step))
 
 
-_SHORTHANDS: dict[str, Callable[..., Node]] = {
+_SHORTHANDS: dict[str, Callable[..., Expr]] = {
     "accepted_values": _accepted_values,
     "regex_match": _regex_match,
     "range": _range,
@@ -132,15 +132,15 @@ def _labelled(
     condition: Condition,
     place: Place,
     not_null: str | None = None,
-) -> Requirement:
+) -> RowRequirement:
     severity, phase = severity_of(inner.severity, outer.severity), inner.phase or outer.phase
     description = inner.description or outer.description
-    return Requirement(
+    return RowRequirement(
         inner.name or outer.name or name, condition, place, severity, phase, description, not_null
     )
 
 
-def _of_rule(rule: SqlRule, place: Place) -> Iterator[Requirement]:
+def _of_rule(rule: SqlRule, place: Place) -> Iterator[RowRequirement]:
     if rule.kind == "sql":
         yield _labelled(rule, rule, "", partial(_written, rule=rule), place)
     elif isinstance(rule, RowRule) and rule.not_null is not None:
@@ -155,7 +155,7 @@ def _of_rule(rule: SqlRule, place: Place) -> Iterator[Requirement]:
         )
 
 
-def _of_field(target: TargetField, transform: Transform) -> Iterator[Requirement]:
+def _of_field(target: TargetField, transform: Transform) -> Iterator[RowRequirement]:
     field, name = target.field, target.field.name
     limits: dict[str, Condition] = {}
     if field.accepted_values:
@@ -173,18 +173,18 @@ def _of_field(target: TargetField, transform: Transform) -> Iterator[Requirement
     for kind, condition in limits.items():
         if target.from_schema or field.nullable:
             condition = partial(_unless_null, field=name, condition=condition)
-        yield Requirement(
+        yield RowRequirement(
             f"{name}_{kind}", condition, target.place, phase="post" if target.from_schema else None
         )
     if (key := field.foreign_key) and find_name(key.contract, transform.reads):
         known = partial(_referential_integrity, field=name, reference=key.contract, key=key.column)
         exists = partial(_unless_null, field=name, condition=known)
-        yield Requirement(f"{name}_foreign_key", exists, target.place, severity_of(key.severity))
+        yield RowRequirement(f"{name}_foreign_key", exists, target.place, severity_of(key.severity))
     for index, rule in enumerate(field.rules):
         yield from _of_rule(rule, target.place / "rules" / index)
 
 
-def requirements(transform: Transform, fields: list[TargetField]) -> list[Requirement]:
+def requirements(transform: Transform, fields: list[TargetField]) -> list[RowRequirement]:
     """Every row rule of the spec and of these fields."""
     quality, place = transform.spec.quality, transform.place / "quality" / "row_rules"
     written = [item for index, rule in enumerate(quality.row_rules) for item in _of_rule(rule, place / index)]
@@ -197,10 +197,10 @@ def requirements(transform: Transform, fields: list[TargetField]) -> list[Requir
             phase: Phase | None = "post" if target.from_schema else None
             present = partial(_not_null, field=name)
             found.append(
-                Requirement(f"{name}_required", present, target.place, "error", phase, None, name, True)
+                RowRequirement(f"{name}_required", present, target.place, "error", phase, None, name, True)
             )
         found += _of_field(target, transform)
-    first: dict[str, Requirement] = {}
+    first: dict[str, RowRequirement] = {}
     for item in found + written:
         other = first.setdefault(item.name, item)
         if other.severity != item.severity:

@@ -16,7 +16,7 @@ from orchestration.transforms.spec.load import Use
 
 
 def apply_pattern(chain: Chain, setting: Setting, use: Use, label: str) -> str | None:
-    """Returns the step that the pattern read, which holds none of the rows that it rejected."""
+    """Add a pattern's steps, and return the step that it read, which holds none of the rows that it rejected."""
     pattern = use.pattern
     # A row that failed a validation could make a later expression raise. Another validation is safe.
     safe = pattern.family == "validation" or all(flag.rejection.harmless for flag in chain.flags)

@@ -29,6 +29,8 @@ class Output:
 
 @dataclass(frozen=True)
 class Pattern:
+    """A step that specs can name. `pattern` makes one, and explains its fields."""
+
     build: Callable[[Any, Any], Any]
     params: type[Parameters]
     version: int
@@ -62,19 +64,12 @@ class Pattern:
 
 
 def pattern(
-    *,
-    version: int,
-    output: Output,
-    runtime: Runtime = "sql",
-    engines: tuple[str, ...] = tuple(ENGINES),
-    carries_rejected: bool = False,
-    history: bool = False,
-    reads_source: bool = True,
-    shorthand: str | None = None,
+    *, version: int, output: Output, **options: Any
 ) -> Callable[[Callable[[Any, Any], Any]], Pattern]:
     """Make `build(step: Step, params: Params)` the pattern of its folder. Its docstring is the manual.
 
-    `version` rises whenever the same parameters would give other rows.
+    `version` rises whenever the same parameters would give other rows. The options are `Pattern`'s fields:
+    `runtime` is `sql`, or `python` for one that returns `step.python(...)`.
     `engines` leaves out one on which its rows would differ. SQL that an engine can't run is refused anyway.
     `carries_rejected` promises a plain SELECT from `source` in which rows that an earlier step rejected
     (`step.rejected`) are kept, and affect no other row. They then collect the later rules that they fail.
@@ -84,18 +79,6 @@ def pattern(
     """
 
     def define(build: Callable[[Any, Any], Any]) -> Pattern:
-        params = typing.get_type_hints(build)["params"]
-        return Pattern(
-            build,
-            params,
-            version,
-            output,
-            runtime,
-            engines,
-            carries_rejected,
-            history,
-            reads_source,
-            shorthand,
-        )
+        return Pattern(build, typing.get_type_hints(build)["params"], version, output, **options)
 
     return define

@@ -9,11 +9,11 @@ from sqlglot import exp
 from orchestration.errors import did_you_mean
 from orchestration.sql import types
 from orchestration.sql.trees import (
-    Node,
+    Expr,
     Schema,
     column,
+    constant,
     find_name,
-    literal,
     named,
     ordered,
     select,
@@ -53,7 +53,7 @@ def latest_by_key(step: Step, stored: exp.Select, key: Sequence[str], order_by: 
         fix = "Add a `deduplicate` step, to say which of them wins."
         step.guard_unique(select(step.columns).distinct(), keys, "The merge got different rows with", fix)
     sides = (stored, select(step.columns))
-    both = union_all([side.select(named(_ARRIVING, literal(number))) for number, side in enumerate(sides)])
+    both = union_all([side.select(named(_ARRIVING, constant(number))) for number, side in enumerate(sides)])
     order = [ordered(column(name), descending=True) for name in (*deciding, _ARRIVING)]
     if deciding:
         order += [ordered(column(name)) for name in step.columns if name not in keys + deciding]
@@ -63,13 +63,13 @@ def latest_by_key(step: Step, stored: exp.Select, key: Sequence[str], order_by: 
     return select(step.columns, both).qualify(first)
 
 
-def surrogate_key(values: Iterable[Node]) -> Node:
+def surrogate_key(values: Iterable[Expr]) -> Expr:
     parts = [types.cast(value, types.TEXT) for value in values]
     return sql("substring(sha256(concat_ws('|', $parts)), 1, 16)", parts=parts)
 
 
 def known_members(
-    step: Step, schema: Schema, columns: dict[str, Node] | Schema, surrogate: str
+    step: Step, schema: Schema, columns: dict[str, Expr] | Schema, surrogate: str
 ) -> exp.Select:
     """These columns of the stored table, without the unknown member, whose key is not a hash."""
     hashed = sql("coalesce(regexp_matches($key, $hash), true)", key=column(surrogate), hash=_HASH)

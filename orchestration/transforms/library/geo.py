@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlglot import exp
 
 from orchestration.sql import types
-from orchestration.sql.trees import SOURCE, Node, Schema, column, find_name, select, sql
+from orchestration.sql.trees import SOURCE, Expr, Schema, column, find_name, select, sql
 from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.library.definition import Parameters
 from orchestration.transforms.library.step import Step
@@ -41,7 +41,7 @@ class CellParams(PointParams):
     output: Name = Field("h3_cell", description="The column for the cell's id.")
 
 
-def coordinate(step: Step, name: str, limit: int) -> Node:
+def coordinate(step: Step, name: str, limit: int) -> Expr:
     """A latitude (`limit` 90) or longitude (180). A row with one beyond that is rejected, and has NULL here."""
     name = step.name(name)
     value = number(step, name)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from orchestration.sql.trees import Node
+from orchestration.sql.trees import Expr
 from orchestration.transforms.library.definition import Parameters
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.spec.base import Name, Names, Value
@@ -24,7 +24,7 @@ class OuterJoinParams(JoinParams):
     defaults: dict[str, Value] = Field(default_factory=dict, description="By field, a value to use for NULL.")
 
 
-def reuse_join(step: Step, params: JoinParams, side: str) -> Node:
+def reuse_join(step: Step, params: JoinParams, side: str) -> Expr:
     keys = [step.name(name, params.reference) for name in params.key or params.on]
     others = [name for name in step.columns_of(params.reference) if name not in keys]
     given: dict[str, Any] = params.model_dump(exclude_none=True)

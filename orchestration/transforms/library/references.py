@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from orchestration.sql import types
-from orchestration.sql.trees import SOURCE, Node, all_of, column, select, sql, table
+from orchestration.sql.trees import SOURCE, Expr, all_of, column, select, sql, table
 from orchestration.transforms.library.step import Step
 
 REFERENCE = "reference"
@@ -15,7 +15,7 @@ def join_reference(
     step: Step,
     reference: str,
     pairs: Sequence[tuple[str, str]],
-    values: dict[str, Node],
+    values: dict[str, Expr],
     *,
     side: str = "left",
     unique: bool = False,
@@ -26,13 +26,13 @@ def join_reference(
     text, it is read as the other's type. With `unique`, a repeated key in the reference stops the run.
     """
     conditions = []
-    keys: dict[str, Node] = {}
-    changes: dict[str, Node] = {}
+    keys: dict[str, Expr] = {}
+    changes: dict[str, Expr] = {}
     for own, key in pairs:
         own, key = step.name(own), step.name(key, reference)
         own_type, key_type = step.type(own), step.type(key, reference)
-        left: Node = column(own, SOURCE)
-        right: Node = column(key, REFERENCE)
+        left: Expr = column(own, SOURCE)
+        right: Expr = column(key, REFERENCE)
         keys[key] = column(key)
         if side in ("right", "full"):
             found = types.convert(right, key_type, own_type) if types.TEXT in (own_type, key_type) else right

@@ -13,13 +13,13 @@ from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import types
 from orchestration.sql.trees import (
     SOURCE,
-    Node,
+    Expr,
     Schema,
-    all_of,
     column,
+    constant,
     describe_values,
     find_name,
-    literal,
+    repeated_keys,
     select,
     sql,
 )
@@ -44,7 +44,7 @@ class Setting:
     """The input is read by delta, so no row comes twice."""
     required: dict[str, str] = field(default_factory=dict)
     """The rule that refuses a NULL in each column, by the column's name in lower case."""
-    stamps: dict[str, Node] = field(default_factory=dict)
+    stamps: dict[str, Expr] = field(default_factory=dict)
     """Columns that hold a run's id or time, and so are no part of a row's identity."""
     declared: Schema = field(default_factory=dict)
     """The model's fields."""
@@ -60,7 +60,7 @@ class Step:
         self.setting = setting
         self.place = place
         self.rejections: list[Rejection] = []
-        self.guards: list[Node] = []
+        self.guards: list[Expr] = []
         self.extra_tables: dict[str, str] = {}
         self.afterwards: Callable[[Step], exp.Query] | None = None
         """SQL on this step's output, in which `reject` works. It lets a Python pattern quarantine rows."""
@@ -88,7 +88,7 @@ class Step:
     def names(self, names: Iterable[str], of: str = SOURCE) -> list[str]:
         return list(dict.fromkeys(self.name(name, of) for name in names))
 
-    def column(self, name: str, of: str = SOURCE) -> Node:
+    def column(self, name: str, of: str = SOURCE) -> Expr:
         return column(self.name(name, of))
 
     def type(self, name: str, of: str = SOURCE) -> str:
@@ -98,17 +98,17 @@ class Step:
         """DuckDB's spelling of a type that a user wrote."""
         return self._binder.type_named(name, self.place)
 
-    def type_of(self, node: Node) -> str:
+    def type_of(self, node: Expr) -> str:
         return self.columns_from(select({"value": node}))["value"]
 
     def columns_from(self, query: exp.Query) -> Schema:
         return self._chain.graph.bind(query, self._chain.scope() | self.extra_tables, self.place)
 
-    def expression(self, text: str) -> Node:
+    def expression(self, text: str) -> Expr:
         """One SQL expression that a user wrote."""
         return parse_expression(text, self.place.near(text))
 
-    def condition(self, text: str) -> Node:
+    def condition(self, text: str) -> Expr:
         node = self.expression(text)
         if (type_ := self.type_of(node)) != "BOOLEAN":
             raise self.error(f"A condition is true or false, and this is {type_}.", "Add a comparison.", text)
@@ -118,35 +118,35 @@ class Step:
         """One SQL query that a user wrote."""
         return parse_query(text, self.place.near(text))
 
-    def literal(self, value: object, like: str) -> Node:
+    def literal(self, value: object, like: str) -> Expr:
         """A value from the spec, to compare or mix with a column of the type `like`."""
         if value is None:
             return types.null(like)
-        text = literal(str(value).lower() if isinstance(value, bool) else str(value))
+        text = constant(str(value).lower() if isinstance(value, bool) else str(value))
         if like == types.TEXT:
             return text
         wanted = "DOUBLE" if types.is_numeric(like) else like
         if self._binder.is_null(converted := types.convert(text, types.TEXT, wanted)):
             raise self.error(f"'{value}' is not a value of the type {like}.", "Correct it.", str(value))
         if types.is_numeric(like):
-            return literal(int(str(value)) if str(value).removeprefix("-").isdigit() else float(str(value)))
+            return constant(int(str(value)) if str(value).removeprefix("-").isdigit() else float(str(value)))
         plain = types.cast(text, like)
         same = not self._binder.failure(plain) and self._binder.is_null(
             sql("nullif($a, $b)", a=plain, b=converted)
         )
         return plain if same else converted
 
-    def require_constant(self, constant: Node, near: str, fix: str) -> None:
+    def require_constant(self, node: Expr, near: str, fix: str) -> None:
         """Try a constant now, so that a broken regular expression or path fails before any data is read."""
-        if problem := self._binder.failure(constant):
+        if problem := self._binder.failure(node):
             raise self.error(f"'{near}' is not valid: {problem}", fix, near)
 
-    def converted(self, name: str, type_: str, *, rounding: bool = False) -> Node:
+    def converted(self, name: str, type_: str, *, rounding: bool = False) -> Expr:
         """A column as another type. A row whose value is not of that type is rejected."""
         name = self.name(name)
         return self.convert(column(name), self.columns[name], type_, name, rounding=rounding)
 
-    def convert(self, node: Node, source: str, target: str, field: str, *, rounding: bool = False) -> Node:
+    def convert(self, node: Expr, source: str, target: str, field: str, *, rounding: bool = False) -> Expr:
         """As `converted`, for any expression. The rule is named `<field>_type`."""
         result = types.convert(node, source, target, rounding=rounding)
         if types.can_fail(source, target):
@@ -159,20 +159,20 @@ class Step:
             self.rejections.append(Rejection(f"{field}_type", raw, about, field=field, harmless=True))
         return result
 
-    def today(self) -> Node:
+    def today(self) -> Expr:
         """The run's date, in UTC."""
         self.setting.reads_date = True
         return types.cast(run_value(RUN_STARTED_AT), "DATE")
 
-    def with_columns(self, changes: dict[str, Node], *, qualify: bool = False) -> exp.Select:
+    def with_columns(self, changes: dict[str, Expr], *, qualify: bool = False) -> exp.Select:
         """The rows so far, with these columns replaced in place or added. `qualify` it to join to it."""
-        columns: dict[str, Node] = {name: column(name, SOURCE if qualify else None) for name in self.columns}
+        columns: dict[str, Expr] = {name: column(name, SOURCE if qualify else None) for name in self.columns}
         for name, node in changes.items():
             typed = types.null(types.TEXT) if isinstance(node, exp.Null) else node
             columns[find_name(name, columns) or name] = typed
         return select(columns)
 
-    def reject(self, rule: str, unless: Node, description: str, severity: Severity = "error") -> None:
+    def reject(self, rule: str, unless: Expr, description: str, severity: Severity = "error") -> None:
         """Quarantine each row of `source` for which `unless` is not true. With `warn`, report and keep it."""
         self.rejections.append(
             Rejection(rule, sql("not coalesce($x, false)", x=unless), description, severity)
@@ -196,9 +196,7 @@ class Step:
     ) -> None:
         """Stop the run, naming the key, if two of `rows` have the same one."""
         message = sql("$start || $key || $end", start=f"{what} ", key=describe_values(keys), end=f". {fix}")
-        present = all_of(sql("$x is not null", x=column(key)) for key in keys if not nulls_count)
-        repeated = select({"message": message}, rows).where(present).group_by(*map(column, keys))
-        self.guard(repeated.having(sql("count(*) > 1")))
+        self.guard(repeated_keys(select({"message": message}, rows), keys, nulls_count=nulls_count))
 
     def previous(self, columns: Schema) -> str:
         """For a history pattern: the name of a table with the target as it was. At first it is empty."""

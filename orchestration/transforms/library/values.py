@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from orchestration.errors import did_you_mean
 from orchestration.sql import types
-from orchestration.sql.trees import Node, literal
+from orchestration.sql.trees import Expr, constant
 from orchestration.sql.type_names import common
 from orchestration.transforms.library.step import Step
 
@@ -48,7 +48,7 @@ def duration(step: Step, text: str) -> tuple[int, str]:
     return int(found[1]) * factor, unit
 
 
-def interval(count: int, unit: str) -> Node:
+def interval(count: int, unit: str) -> Expr:
     return exp.Interval(this=exp.Literal.string(count), unit=exp.var(unit.upper()))
 
 
@@ -67,15 +67,15 @@ def common_type(values: Iterable[object], *columns: str) -> str:
     return "DOUBLE" if types.kind(wide) == "number" else _PLAINER.get(wide, wide)
 
 
-def typed_value(step: Step, value: object, type_: str) -> Node:
+def typed_value(step: Step, value: object, type_: str) -> Expr:
     """A value from a spec as a result of the type `type_`."""
     node = step.literal(value, type_)
     return types.cast(node, type_) if type_ == "DOUBLE" and value is not None else node
 
 
-def with_default(step: Step, node: Node, type_: str, default: object) -> Node:
+def with_default(step: Step, node: Expr, type_: str, default: object) -> Expr:
     """`node`, or `default` where it is NULL. The default must fit the type."""
     if default is None:
         return node
-    fallback = literal(default) if type_ == '"NULL"' else step.literal(default, type_)
+    fallback = constant(default) if type_ == '"NULL"' else step.literal(default, type_)
     return exp.Coalesce(this=node.copy(), expressions=[fallback])

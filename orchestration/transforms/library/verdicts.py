@@ -7,7 +7,7 @@ from pydantic import Field
 
 from orchestration.core.checks import Severity
 from orchestration.sql import types
-from orchestration.sql.trees import Node, sql
+from orchestration.sql.trees import Expr, sql
 from orchestration.transforms.compiler.chain import Rejection
 from orchestration.transforms.library.step import Step
 
@@ -21,7 +21,7 @@ def rule_name(field: str, suffix: str) -> str:
 
 
 def reject_value(
-    step: Step, rule: str, when: Node, about: str, *, field: str, value: Node, severity: Severity = "error"
+    step: Step, rule: str, when: Expr, about: str, *, field: str, value: Expr, severity: Severity = "error"
 ) -> None:
     """Reject rows, and record the value that `field` had. The step may then replace that with NULL."""
     shown = sql(
@@ -30,7 +30,7 @@ def reject_value(
     step.rejections.append(Rejection(rule, shown, about, severity, field, harmless=True))
 
 
-def number(step: Step, name: str) -> Node:
+def number(step: Step, name: str) -> Expr:
     """A column as a DOUBLE. A row whose text is no number is rejected."""
     if not (types.is_numeric(type_ := step.type(name)) or types.kind(type_) in ("text", "json")):
         raise step.error(f"'{name}' is {type_}, and this needs a number.", "Name another column.", name)

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from orchestration.errors import did_you_mean
-from orchestration.sql.trees import Node, Schema, find_name, identifier
+from orchestration.sql.trees import Expr, Schema, find_name, identifier
 from orchestration.transforms.compiler.binder import Binder
 from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import PlanStep, PythonCall
 from orchestration.transforms.spec.document import Place
 
-Scope = Mapping[str, str]
+TableAliases = Mapping[str, str]
 """The step, or given table, behind each table name that a query may use."""
 
 
-class Graph:
+class StepGraph:
     def __init__(self, binder: Binder) -> None:
         self.binder = binder
         self.steps: dict[str, PlanStep] = {}
@@ -30,11 +30,11 @@ class Graph:
         self.binder.declare(name, self.given[name])
         return name
 
-    def bind(self, query: Node, scope: Scope, place: Place) -> Schema:
+    def bind(self, query: Expr, scope: TableAliases, place: Place) -> Schema:
         """The columns that a query would have."""
         return self._bind(query.copy(), scope, place)[0]
 
-    def add(self, label: str, body: exp.Query | PythonCall, scope: Scope, place: Place) -> PlanStep:
+    def add(self, label: str, body: exp.Query | PythonCall, scope: TableAliases, place: Place) -> PlanStep:
         if isinstance(body, PythonCall):
             columns, reads = body.columns, list(body.inputs.values())
         else:
@@ -49,7 +49,7 @@ class Graph:
         self.steps[name] = PlanStep(name, columns, body, reads, place)
         return self.steps[name]
 
-    def _bind(self, query: Node, scope: Scope, place: Place) -> tuple[Schema, list[str]]:
+    def _bind(self, query: Expr, scope: TableAliases, place: Place) -> tuple[Schema, list[str]]:
         qualifiers = {part.name.lower() for found in query.find_all(exp.Column) for part in found.parts}
         own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
         reads = []

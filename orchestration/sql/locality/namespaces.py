@@ -5,37 +5,37 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from orchestration.sql.locality.inputs import NotLocal
-from orchestration.sql.locality.relations import Columns
-from orchestration.sql.locality.terms import Opaque, Value
+from orchestration.sql.locality.relations import NamedValues
+from orchestration.sql.locality.terms import ColumnValue, Opaque
 
 
 @dataclass(frozen=True)
-class Scope:
+class Namespace:
     """The names that an expression can see."""
 
-    tables: tuple[tuple[str, Columns], ...] = ()
+    tables: tuple[tuple[str, NamedValues], ...] = ()
     """Each table of the from clause, by its alias."""
-    star: Columns = ()
+    star: NamedValues = ()
     """The columns that need no qualifier, in the order of `select *`."""
-    outer: "Scope | None" = None
+    outer: "Namespace | None" = None
     """The scope of the query that this one is a subquery of."""
-    aliases: dict[str, Value] = field(default_factory=dict)
+    aliases: dict[str, ColumnValue] = field(default_factory=dict)
     """The select list's aliases."""
     aliases_compete: bool = False
     """Whether this clause may prefer an alias to a column of the same name."""
 
-    def with_aliases(self, aliases: dict[str, Value], *, compete: bool) -> "Scope":
+    def with_aliases(self, aliases: dict[str, ColumnValue], *, compete: bool) -> "Namespace":
         return replace(self, aliases=aliases, aliases_compete=compete)
 
-    def table(self, alias: str) -> Columns | None:
+    def table(self, alias: str) -> NamedValues | None:
         found = [columns for name, columns in self.tables if name == alias]
         if len(found) > 1:
             raise NotLocal(f"it has two tables named {alias}")
         return found[0] if found else None
 
-    def value(self, column: exp.Column) -> Value:
+    def value(self, column: exp.Column) -> ColumnValue:
         parts = [part.name.lower() for part in column.parts]
-        scope: Scope | None = self
+        scope: Namespace | None = self
         while scope is not None:
             if (found := scope.own_value(parts)) is not None:
                 # The engines rank this query's aliases and an outer query's columns differently.
@@ -49,7 +49,7 @@ class Scope:
     def sees(self, name: str) -> bool:
         return self.own_value([name]) is not None or (self.outer is not None and self.outer.sees(name))
 
-    def own_value(self, parts: list[str]) -> Value | None:
+    def own_value(self, parts: list[str]) -> ColumnValue | None:
         """Look a dotted name up in this query alone."""
         first = parts[0]
         if len(parts) > 1:
@@ -64,11 +64,11 @@ class Scope:
         return found[0] if len(set(found)) == 1 else _ambiguous(first)
 
 
-def named(columns: Columns, name: str) -> list[Value]:
+def named(columns: NamedValues, name: str) -> list[ColumnValue]:
     return [value for found, value in columns if found == name]
 
 
-def with_unique_names(columns: Columns, aliases: list[str]) -> Columns:
+def with_unique_names(columns: NamedValues, aliases: list[str]) -> NamedValues:
     """Name a subquery's columns as its readers see them. DuckDB calls a second `day` `day_1`."""
     names = [alias.lower() for alias in aliases] + [name for name, _ in columns[len(aliases) :]]
     unique: list[str] = []
