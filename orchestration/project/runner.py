@@ -13,6 +13,7 @@ from typing import Any
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 
+from orchestration.config.yaml import read_dbt_yaml
 from orchestration.core.locks import locked
 from orchestration.core.selection import Selection
 from orchestration.core.storage import write_atomically
@@ -21,7 +22,7 @@ from orchestration.project import dbt_environment, dbt_patches, messages
 from orchestration.project.dbt_environment import PATH_VARIABLE
 from orchestration.project.fingerprint import Watched, files_in
 from orchestration.project.manifest import find_node, locate_seeds
-from orchestration.project.profile import DbtTarget, profile_locations, read_yaml
+from orchestration.project.profile import DbtTarget, profile_locations
 from orchestration.project.rules import ENV_VAR
 from orchestration.project.shadow import Shadow
 
@@ -182,7 +183,7 @@ class Dbt:
         project = self.workspace.project_dir
         lists = [project / name for name in ("packages.yml", "dependencies.yml")]
         lists = [path for path in lists if path.is_file() and "packages:" in path.read_text(errors="replace")]
-        wanted = sum(len(read_yaml(path, self.workspace).get("packages") or []) for path in lists)
+        wanted = sum(len(read_dbt_yaml(path, self.workspace).get("packages") or []) for path in lists)
         if len(list(self.shadow.packages_dir.glob("*/dbt_project.yml"))) >= wanted:
             return
         options = ["--project-dir", str(project), "--profiles-dir", str(self.folder)]

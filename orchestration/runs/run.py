@@ -14,7 +14,6 @@ from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
 from orchestration.engines.choose import remember_target
 from orchestration.engines.journal import JournalEntry
-from orchestration.engines.warehouse import KEEP
 from orchestration.errors import BuildError, UsageError, WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs import gate
@@ -138,7 +137,7 @@ def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs
     ]
     gate.check_acceptances(request, session.check_specs if request.accept else [])
     check_periods(session, request, scope)
-    keep = generations_to_keep(session.project)
+    keep = session.project.settings["keep_generations"]
     if _nothing_to_do(session, scope, request):
         ledger = session.ledger
         result = RunResult("unchanged", request.run_id, checks=ledger.checks, ledger=ledger)
@@ -253,14 +252,7 @@ def _forget_settled_block(session: Session, scope: RunScope) -> None:
 
 
 def generations_to_keep(project: Project) -> int:
-    keep = project.settings.get("keep_generations", KEEP)
-    if type(keep) is not int or keep < 1:
-        raise WeirError(
-            f"keep_generations is {keep!r}.",
-            place="dbt_project.yml, under vars: weir:",
-            fix="Give a number from 1 up.",
-        )
-    return keep
+    return int(project.settings["keep_generations"])
 
 
 def _enter_in_journal(session: Session, result: RunResult) -> None:

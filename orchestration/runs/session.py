@@ -116,9 +116,7 @@ class Session:
         return [node for node in self.project.sources if node.origin == "landing"]
 
     def landing_spec(self, node: Node) -> TableSpec:
-        columns = {name: column["data_type"] for name, column in node.columns.items()}
-        settings = node.settings | ({"freshness": node.freshness} if node.freshness else {})
-        return TableSpec.from_source(node.name.split(".", 1)[1], columns, settings, node.path)
+        return TableSpec.of_node(node)
 
     def landing_folder(self, node: Node) -> Path:
         return self._folders.get(node.name) or self.workspace.landing_dir / node.name.split(".", 1)[1]

@@ -115,9 +115,9 @@ class TrinoWarehouse(Warehouse):
         with self._local_writer(on_wait) as dead, lease.held(on_wait):
             self._lease = lease
             try:
-                if repaired := self._show():
+                if repaired := ", ".join(self._show()):
                     self.notices.append(
-                        f"These views did not show generation {lease.state.published}, and now do: {', '.join(repaired)}."
+                        f"These views did not show generation {lease.state.published}, and now do: {repaired}."
                     )
                 if dead or lease.took_over:
                     self._sweep([name[:8] for name in dead])
