@@ -33,8 +33,10 @@ def _explain(error: YAMLError, text: str) -> tuple[str, int, str]:
     line = min(1 + (mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))), len(lines))
     if re.match(r"[ -]*\t", lines[line - 1]):
         return "This line is indented with a tab, which YAML forbids.", line, "Indent with spaces."
-    for near in (line, line - 1):
-        if "\N{NO-BREAK SPACE}" in lines[near - 1] and near:
+    # The parser may stumble only on the next line that is neither blank nor a comment.
+    earlier = [number for number in range(1, line) if lines[number - 1].strip()[:1] not in ("", "#")]
+    for near in (line, *earlier[-1:]):
+        if "\N{NO-BREAK SPACE}" in lines[near - 1]:
             return "This line has a no-break space.", near, "Type an ordinary space there."
     problem = getattr(error, "problem", None) or getattr(error, "reason", None) or error
     fix = "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."

@@ -30,7 +30,7 @@ class TableSettings(TrimmedSettings):
 
 
 class Audience(TrimmedSettings):
-    description: str = ""
+    description: str | None = None
     clearance: Annotated[Literal["public", "internal"], ANY_CASE] = "public"
 
 

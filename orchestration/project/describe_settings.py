@@ -1,6 +1,6 @@
 """Validates a project's `meta.weir` and `vars.weir`, and reports each key that weir would not act on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,6 +18,9 @@ from orchestration.config.yaml import Place
 from orchestration.core.problems import Problem, Problems
 from orchestration.core.project import Check, Node
 from orchestration.errors import WeirError
+
+_Finding = tuple[str, str, bool]
+"""A cause, a fix, and whether it stops the run."""
 
 
 def validated(model: type[M], given: Any, owner: str, place: str) -> M:
@@ -51,8 +54,8 @@ def apply_settings(node: Node, problems: Problems) -> None:
     given, model = node.meta.get("weir"), SourceSettings if node.is_source else ModelSettings
     with problems.collecting(node.name):
         if node.origin == "landing":
-            landing = landing_settings(given, node.name, node.path)
-            node.period, node.grain = landing.get("period"), landing.get("grain", node.grain)
+            node.landing = landing_settings(given, node.name, node.path)
+            node.period, node.grain = node.landing.get("period"), node.landing.get("grain", node.grain)
         else:
             settings = validated(model, given, node.name, node.path)
             node.period = None if node.origin == "external" else settings.period
@@ -61,14 +64,14 @@ def apply_settings(node: Node, problems: Problems) -> None:
                 node.keeps_history = settings.keeps_history
     with problems.collecting(node.name):
         column_classifications(node)
-    metas = {f"{node.name}.{name}": column["meta"] for name, column in node.columns.items()}
-    for owner, meta in ({node.name: node.meta} | metas).items():
-        _refuse_misspelt_section(problems, meta, owner, node)
-        if owner in metas or node.origin != "landing":
-            known = (ColumnSettings if owner in metas else model).model_fields
-            _note_unknown_keys(
-                problems, meta.get("weir"), known, f"meta.weir of {owner}", node.name, node.path
-            )
+    found = [*_misspelt_section(node.meta, node.name)]
+    if node.origin != "landing":
+        found += _unknown_keys(given, model.model_fields, f"meta.weir of {node.name}")
+    for name, column in node.columns.items():
+        meta, owner = column["meta"], f"{node.name}.{name}"
+        found += _misspelt_section(meta, owner)
+        found += _unknown_keys(meta.get("weir"), ColumnSettings.model_fields, f"meta.weir of {owner}")
+    _note(problems, found, node.name, node.path)
 
 
 def project_settings(given: Any, project_name: str, problems: Problems) -> dict[str, Any]:
@@ -78,57 +81,49 @@ def project_settings(given: Any, project_name: str, problems: Problems) -> dict[
         cause, fix = f"The variable `weir` is {given!r}.", "Give a mapping: {keep_generations: 5}."
         problems.add(Problem(None, cause, fix, True, "vars"))
         return settings
-    for key in filter(given.__contains__, ProjectSettings.model_fields):
+    for key in sorted(settings.keys() & given.keys()):
         try:
-            settings[key] = getattr(
-                validate(ProjectSettings, {key: given[key]}, Place("vars", 0), "vars.weir"), key
-            )
+            valid = validate(ProjectSettings, {key: given[key]}, Place("vars", 0), "vars.weir")
+            settings[key] = getattr(valid, key)
         except WeirError as error:
             # Only the sensor reads settle_seconds, so a wrong one stops no run.
             problems.add(Problem(None, error.cause, error.fix, key != "settle_seconds", error.place))
     # In a project that is itself named weir, this is also where its own variables are scoped.
     if project_name != "weir":
-        _note_unknown_keys(problems, given, settings, "vars.weir", None, "vars")
+        _note(problems, _unknown_keys(given, settings, "vars.weir"), None, "vars")
     return settings
 
 
 def note_unread_settings(checks: list[Check], exposures: Iterable[Any], problems: Problems) -> None:
     """Report the keys of tests and of dbt's exposures that weir does not read."""
     for check in checks:
-        where = f"meta.weir of the test {check.name}"
-        _note_unknown_keys(
-            problems, check.meta.get("weir"), CheckSettings.model_fields, where, check.model, check.path
-        )
+        given, where = check.meta.get("weir"), f"meta.weir of the test {check.name}"
+        _note(problems, _unknown_keys(given, CheckSettings.model_fields, where), check.model, check.path)
     for exposure in exposures:
-        where = f"meta.weir of the exposure {exposure.name}"
-        _note_unknown_keys(problems, exposure.meta.get("weir"), (), where, None, exposure.original_file_path)
+        given, where = exposure.meta.get("weir"), f"meta.weir of the exposure {exposure.name}"
+        _note(problems, _unknown_keys(given, (), where), None, exposure.original_file_path)
 
 
-def _note_unknown_keys(
-    problems: Problems, given: Any, known: Collection[str], where: str, model: str | None, place: str
-) -> None:
-    """Refuse a near miss of a known key, since its author relies on it. Any other only gets a notice."""
+def _note(problems: Problems, found: Iterable[_Finding], model: str | None, place: str) -> None:
+    for cause, fix, blocking in found:
+        problems.add(Problem(model, cause, fix, blocking, place))
+
+
+def _unknown_keys(given: Any, known: Collection[str], where: str) -> Iterator[_Finding]:
+    """Find the unknown keys. A near miss blocks, since its author relies on it. Any other gets a notice."""
     for key in (str(key) for key in given if key not in known) if isinstance(given, dict) else ():
         meant = get_close_matches(key.lower().replace("-", "_"), known, n=1, cutoff=0.7)
         if meant and key not in ModelSettings.model_fields:
-            problems.add(
-                Problem(model, f"{where}: unknown key '{key}'.", f"Did you mean '{meant[0]}'?", True, place)
-            )
+            yield f"{where}: unknown key '{key}'.", f"Did you mean '{meant[0]}'?", True
         else:
             cause = f"{where} has the key '{key}', which weir does not act on there."
-            problems.add(
-                Problem(model, cause, f"It reads: {', '.join(sorted(known)) or 'no key'}.", False, place)
-            )
+            yield cause, f"It reads: {', '.join(sorted(known)) or 'no key'}.", False
 
 
-def _refuse_misspelt_section(problems: Problems, meta: dict[str, Any], owner: str, node: Node) -> None:
-    """Refuse settings under a key such as `wier` or `Weir`, where nothing would read them."""
+def _misspelt_section(meta: dict[str, Any], owner: str) -> Iterator[_Finding]:
+    """Find settings under a key such as `wier` or `Weir`, where nothing would read them."""
+    known = ModelSettings.model_fields | CheckSettings.model_fields
     for key, value in meta.items():
         is_near = key != "weir" and sorted(key.lower()) == sorted("weir")
-        if (
-            is_near
-            and isinstance(value, dict)
-            and value.keys() & {*ModelSettings.model_fields, "skip_when_empty"}
-        ):
-            cause = f"meta of {owner}: unknown key '{key}'."
-            problems.add(Problem(node.name, cause, "Did you mean 'weir'?", True, node.path))
+        if is_near and isinstance(value, dict) and value.keys() & known:
+            yield f"meta of {owner}: unknown key '{key}'.", "Did you mean 'weir'?", True

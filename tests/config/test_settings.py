@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import subprocess
+import sys
 import typing
 from datetime import date
 from types import SimpleNamespace
@@ -21,7 +23,7 @@ from orchestration.lineage.edges import SUBTYPES
 from orchestration.lineage.reading import read_governance
 from orchestration.project.describe_settings import apply_settings, note_unread_settings, project_settings
 from scripts import settings_reference
-from tests.support import ROOT
+from tests.support import ROOT, Space
 
 
 def described(settings, column=None, section="weir", **fields):
@@ -135,6 +137,24 @@ def test_the_projects_settings(given, kept, settle, blocking):
     settings = project_settings(given, "shop", problems := Problems())
     assert settings == {"keep_generations": kept, "settle_seconds": settle}
     assert [problem.blocking for problem in problems.found] == blocking
+
+
+def test_an_idle_run_validates_nothing(tmp_path):
+    source = (
+        "sources: [{name: landing, tables: [{name: t, config: {meta: {weir: {key: id, separator: tab}}}}]}]"
+    )
+    files = {
+        "models/m.sql": "select n from {{ source('landing', 't') }}",
+        "models/sources.yml": source,
+        "landing/t/1.csv": "id\tn\n1\t2\n",
+        "lineage/policy.yml": "min_coverage: 0.5",
+    }
+    Space.of(tmp_path, files).publish()
+    command = [sys.executable, "-X", "importtime", "-m", "orchestration", "-C", tmp_path, "run"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "orchestration.landing.spec" in imported
+    assert "pydantic" not in imported
+    assert "ruamel" not in imported
 
 
 def test_the_model_agrees_with_the_code_that_acts_on_it():

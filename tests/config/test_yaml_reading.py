@@ -40,6 +40,12 @@ def test_a_tab_that_does_not_indent_is_read(text, value):
     assert parsed(text) == {"a": value}
 
 
+def test_a_no_break_space_is_named_though_the_parser_fails_further_down():
+    with pytest.raises(WeirError, match="no-break space") as raised:
+        parsed("a:\xa01\n\n# Why.\nb: 2")
+    assert raised.value.place == "a.yml:1"
+
+
 def test_a_mappings_own_keys_overrule_merged_ones_and_the_first_merged_overrules_the_next():
     data, place = parse_yaml("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  x: 3\n  <<: [*a, *b]", "a.yml")
     assert data["c"] == {"x": 3, "y": 1, "z": 2}
