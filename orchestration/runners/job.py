@@ -26,7 +26,7 @@ class Job:
     inputs: dict[str, dict[str, str]]
     """The columns of each input, by alias."""
     columns: dict[str, str] | None
-    """The target's. A log-only run has none."""
+    """The target's columns. A log-only run has none."""
     timeout_seconds: float
     files: list[str]
 

@@ -18,7 +18,7 @@ def command(python: str = sys.executable) -> list[str]:
 
 
 def report_in(job: Job, messages: Iterable[Any]) -> Report:
-    """From a Pipes session's custom messages."""
+    """Find the job's report among a Pipes session's custom messages."""
     for message in messages:
         if isinstance(message, dict) and EXTRA in message:
             return Report(**message[EXTRA])
@@ -30,7 +30,7 @@ def report_in(job: Job, messages: Iterable[Any]) -> Report:
 
 
 def launch_here(job: Job, show: Callable[[str], None] = lambda line: print(line, file=sys.stderr)) -> Report:
-    """Plays Dagster's side of Pipes: the context goes in by the environment, and messages come by a pipe."""
+    """Run a job in a child process, playing Dagster's side of Pipes. `show` gets each line of its log."""
     from dagster_pipes import (
         DAGSTER_PIPES_CONTEXT_ENV_VAR,
         DAGSTER_PIPES_MESSAGES_ENV_VAR,

@@ -52,7 +52,7 @@ class Input:
         return self._open().read()
 
     def pandas(self) -> "pd.DataFrame":
-        """With Arrow's types, so that an integer column with a NULL keeps its exact values."""
+        """A data frame with Arrow's types, so that an integer column with a NULL keeps its exact values."""
         import pandas as pd
 
         return self.arrow().to_pandas(types_mapper=pd.ArrowDtype)
@@ -195,7 +195,7 @@ class Runner:
             ) from None
 
     def metric(self, name: str, value: float | str | bool) -> None:
-        """Shown in the run's log and on the asset. It is no part of the data version."""
+        """Report a figure, for the run's log and the asset. It is no part of the data version."""
         plain: Any = value.item() if hasattr(value, "item") else value
         if not isinstance(plain, int | str) and isinstance(plain, numbers.Number):
             number = float(plain)

@@ -137,7 +137,7 @@ class Supervisor:
             report.error = value
 
     def _relay(self, level: int, text: str) -> None:
-        """Each line is an event in Dagster's storage, so a flood is cut off."""
+        """Log a line, up to a limit, since each is an event in Dagster's storage."""
         self._lines += 1
         if self._lines == MAX_LOG_LINES + 1:
             self._log.warning(f"The log is cut off after {MAX_LOG_LINES:,} lines.")

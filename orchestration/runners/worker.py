@@ -30,7 +30,7 @@ class _Relay(logging.Handler):
 
 
 def work(job: Job, channel: TextIO) -> int:
-    """Returns the exit status."""
+    """Call the job's function, and send what it reports to `channel`. Returns the exit status."""
     lock = threading.Lock()
 
     def send(kind: str, value: Any) -> None:

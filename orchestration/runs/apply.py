@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from orchestration.core.checks import Severity
+from orchestration.core.results import Result
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.steps import run_step
 from orchestration.sql import ident, literal
@@ -45,7 +46,9 @@ class Verdict:
 
 
 @dataclass
-class Applied:
+class Applied(Result):
+    """What `apply` read, checked and wrote."""
+
     outcome: str = "written"
     """Or `blocked`: a rule that the spec makes fatal failed, and nothing was written."""
     rows_input: int = 0
@@ -58,6 +61,10 @@ class Applied:
     dataset_rules_failed: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def exit_status(self) -> int:
+        return int(self.outcome == "blocked")
 
 
 @contextmanager
@@ -93,7 +100,9 @@ def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".weir-", dir=out) as staging:
             try:
-                result = _Run(connection, plan, Path(staging)).run(transform, opened, out / "target.parquet")
+                result = _FileRun(connection, plan, Path(staging)).run(
+                    transform, opened, out / "target.parquet"
+                )
             except duckdb.Error as error:
                 fix = "Correct the data or the spec, and run it again. Nothing was written."
                 raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
@@ -103,7 +112,7 @@ def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence
         return result
 
 
-class _Run:
+class _FileRun:
     def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, staging: Path) -> None:
         self._connection, self._plan, self._staging = connection, plan, staging
         self._execution = Execution(connection, plan, str(uuid.uuid4()), run_step)

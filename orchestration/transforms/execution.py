@@ -47,7 +47,7 @@ class Execution:
     """Runs a plan's steps. Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, plan: Plan, run_id: str, run_step: StepRunner | None
+        self, connection: duckdb.DuckDBPyConnection, plan: Plan, run_id: str, run_step: StepRunner
     ) -> None:
         self._connection, self._plan, self._run_step = connection, plan, run_step
         self._stored: set[str] = set()
@@ -105,9 +105,7 @@ class Execution:
                 self._stored.add(name)
 
     def _run_python(self, name: str, call: PythonCall) -> None:
-        from orchestration.runners.steps import run_step
-
         self._store(call.inputs.values())
         inputs = {alias: self._connection.table(ident(step)) for alias, step in call.inputs.items()}
-        (self._run_step or run_step)(self._connection, call, inputs).create(name)
+        self._run_step(self._connection, call, inputs).create(name)
         self._stored.add(name)

@@ -29,7 +29,7 @@ class OpenFiles:
 
 
 def files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
-    """Each of `given` is `ALIAS=FILE`, or the main input's file. A link's `path` is its default."""
+    """Choose each input's file. `given` has `ALIAS=FILE`, or the main input's file; a link has a default."""
     named: dict[str, Path] = {}
     for item in given:
         alias, equals, file = item.partition("=")
@@ -105,7 +105,7 @@ def open_files(
 
 
 def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFiles) -> bool:
-    """A column with no values is read as text, which a step may not take. Give it the type that fits any."""
+    """Give each column with no values the type of NULL, which any step takes. Returns whether there was one."""
     found = False
     for alias, columns in opened.schemas.items():
         view, texts = given_input(alias), [name for name, type_ in columns.items() if type_ == types.TEXT]
@@ -121,6 +121,6 @@ def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFile
 
 
 def _text_fields(transform: Transform) -> dict[str, str | None]:
-    """The model's text fields are read as they are written, and not first taken for numbers or dates."""
+    """Declare the model's text fields as text, so that they are not first read as numbers or dates."""
     fields = (item.field for item in transform.fields)
     return {field.name: types.TEXT for field in fields if types.NAMES.get(field.type.lower()) == types.TEXT}

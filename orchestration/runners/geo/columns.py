@@ -9,7 +9,7 @@ BATCH_ROWS = 250_000
 
 
 def floats(column: pa.ChunkedArray) -> np.ndarray:
-    """With NaN for NULL."""
+    """Convert a column to floats, with NaN for NULL."""
     if pa.types.is_decimal(column.type):  # Arrow's direct cast can be off in the last digit
         column = column.cast(pa.string())
     if pa.types.is_string(column.type):
@@ -28,7 +28,7 @@ def floats(column: pa.ChunkedArray) -> np.ndarray:
 
 
 def as_column(values: np.ndarray, present: np.ndarray | None = None) -> pa.Array:
-    """Numbers or booleans. `pyarrow.array` and `to_numpy` import pandas, which takes as long as a search."""
+    """Wrap numbers or booleans as a column. `pyarrow.array` would import pandas, which is slow."""
 
     def bits(flags: np.ndarray) -> Any:
         return pa.py_buffer(np.packbits(flags, bitorder="little"))
@@ -39,7 +39,7 @@ def as_column(values: np.ndarray, present: np.ndarray | None = None) -> pa.Array
 
 
 def numbers(values: np.ndarray) -> pa.Array:
-    """With NULL for NaN."""
+    """Convert floats to a column, with NULL for NaN."""
     return as_column(values, ~np.isnan(values))
 
 
@@ -63,6 +63,6 @@ def picked(reference: pa.Table, fields: dict[str, str], rows: np.ndarray) -> dic
 
 
 def in_fixed_order(table: pa.Table, names: list[str]) -> pa.Table:
-    """Sorted by the text of these columns, so that a tie falls the same way whatever order the rows came in."""
+    """Sort by the text of these columns, so that a tie falls the same way whatever order the rows came in."""
     keys = [repr(row) for row in zip(*(table[name].to_pylist() for name in names), strict=True)]
     return table.take(as_column(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)))

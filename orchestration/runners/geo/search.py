@@ -47,7 +47,7 @@ def _tiles(points: np.ndarray, x: np.ndarray, y: np.ndarray, size: int) -> np.nd
 
 
 def metres(x1: np.ndarray, y1: np.ndarray, x2: np.ndarray, y2: np.ndarray) -> np.ndarray:
-    """Along a great circle."""
+    """The distance along a great circle."""
     x1, y1, x2, y2 = map(np.radians, (x1, y1, x2, y2))
     half = np.sin((y2 - y1) / 2) ** 2 + np.cos(y1) * np.cos(y2) * np.sin((x2 - x1) / 2) ** 2
     return 2 * RADIUS_METRES * np.arcsin(np.sqrt(np.minimum(half, 1)))
@@ -77,7 +77,7 @@ class Places:
         return places, distances
 
     def _candidates(self, x: np.ndarray, y: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest in degrees need not be the nearest on the ground, but none that is farther can be."""
+        """Pair each point with the places that are, on the ground, no farther than its nearest in degrees."""
         guess = self._tree.nearest(shapely.points(x, y))
         reach = (
             np.minimum(metres(x, y, self._x[guess], self._y[guess]), limit) / RADIUS_METRES * (1 + 1e-7)

@@ -54,7 +54,7 @@ def _from_wkt(texts: np.ndarray) -> np.ndarray:
 
 
 def reference_shapes(table: pa.Table, column: str, alias: str, *, polygons: bool = False) -> np.ndarray:
-    """A reference is used whole or not at all: without one of its shapes, other rows would be placed wrongly."""
+    """Parse a reference's shapes. A faulty one fails the run, as rows would be placed wrongly without it."""
     shapes, problems = parse(table[column])
     for row, (shape, problem) in enumerate(zip(shapes, problems, strict=True)):
         if polygons and shape is not None and not shape.is_empty and shapely.get_dimensions(shape) != 2:

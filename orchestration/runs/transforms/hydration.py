@@ -1,6 +1,7 @@
 """Hydrates the transforms for a session, and says which of them are waiting."""
 
 from collections.abc import Collection
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from orchestration.core.project import Node
@@ -47,7 +48,7 @@ def _due(store: TransformStore, edits: bool) -> list[str]:
 
 def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) -> None:
     from orchestration.transforms.hydration.hydrate import Hydrator
-    from orchestration.transforms.hydration.schemas import LandingFolder
+    from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
 
     def landing(node: Node) -> LandingFolder:
         path, spec = session.landing_folder(node), session.landing_spec(node)
@@ -60,7 +61,10 @@ def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) 
         # An artifact may read a model that has gone, which is just what this hydration may fix.
         lay_out(store, wanted_files(store, detached=True))
         project = session.new_loader().project
-    Hydrator(store, project, session.ledger, landing, session.observed_columns).hydrate(names)
+    with closing(
+        ColumnForecast(store, project, session.ledger, landing, session.observed_columns)
+    ) as columns:
+        Hydrator(store, project, columns, names).hydrate()
 
 
 def hydrate_for(session: "Session") -> TransformStore:

@@ -31,18 +31,20 @@ def check_inputs(session: "Session", candidate: "Candidate", node: Node) -> Chan
     tables = [
         table for table in (artifact.schemas if artifact else entry.reads.values()) if table in node.parents
     ]
-    as_stored = store.runs_on.dialect.as_stored_types
     actual = {table: dict(candidate.ledger.tables[table].columns) for table in tables}
 
     def agrees(assumed: dict[str, Schema]) -> bool:
-        return all(columns == as_stored(assumed.get(table, {})) for table, columns in actual.items())
+        return all(
+            columns == store.as_stored_types(assumed.get(table, {})) for table, columns in actual.items()
+        )
 
     if not (artifact and agrees(artifact.schemas)):
         if not agrees(entry.schemas) and any(session.observed_columns.get(t) != actual[t] for t in actual):
             return ChangedInputs(entry.name, actual)
         # Hydration has failed on these very columns. The last artifact still runs if all that it reads is there.
         if artifact is None or not all(
-            as_stored(artifact.schemas[table]).items() <= actual[table].items() for table in actual
+            store.as_stored_types(artifact.schemas[table]).items() <= actual[table].items()
+            for table in actual
         ):
             raise entry.failure or BuildError(
                 f"{entry.name} is not hydrated.",

@@ -36,7 +36,7 @@ def rule_checks(models: Models, spec: Spec, reads: dict[str, str]) -> list[RuleC
 
 
 def _row_rules(models: Models, spec: Spec) -> Iterator[RuleCheck]:
-    """Quarantine has already kept the rows out of the table, so a rule blocks only if the spec says so."""
+    """A check of the rows that failed each rule. They are in quarantine, so it blocks only if the spec says so."""
     for rule in models.plan.row_rules:
         holder = models.quarantine if rule.severity == "error" else models.warnings
         failed = as_text(f"{models.list_contains}({FAILED_RULES}, {literal(rule.name)})")

@@ -32,7 +32,7 @@ def discover(store: TransformStore) -> bool:
         file, hash_ = store.workspace.shown(path), file_hash(path)
         entry = by_file.get(file)
         if entry is None or entry.seen != hash_:
-            data = _lenient(path, file)
+            data = _keys_if_readable(path, file)
             if data and data.keys() - {"version"} and data.keys() <= _DBT_KEYS:
                 continue
             changed = True
@@ -59,7 +59,7 @@ def discover(store: TransformStore) -> bool:
     return changed
 
 
-def _lenient(path: Path, file: str) -> dict[str, Any] | None:
+def _keys_if_readable(path: Path, file: str) -> dict[str, Any] | None:
     """The spec's keys, or None if it can't be read. It then keeps the name and stage that it had."""
     from orchestration.transforms.spec.document import parse_yaml, read_text
 
@@ -71,7 +71,7 @@ def _lenient(path: Path, file: str) -> dict[str, Any] | None:
 
 
 def _name(data: dict[str, Any], path: Path) -> str:
-    """In a form that dbt, Dagster and a file system all take: `Daily orders` becomes `daily_orders`."""
+    """The transform's name, made valid for dbt, Dagster and files: `Daily orders` becomes `daily_orders`."""
     info = data["info"] if isinstance(data.get("info"), dict) else {}
     written = data.get("name") or info.get("table_name") or path.name.partition(".")[0]
     name = re.sub(r"[^a-z0-9_]", "_", str(written).lower())[:MAX_NAME]

@@ -1,16 +1,14 @@
 """Hydration: resolve a transform's inputs, compile it, store the artifact, and only then make it current."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
+from collections.abc import Collection
 from dataclasses import replace
 
 from orchestration.core.graph import walk
-from orchestration.core.ledger import Ledger
-from orchestration.core.project import Node, Project
+from orchestration.core.project import Project
 from orchestration.errors import WeirError, did_you_mean
-from orchestration.sql.trees import Schema, find_name
+from orchestration.sql.trees import find_name
 from orchestration.transforms.hydration.artifacts import make_artifact
-from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
+from orchestration.transforms.hydration.schemas import ColumnForecast
 from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.document import files_read
@@ -18,32 +16,19 @@ from orchestration.transforms.spec.load import Read, Transform, load
 
 
 class Hydrator:
-    """Hydrates a store's transforms, against a project and what is published of it.
-
-    `observed` has the columns that tables turned out to have, which count for more than any forecast.
-    """
+    """Hydrates the transforms in `due`, and those whose inputs that changes. A failure is kept in its entry."""
 
     def __init__(
-        self,
-        store: TransformStore,
-        project: Project,
-        published: Ledger,
-        landing: Callable[[Node], LandingFolder],
-        observed: Mapping[str, Schema],
+        self, store: TransformStore, project: Project, columns: ColumnForecast, due: Collection[str]
     ) -> None:
-        self._store, self._project, self._observed = store, project, observed
-        self._workspace, self._as_stored = store.workspace, store.runs_on.dialect.as_stored_types
-        self._due: Collection[str] = ()
+        self._store, self._project, self._columns, self._due = store, project, columns, due
+        self._workspace = store.workspace
         self._path: list[str] = []
         self._visited: set[str] = set()
-        self._columns = ColumnForecast(store, project, published, landing, self._known)
 
-    def hydrate(self, names: Collection[str]) -> None:
-        """Try each of these, and the transforms whose inputs that changes. A failure is kept in its entry."""
-        self._due = names
-        with closing(self._columns):
-            for entry in self._store.active():
-                self._visit(entry)
+    def hydrate(self) -> None:
+        for entry in self._store.active():
+            self._visit(entry)
 
     def _visit(self, entry: TransformState) -> None:
         """Hydrate it if it is due, after each transform that it reads."""
@@ -71,25 +56,17 @@ class Hydrator:
             return True
         self._visit_upstream(artifact.schemas)
         is_edited = self._store.version(entry) != entry.tried
-        known = ((self._known(table), columns) for table, columns in artifact.schemas.items())
-        return not is_edited and any(now not in (None, was, self._as_stored(was)) for now, was in known)
+        known = ((self._columns.known(table), columns) for table, columns in artifact.schemas.items())
+        return not is_edited and any(
+            now not in (None, was, self._store.as_stored_types(was)) for now, was in known
+        )
 
     def _visit_upstream(self, tables: Collection[str]) -> None:
         """Visit the nearest transforms at or above these tables."""
         nodes = self._project.nodes
-        for table in walk(lambda name: () if self._owner(name) else nodes[name].parents, tables):
-            if owner := self._owner(table):
+        for table in walk(lambda name: () if self._columns.owner(name) else nodes[name].parents, tables):
+            if owner := self._columns.owner(table):
                 self._visit(owner)
-
-    def _owner(self, table: str) -> TransformState | None:
-        return self._store.entries.get(self._project.nodes[table].settings.get("transform", ""))
-
-    def _known(self, table: str) -> Schema | None:
-        """The columns that a table's artifact declares, unless it was built with others."""
-        owner = self._owner(table)
-        artifact = self._store.artifact(owner) if owner else None
-        observed, declared = self._observed.get(table), artifact.models.get(table) if artifact else None
-        return declared if declared and observed in (None, self._as_stored(declared)) else observed
 
     def _try(self, entry: TransformState) -> None:
         previous = self._store.artifact(entry)
@@ -111,7 +88,7 @@ class Hydrator:
         self._visit_upstream(reads.values())
         entry.reads = reads
         for alias, table in reads.items():
-            owner = self._owner(table)
+            owner = self._columns.owner(table)
             if owner and self._store.artifact(owner) is None:
                 raise transform.reads[alias].place.error(
                     f"This reads '{owner.name}', which is not hydrated.", f"Correct {owner.file} first."

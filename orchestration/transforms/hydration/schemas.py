@@ -4,7 +4,7 @@ This is a forecast. A run compares it with the real columns just before it build
 """
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from orchestration.sql import ident, literal
 from orchestration.sql.binding import empty_query
 from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.execution import columns_of
-from orchestration.transforms.hydration.store import TransformStore
+from orchestration.transforms.hydration.store import TransformState, TransformStore
 
 _SKIMMED_FILES = 20
 
@@ -33,7 +33,7 @@ class LandingFolder:
 
 
 class ColumnForecast:
-    """`known(name)` gives the columns of a table that need no forecast, or None."""
+    """`observed` has the columns that tables turned out to have, which count for more than any forecast."""
 
     def __init__(
         self,
@@ -41,10 +41,10 @@ class ColumnForecast:
         project: Project,
         published: Ledger,
         landing: Callable[[Node], LandingFolder],
-        known: Callable[[str], Schema | None],
+        observed: Mapping[str, Schema],
     ) -> None:
-        self._project, self._ledger, self._landing, self._known = project, published, landing, known
-        self._workspace, self._as_stored = store.workspace, store.runs_on.dialect.as_stored_types
+        self._project, self._ledger, self._landing, self._observed = project, published, landing, observed
+        self._store, self._as_stored = store, store.as_stored_types
         self._is_translated = store.runs_on.translation() is not None
         self._found: dict[str, Schema | None] = {}
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -55,10 +55,21 @@ class ColumnForecast:
     def close(self) -> None:
         self._connection.close()
 
+    def owner(self, table: str) -> TransformState | None:
+        """The transform that builds a table."""
+        return self._store.entries.get(self._project.nodes[table].settings.get("transform", ""))
+
+    def known(self, table: str) -> Schema | None:
+        """The columns that need no forecast: those that the table's artifact declares, or that it was built with."""
+        owner = self.owner(table)
+        artifact = self._store.artifact(owner) if owner else None
+        observed, declared = self._observed.get(table), artifact.models.get(table) if artifact else None
+        return declared if declared and observed in (None, self._as_stored(declared)) else observed
+
     def of(self, name: str) -> Schema | None:
         if name not in self._found:
             node = self._project.nodes[name]
-            columns = self._known(name) or self._forecast(node) or self._published(name)
+            columns = self.known(name) or self._forecast(node) or self._published(name)
             if columns and self._is_translated and "transform" not in node.settings:
                 columns = self._with_own_case(node, self._as_stored(columns))
             self._found[name] = columns
@@ -125,8 +136,9 @@ class ColumnForecast:
 
     def _seed(self, node: Node) -> Schema:
         """Read a seed as landing would, but with dbt's narrower integers and its `column_types`."""
-        path, separator = self._workspace.root / node.path, node.config.get("delimiter") or ","
-        spec = TableSpec(node.name, separator=separator, header_row=1, decimal=".")
+        path, separator = self._store.workspace.root / node.path, node.config.get("delimiter") or ","
+        # Only the types matter here, so any order of day and month will do.
+        spec = TableSpec(node.name, separator=separator, header_row=1, decimal=".", date_order="dmy")
         found = folder_columns(self._connection, path.parent, [path.name], spec)
         chosen = node.config.get("column_types", {})
         columns = {

@@ -136,6 +136,7 @@ class TransformStore:
         self.engine = self.runs_on.name
         self.folder = workspace.state_dir / self.runs_on.transforms_folder
         self.specs_dir = workspace.project_dir / "transforms"
+        self.as_stored_types = self.runs_on.dialect.as_stored_types
         self._artifacts: dict[str, Artifact | None] = {}
         self.entries: dict[str, TransformState] = {}
         self.laid_out = ""

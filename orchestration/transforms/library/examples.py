@@ -89,14 +89,14 @@ def load_inputs(
 def run_on_rows(
     transform: Transform,
     batches: list[dict[str, Rows]],
-    types: Schema | None = None,
-    run_step: StepRunner | None = None,
+    types: Schema,
+    run_step: StepRunner,
 ) -> ExampleResult:
     """Run a transform on each batch of rows by alias in turn, and give the last run's outcome."""
     with duckdb.connect() as connection:
         for number, batch in enumerate(batches):
             connection.execute(f"create schema run_{number}; use run_{number}")
-            plan = compile_transform(transform, load_inputs(connection, transform, batch, types or {}))
+            plan = compile_transform(transform, load_inputs(connection, transform, batch, types))
             execution = Execution(connection, plan, f"run-{number + 1}", run_step)
             if number:
                 execution.give(PREVIOUS, f"from run_{number - 1}.weir_result")
@@ -121,7 +121,7 @@ def as_transform(pattern: Pattern, example: Example, catalog: Catalog) -> Transf
     return from_document(spec, Place(str(path)), path, catalog)
 
 
-def try_pattern(pattern: Pattern, catalog: Catalog, run_step: StepRunner | None = None) -> list[str]:
+def try_pattern(pattern: Pattern, catalog: Catalog, run_step: StepRunner) -> list[str]:
     """What is wrong with a pattern's examples."""
     examples = examples_of(pattern)
     problems = [
@@ -137,9 +137,7 @@ def batches_of(transform: Transform, example: Example) -> list[dict[str, Rows]]:
     return [({"source": rows} if transform.main else {}) | example.links for rows in inputs]
 
 
-def try_example(
-    pattern: Pattern, example: Example, catalog: Catalog, run_step: StepRunner | None = None
-) -> list[str]:
+def try_example(pattern: Pattern, example: Example, catalog: Catalog, run_step: StepRunner) -> list[str]:
     """What is wrong with the example's outcome. Nothing, if it is as expected and within the contract."""
     transform = as_transform(pattern, example, catalog)
     try:
@@ -150,9 +148,8 @@ def try_example(
     if outcome.failed_rules != example.failed_rules:
         problems.append(f"the failed rules are {outcome.failed_rules}, not {example.failed_rules}")
     taken, given = len(example.input) - len(outcome.quarantined), len(outcome.rows)
-    if not {"same": given == taken, "fewer": given <= taken, "more": given >= taken, "any": True}[
-        pattern.output.rows
-    ]:
+    allowed = {"same": given == taken, "fewer": given <= taken, "more": given >= taken, "any": True}
+    if not allowed[pattern.output.rows]:
         problems.append(f"it promises {pattern.output.rows} rows, and gave {given} for {taken}")
     return problems
 

@@ -8,10 +8,10 @@ from sqlglot import exp
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.scope import Scope, only, refusal
+from orchestration.engines.trino.translate.scope import SelectScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Value,
+    SqlValue,
     constant,
     fill,
     scale_of,
@@ -22,7 +22,7 @@ from orchestration.engines.trino.translate.values import (
 from orchestration.sql import types
 from orchestration.sql.trees import Node, render
 
-Translate = Callable[[Node, Scope], Value]
+Translate = Callable[[Node, SelectScope], SqlValue]
 
 _RANKS = dict.fromkeys(["row_number", "rank", "dense_rank", "ntile"], "BIGINT")
 _RANKS |= dict.fromkeys(["percent_rank", "cume_dist"], "DOUBLE")
@@ -43,9 +43,9 @@ _ORDER_FIX = "Add an `order by`: rows have no order of their own."
 
 @dataclass
 class _Call:
-    """What surrounds a function. One of DuckDB's may take several of Trino's, each surrounded alike."""
+    """Writes a call with its DISTINCT, FILTER, ORDER BY and OVER. One of DuckDB's calls may need several."""
 
-    scope: Scope
+    scope: SelectScope
     distinct: bool = False
     where: str | None = None
     order: str = ""
@@ -57,10 +57,11 @@ class _Call:
     def __call__(self, name: str, *arguments: str, ordered: bool = False) -> str:
         *first, last = arguments or ("",)
         if self.over is not None:
-            # Trino has no FILTER on a window. The functions that get here pass over NULL.
+            # Trino has no FILTER on a window. The functions that get here skip NULL.
             listed = ", ".join([*first, f"if({self.where}, {last})" if self.where else last])
             return f"{name}({listed}){self.nulls} over ({self.over})"
-        inside = f"{'distinct ' if self.distinct else ''}{', '.join(arguments)}{f' {self.order}' if ordered else ''}"
+        distinct, order = "distinct " if self.distinct else "", f" {self.order}" if ordered else ""
+        inside = distinct + ", ".join(arguments) + order
         return f"{name}({inside})" + (f" filter (where {self.where})" if self.where else "")
 
 
@@ -69,12 +70,12 @@ def is_aggregate(node: Node) -> bool:
 
 
 def sort_key(value: str, item: Node) -> str:
-    only(item, "this", "desc", "nulls_first")
+    require_only(item, "this", "desc", "nulls_first")
     direction = " desc" if item.args.get("desc") else ""
     return f"{value}{direction} nulls {'first' if item.args.get('nulls_first') else 'last'}"
 
 
-def aggregate(node: Node, scope: Scope, translate: Translate) -> Value:
+def aggregate(node: Node, scope: SelectScope, translate: Translate) -> SqlValue:
     call, whole = _Call(scope), node
     if isinstance(node, exp.Window):
         _enter_window(call, node, translate)
@@ -96,7 +97,7 @@ def aggregate(node: Node, scope: Scope, translate: Translate) -> Value:
     ):
         raise refusal(whole, name)
     if name == "count" and [render(operand) for operand in operands] in ([], ["*"]):
-        return Value(call("count", "1" if call.where and call.over is not None else "*"), "BIGINT")
+        return SqlValue(call("count", "1" if call.where and call.over is not None else "*"), "BIGINT")
     if name not in _FUNCTIONS or (call.nulls and name not in _PICKS):
         raise Unsupported(f"the function {name}()", word=name)
     if len(operands) > _MOST_ARGUMENTS.get(name, 1):
@@ -105,7 +106,7 @@ def aggregate(node: Node, scope: Scope, translate: Translate) -> Value:
 
 
 def _enter_window(call: _Call, window: Node, translate: Translate) -> None:
-    only(window, "this", "partition_by", "order", "spec", "over")
+    require_only(window, "this", "partition_by", "order", "spec", "over")
     scope, spec, order = call.scope, window.args.get("spec"), window.args.get("order")
     keys = [translate(key, scope).sql for key in window.args.get("partition_by") or []]
     parts = [f"partition by {', '.join(keys)}" if keys else ""]
@@ -116,13 +117,13 @@ def _enter_window(call: _Call, window: Node, translate: Translate) -> None:
         sort_by = (times.moment(value).sql if by_time else value.sql for value in values)
         parts.append(f"order by {', '.join(map(sort_key, sort_by, order.expressions))}")
     if spec:
-        only(spec, "kind", "start", "start_side", "end", "end_side")
+        require_only(spec, "kind", "start", "start_side", "end", "end_side")
         ends = (_frame_end(spec, end, scope, translate) for end in ("start", "end"))
         parts.append(f"{spec.text('kind').lower()} between {' and '.join(ends)}")
     call.over = " ".join(filter(None, parts))
 
 
-def _frame_end(spec: Node, end: str, scope: Scope, translate: Translate) -> str:
+def _frame_end(spec: Node, end: str, scope: SelectScope, translate: Translate) -> str:
     bound, side = spec.args.get(end) or "current row", spec.text(f"{end}_side")
     if isinstance(bound, exp.Interval):
         unit = bound.text("unit").lower().removesuffix("s")
@@ -139,69 +140,69 @@ def _require_order(call: _Call, name: str) -> None:
         raise Unsupported(f"{name}() without an order", _ORDER_FIX, name)
 
 
-def _rank(call: _Call, name: str, *arguments: Value) -> Value:
+def _rank(call: _Call, name: str, *arguments: SqlValue) -> SqlValue:
     _require_order(call, name)
-    return Value(call(name, *(value.sql for value in arguments)), _RANKS[name])
+    return SqlValue(call(name, *(value.sql for value in arguments)), _RANKS[name])
 
 
-def _pick(call: _Call, name: str, value: Value, *others: Value) -> Value:
+def _pick(call: _Call, name: str, value: SqlValue, *others: SqlValue) -> SqlValue:
     _require_order(call, name)
     rest = [cast(other, type_).sql for other, type_ in zip(others, ("BIGINT", value.type), strict=False)]
-    return Value(call(name, value.sql, *rest), value.type)
+    return SqlValue(call(name, value.sql, *rest), value.type)
 
 
-def _count(call: _Call, name: str, value: Value) -> Value:
-    return Value(call(name, value.sql), "BIGINT")
+def _count(call: _Call, name: str, value: SqlValue) -> SqlValue:
+    return SqlValue(call(name, value.sql), "BIGINT")
 
 
-def _sum(call: _Call, name: str, value: Value) -> Value:
+def _sum(call: _Call, name: str, value: SqlValue) -> SqlValue:
     type_ = type_of(f"{name}(@0)", value)
-    return Value(call("sum", fill(f"cast(@0 as {stored_as(type_)})", value)), type_)
+    return SqlValue(call("sum", fill(f"cast(@0 as {stored_as(type_)})", value)), type_)
 
 
-def _avg(call: _Call, name: str, value: Value) -> Value:
-    """Trino's average of decimals keeps their scale."""
+def _avg(call: _Call, name: str, value: SqlValue) -> SqlValue:
+    """Divide the sum by the count, since Trino's own `avg` rounds decimals to their scale."""
     if not types.is_numeric(value.type):
         raise Unsupported(f"the function avg({value.type})", word=name)
     scale = scale_of(value.type) if scale_of(value.type) < 10 else 0
     total = _sum(call, "sum", value).sql + (f" * {10**scale}" if scale else "")
-    return Value(f"(cast({total} as double) / ({call('count', value.sql)} * 1e{scale}))", "DOUBLE")
+    return SqlValue(f"(cast({total} as double) / ({call('count', value.sql)} * 1e{scale}))", "DOUBLE")
 
 
-def _extreme(call: _Call, name: str, value: Value) -> Value:
+def _extreme(call: _Call, name: str, value: SqlValue) -> SqlValue:
     found = call(name, value.sql)
     if name == "max" and value.type in FLOATS:
         has_nan = call("bool_or", f"is_nan({value.sql})")
         found = f"if({has_nan}, cast(nan() as {stored_as(value.type)}), {found})"
-    return Value(found, value.type)
+    return SqlValue(found, value.type)
 
 
-def _at_extreme(call: _Call, name: str, value: Value, key: Value) -> Value:
-    """DuckDB passes over a row in which either is NULL."""
+def _at_extreme(call: _Call, name: str, value: SqlValue, key: SqlValue) -> SqlValue:
+    """Translate `arg_min` or `arg_max`. DuckDB skips a row in which either argument is NULL."""
     ranked = "row(is_nan(@1), if(is_nan(@1), 0, @1))" if key.type in FLOATS else "@1"
     present = fill(f"if(@0 is not null and @1 is not null, {ranked})", value, key)
-    return Value(call(f"{name.removeprefix('arg_')}_by", value.sql, present), value.type)
+    return SqlValue(call(f"{name.removeprefix('arg_')}_by", value.sql, present), value.type)
 
 
-def _of_type(type_: str) -> Callable[..., Value]:
-    return lambda call, name, value: Value(call(name, cast(value, type_).sql), type_)
+def _of_type(type_: str) -> Callable[..., SqlValue]:
+    return lambda call, name, value: SqlValue(call(name, cast(value, type_).sql), type_)
 
 
-def _array_agg(call: _Call, name: str, value: Value) -> Value:
+def _array_agg(call: _Call, name: str, value: SqlValue) -> SqlValue:
     _require_order(call, name)
     if call.distinct and not call.order.startswith(f"order by {value.sql} "):
         raise Unsupported(f"{name}(distinct ...) in the order of another value", "Order it by itself.", name)
-    return Value(call("array_agg", value.sql, ordered=True), f"{value.type}[]")
+    return SqlValue(call("array_agg", value.sql, ordered=True), f"{value.type}[]")
 
 
-def _string_agg(call: _Call, name: str, value: Value, separator: Value | None = None) -> Value:
+def _string_agg(call: _Call, name: str, value: SqlValue, separator: SqlValue | None = None) -> SqlValue:
     texts = cast(_array_agg(call, "string_agg", value), "VARCHAR[]")
     between = cast(separator, types.TEXT) if separator else constant("','")
-    return Value(f"if({call('count', value.sql)} > 0, array_join({texts.sql}, {between.sql}))", types.TEXT)
+    return SqlValue(f"if({call('count', value.sql)} > 0, array_join({texts.sql}, {between.sql}))", types.TEXT)
 
 
-def _quantile(call: _Call, name: str, value: Value, share: Value | None = None) -> Value:
-    """Exact, as in DuckDB. Trino's own percentiles are estimates."""
+def _quantile(call: _Call, name: str, value: SqlValue, share: SqlValue | None = None) -> SqlValue:
+    """Compute an exact quantile, as DuckDB does. Trino's own percentiles are estimates."""
     if value.kind != "integer" and value.type != "DOUBLE":
         raise Unsupported(f"the function {name}({value.type})", "`cast` the value to double.", name)
     share = cast(share or constant("0.5"), "DOUBLE")
@@ -212,7 +213,7 @@ def _quantile(call: _Call, name: str, value: Value, share: Value | None = None) 
         ordered = f"array_sort(filter({call('array_agg', number)}, _item -> _item is not null))"
         at = f"((cardinality(@0) - 1) * {share.sql})"
         low, high = (f"element_at(@0, cast({side}({at}) as integer) + 1)" for side in ("floor", "ceil"))
-        return Value(
+        return SqlValue(
             fill(f"if(cardinality(@0) > 0, {_BETWEEN.format(low=low, high=high, at=at)})", ordered), "DOUBLE"
         )
     ranks = call.scope.ranks
@@ -228,10 +229,10 @@ def _quantile(call: _Call, name: str, value: Value, share: Value | None = None) 
     )
     at = f"(({count} - 1) * {share.sql})"
     low, high = (call("min", f"if({position} = {side}({at}), {number})") for side in ("floor", "ceil"))
-    return Value(_BETWEEN.format(low=low, high=high, at=at), "DOUBLE")
+    return SqlValue(_BETWEEN.format(low=low, high=high, at=at), "DOUBLE")
 
 
-_FUNCTIONS: dict[str, Callable[..., Value]] = {
+_FUNCTIONS: dict[str, Callable[..., SqlValue]] = {
     **dict.fromkeys(_RANKS, _rank),
     **dict.fromkeys(_PICKS, _pick),
     **dict.fromkeys(_SPREADS, _of_type("DOUBLE")),

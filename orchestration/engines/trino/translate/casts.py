@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import json, reading
+from orchestration.engines.trino.translate import from_text, json
+from orchestration.engines.trino.translate.to_text import in_utc, written
 from orchestration.engines.trino.translate.values import (
     FLOATS,
     NULL,
-    Value,
+    SqlValue,
     constant,
     fill,
     null,
@@ -15,7 +16,6 @@ from orchestration.engines.trino.translate.values import (
     stored_as,
     type_of,
 )
-from orchestration.engines.trino.translate.writing import in_utc, written
 from orchestration.sql import literal, types
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
@@ -29,7 +29,7 @@ _EXACTLY = (
 """A whole DOUBLE as a DECIMAL. Trino's own cast keeps 17 digits."""
 
 
-def cast(value: Value, target: str) -> Value:
+def cast(value: SqlValue, target: str) -> SqlValue:
     if value.type == target or value.type == NULL or value.constant:
         return _direct(value, target, "cast")
     tried = try_cast(value, target)
@@ -38,13 +38,13 @@ def cast(value: Value, target: str) -> Value:
     return required(tried, value, f"A value can't be converted to {target}.")
 
 
-def required(tried: Value, value: Value, problem: str) -> Value:
-    """`tried`, which must not be NULL where `value` is not."""
+def required(tried: SqlValue, value: SqlValue, problem: str) -> SqlValue:
+    """Give `tried`, but fail with `problem` where it is NULL and `value` is not."""
     failure = f"if({value.sql} is not null, fail({literal(problem)}))"
-    return Value(f"coalesce({tried.sql}, {failure})", tried.type)
+    return SqlValue(f"coalesce({tried.sql}, {failure})", tried.type)
 
 
-def try_cast(value: Value, target: str) -> Value:
+def try_cast(value: SqlValue, target: str) -> SqlValue:
     source, stored = value.type, stored_as(target)
     if source in (target, NULL) or value.constant:
         return _direct(value, target, "try_cast")
@@ -58,25 +58,25 @@ def try_cast(value: Value, target: str) -> Value:
     if have in _TIMES and want in _TIMES:
         plain = in_utc(value) if source == types.ZONED else value
         template = "with_timezone(cast(@0 as timestamp(6)), 'UTC')" if target == types.ZONED else None
-        return Value(fill(template or f"cast(@0 as {stored})", plain), target)
+        return SqlValue(fill(template or f"cast(@0 as {stored})", plain), target)
     if types.is_numeric(source) and want == "boolean":
-        return Value(fill("(@0 <> 0)", value), target)
+        return SqlValue(fill("(@0 <> 0)", value), target)
     if (types.is_numeric(source) or have == "boolean") and types.is_numeric(target):
-        return Value(_number(value, target), target)
+        return SqlValue(_number(value, target), target)
     if have == want == "list" and target.endswith("[]"):
-        item = try_cast(Value("_item", source.rpartition("[")[0]), target[:-2])
-        return Value(f"transform({value.sql}, _item -> {item.sql})", target)
+        item = try_cast(SqlValue("_item", source.rpartition("[")[0]), target[:-2])
+        return SqlValue(f"transform({value.sql}, _item -> {item.sql})", target)
     raise Unsupported(f"a conversion from {source} to {target}")
 
 
-def as_text(value: Value) -> Value:
+def as_text(value: SqlValue) -> SqlValue:
     if value.kind == "list" or value.type == "BLOB":
         raise Unsupported(f"joining {value.type} values", "Use `array_to_string`.")
     return cast(value, types.TEXT)
 
 
-def alike(values: Sequence[Value]) -> list[Value]:
-    """All as the type in which DuckDB would mix them."""
+def alike(values: Sequence[SqlValue]) -> list[SqlValue]:
+    """Cast the values to the common type that DuckDB would give them."""
     kinds = {value.type for value in values}
     if len(kinds) == 1:
         return list(values)
@@ -87,7 +87,7 @@ def alike(values: Sequence[Value]) -> list[Value]:
     return [cast(value, type_) for value in values]
 
 
-def _direct(value: Value, target: str, function: str) -> Value:
+def _direct(value: SqlValue, target: str, function: str) -> SqlValue:
     if value.type == NULL:
         return null(target)
     return value if value.type == target else constant(f"{function}({value.constant} as {target})")
@@ -115,17 +115,17 @@ def _holds(target: str, source: str) -> bool:
     return fits and target.startswith("DECIMAL") and scale_of(target) >= scale_of(source)
 
 
-def _from_text(text: Value, target: str) -> Value:
+def _from_text(text: SqlValue, target: str) -> SqlValue:
     if target == "BOOLEAN":
-        return reading.read_boolean(text)
+        return from_text.read_boolean(text)
     if types.kind(target) in _TIMES:
-        return reading.read_time(text, target)
+        return from_text.read_time(text, target)
     if types.is_numeric(target) and not target.startswith("U"):
-        return try_cast(reading.read_number(text, target), target)
+        return try_cast(from_text.read_number(text, target), target)
     raise Unsupported(f"reading text as {target}", "Use a signed type for a number, and `split` for a list.")
 
 
-def _number(value: Value, target: str) -> str:
+def _number(value: SqlValue, target: str) -> str:
     source, stored = value.type, stored_as(target)
     if (source, target) == ("DOUBLE", "FLOAT"):
         return fill("if(is_finite(cast(@0 as real)) = is_finite(@0), cast(@0 as real))", value)
@@ -141,10 +141,10 @@ def _number(value: Value, target: str) -> str:
 
 
 def _from_float(number: str, target: str) -> str:
-    """DuckDB rounds a half to even for an integer, and away from 0 for a DECIMAL."""
+    """Convert a float as DuckDB does: a half rounds to even for an integer, and away from 0 for a DECIMAL."""
     scale = scale_of(target)
     whole = fill(_HALF_TO_EVEN if types.kind(target) == "integer" else f"round(@0 * 1e{scale})", number)
     exact = fill(f"if(is_finite(@0), {_EXACTLY})", whole)
     if scale:
         exact = f"({exact} * decimal '0.{'1'.zfill(scale)}')"
-    return _number(Value(exact, f"DECIMAL(38,{scale})"), target)
+    return _number(SqlValue(exact, f"DECIMAL(38,{scale})"), target)

@@ -1,4 +1,4 @@
-"""One expression, from its leaves up. A node that has no entry here is refused."""
+"""Translates one expression, from its leaves up. A node that has no entry here is refused."""
 
 import re
 from collections.abc import Callable
@@ -10,10 +10,10 @@ from sqlglot import exp
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
-from orchestration.engines.trino.translate.scope import Scope, Source, only, refusal
+from orchestration.engines.trino.translate.scope import FromItem, SelectScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Value,
+    SqlValue,
     constant,
     fill,
     stored_as,
@@ -33,7 +33,7 @@ _ARGUMENT = re.compile(r"weir_(\d+)|'(?:[^']|'')*'|[\d.]+(?:[eE][+-]?\d+)?")
 _CALL = re.compile(rf"(?P<name>\w+)\((?P<arguments>(?:(?:{_ARGUMENT.pattern})(?:, )?)*)\)")
 
 
-def translate(node: Node, scope: Scope) -> Value:
+def translate(node: Node, scope: SelectScope) -> SqlValue:
     if aggregates.is_aggregate(node):
         return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
     handle = _NODES.get(type(node), _function)
@@ -46,8 +46,8 @@ def translate(node: Node, scope: Scope) -> Value:
     return source.derive(value)
 
 
-def _source_read(node: Node, scope: Scope) -> Source | None:
-    """The source whose text column this only converts. That takes much SQL, which a pattern may repeat."""
+def _source_read(node: Node, scope: SelectScope) -> FromItem | None:
+    """If the node only converts a text column, find its FROM item, which can compute that long SQL once."""
     column = node.find(exp.Column) if isinstance(node, exp.TryCast | exp.Case | exp.Coalesce) else None
     text = scope.own(column.name.lower(), column.table.lower()) if column else None
     if column is None or text is None or text.type != types.TEXT:
@@ -58,20 +58,20 @@ def _source_read(node: Node, scope: Scope) -> Source | None:
     return None
 
 
-def condition(node: Node, scope: Scope) -> str:
+def condition(node: Node, scope: SelectScope) -> str:
     return cast(translate(node, scope), "BOOLEAN").sql
 
 
-def _truth(text: str) -> Value:
-    return Value(text, "BOOLEAN")
+def _truth(text: str) -> SqlValue:
+    return SqlValue(text, "BOOLEAN")
 
 
-def _sides(node: Node, scope: Scope) -> tuple[Value, Value]:
+def _sides(node: Node, scope: SelectScope) -> tuple[SqlValue, SqlValue]:
     return translate(node.this, scope), translate(node.expression, scope)
 
 
-def _function(node: Node, scope: Scope) -> Value:
-    """sqlglot has a class and an order of arguments for each function. The call that DuckDB gets is plainer."""
+def _function(node: Node, scope: SelectScope) -> SqlValue:
+    """Translate a call by the name and arguments that DuckDB gets, which are more regular than sqlglot's node."""
     operands: list[Node] = []
 
     def stand_in(part: Any) -> Any:
@@ -89,7 +89,7 @@ def _function(node: Node, scope: Scope) -> Value:
         raise refusal(node)
     name = call["name"].lower()
     if name == "getvariable" and node.expressions[0].name in (RUN_ID, RUN_STARTED_AT):
-        return Value(f"'{RUN_VALUE.format(node.expressions[0].name)}'", types.TEXT)
+        return SqlValue(f"'{RUN_VALUE.format(node.expressions[0].name)}'", types.TEXT)
     if name not in functions.names():
         raise Unsupported(f"the function {name}()", word=name)
     arguments = [
@@ -99,7 +99,7 @@ def _function(node: Node, scope: Scope) -> Value:
     return functions.call(name, arguments)
 
 
-def _column(node: Node, scope: Scope) -> Value:
+def _column(node: Node, scope: SelectScope) -> SqlValue:
     *path, name = (part.name.lower() for part in getattr(node, "parts", [node]))
     table = path[0] if path else ""
     own, alias = scope.own(name, table), None if path else scope.aliases.get(name)
@@ -117,59 +117,59 @@ def _column(node: Node, scope: Scope) -> Value:
     return _field(_column(exp.column(last, *reversed(rest)), scope), name)
 
 
-def _field(struct: Value, name: str) -> Value:
+def _field(struct: SqlValue, name: str) -> SqlValue:
     kind, fields = nesting(struct.type)
     type_ = next((type_ for field, type_ in fields if field.lower() == name.lower()), None)
     if kind != "struct" or type_ is None:
         raise Unsupported(f"`.{name}` on {struct.type}", "For JSON, use `json_extract`.", name)
-    return Value(f"({struct.sql}).{ident(name.lower())}", type_)
+    return SqlValue(f"({struct.sql}).{ident(name.lower())}", type_)
 
 
-def _dot(node: Node, scope: Scope) -> Value:
+def _dot(node: Node, scope: SelectScope) -> SqlValue:
     if not isinstance(node.expression, exp.Identifier):
         raise refusal(node)
     return _field(translate(node.this, scope), node.expression.name)
 
 
-def _item(node: Node, scope: Scope) -> Value:
+def _item(node: Node, scope: SelectScope) -> SqlValue:
     items = translate(node.this, scope)
     index = re.search(r"\[(-?[1-9]\d*)\]\Z", render(node, pretty=False))
     if items.kind != "list" or not index:
         raise refusal(node)
-    return Value(f"element_at({items.sql}, {index[1]})", items.type.rpartition("[")[0])
+    return SqlValue(f"element_at({items.sql}, {index[1]})", items.type.rpartition("[")[0])
 
 
-def _cast(node: Node, scope: Scope) -> Value:
-    only(node, "this", "to", "safe", "requires_string")
+def _cast(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "this", "to", "safe", "requires_string")
     value, target = translate(node.this, scope), type_of(f"cast(null as {render(node.args['to'])})")
     if value.sql == f"'{RUN_VALUE.format(RUN_STARTED_AT)}'" and target == "TIMESTAMP":
-        return Value(f"cast({value.sql} as timestamp(6))", target)
+        return SqlValue(f"cast({value.sql} as timestamp(6))", target)
     return try_cast(value, target) if isinstance(node, exp.TryCast) else cast(value, target)
 
 
-def _negative(node: Node, scope: Scope) -> Value:
+def _negative(node: Node, scope: SelectScope) -> SqlValue:
     value = translate(node.this, scope)
     if value.constant:
         return constant(f"- {value.constant}")
     return replace(value, sql=f"(-{value.sql})")
 
 
-def _is(node: Node, scope: Scope) -> Value:
-    only(node, "this", "expression")
+def _is(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "this", "expression")
     value, other = _sides(node, scope)
     if isinstance(node.expression, exp.Null):
         return _truth(f"({value.sql} is null)")
     return operators.same(cast(value, "BOOLEAN"), other)
 
 
-def _same(node: Node, scope: Scope) -> Value:
+def _same(node: Node, scope: SelectScope) -> SqlValue:
     sides = (node.this, node.expression)
     tables = {side.table for side in sides if isinstance(side, exp.Column)}
     return operators.same(*_sides(node, scope), joins=len(tables) == 2)
 
 
-def _between(node: Node, scope: Scope) -> Value:
-    only(node, "this", "low", "high")
+def _between(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "this", "low", "high")
     value, low, high = operators.comparable(
         [translate(node.args[key], scope) for key in ("this", "low", "high")]
     )
@@ -178,13 +178,13 @@ def _between(node: Node, scope: Scope) -> Value:
     )
 
 
-def _in(node: Node, scope: Scope) -> Value:
-    only(node, "this", "expressions", "query")
+def _in(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "this", "expressions", "query")
     value = translate(node.this, scope)
     if query := node.args.get("query"):
         rows = scope.subquery(query, scope)
         name, type_ = next(iter(rows.columns.items()))
-        value, key = operators.comparable([value, Value(ident(name), type_)])
+        value, key = operators.comparable([value, SqlValue(ident(name), type_)])
         if value.type in FLOATS or value.kind in ("list", "nested"):
             raise Unsupported(f"`in (select ...)` on {value.type}", "Use a join.")
         return _truth(f"({value.sql} in (select {key.sql} from ({rows.sql})))")
@@ -194,14 +194,14 @@ def _in(node: Node, scope: Scope) -> Value:
     return _truth(f"({value.sql} in ({', '.join(option.sql for option in options)}))")
 
 
-def _like(node: Node, scope: Scope) -> Value:
-    only(node, "this", "expression", "negate")
+def _like(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "this", "expression", "negate")
     side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
     test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {side.format(1)})"
     return _truth(fill(test, *map(as_text, _sides(node, scope))))
 
 
-def _case(node: Node, scope: Scope) -> Value:
+def _case(node: Node, scope: SelectScope) -> SqlValue:
     branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
     default = node.args.get("default") or node.args.get("false")
     subject = translate(node.this, scope) if isinstance(node, exp.Case) and node.this else None
@@ -214,38 +214,38 @@ def _case(node: Node, scope: Scope) -> Value:
     outcomes = [*(branch.args["true"] for branch in branches), *filter(None, [default])]
     results = alike([translate(outcome, scope) for outcome in outcomes])
     parts = [f"when {test} then {result.sql}" for test, result in zip(tests, results, strict=False)]
-    return Value(
+    return SqlValue(
         f"case {' '.join(parts)}{f' else {results[-1].sql}' if default else ''} end", results[0].type
     )
 
 
-def _list(node: Node, scope: Scope) -> Value:
-    only(node, "expressions", "bracket_notation")
+def _list(node: Node, scope: SelectScope) -> SqlValue:
+    require_only(node, "expressions", "bracket_notation")
     items = alike([translate(item, scope) for item in node.expressions] or [constant("NULL")])
     listed = ", ".join(item.sql for item in items[: len(node.expressions)])
     type_ = f"{items[0].type}[]"
-    return Value(f"cast(array[{listed}] as {stored_as(type_)})", type_)
+    return SqlValue(f"cast(array[{listed}] as {stored_as(type_)})", type_)
 
 
-def _each(node: Node, scope: Scope) -> Value:
+def _each(node: Node, scope: SelectScope) -> SqlValue:
     items, function = translate(node.this, scope), node.expression
     if not isinstance(function, exp.Lambda) or len(function.expressions) != 1 or items.kind != "list":
         raise refusal(node)
-    item = Value(f"_each_{len(scope.variables)}", items.type.rpartition("[")[0])
+    item = SqlValue(f"_each_{len(scope.variables)}", items.type.rpartition("[")[0])
     inner = replace(scope, variables=scope.variables | {function.expressions[0].name.lower(): item})
     if isinstance(node, exp.ArrayFilter):
-        return Value(f"filter({items.sql}, {item.sql} -> {condition(function.this, inner)})", items.type)
+        return SqlValue(f"filter({items.sql}, {item.sql} -> {condition(function.this, inner)})", items.type)
     result = translate(function.this, inner)
-    return Value(f"transform({items.sql}, {item.sql} -> {result.sql})", f"{result.type}[]")
+    return SqlValue(f"transform({items.sql}, {item.sql} -> {result.sql})", f"{result.type}[]")
 
 
-def _interval(node: Node, scope: Scope) -> Value:
+def _interval(node: Node, scope: SelectScope) -> SqlValue:
     count = node.this
     is_whole = count.is_string and re.fullmatch(r"-?\d+", count.name)
     return times.interval(constant(count.name) if is_whole else translate(count, scope), node.text("unit"))
 
 
-def _json(node: Node, scope: Scope) -> Value:
+def _json(node: Node, scope: SelectScope) -> SqlValue:
     path = node.expression
     written = constant(render(path)) if isinstance(path, exp.JSONPath) else translate(path, scope)
     if node.expressions:
@@ -253,17 +253,17 @@ def _json(node: Node, scope: Scope) -> Value:
     return json.extracted(cast(translate(node.this, scope), "JSON"), text_of(written, "a JSON path"))
 
 
-def _scalar(node: Node, scope: Scope) -> Value:
+def _scalar(node: Node, scope: SelectScope) -> SqlValue:
     rows = scope.subquery(node, scope)
-    return Value(f"({rows.sql})", next(iter(rows.columns.values())))
+    return SqlValue(f"({rows.sql})", next(iter(rows.columns.values())))
 
 
-def _connected(node: Node, scope: Scope) -> Value:
+def _connected(node: Node, scope: SelectScope) -> SqlValue:
     word = " and " if isinstance(node, exp.And) else " or "
     return _truth(f"({word.join(condition(part, scope) for part in node.flatten())})")
 
 
-_NODES: dict[type, Callable[[Any, Scope], Value]] = {
+_NODES: dict[type, Callable[[Any, SelectScope], SqlValue]] = {
     **dict.fromkeys([exp.Literal, exp.Boolean, exp.Null], lambda node, _: constant(render(node))),
     **dict.fromkeys([exp.Column, exp.Identifier], _column),
     **dict.fromkeys([exp.Cast, exp.TryCast], _cast),
@@ -285,7 +285,7 @@ _NODES: dict[type, Callable[[Any, Scope], Value]] = {
     exp.NullSafeNEQ: lambda node, scope: _truth(f"(not {operators.same(*_sides(node, scope)).sql})"),
     exp.Between: _between,
     exp.In: _in,
-    exp.DPipe: lambda n, scope: Value(fill("(@0 || @1)", *map(as_text, _sides(n, scope))), types.TEXT),
+    exp.DPipe: lambda n, scope: SqlValue(fill("(@0 || @1)", *map(as_text, _sides(n, scope))), types.TEXT),
     exp.Dot: _dot,
     exp.Bracket: _item,
     exp.Array: _list,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import json, matching, operators, reading, rounding, times
+from orchestration.engines.trino.translate import from_text, json, matching, operators, rounding, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, required
-from orchestration.engines.trino.translate.values import NULL, Value, fill, text_of
+from orchestration.engines.trino.translate.values import NULL, SqlValue, fill, text_of
 from orchestration.sql import types
 
 TEXT = types.TEXT
@@ -75,7 +75,7 @@ _TAKES: dict[str, tuple[tuple[str, ...], str | None]] = {
 """The kinds that each word of a signature takes, and the type that they are given as."""
 
 
-def call(name: str, arguments: list[Value]) -> Value:
+def call(name: str, arguments: list[SqlValue]) -> SqlValue:
     if name in _BUILDERS:
         builder, counts = _BUILDERS[name]
         if counts is None or len(arguments) in counts:
@@ -86,7 +86,7 @@ def call(name: str, arguments: list[Value]) -> Value:
             pairs = [(value, *_TAKES[word]) for value, word in zip(arguments, words, strict=True)]
             if all(value.kind in kinds or (wanted and value.type == NULL) for value, kinds, wanted in pairs):
                 given = (cast(value, wanted or value.type) for value, _, wanted in pairs)
-                return Value(fill(template, *given), type_)
+                return SqlValue(fill(template, *given), type_)
     given_types = ", ".join(value.type for value in arguments) if name in names() else ""
     raise Unsupported(f"the function {name}({given_types})", word=name)
 
@@ -95,73 +95,73 @@ def names() -> list[str]:
     return sorted({*_BUILDERS, *(signature.partition("(")[0] for signature in _TEMPLATES)})
 
 
-def _listed(values: list[Value]) -> str:
+def _listed(values: list[SqlValue]) -> str:
     return ", ".join(value.sql for value in values)
 
 
-def _coalesce(*values: Value) -> Value:
+def _coalesce(*values: SqlValue) -> SqlValue:
     mixed = alike(values)
-    return Value(f"coalesce({_listed(mixed)})", mixed[0].type) if len(mixed) > 1 else mixed[0]
+    return SqlValue(f"coalesce({_listed(mixed)})", mixed[0].type) if len(mixed) > 1 else mixed[0]
 
 
-def _nullif(value: Value, other: Value) -> Value:
+def _nullif(value: SqlValue, other: SqlValue) -> SqlValue:
     if value.type == other.type and value.kind in ("text", "integer"):
-        return Value(fill("nullif(@0, @1)", value, other), value.type)
-    first, second = Value("_v[1]", value.type), Value("_v[2]", other.type)
+        return SqlValue(fill("nullif(@0, @1)", value, other), value.type)
+    first, second = SqlValue("_v[1]", value.type), SqlValue("_v[2]", other.type)
     equal = operators.compare("=", first, other if other.constant else second)
     pair = f"array[row({value.sql}, {other.sql})]"
-    return Value(f"transform({pair}, _v -> if({equal.sql}, null, _v[1]))[1]", value.type)
+    return SqlValue(f"transform({pair}, _v -> if({equal.sql}, null, _v[1]))[1]", value.type)
 
 
-def _extreme(position: int, *values: Value) -> Value:
-    """DuckDB's `least` and `greatest` pass over NULL."""
+def _extreme(position: int, *values: SqlValue) -> SqlValue:
+    """Translate `least` or `greatest`, which in DuckDB skip NULL."""
     mixed = alike(values)
     present = f"filter(array[{_listed(mixed)}], _item -> _item is not null)"
-    return Value(f"element_at(array_sort({present}), {position})", mixed[0].type)
+    return SqlValue(f"element_at(array_sort({present}), {position})", mixed[0].type)
 
 
-def _concat_ws(separator: Value, *parts: Value) -> Value:
-    return Value(f"concat_ws({as_text(separator).sql}, {_listed([*map(as_text, parts)])})", TEXT)
+def _concat_ws(separator: SqlValue, *parts: SqlValue) -> SqlValue:
+    return SqlValue(f"concat_ws({as_text(separator).sql}, {_listed([*map(as_text, parts)])})", TEXT)
 
 
-def _array_to_string(items: Value, separator: Value) -> Value:
+def _array_to_string(items: SqlValue, separator: SqlValue) -> SqlValue:
     joined = "if(cardinality(@0) = 0 or any_match(@0, _item -> _item is not null), array_join(@0, @1))"
-    return Value(fill(joined, cast(items, "VARCHAR[]"), as_text(separator)), TEXT)
+    return SqlValue(fill(joined, cast(items, "VARCHAR[]"), as_text(separator)), TEXT)
 
 
-def _array_contains(items: Value, value: Value) -> Value:
-    item, value = alike([Value("_item", items.type.rpartition("[")[0]), value])
+def _array_contains(items: SqlValue, value: SqlValue) -> SqlValue:
+    item, value = alike([SqlValue("_item", items.type.rpartition("[")[0]), value])
     found = fill(
         f"if(@1 is not null, any_match(@0, _item -> {item.sql} is not distinct from @1))", items, value
     )
-    return Value(found, "BOOLEAN")
+    return SqlValue(found, "BOOLEAN")
 
 
-def _split(text: Value, delimiter: Value) -> Value:
+def _split(text: SqlValue, delimiter: SqlValue) -> SqlValue:
     if not text_of(delimiter, "a delimiter"):
         raise Unsupported("splitting at empty text", "Give a delimiter.")
-    return Value(fill("split(@0, @1)", as_text(text), delimiter), "VARCHAR[]")
+    return SqlValue(fill("split(@0, @1)", as_text(text), delimiter), "VARCHAR[]")
 
 
-def _split_part(text: Value, delimiter: Value, position: Value) -> Value:
+def _split_part(text: SqlValue, delimiter: SqlValue, position: SqlValue) -> SqlValue:
     template = "if(@0 is not null and @1 is not null, coalesce(element_at(@0, nullif(@1, 0)), ''))"
-    return Value(fill(template, _split(text, delimiter), cast(position, "BIGINT")), TEXT)
+    return SqlValue(fill(template, _split(text, delimiter), cast(position, "BIGINT")), TEXT)
 
 
-def _try_strptime(text: Value, format_: Value) -> Value:
-    return reading.read_formatted(as_text(text), text_of(format_, "a time format"))
+def _try_strptime(text: SqlValue, format_: SqlValue) -> SqlValue:
+    return from_text.read_formatted(as_text(text), text_of(format_, "a time format"))
 
 
-def _strptime(text: Value, format_: Value) -> Value:
+def _strptime(text: SqlValue, format_: SqlValue) -> SqlValue:
     return required(_try_strptime(text, format_), text, "A value is not a time in the format of strptime().")
 
 
-_BUILDERS: dict[str, tuple[Callable[..., Value], tuple[int, ...] | None]] = {
+_BUILDERS: dict[str, tuple[Callable[..., SqlValue], tuple[int, ...] | None]] = {
     "coalesce": (_coalesce, None),
     "nullif": (_nullif, (2,)),
     "least": (partial(_extreme, 1), None),
     "greatest": (partial(_extreme, -1), None),
-    "concat": (partial(_concat_ws, Value("''", TEXT)), None),
+    "concat": (partial(_concat_ws, SqlValue("''", TEXT)), None),
     "concat_ws": (_concat_ws, None),
     "array_to_string": (_array_to_string, (2,)),
     "array_contains": (_array_contains, (2,)),

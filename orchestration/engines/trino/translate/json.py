@@ -3,8 +3,8 @@
 import re
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import Value, fill
-from orchestration.engines.trino.translate.writing import double_text
+from orchestration.engines.trino.translate.to_text import double_text
+from orchestration.engines.trino.translate.values import SqlValue, fill
 from orchestration.sql import literal, types
 
 _STEP = re.compile(r'\.(\w+)|\."([^"\\]+)"|\[(\d+)\]')
@@ -24,22 +24,22 @@ def _stop(what: str) -> str:
     return f"fail('On Trino, weir does not read JSON with {what}. Rewrite it in an earlier step.')"
 
 
-def document(value: Value) -> Value:
-    """As `try_cast(value as json)`."""
+def document(value: SqlValue) -> SqlValue:
+    """Translate `try_cast(value as json)`."""
     if value.type == types.TEXT:
         template = (
             f"case when try(json_parse(@0)) is not null then @0 when regexp_like({_WITHOUT_STRINGS}, {_LENIENT}) "
             f"then {_stop('a trailing comma, NaN or Infinity')} end"
         )
-        return Value(fill(template, value), "JSON")
-    item = Value("_item", value.type.rstrip("[]"))
+        return SqlValue(fill(template, value), "JSON")
+    item = SqlValue("_item", value.type.rstrip("[]"))
     if item.kind not in ("text", "integer", "boolean"):
         raise Unsupported(f"{value.type} as JSON or text", "Take out the parts that you need first.")
-    return Value(fill(_UNESCAPED, fill("json_format(cast(@0 as json))", value)), "JSON")
+    return SqlValue(fill(_UNESCAPED, fill("json_format(cast(@0 as json))", value)), "JSON")
 
 
-def type_name(text: Value) -> Value:
-    """As `json_type`."""
+def type_name(text: SqlValue) -> SqlValue:
+    """Translate `json_type`."""
     names = " ".join(f"when {literal(first)} then '{name}'" for first, name in _TYPES.items())
     number = (
         "case when regexp_like(@0, '[.eE]') then 'DOUBLE' "
@@ -47,11 +47,11 @@ def type_name(text: Value) -> Value:
         "and strpos(@0, '-') = 0 then 'UBIGINT' "
         "when try_cast(trim(@0) as bigint) is not null then 'BIGINT' when @0 is not null then 'DOUBLE' end"
     )
-    return Value(fill(f"case substr(ltrim(@0), 1, 1) {names} else {number} end", text), types.TEXT)
+    return SqlValue(fill(f"case substr(ltrim(@0), 1, 1) {names} else {number} end", text), types.TEXT)
 
 
-def extracted(text: Value, path: str) -> Value:
-    """As `json_extract_string`."""
+def extracted(text: SqlValue, path: str) -> SqlValue:
+    """Translate `json_extract_string`."""
     steps = path.removeprefix("$").removesuffix(_EVERY)
     if not path.startswith("$") or _STEP.sub("", steps):
         raise Unsupported(f"the JSON path '{path}'", "Write it as `$.address.city` or `$.items[0]`.", path)
@@ -63,15 +63,15 @@ def extracted(text: Value, path: str) -> Value:
             f"if(starts_with(ltrim(@0), '{opening}'), json_format(json_extract(@0, @1)))", part, literal(step)
         )
     if not path.endswith(_EVERY):
-        return Value(_as_text(part), types.TEXT)
+        return SqlValue(_as_text(part), types.TEXT)
     item = _as_text("json_format(json_extract(_j, '$[' || cast(_n as varchar) || ']'))")
     places = "sequence(0, json_array_length(_j) - 1)"
     items = f"if(json_array_length(_j) > 0, transform({places}, _n -> {item}), array[])"
-    return Value(f"if({text.sql} is not null, transform(array[{part}], _j -> {items})[1])", "VARCHAR[]")
+    return SqlValue(f"if({text.sql} is not null, transform(array[{part}], _j -> {items})[1])", "VARCHAR[]")
 
 
 def _as_text(part: str) -> str:
-    number = double_text(Value("cast(@0 as double)", "DOUBLE"), in_json=True)
+    number = double_text(SqlValue("cast(@0 as double)", "DOUBLE"), in_json=True)
     odd = rf"regexp_like({_WITHOUT_STRINGS}, '[0-9][eE]|-0\b(?!\.)') or strpos(@0, 'Infinity') > 0"
     template = (
         "case when @0 = 'null' then null when starts_with(@0, '\"') then json_extract_scalar(@0, '$') "

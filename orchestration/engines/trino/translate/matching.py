@@ -5,30 +5,32 @@ import re
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import as_text
 from orchestration.engines.trino.translate.regex import java_regex
-from orchestration.engines.trino.translate.values import Value, fill, quoted, text_of
+from orchestration.engines.trino.translate.values import SqlValue, fill, string_literal, text_of
 from orchestration.sql import types
 
 
-def _regex(pattern: Value) -> str:
+def _regex(pattern: SqlValue) -> str:
     return java_regex(text_of(pattern, "a regular expression"))
 
 
-def matches(around: str, text: Value, pattern: Value) -> Value:
-    return Value(fill("regexp_like(@0, @1)", as_text(text), quoted(around % _regex(pattern))), "BOOLEAN")
+def matches(around: str, text: SqlValue, pattern: SqlValue) -> SqlValue:
+    return SqlValue(
+        fill("regexp_like(@0, @1)", as_text(text), string_literal(around % _regex(pattern))), "BOOLEAN"
+    )
 
 
-def extracted(text: Value, pattern: Value, group: Value | None = None) -> Value:
+def extracted(text: SqlValue, pattern: SqlValue, group: SqlValue | None = None) -> SqlValue:
     number = text_of(group, "a group") if group else "0"
     if not number.isdecimal():
         raise Unsupported(
             "regexp_extract() with names or options", "Give a group's number.", "regexp_extract"
         )
     template = f"if(@0 is not null, coalesce(regexp_extract(@0, @1, {number}), ''))"
-    return Value(fill(template, as_text(text), quoted(_regex(pattern))), types.TEXT)
+    return SqlValue(fill(template, as_text(text), string_literal(_regex(pattern))), types.TEXT)
 
 
-def replaced(text: Value, pattern: Value, new: Value, options: Value | None = None) -> Value:
-    """DuckDB replaces the first match, or with `g` each. The engines differ on an empty match after another."""
+def replaced(text: SqlValue, pattern: SqlValue, new: SqlValue, options: SqlValue | None = None) -> SqlValue:
+    """Replace the first match, or with `g` each. The engines differ on empty matches, so `g` refuses those."""
     regex, replacement = _regex(pattern), text_of(new, "a replacement")
     flags = text_of(options, "an option") if options else ""
     if flags not in ("", "g") or re.search(r"\\(?![1-8])", replacement) or (flags and _may_be_empty(regex)):
@@ -44,7 +46,10 @@ def replaced(text: Value, pattern: Value, new: Value, options: Value | None = No
     )
     if not flags:
         regex, spelt = rf"\A((?:[^\n]|\n)*?)(?:{regex})", f"$1{spelt}"
-    return Value(fill("regexp_replace(@0, @1, @2)", as_text(text), quoted(regex), quoted(spelt)), types.TEXT)
+    return SqlValue(
+        fill("regexp_replace(@0, @1, @2)", as_text(text), string_literal(regex), string_literal(spelt)),
+        types.TEXT,
+    )
 
 
 def _may_be_empty(regex: str) -> bool:

@@ -3,7 +3,15 @@
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import alike, cast
-from orchestration.engines.trino.translate.values import FLOATS, NULL, Value, fill, null, stored_as, type_of
+from orchestration.engines.trino.translate.values import (
+    FLOATS,
+    NULL,
+    SqlValue,
+    fill,
+    null,
+    stored_as,
+    type_of,
+)
 from orchestration.sql import types
 
 _SWAPPED = {"<": ">", "<=": ">="}
@@ -18,7 +26,7 @@ _ANY_VALUE = {"text": "''", "boolean": "false", "integer": "0", "date": "date '2
 _ANY_VALUE["timestamp"] = _ANY_VALUE["date"]
 
 
-def arithmetic(operator: str, left: Value, right: Value) -> Value:
+def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if not all(types.is_numeric(side.type) or side.type == NULL for side in (left, right)):
         return times.arithmetic(operator, left, right)
     type_ = type_of(f"@0 {operator} @1", left, right)
@@ -27,23 +35,23 @@ def arithmetic(operator: str, left: Value, right: Value) -> Value:
     if type_ in FLOATS:
         # `//` raises on a zero, where `/` gives infinity.
         divided = "if(@1 = 0, fail('Division by zero'), @0 / @1)" if operator == "//" else None
-        return Value(fill(divided or f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
+        return SqlValue(fill(divided or f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
     stored = stored_as(type_)
     if operator == "//":
-        return Value(fill(f"cast((@0 - @0 % @1) / @1 as {stored})", left, right), type_)
+        return SqlValue(fill(f"cast((@0 - @0 % @1) / @1 as {stored})", left, right), type_)
     if stored in ("integer", "bigint"):
-        return Value(fill(f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
+        return SqlValue(fill(f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
     wide = cast(left, "HUGEINT") if left.kind == right.kind == "integer" else left
-    return Value(fill(f"cast(@0 {operator} @1 as {stored})", wide, right), type_)
+    return SqlValue(fill(f"cast(@0 {operator} @1 as {stored})", wide, right), type_)
 
 
-def comparable(values: list[Value]) -> list[Value]:
-    """Both engines compare integers and decimals exactly, whatever their types."""
+def comparable(values: list[SqlValue]) -> list[SqlValue]:
+    """Cast values to a common type, unless all are integers or decimals, which both engines compare exactly."""
     exact = all(types.is_numeric(value.type) and value.type not in FLOATS for value in values)
     return values if exact else alike(values)
 
 
-def compare(operator: str, left: Value, right: Value) -> Value:
+def compare(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     left, right = comparable([left, right])
     if left.kind in ("list", "nested"):
         raise Unsupported(f"`{operator}` on {left.type}", "Use `is distinct from`, or compare the parts.")
@@ -52,17 +60,17 @@ def compare(operator: str, left: Value, right: Value) -> Value:
     is_plain = left.type not in FLOATS or (
         operator in ("=", "<>") and (_is_number(left) or _is_number(right))
     )
-    return Value(fill(f"(@0 {operator} @1)" if is_plain else _WITH_NAN[operator], left, right), "BOOLEAN")
+    return SqlValue(fill(f"(@0 {operator} @1)" if is_plain else _WITH_NAN[operator], left, right), "BOOLEAN")
 
 
-def same(left: Value, right: Value, *, joins: bool = False) -> Value:
+def same(left: SqlValue, right: SqlValue, *, joins: bool = False) -> SqlValue:
     """`is not distinct from`. Trino would test it on every pair of rows, so a join gets equalities too."""
     left, right = comparable([left, right])
     text = fill("@0 is not distinct from @1", left, right)
     if joins and (stand_in := _ANY_VALUE.get(left.kind)):
         text += f" and coalesce({left.sql}, {stand_in}) = coalesce({right.sql}, {stand_in})"
-    return Value(f"({text})", "BOOLEAN")
+    return SqlValue(f"({text})", "BOOLEAN")
 
 
-def _is_number(value: Value) -> bool:
+def _is_number(value: SqlValue) -> bool:
     return value.constant is not None and "nan" not in value.sql

@@ -1,4 +1,4 @@
-"""Queries. Stars, aliases, USING and QUALIFY are spelt out, since Trino lacks them or reads them otherwise."""
+"""Translates queries. It expands stars, aliases, USING and QUALIFY, which Trino lacks or reads otherwise."""
 
 import itertools
 import re
@@ -13,14 +13,14 @@ from orchestration.engines.trino.translate import functions, operators
 from orchestration.engines.trino.translate.aggregates import sort_key
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.expressions import condition, translate
-from orchestration.engines.trino.translate.scope import Relation, Scope, Source, only, refusal
-from orchestration.engines.trino.translate.values import NULL, Value, ask, null, stored_as, text_of
+from orchestration.engines.trino.translate.scope import FromItem, SelectScope, SqlTable, refusal, require_only
+from orchestration.engines.trino.translate.values import NULL, SqlValue, ask_duckdb, null, stored_as, text_of
 from orchestration.sql import ident
 from orchestration.sql.trees import Node, render
 
-Tables = Mapping[str, Relation]
+Tables = Mapping[str, SqlTable]
 """By name in lower case. A table's `sql` is what follows FROM."""
-Outputs = list[tuple[str, Value]]
+Outputs = list[tuple[str, SqlValue]]
 
 _CLAUSES = ("expressions", "from_", "joins", "where", "group", "having", "qualify", "distinct", "with_")
 _ENDINGS = ("order", "limit")
@@ -28,7 +28,7 @@ _KEEP = "_weir_keep"
 
 
 def nested(query: str) -> str:
-    """In parentheses, and indented but for the lines of a text or a name."""
+    """Put a query in parentheses and indent it, leaving alone a line break in a string or a name."""
     indented = re.sub(r"('[^']*'|\"[^\"]*\")|\n", lambda found: found[1] or "\n  ", query)
     return f"(\n  {indented}\n)"
 
@@ -40,16 +40,16 @@ def select_list(outputs: list[tuple[str, str]], distinct: bool = False) -> str:
     return f"select{' distinct' if distinct else ''}\n  " + ",\n  ".join(items)
 
 
-class Queries:
+class QueryTranslator:
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
 
-    def relation(self, query: Node, tables: Tables, outer: Scope | None = None) -> Relation:
+    def relation(self, query: Node, tables: Tables, outer: SelectScope | None = None) -> SqlTable:
         if isinstance(query, exp.Subquery):
-            only(query, "this", "alias")
+            require_only(query, "this", "alias")
             return self.relation(query.this, tables, outer)
         if with_ := query.args.get("with_"):
-            only(with_, "expressions")
+            require_only(with_, "expressions")
             for cte in with_.expressions:
                 rows = _aliased(self.relation(cte.this, tables, outer), cte)
                 tables = {**tables, cte.alias.lower(): replace(rows, sql=nested(rows.sql))}
@@ -61,16 +61,16 @@ class Queries:
             return renamed(found, [f"col{n}" for n in range(len(found.columns))])
         if not isinstance(query, exp.SetOperation):
             raise refusal(query)
-        only(query, "this", "expression", "distinct", "with_")
+        require_only(query, "this", "expression", "distinct", "with_")
         word = f"{query.key}{'' if query.args.get('distinct') else ' all'}"
         return _combined(
             word, [self.relation(side, tables, outer) for side in (query.this, query.expression)]
         )
 
-    def _select(self, query: exp.Select, tables: Tables, outer: Scope | None) -> Relation:
-        only(query, *_CLAUSES, *_ENDINGS)
+    def _select(self, query: exp.Select, tables: Tables, outer: SelectScope | None) -> SqlTable:
+        require_only(query, *_CLAUSES, *_ENDINGS)
         clause: Callable[[str], Any] = query.args.get
-        scope = Scope(lambda inner, around: self.relation(inner, tables, around), outer)
+        scope = SelectScope(lambda inner, around: self.relation(inner, tables, around), outer)
         joins = self._from(query, tables, scope)
         if _is_grouped(query):
             for source in scope.sources:
@@ -94,7 +94,7 @@ class Queries:
             ranked = nested(f"select *,\n  {ranks}{origin}{where}")
             origin, where = f"\nfrom {ranked} as {scope.sources[0].alias}", ""
         if distinct := clause("distinct"):
-            only(distinct)
+            require_only(distinct)
         shown, is_layered = [(name, value.sql) for name, value in outputs], bool(hidden or ending)
         text = (
             select_list(shown + hidden, bool(distinct) and not is_layered) + origin + unnested + where + rest
@@ -103,24 +103,22 @@ class Queries:
             names = [(name, f"kept.{ident(name)}") for name, _ in outputs]
             kept = f"\nwhere {_KEEP}" if clause("qualify") else ""
             text = f"{select_list(names, bool(distinct))}\nfrom {nested(text)} as kept{kept}{ending}"
-        return Relation(text, {name: value.type for name, value in outputs})
+        return SqlTable(text, {name: value.type for name, value in outputs})
 
-    def _from(self, query: exp.Select, tables: Tables, scope: Scope) -> list[tuple[str, str]]:
+    def _from(self, query: exp.Select, tables: Tables, scope: SelectScope) -> list[tuple[str, str]]:
         """Adds the sources to the scope. Returns the words before and after each."""
         if not (first := query.args.get("from_")):
             return []
         scope.sources.append(self._source(first.this, tables, scope))
         joins = [("from", "")]
         for join in query.args.get("joins") or []:
-            only(join, "this", "side", "kind", "on", "using")
+            require_only(join, "this", "side", "kind", "on", "using")
             side, on, using = join.side.lower(), join.args.get("on"), join.args.get("using")
             follows_comma = side in ("right", "full") and ("cross join", "") in joins
             if join.kind not in ("", "INNER", "OUTER", "CROSS") or follows_comma:
                 raise refusal(join, join.kind or side)
-            before, source = (
-                replace(scope, sources=list(scope.sources)),
-                self._source(join.this, tables, scope),
-            )
+            before = replace(scope, sources=list(scope.sources))
+            source = self._source(join.this, tables, scope)
             scope.sources.append(source)
             tests = [condition(on, scope)] if on else []
             for name in (item.name.lower() for item in using or []):
@@ -133,16 +131,16 @@ class Queries:
             )
         return joins
 
-    def _source(self, item: Node, tables: Tables, scope: Scope) -> Source:
+    def _source(self, item: Node, tables: Tables, scope: SelectScope) -> FromItem:
         alias = f"t{next(self._numbers)}"
         if isinstance(item, exp.Unnest):
-            only(item, "expressions", "alias")
+            require_only(item, "expressions", "alias")
             if len(item.expressions) != 1 or len(item.alias_column_names) != 1:
                 raise Unsupported("this unnest()", "Write it as `unnest(list) as items(item)`.", "unnest")
             text, value = _unnested(translate(item.expressions[0], scope), alias)
-            return Source(text, item.alias.lower(), "", {item.alias_column_names[0].lower(): value})
+            return FromItem(text, item.alias.lower(), "", {item.alias_column_names[0].lower(): value})
         if isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier):
-            only(item, "this", "alias")
+            require_only(item, "this", "alias")
             rows = tables[item.name.lower()]
             if item.alias_column_names:
                 rows = replace(rows, sql=f"select * from {rows.sql}")
@@ -151,11 +149,11 @@ class Queries:
         else:
             raise refusal(item)
         rows = _aliased(rows, item)
-        columns = {name: Value(f"{alias}.{ident(name)}", type_) for name, type_ in rows.columns.items()}
+        columns = {name: SqlValue(f"{alias}.{ident(name)}", type_) for name, type_ in rows.columns.items()}
         text = rows.sql if isinstance(item, exp.Table) and not item.alias_column_names else nested(rows.sql)
-        return Source(text, item.alias_or_name.lower(), alias, columns, derived={})
+        return FromItem(text, item.alias_or_name.lower(), alias, columns, derived={})
 
-    def _outputs(self, query: exp.Select, scope: Scope) -> tuple[Outputs, str]:
+    def _outputs(self, query: exp.Select, scope: SelectScope) -> tuple[Outputs, str]:
         """The SELECT's columns, and the join that its `unnest` becomes."""
         outputs: Outputs = []
         unnested = ""
@@ -165,7 +163,7 @@ class Queries:
                 outputs += _star(node, scope)
                 continue
             if isinstance(node, exp.Explode):
-                only(node, "this")
+                require_only(node, "this")
                 if unnested or _is_grouped(query) or query.find(exp.Window) or not scope.sources:
                     raise Unsupported(
                         "this unnest()", "Give it a step of its own, or use `explode`.", "unnest"
@@ -184,7 +182,7 @@ class Queries:
         return outputs, unnested
 
 
-def _item(source: Source) -> str:
+def _item(source: FromItem) -> str:
     if not source.derived:
         return f"{source.sql} as {source.alias}" if source.alias else source.sql
     derived = ",\n  ".join(f"{text} as {name}" for text, name in source.derived.items())
@@ -192,8 +190,8 @@ def _item(source: Source) -> str:
     return f"{nested(rows)} as {source.alias}"
 
 
-def _unnested(items: Value, alias: str) -> tuple[str, Value]:
-    """Trino would spread a struct over several columns, so each item is wrapped in one."""
+def _unnested(items: SqlValue, alias: str) -> tuple[str, SqlValue]:
+    """The FROM item for a list's items, and their value. A struct is wrapped, or Trino would spread it out."""
     if items.kind != "list":
         raise Unsupported(f"unnest({items.type})", word="unnest")
     text = (
@@ -201,12 +199,12 @@ def _unnested(items: Value, alias: str) -> tuple[str, Value]:
         if "(" in items.type
         else f"unnest({items.sql})"
     )
-    return f"{text} as {alias}(item)", Value(f"{alias}.item", items.type.rpartition("[")[0])
+    return f"{text} as {alias}(item)", SqlValue(f"{alias}.item", items.type.rpartition("[")[0])
 
 
-def _star(node: Node, scope: Scope) -> Iterator[tuple[str, Value]]:
+def _star(node: Node, scope: SelectScope) -> Iterator[tuple[str, SqlValue]]:
     star, table = (node.this, node.text("table").lower()) if isinstance(node, exp.Column) else (node, "")
-    only(star, "except_", "replace")
+    require_only(star, "except_", "replace")
     left_out = {(item.text("table").lower(), item.name.lower()) for item in star.args.get("except_") or []}
     replaced = {item.alias.lower(): item.this for item in star.args.get("replace") or []}
     sources = [source for source in scope.sources if table in ("", source.name)]
@@ -234,10 +232,10 @@ def _is_grouped(query: exp.Select) -> bool:
     return bool(query.args.get("group") or query.args.get("having")) or any(map(_aggregates, query.selects))
 
 
-def _group_by(query: exp.Select, scope: Scope, outputs: Outputs) -> str:
+def _group_by(query: exp.Select, scope: SelectScope, outputs: Outputs) -> str:
     if not (group := query.args.get("group")):
         return ""
-    only(group, "expressions", "all")
+    require_only(group, "expressions", "all")
     nodes, shown = group.expressions, [value.sql for _, value in outputs]
     if group.args.get("all"):
         nodes = [item.unalias() for item in query.selects if item.find(exp.Column) and not _aggregates(item)]
@@ -248,12 +246,14 @@ def _group_by(query: exp.Select, scope: Scope, outputs: Outputs) -> str:
     return f"\ngroup by {', '.join(listed)}" if keys else ""
 
 
-def _order_and_limit(query: exp.Select, scope: Scope, outputs: Outputs, hidden: list[tuple[str, str]]) -> str:
-    """A table has no order, so one counts only with a limit. Its keys are added to `hidden`."""
+def _order_and_limit(
+    query: exp.Select, scope: SelectScope, outputs: Outputs, hidden: list[tuple[str, str]]
+) -> str:
+    """The ORDER BY and LIMIT clauses; none without a limit. Sort keys that are not selected join `hidden`."""
     order, limit = query.args.get("order"), query.args.get("limit")
     if not limit:
         return ""
-    only(limit, "expression")
+    require_only(limit, "expression")
     if not order:
         raise Unsupported("`limit` without an order", "Add an `order by`.", "limit")
     keys, names = [], [name for name, _ in outputs]
@@ -269,27 +269,27 @@ def _order_and_limit(query: exp.Select, scope: Scope, outputs: Outputs, hidden: 
     return f"\norder by {', '.join(keys)}\nlimit {count}"
 
 
-def renamed(rows: Relation, names: list[str], types: list[str] | None = None) -> Relation:
+def renamed(rows: SqlTable, names: list[str], types: list[str] | None = None) -> SqlTable:
     columns = dict(zip(names, types or rows.columns.values(), strict=True))
     if list(columns.items()) == list(rows.columns.items()):
         return rows
-    values = [Value(f"given.{ident(name)}", type_) for name, type_ in rows.columns.items()]
+    values = [SqlValue(f"given.{ident(name)}", type_) for name, type_ in rows.columns.items()]
     outputs = [
         (name, cast(value, type_).sql) for (name, type_), value in zip(columns.items(), values, strict=True)
     ]
-    return Relation(f"{select_list(outputs)}\nfrom {nested(rows.sql)} as given", columns)
+    return SqlTable(f"{select_list(outputs)}\nfrom {nested(rows.sql)} as given", columns)
 
 
-def _aliased(rows: Relation, item: Node) -> Relation:
-    """With the names of `as t(a, b)`."""
+def _aliased(rows: SqlTable, item: Node) -> SqlTable:
+    """Rename the columns as the item's `as t(a, b)` says."""
     given = [name.lower() for name in item.alias_column_names]
     return renamed(rows, given + list(rows.columns)[len(given) :])
 
 
-def _combined(word: str, sides: list[Relation]) -> Relation:
+def _combined(word: str, sides: list[SqlTable]) -> SqlTable:
     types = []
     for found in zip(*(side.columns.values() for side in sides), strict=True):
         mixed = " union all ".join(f"select cast(null as {type_})" for type_ in sorted(set(found)))
-        types.append(found[0] if len(set(found)) == 1 else str(ask(f"describe {mixed}")[1]))
+        types.append(found[0] if len(set(found)) == 1 else str(ask_duckdb(f"describe {mixed}")[1]))
     sides = [renamed(side, list(side.columns), types) for side in sides]
-    return Relation(f" {word} ".join(nested(side.sql) for side in sides), sides[0].columns)
+    return SqlTable(f" {word} ".join(nested(side.sql) for side in sides), sides[0].columns)

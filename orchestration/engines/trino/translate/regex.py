@@ -34,7 +34,10 @@ def java_regex(pattern: str) -> str:
         if found := _FLAGS.fullmatch(text):
             flags[-1] += found[1]
             continue
-        flags = [*flags, flags[-1]] if text[0] == "(" else flags[:-1] or [""] if text == ")" else flags
+        if text[0] == "(":  # a group inherits the flags, and those that it sets end with it
+            flags.append(flags[-1])
+        elif text == ")":
+            flags = flags[:-1] or [""]
         if token["set"] or (text.isalpha() and "i" in flags[-1]):
             opening = "[^" if text[:2] == "[^" else "["
             members = _members(text[len(opening) : -1]) if token["set"] else text
@@ -57,7 +60,7 @@ def _members(text: str) -> str:
 
 
 def _other_cases(members: str) -> str:
-    """Trino's own (?i) would also match `ss` to one letter."""
+    """List a set's letters in each case. Trino's own (?i) would also match `ss` to one letter."""
     if not members.isascii():
         raise Unsupported("(?i) on a letter that is not ASCII", "List both cases, as in [éÉ].")
     letters = {letter.lower() for letter in re.findall(f"[{members}]", string.ascii_letters)}

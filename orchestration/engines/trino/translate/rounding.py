@@ -4,7 +4,7 @@ from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.values import (
     FLOATS,
-    Value,
+    SqlValue,
     fill,
     scale_of,
     stored_as,
@@ -23,21 +23,21 @@ _TO_PLACES = (
 """2.675 is slightly less as a float, so DuckDB rounds it down. Its product with 100 is a tie, which hides that."""
 
 
-def of_own_type(name: str, template: str, number: Value) -> Value:
+def of_own_type(name: str, template: str, number: SqlValue) -> SqlValue:
     type_ = type_of(f"{name}(@0)", number)
     given = cast(number, type_) if type_ in FLOATS else number
-    return Value(fill(f"cast({template} as {stored_as(type_)})", given), type_)
+    return SqlValue(fill(f"cast({template} as {stored_as(type_)})", given), type_)
 
 
-def rounded(number: Value, digits: Value | None = None) -> Value:
+def rounded(number: SqlValue, digits: SqlValue | None = None) -> SqlValue:
     places = int(text_of(cast(digits, "INTEGER"), "a number of digits")) if digits else 0
     type_ = type_of(f"round(@0, {places})", number)
     if type_ not in FLOATS:
         exact = f"cast(@0 as decimal(38,{scale_of(number.type)}))"
-        return Value(fill(f"cast(round({exact}, {places}) as {stored_as(type_)})", number), type_)
+        return SqlValue(fill(f"cast(round({exact}, {places}) as {stored_as(type_)})", number), type_)
     if not -22 <= places <= 11:
         raise Unsupported(f"rounding a float to {places} digits", "Round it to 11 or fewer.", "round")
     template = (
         _TO_TENS.format(-places) if places < 0 else _TO_PLACES.format(places) if places else "round(@0)"
     )
-    return cast(Value(fill(template, cast(number, "DOUBLE")), "DOUBLE"), type_)
+    return cast(SqlValue(fill(template, cast(number, "DOUBLE")), "DOUBLE"), type_)

@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import Value
+from orchestration.engines.trino.translate.values import SqlValue
 from orchestration.sql.trees import Node, Schema, render
 
 
 @dataclass(frozen=True)
-class Relation:
+class SqlTable:
+    """A table or a query in Trino's SQL, with DuckDB's types for its columns."""
+
     sql: str
     columns: Schema
     """By name in lower case, as Trino has them."""
 
 
 @dataclass
-class Source:
+class FromItem:
     """An item of FROM."""
 
     sql: str
@@ -26,26 +28,26 @@ class Source:
     """What the query calls it."""
     alias: str
     """What Trino's SQL calls it."""
-    columns: dict[str, Value]
+    columns: dict[str, SqlValue]
     derived: dict[str, str] | None = None
     """Values to compute once for each of its rows, with their names. None where that can't be done."""
 
-    def derive(self, value: Value) -> Value:
+    def derive(self, value: SqlValue) -> SqlValue:
         if self.derived is None:
             return value
         name = self.derived.setdefault(value.sql, f"_weir_read_{len(self.derived) + 1}")
-        return Value(f"{self.alias}.{name}", value.type)
+        return SqlValue(f"{self.alias}.{name}", value.type)
 
 
 @dataclass
-class Scope:
-    subquery: Callable[[Node, "Scope"], Relation]
-    outer: "Scope | None" = None
-    sources: list[Source] = field(default_factory=list)
-    merged: dict[str, Value] = field(default_factory=dict)
+class SelectScope:
+    subquery: Callable[[Node, "SelectScope"], SqlTable]
+    outer: "SelectScope | None" = None
+    sources: list[FromItem] = field(default_factory=list)
+    merged: dict[str, SqlValue] = field(default_factory=dict)
     """The columns of USING."""
-    variables: dict[str, Value] = field(default_factory=dict)
-    """Of lambdas."""
+    variables: dict[str, SqlValue] = field(default_factory=dict)
+    """The parameters of the lambdas around the expression."""
     aliases: dict[str, Node] = field(default_factory=dict)
     """The SELECT's own columns, which DuckDB lets its other parts read."""
     aliases_compete: bool = False
@@ -53,20 +55,20 @@ class Scope:
     ranks: dict[str, str] | None = None
     """Window functions that must be computed before the SELECT's own, with their names."""
 
-    def source_of(self, value: Value) -> Source | None:
+    def source_of(self, value: SqlValue) -> FromItem | None:
         return next((source for source in self.sources if value in source.columns.values()), None)
 
-    def own(self, name: str, table: str = "") -> Value | None:
+    def own(self, name: str, table: str = "") -> SqlValue | None:
         if not table and (found := self.variables.get(name) or self.merged.get(name)):
             return found
         matches = (s.columns[name] for s in self.sources if name in s.columns and table in ("", s.name))
         return next(matches, None)
 
-    def inherited(self, name: str, table: str) -> Value | None:
+    def inherited(self, name: str, table: str) -> SqlValue | None:
         return (self.outer.own(name, table) or self.outer.inherited(name, table)) if self.outer else None
 
 
-def only(node: Node, *known: str) -> None:
+def require_only(node: Node, *known: str) -> None:
     """Refuse any other part that the node has, which would otherwise be left out."""
     for key, part in node.args.items():
         if key not in known and part not in (None, False, []):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.values import Value, fill, quoted, text_of, type_of
+from orchestration.engines.trino.translate.values import SqlValue, fill, string_literal, text_of, type_of
 from orchestration.sql import types
 
 INTERVAL = "INTERVAL"
@@ -33,8 +33,8 @@ _ZONE = "^(UTC$|[A-Za-z]+/)"
 _MICROSECONDS = "cast(substr(cast(@0 as varchar), -6) as bigint)"
 
 
-def moment(value: Value) -> Value:
-    """As a TIMESTAMP."""
+def moment(value: SqlValue) -> SqlValue:
+    """Cast a date or a time to TIMESTAMP."""
     if value.kind not in ("date", "timestamp") and not value.constant:
         raise Unsupported(f"{value.type} as a time", "`cast` it to a date or a timestamp.")
     return cast(value, "TIMESTAMP")
@@ -46,37 +46,37 @@ def _unit(name: str) -> str:
     return unit
 
 
-def interval(count: Value, unit: str) -> Value:
+def interval(count: SqlValue, unit: str) -> SqlValue:
     if count.kind != "integer":
         raise Unsupported(
             "an interval that is not a whole number of one unit", "Write it as `interval 3 day`."
         )
     base, factor = _UNITS[_unit(unit)]
     whole = cast(count, "BIGINT").sql
-    return Value(whole if factor == 1 else f"({whole} * {factor})", INTERVAL, unit=base)
+    return SqlValue(whole if factor == 1 else f"({whole} * {factor})", INTERVAL, unit=base)
 
 
-def arithmetic(operator: str, left: Value, right: Value) -> Value:
+def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if operator in ("+", "*") and (left.kind == "integer" or (left.unit and right.kind != "integer")):
         left, right = right, left
     sign, is_time = "-" if operator == "-" else "", left.kind in ("date", "timestamp")
     if operator == "*" and left.unit and right.kind == "integer":
         return replace(left, sql=fill("(@0 * @1)", left, cast(right, "BIGINT")))
     if operator in ("+", "-") and left.type == "DATE" and right.kind == "integer":
-        return Value(fill(f"date_add('day', {sign}@1, @0)", left, cast(right, "BIGINT")), "DATE")
+        return SqlValue(fill(f"date_add('day', {sign}@1, @0)", left, cast(right, "BIGINT")), "DATE")
     if operator in ("+", "-") and is_time and right.unit:
-        moved = Value(_moved(moment(left), f"({sign}{right.sql})", right.unit), "TIMESTAMP")
+        moved = SqlValue(_moved(moment(left), f"({sign}{right.sql})", right.unit), "TIMESTAMP")
         return cast(moved, types.ZONED) if left.type == types.ZONED else moved
     if operator == "-" and left.type == right.type == "DATE":
-        return Value(fill("date_diff('day', @1, @0)", left, right), "BIGINT")
+        return SqlValue(fill("date_diff('day', @1, @0)", left, right), "BIGINT")
     if operator == "-" and is_time and right.kind in ("date", "timestamp"):
         seconds = "date_diff('second', date_trunc('second', @1), date_trunc('second', @0))"
         template = f"({seconds} * {_SECOND} + {_MICROSECONDS} - {_MICROSECONDS.replace('@0', '@1')})"
-        return Value(fill(template, moment(left), moment(right)), INTERVAL, unit="microsecond")
+        return SqlValue(fill(template, moment(left), moment(right)), INTERVAL, unit="microsecond")
     raise Unsupported(f"{left.type} {operator} {right.type}", "`cast` them, or use `date_diff`.")
 
 
-def _moved(start: Value, count: str, unit: str) -> str:
+def _moved(start: SqlValue, count: str, unit: str) -> str:
     if unit != "microsecond":
         return fill(f"date_add('{unit}', @1, @0)", start, count)
     problem = "fail('On Trino, a time moves by whole milliseconds only.')"
@@ -85,37 +85,39 @@ def _moved(start: Value, count: str, unit: str) -> str:
     )
 
 
-def difference(unit: Value, start: Value, end: Value) -> Value:
-    """DuckDB counts the boundaries crossed, but for weeks, which are seven days. Trino counts whole units."""
+def difference(unit: SqlValue, start: SqlValue, end: SqlValue) -> SqlValue:
+    """Translate `date_diff`, which in DuckDB counts the boundaries crossed, or for weeks each seven days."""
     name = _unit(text_of(unit, "a unit"))
     counted = "day" if name == "week" else name
     template = f"date_diff('{counted}', date_trunc('{counted}', @0), date_trunc('{counted}', @1))"
-    return Value(
+    return SqlValue(
         fill(f"({template} / 7)" if name == "week" else template, moment(start), moment(end)), "BIGINT"
     )
 
 
-def truncated(unit: Value, time: Value) -> Value:
-    start = Value(fill(f"date_trunc('{_unit(text_of(unit, 'a unit'))}', @0)", moment(time)), "TIMESTAMP")
+def truncated(unit: SqlValue, time: SqlValue) -> SqlValue:
+    start = SqlValue(fill(f"date_trunc('{_unit(text_of(unit, 'a unit'))}', @0)", moment(time)), "TIMESTAMP")
     return cast(start, type_of("date_trunc(@0, @1)", unit, time))
 
 
-def part(name: str, time: Value) -> Value:
+def part(name: str, time: SqlValue) -> SqlValue:
     if name.lower() not in PARTS:
         raise Unsupported(f"the part '{name}' of a time", f"Use one of: {', '.join(PARTS)}.", name)
-    return Value(fill(PARTS[name.lower()], moment(time)), "BIGINT")
+    return SqlValue(fill(PARTS[name.lower()], moment(time)), "BIGINT")
 
 
-def formatted(time: Value, format_: Value) -> Value:
+def formatted(time: SqlValue, format_: SqlValue) -> SqlValue:
     text = text_of(format_, "a time format")
     if not set(re.findall(r"%.?", text, re.DOTALL)) <= _FORMATS.keys():
         raise Unsupported(f"the time format '{text}'", f"Use only {', '.join(_FORMATS)}.", text)
     own = re.sub(r"%.", lambda found: _FORMATS[found[0]], text)
-    return Value(fill("date_format(date_trunc('second', @0), @1)", moment(time), quoted(own)), types.TEXT)
+    return SqlValue(
+        fill("date_format(date_trunc('second', @0), @1)", moment(time), string_literal(own)), types.TEXT
+    )
 
 
-def at_zone(time: Value, zone: Value) -> Value:
-    """Only zones with a city's name: the engines differ on abbreviations and on the sign of an offset."""
+def at_zone(time: SqlValue, zone: SqlValue) -> SqlValue:
+    """Translate `at time zone`, for a city's zone only: the engines differ on abbreviations and offsets."""
     name = text_of(zone, "a zone") if zone.constant else None
     if time.type != types.ZONED and name != "UTC":
         fix = "Use `convert_timezone`: the engines differ on times around a change of the clocks."
@@ -126,4 +128,4 @@ def at_zone(time: Value, zone: Value) -> Value:
         raise Unsupported(f"the time zone '{name}'", "Write an area and a city, such as Europe/Paris.", name)
     problem = "fail('On Trino, write the time zone ' || @0 || ' as an area and a city.')"
     checked = zone.sql if name else fill(f"if(not regexp_like(@0, '{_ZONE}'), {problem}, @0)", zone)
-    return Value(fill("cast(at_timezone(@0, @1) as timestamp(6))", time, checked), "TIMESTAMP")
+    return SqlValue(fill("cast(at_timezone(@0, @1) as timestamp(6))", time, checked), "TIMESTAMP")

@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from orchestration.engines.translation import TranslatedQuery, Translation, Unsupported
 from orchestration.engines.trino.translate.expressions import RUN_VALUE
-from orchestration.engines.trino.translate.queries import Queries, nested, renamed, select_list
-from orchestration.engines.trino.translate.scope import Relation
-from orchestration.engines.trino.translate.values import ask, stored_as
+from orchestration.engines.trino.translate.queries import QueryTranslator, nested, renamed, select_list
+from orchestration.engines.trino.translate.scope import SqlTable
+from orchestration.engines.trino.translate.values import ask_duckdb, stored_as
 from orchestration.sql import ident, literal
 from orchestration.sql.trees import Node, Schema, render
 
@@ -25,8 +25,8 @@ class TrinoTranslation(Translation):
         return {name: stored_as(type_) for name, type_ in _lowered(columns).items()}
 
     def translate(self, query: Node, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
-        relations = {name.lower(): Relation(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
-        rows, columns = Queries().relation(query, relations), _lowered(columns)
+        relations = {name.lower(): SqlTable(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
+        rows, columns = QueryTranslator().relation(query, relations), _lowered(columns)
         _require_plain_precedence(query)
         for (name, wanted), found in zip(columns.items(), rows.columns.values(), strict=True):
             if found != wanted:
@@ -58,13 +58,13 @@ def _lowered(columns: Schema) -> Schema:
 
 def _require_plain_precedence(query: Node) -> None:
     """The translation follows sqlglot's tree, and DuckDB reads some mixed operators in another order."""
-    spelt_out = query.copy()
-    for node in list(spelt_out.find_all(*_OPERATORS)):
+    bracketed = query.copy()
+    for node in list(bracketed.find_all(*_OPERATORS)):
         parent = node.parent
         is_operand = isinstance(parent, _OPERATORS) and not isinstance(parent, exp.Paren)
         if is_operand and not isinstance(node, exp.Paren | exp.Dot) and type(node) is not type(parent):
             node.replace(wrapped := exp.Paren())
             wrapped.set("this", node)
-    readings = (f"json_deserialize_sql(json_serialize_sql({literal(render(q))}))" for q in (query, spelt_out))
-    if not ask(f"select {' = '.join(readings)}")[0]:
+    readings = (f"json_deserialize_sql(json_serialize_sql({literal(render(q))}))" for q in (query, bracketed))
+    if not ask_duckdb(f"select {' = '.join(readings)}")[0]:
         raise Unsupported("this mix of operators", "Add parentheses, to say which applies first.")

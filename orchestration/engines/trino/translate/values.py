@@ -21,7 +21,9 @@ _NOT_FINITE = {"inf": "infinity()", "-inf": "(-infinity())", "nan": "nan()", "-n
 
 
 @dataclass(frozen=True)
-class Value:
+class SqlValue:
+    """An expression in Trino's SQL, with DuckDB's type for it."""
+
     sql: str
     """It needs no parentheses as an operand, and has the type `to_trino(type)`."""
     type: str
@@ -35,12 +37,12 @@ class Value:
         return types.kind(self.type)
 
 
-def fill(template: str, *operands: Value | str) -> str:
+def fill(template: str, *operands: SqlValue | str) -> str:
     """The template with an operand in place of each `@0`, `@1` and so on.
 
     A long operand that is used twice is bound to a name, or nested templates would grow exponentially.
     """
-    texts = [operand.sql if isinstance(operand, Value) else operand for operand in operands]
+    texts = [operand.sql if isinstance(operand, SqlValue) else operand for operand in operands]
     uses = Counter(map(int, _SLOT.findall(template)))
     if all(count == 1 or len(texts[index]) <= _SHORT for index, count in uses.items()):
         return _SLOT.sub(lambda slot: texts[int(slot[1])], template)
@@ -61,14 +63,14 @@ def stored_as(type_: str) -> str:
     return to_trino(rebuilt(type_, checked).replace("map(", "MAP("))
 
 
-def quoted(text: str) -> str:
-    """dbt-trino takes a backslash before a quote for an escape, and would then split the query at a later `;`."""
+def string_literal(text: str) -> str:
+    """Quote text. A backslash before a quote is escaped, or dbt-trino would split the query at a later `;`."""
     plain = literal(text)
     return plain if "\\'" not in plain else "U&" + plain.replace("\\", r"\005C")
 
 
-def null(type_: str) -> Value:
-    return Value(f"cast(null as {stored_as(type_)})", type_, "NULL" if type_ == NULL else f"NULL::{type_}")
+def null(type_: str) -> SqlValue:
+    return SqlValue(f"cast(null as {stored_as(type_)})", type_, "NULL" if type_ == NULL else f"NULL::{type_}")
 
 
 def scale_of(type_: str) -> int:
@@ -82,7 +84,7 @@ def _duckdb() -> duckdb.DuckDBPyConnection:
 
 
 @cache
-def ask(query: str) -> tuple:
+def ask_duckdb(query: str) -> tuple:
     """DuckDB's one row for a query of constants."""
     try:
         with _duckdb().cursor() as cursor:
@@ -91,23 +93,23 @@ def ask(query: str) -> tuple:
         raise Unsupported(f"this SQL ({first_line(error)})", "Correct it, or `cast` its values.") from None
 
 
-def type_of(expression: str, *operands: Value) -> str:
+def type_of(expression: str, *operands: SqlValue) -> str:
     """DuckDB's type for an expression in which `@0`, `@1` and so on stand for the operands."""
     text = _SLOT.sub(lambda slot: operands[int(slot[1])].constant or f"a{slot[1]}", expression)
     columns = {f"a{index}": operand.type for index, operand in enumerate(operands)} or {"a": "INTEGER"}
-    return str(ask(f"describe select {text} from ({empty_query(columns)})")[1])
+    return str(ask_duckdb(f"describe select {text} from ({empty_query(columns)})")[1])
 
 
 @cache
-def constant(expression: str) -> Value:
+def constant(expression: str) -> SqlValue:
     """What DuckDB makes of an expression that reads nothing."""
-    text, type_ = ask(f"select cast({expression} as varchar), typeof({expression})")
-    return Value(null(type_).sql if text is None else _literal(text, type_), type_, expression)
+    text, type_ = ask_duckdb(f"select cast({expression} as varchar), typeof({expression})")
+    return SqlValue(null(type_).sql if text is None else _literal(text, type_), type_, expression)
 
 
-def text_of(value: Value, what: str) -> str:
+def text_of(value: SqlValue, what: str) -> str:
     """The text of an argument that must be a constant."""
-    found = ask(f"select cast({value.constant} as varchar)")[0] if value.constant else None
+    found = ask_duckdb(f"select cast({value.constant} as varchar)")[0] if value.constant else None
     if found is None:
         raise Unsupported(f"{what} that is not a constant", "Write it in the spec.")
     return str(found)
@@ -116,7 +118,7 @@ def text_of(value: Value, what: str) -> str:
 def _literal(text: str, type_: str) -> str:
     stored = stored_as(type_)
     if stored == "varchar":
-        return quoted(text)
+        return string_literal(text)
     if type_ in FLOATS:
         number = _NOT_FINITE.get(text) or (text if "e" in text else f"{text}e0")
         return f"cast({number} as real)" if type_ == "FLOAT" else f"({number})" if text[0] == "-" else number

@@ -7,7 +7,7 @@ The usual spellings are read, and what DuckDB can't read is NULL. DuckDB also ta
 import re
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import FLOATS, Value, fill, scale_of, stored_as
+from orchestration.engines.trino.translate.values import FLOATS, SqlValue, fill, scale_of, stored_as
 from orchestration.sql import literal, types
 
 _DIGITS = r"\d+(?:_\d+)*"
@@ -30,8 +30,8 @@ def _whole(pattern: str) -> str:
     return rf"(?:{pattern})\s*\z"
 
 
-def _read(text: Value, usual: str, result: str, rare: str, type_: str) -> str:
-    """`result` is a template for text that matches `usual`."""
+def _read(text: SqlValue, usual: str, result: str, rare: str, type_: str) -> str:
+    """Give the template `result` for text that matches `usual`, fail on `rare`, and give NULL otherwise."""
     problem = f"'On Trino, weir does not read ''' || @0 || ''' as {type_}. Rewrite it in an earlier step.'"
     template = (
         f"case when regexp_like(@0, {_regex(usual)}) then {result} "
@@ -40,28 +40,28 @@ def _read(text: Value, usual: str, result: str, rare: str, type_: str) -> str:
     return fill(template, text)
 
 
-def read_boolean(text: Value) -> Value:
+def read_boolean(text: SqlValue) -> SqlValue:
     branches = (
         f"when translate(@0, 'AEFLNORSTUY', 'aeflnorstuy') in ({', '.join(map(literal, words))}) then {truth}"
         for truth, words in _TRUTHS.items()
     )
-    return Value(fill(f"case {' '.join(branches)} end", text), "BOOLEAN")
+    return SqlValue(fill(f"case {' '.join(branches)} end", text), "BOOLEAN")
 
 
-def read_number(text: Value, type_: str) -> Value:
-    """A float as that type. Any other number as a DECIMAL with its scale."""
+def read_number(text: SqlValue, type_: str) -> SqlValue:
+    """Read text as a float of this type or, for any other type, as a DECIMAL with its scale."""
     bare = r"regexp_replace(@0, '[\t-\r _]')"
     if type_ not in FLOATS:
         wide, usual = f"DECIMAL(38,{scale_of(type_)})", _whole(rf"{_PLAIN}|[+-]?\d+(?:\.\d+)?[eE]\+?\d\d?")
-        return Value(_read(text, usual, f"try_cast({bare} as {wide})", _RARE_NUMBER, type_), wide)
+        return SqlValue(_read(text, usual, f"try_cast({bare} as {wide})", _RARE_NUMBER, type_), wide)
     spelt = f"regexp_replace(regexp_replace({bare}, '(?i)inf.*', 'Infinity'), '(?i)nan', 'NaN')"
     usual = _whole(rf"{_PLAIN}(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity|nan)")
     rare = _whole(rf"{_PLAIN}[eE][+-]?{_DIGITS}|[+-]?(?i:nan)\(\w*\)|\+-.+")
-    return Value(_read(text, usual, f"cast({spelt} as {stored_as(type_)})", rare, type_), type_)
+    return SqlValue(_read(text, usual, f"cast({spelt} as {stored_as(type_)})", rare, type_), type_)
 
 
-def read_time(text: Value, type_: str) -> Value:
-    """Only a type with a zone takes notice of an offset. Only a DATE may have a space after its day."""
+def read_time(text: SqlValue, type_: str) -> SqlValue:
+    """Read text as a date or a timestamp. An offset counts only for a type with a zone."""
     padded = rf"({_DAY})\s*\z" if type_ == "DATE" else rf"({_DAY})\z|{_DAY}\s+\z"
     usual = rf"{padded}|({_DAY}{_CLOCK})(?:(?<=\.\d{{6}})\d+)?(?:{_OFFSET})? ?\z"
     local = f"regexp_replace(@0, {_regex(usual)}, '$1$2')"
@@ -73,11 +73,11 @@ def read_time(text: Value, type_: str) -> Value:
             f"cast(regexp_replace(@0, {_regex(usual)}, '$3\\0${n}') as integer)" for n in (4, 5)
         )
         result = f"with_timezone(date_add('minute', -60 * {hours} - {minutes}, {result}), 'UTC')"
-    return Value(_read(text, usual, result, _RARE_TIME, type_), type_)
+    return SqlValue(_read(text, usual, result, _RARE_TIME, type_), type_)
 
 
-def read_formatted(text: Value, format_: str) -> Value:
-    """As `try_strptime`."""
+def read_formatted(text: SqlValue, format_: str) -> SqlValue:
+    """Translate `try_strptime`."""
     parts = re.findall(r"%.|.", format_, re.DOTALL)
     fields = [part for part in parts if part in _FORMAT_PARTS]
     odd = [part for part in parts if part not in _FORMAT_PARTS and part not in "-/.:, T"]
@@ -97,6 +97,6 @@ def read_formatted(text: Value, format_: str) -> Value:
         absent = "01" if part in ("%m", "%d") else "00"
         spelt = spelt.replace(part, f"${fields.index(part) + 1}" if part in fields else absent)
     result = f"try_cast(regexp_replace(@0, {_regex(_whole(usual))}, '{spelt}') as timestamp(6))"
-    return Value(
+    return SqlValue(
         _read(text, _whole(usual), result, _whole(f"{rare}|{_NAMED_TIME}"), "TIMESTAMP"), "TIMESTAMP"
     )

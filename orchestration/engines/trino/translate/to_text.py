@@ -1,7 +1,7 @@
 """Values written as text, as DuckDB writes them."""
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import Value, fill, scale_of
+from orchestration.engines.trino.translate.values import SqlValue, fill, scale_of
 from orchestration.sql import types
 
 _WITHOUT_IDLE_ZEROS = r"regexp_replace(cast(@0 as varchar), '\.?0*\z')"
@@ -19,16 +19,16 @@ _SHORTEST = (
 """The fewest digits that read back as the same number. Java 17 sometimes gives more."""
 
 
-def written(value: Value) -> Value:
-    return Value(_text(value), types.TEXT)
+def written(value: SqlValue) -> SqlValue:
+    return SqlValue(_text(value), types.TEXT)
 
 
-def in_utc(moment: Value) -> Value:
+def in_utc(moment: SqlValue) -> SqlValue:
     """A TIMESTAMP WITH TIME ZONE as a TIMESTAMP."""
-    return Value(fill("cast(at_timezone(@0, 'UTC') as timestamp(6))", moment), "TIMESTAMP")
+    return SqlValue(fill("cast(at_timezone(@0, 'UTC') as timestamp(6))", moment), "TIMESTAMP")
 
 
-def _text(value: Value) -> str:
+def _text(value: SqlValue) -> str:
     type_ = value.type
     if type_ in (types.TEXT, "JSON"):
         return value.sql
@@ -47,7 +47,7 @@ def _text(value: Value) -> str:
     raise Unsupported(f"{type_} as text", "Take out the parts that you need, or drop the column first.")
 
 
-def double_text(value: Value, *, in_json: bool = False) -> str:
+def double_text(value: SqlValue, *, in_json: bool = False) -> str:
     style = ("-6 and 20", "%d") if in_json else ("-4 and 15", "%+03d")
     parts = r"row(regexp_replace(_s, '\.|0*e.*'), cast(split_part(_s, 'e', 2) as integer))"
     spelt = fill(_FROM_DIGITS.format(*style), "_p[1]", "_p[2]")

@@ -1,3 +1,0 @@
-from orchestration.transforms.hydration.store import hydration_state
-
-__all__ = ["hydration_state"]
