@@ -1,1 +1,1 @@
-"""The settings that users give weir in their dbt project."""
+"""Reads and validates what users write: YAML files, and the settings in their dbt project."""

@@ -75,7 +75,7 @@ def parse_yaml(text: str, shown: str, *, numbers: bool = True) -> tuple[Any, Pla
 
 
 def _line(node: Any) -> int:
-    """A block of text starts on the line below its `|` or `>`."""
+    """Return the node's first line, which for a block of text is the one below its `|` or `>`."""
     return int(node.start_mark.line) + (2 if node.id == "scalar" and node.style in ("|", ">") else 1)
 
 

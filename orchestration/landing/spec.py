@@ -18,7 +18,7 @@ BOOKKEEPING = {"_file": "VARCHAR", "_row": "BIGINT"}
 
 
 def fold(name: str) -> str:
-    """A column's name, as it is compared: without case or surrounding space."""
+    """Return a column's name as it is compared: without case or surrounding space."""
     return unicodedata.normalize("NFC", name).strip().lower()
 
 
@@ -92,7 +92,7 @@ class TableSpec:
 
     @property
     def version(self) -> str:
-        """Changes when the same files could land as other rows."""
+        """A hash that changes when the same files could land as other rows."""
         parsing = [self.separator, self.decimal, self.date_order, self.encoding, self.sheet, self.header_row]
         reading = [*parsing, self.footer_rows, self.null_values, self.trim, self.rename]
         return digest(READER_VERSION, list(self.required.items()), self.period, self.grain, reading)
@@ -112,7 +112,7 @@ class TableSpec:
         return self.period is not None and fold(name) == fold(self.period)
 
     def column_for(self, header: str) -> str:
-        """The name under which a file's column lands."""
+        """Return the name under which a file's column lands."""
         name = next((new for old, new in self.rename.items() if fold(old) == fold(header)), header)
         tidy = unicodedata.normalize("NFC", name).strip()
         return next((column for column in self.required if fold(column) == fold(name)), tidy)

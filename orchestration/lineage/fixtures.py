@@ -1,4 +1,4 @@
-"""Impact fixtures: reviewed answers of `weir impact` that must go on holding."""
+"""Checks impact fixtures: reviewed answers of `weir impact` that must go on holding."""
 
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.impact import downstream
@@ -6,7 +6,7 @@ from orchestration.lineage.settings import Fixture
 
 
 def broken_expectations(graph: FieldGraph, fixture: Fixture) -> list[str]:
-    """What no longer holds, in words. Rows that earlier rules wrote keep no expectation alive."""
+    """Describe each expectation of the fixture that fails. Only the edges of today's rules count."""
     graph = FieldGraph(graph.document, latest_only=True)
     start = graph.find_field(fixture.field)
     if start is None:
@@ -37,7 +37,7 @@ def broken_expectations(graph: FieldGraph, fixture: Fixture) -> list[str]:
 
 
 def _labels(graph: FieldGraph, target: str) -> set[str]:
-    """Of a field, or of all of a table's."""
+    """Return the label of a field, or the labels of all of a table's fields."""
     if table := graph.find_table(target):
         return {graph.label((table, column)) for column in graph.table(table).columns}
     return {graph.label(field)} if (field := graph.find_field(target)) else set()

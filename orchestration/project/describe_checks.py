@@ -1,4 +1,4 @@
-"""A manifest's tests and unit tests as `Check`s."""
+"""Describes a manifest's tests and unit tests as `Check`s."""
 
 import json
 import re
@@ -74,7 +74,7 @@ def describe_checks(
 
 
 def _missing(test: Any, manifest: Any) -> tuple[str, str] | None:
-    """The kind and name of what the test reads and the project lacks. dbt leaves such a test out, with a warning."""
+    """Find the kind and name of a table that the test reads and the project lacks. dbt only warns of it."""
     packages = manifest.metadata.project_name, test.package_name
     for ref in test.refs:
         if manifest.resolve_ref(test, ref.name, ref.package, ref.version, *packages) is None:
@@ -162,7 +162,7 @@ def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
 
 
 def _make_names_distinct(checks: list[Check]) -> None:
-    """Dagster needs names of word characters, distinct on each model."""
+    """Give the checks of each model distinct names of word characters, as Dagster needs."""
     for suffix in (lambda check: "_".join(check.columns), lambda check: digest(check.unique_id)[:6]):
         counts = Counter((check.model, check.name) for check in checks)
         for check in checks:

@@ -1,4 +1,4 @@
-"""Where and how the file of each of dbt-duckdb's `external` models is written."""
+"""Describes where and how the file of each of dbt-duckdb's `external` models is written."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _SETTINGS = ("location", "format", "delimiter", "options")
 
 
 def describe_exports(dbt: Dbt, tables: list[Any], problems: Problems) -> dict[str, dict[str, Any]]:
-    """The `location` and `options` of each, by unique id. dbt-duckdb renders their Jinja, so that is done here."""
+    """Return each external model's `location` and `options` by unique id, rendered as dbt-duckdb would."""
     external = [table for table in tables if table.config.materialized == "external"]
     templates = {
         table.unique_id: texts

@@ -1,4 +1,4 @@
-"""The user's dbt profile, and the copy of it that points dbt at a candidate."""
+"""Reads the user's dbt profile, and makes the copy of it that points dbt at a candidate."""
 
 import os
 from collections.abc import Mapping
@@ -20,14 +20,14 @@ read_yaml = read_dbt_yaml
 
 
 def profile_locations(workspace: WorkspaceFolder) -> list[Path]:
-    """Where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
+    """List where profiles.yml may be, in dbt's order, with the workspace's root before the home folder."""
     chosen = dbt_environment.value("PROFILES_DIR")
     folders = [Path(chosen)] if chosen else [workspace.project_dir, workspace.root, Path.home() / ".dbt"]
     return [folder / "profiles.yml" for folder in folders]
 
 
 def render(value: Any, variables: Mapping[str, Any], place: str) -> Any:
-    """A setting with its `env_var()` and `var()` calls worked out, as dbt would."""
+    """Render the `env_var()` and `var()` calls in a setting, as dbt would."""
     if isinstance(value, dict):
         return {key: render(item, variables, place) for key, item in value.items()}
     if isinstance(value, list):
@@ -140,7 +140,7 @@ class DbtTarget:
         return value
 
     def shown_to_jinja(self, key: str) -> Any:
-        """What `target.<key>` depends on."""
+        """Return the value that `target.<key>` depends on in a template."""
         if key in ("name", "target_name"):
             return self.name
         if key in ("database", "catalog"):
@@ -148,14 +148,14 @@ class DbtTarget:
         return self.profile_name if key == "profile_name" else self.value(key)
 
     def connection_logic(self) -> list[Any]:
-        """What else of dbt's connection can change what a query returns."""
+        """Return the other settings of dbt's connection that can change what a query returns."""
         return [self.value(key) for key in ("session_properties", "attach", "plugins", "extensions")]
 
     def logic(self) -> dict[str, Any]:
-        """The settings that can change what a query returns."""
+        """Return the engine's settings that can change what a query returns."""
         return self.adapter.result_settings(self)
 
     def for_candidates(self) -> str:
-        """profiles.yml for the shadow project. Calls of `env_var()` stay as they are, so no secret is copied."""
+        """Return profiles.yml for the shadow project. It keeps `env_var()` calls, so no secret is copied."""
         output = self.adapter.for_candidates(self._output)
         return yaml.safe_dump({self.profile_name: {"target": self.name, "outputs": {self.name: output}}})

@@ -54,7 +54,7 @@ class Shadow:
         return [*files, *self._links.values()]
 
     def original(self, path: str) -> str:
-        """A path in the shadow project, as the user knows it."""
+        """Translate a path in the shadow project to the one that the user knows."""
         for name, target in self._links.items():
             if path == name or path.startswith(name + "/"):
                 return self._workspace.shown(target / path[len(name) :].lstrip("/"))
@@ -72,7 +72,7 @@ class Shadow:
         write_atomically(self.folder / "dbt_project.yml", yaml.safe_dump(config, sort_keys=False))
 
     def generic_tests(self) -> dict[str, list[str]]:
-        """The project's generic tests and weir's, with the names of their arguments."""
+        """List the project's generic tests and weir's, with the names of their arguments."""
         texts = [*map(_text, self._weir_macros().values()), *self._macro_texts()]
         found = (test for text in texts for test in _GENERIC_TEST.findall(text))
         return {name: _ARGUMENT.findall(arguments) for name, arguments in found}
@@ -99,7 +99,7 @@ class Shadow:
         return [_text(path) for folder in folders for path in folder.rglob("*.sql")]
 
     def _weir_macros(self) -> dict[str, Path]:
-        """weir's macro files, less those whose names the project has taken."""
+        """Return weir's macro files, except those whose names the project has taken."""
         taken = {test or macro for text in self._macro_texts() for test, macro in _DEFINED.findall(text)}
         shipped = [bundled("dbt_project") / "macros" / "weir", Path(__file__).parent / "macros"]
         return {

@@ -1,4 +1,4 @@
-"""The target's fields: those that a spec lists, and those of a JSON Schema file."""
+"""Gathers the target's fields: those that a spec lists, and those of a JSON Schema file."""
 
 import json
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class TargetField:
 
 
 def target_fields(model: Model, place: Place, folder: Path) -> list[TargetField]:
-    """A field that the spec lists replaces the schema's field of that name."""
+    """Return the target's fields. One that the spec lists replaces the JSON Schema's of that name."""
     listed: dict[str, TargetField] = {}
     for index, field in enumerate(model.fields):
         at = place / "fields" / index

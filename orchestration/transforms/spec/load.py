@@ -1,4 +1,4 @@
-"""Reading a spec file into a `Transform`: validated, with each step's pattern and parameters."""
+"""Reads a spec file into a `Transform`: validated, with each step's pattern and parameters."""
 
 import re
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Transform:
 
 
 def stem(path: str | Path) -> str:
-    """`orders` for `data/orders.olc.yaml`."""
+    """Return a file's name up to its first dot: `orders` for `data/orders.olc.yaml`."""
     return PurePosixPath(path).name.partition(".")[0]
 
 
@@ -129,7 +129,7 @@ def _inputs(spec: Spec, place: Place, name: str, *, needs_one: bool) -> dict[str
 
 
 def _table_in(path: str) -> str:
-    """`orders` for `table:shop.orders`, `data/orders.csv` and `landing/orders/*.csv`."""
+    """Return the table that a path names: `orders` for `table:shop.orders`, `data/orders.csv` and `landing/orders/*.csv`."""
     if path.startswith("table:"):
         return path.removeprefix("table:")
     parts = [part for part in PurePosixPath(path).parts if not re.search(r"[*?{]", part)]

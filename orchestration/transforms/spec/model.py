@@ -99,7 +99,7 @@ class Spec(Keys):
     @model_validator(mode="before")
     @classmethod
     def _without_inert_keys(cls, data: Any) -> Any:
-        """Keys that start with `x-` hold anchors. OLC's `lineage` adds columns only when enabled."""
+        """Drop the keys that start with `x-`, which hold anchors, and OLC's `lineage` unless it is enabled."""
         if not isinstance(data, dict):
             return data
         return {
