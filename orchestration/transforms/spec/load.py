@@ -129,7 +129,7 @@ def _inputs(spec: Spec, place: Place, name: str, *, needs_one: bool) -> dict[str
 
 
 def _table_in(path: str) -> str:
-    """Return the table that a path names: `orders` for `table:shop.orders`, `data/orders.csv` and `landing/orders/*.csv`."""
+    """Return the table that a path names: `landing.orders` for `landing/orders/*.csv`."""
     if path.startswith("table:"):
         return path.removeprefix("table:")
     parts = [part for part in PurePosixPath(path).parts if not re.search(r"[*?{]", part)]
