@@ -1,7 +1,8 @@
-"""Running one Python step of a plan."""
+"""Runs one Python step of a plan. Its tables travel to its process and back as Parquet files."""
 
 import contextlib
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +11,14 @@ import duckdb
 
 from orchestration.core.locks import locked
 from orchestration.errors import BuildError
-from orchestration.runners import tables
 from orchestration.runners.job import Job
 from orchestration.runners.launch import Launch, launch_here
-from orchestration.sql.binding import first_line, schema_of
+from orchestration.sql import ident, types
+from orchestration.sql.binding import empty_query, first_line, schema_of
+from orchestration.sql.trees import Schema, column, render
+from orchestration.sql.type_names import for_parquet
 from orchestration.transforms.compiler.plan import PythonCall
+from orchestration.transforms.execution import columns_of, scan_parquet
 
 DEFAULT_TIMEOUT_SECONDS = 3600
 
@@ -36,21 +40,14 @@ def run_step(
 ) -> duckdb.DuckDBPyRelation:
     """Run a step in a process of its own, and give its rows, with exactly `call.columns`."""
     with finished_job(call, inputs, context or LaunchContext()) as job:
-        return _target(connection, job)
-
-
-def _target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:
-    if not job.written:
-        raise BuildError(
-            f"{job.name} ended without writing its target.",
-            place=job.file,
-            fix="Call `runner.target.write(rows)`, with `[]` for no rows; or set `creates_table: false`.",
-        )
-    try:
-        return tables.load_target(connection, job)
-    except duckdb.Error as error:
-        cause = f"What {job.name} wrote can't be read: {first_line(error)}"
-        raise BuildError(cause, place=job.file, fix="Write the declared types.") from None
+        if not job.written:
+            fix = "Call `runner.target.write(rows)`, with `[]` for no rows; or set `creates_table: false`."
+            raise BuildError(f"{job.name} ended without writing its target.", place=job.file, fix=fix)
+        try:
+            return _load_target(connection, job)
+        except duckdb.Error as error:
+            cause = f"What {job.name} wrote can't be read: {first_line(error)}"
+            raise BuildError(cause, place=job.file, fix="Write the declared types.") from None
 
 
 @contextlib.contextmanager
@@ -73,9 +70,39 @@ def finished_job(
         )
         job.save()
         for alias, rows in inputs.items():
-            tables.export(rows, job.input(alias))
+            rows.project(for_parquet(job.inputs[alias])).to_parquet(str(job.input(alias)))
         with locked(job.lock):
             error = context.launch(job).error
         if error:
             raise BuildError(f"{job.name} failed. {error['cause']}", place=error["place"], fix=error["fix"])
         yield job
+
+
+def _load_target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:
+    """What the runner wrote, as a temporary table of the declared types. A value that does not fit fails."""
+    table = f"weir_runner_{uuid.uuid4().hex}"
+    connection.execute(f"create temporary table {table} as {empty_query(job.columns or {})}")
+    # Parts of unlike types are read apart, since a type that holds both may hold neither exactly.
+    alike: dict[tuple[tuple[str, str], ...], list[Path]] = {}
+    for path in job.written:
+        alike.setdefault(tuple(columns_of(connection, scan_parquet(path)).items()), []).append(path)
+    for found, paths in alike.items():
+        connection.execute(
+            f"insert into {table} {_conformed(connection, job, scan_parquet(*paths), dict(found))}"
+        )
+    return connection.sql(f"from {table}")
+
+
+def _conformed(connection: duckdb.DuckDBPyConnection, job: Job, scan: str, found: Schema) -> str:
+    values = []
+    for name, type_ in (job.columns or {}).items():
+        own, value = ident(name), render(types.convert(column(name), found[name], type_), pretty=False)
+        values.append(value)
+        misfits = f"select {own}::varchar {scan} where {own} is not null and ({value}) is null limit 1"
+        if types.can_fail(found[name], type_) and (misfit := connection.execute(misfits).fetchall()):
+            raise BuildError(
+                f"{job.name} wrote '{misfit[0][0][:80]}' in the column '{name}', which is {type_}.",
+                place=job.file,
+                fix="Correct the value, or the column's declared type.",
+            )
+    return f"select {', '.join(values)} {scan}"

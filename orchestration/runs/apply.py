@@ -15,6 +15,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runners.steps import run_step
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import first_line
+from orchestration.sql.type_names import for_parquet
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import (
     FAILED_RULES,
@@ -24,14 +25,8 @@ from orchestration.transforms.compiler.plan import (
     Plan,
     given_input,
 )
-from orchestration.transforms.execution import Execution, scan_parquet
-from orchestration.transforms.files import (
-    OpenFiles,
-    files_by_alias,
-    open_files,
-    reader_settings,
-    untype_empty_columns,
-)
+from orchestration.transforms.execution import Execution, columns_of, scan_parquet
+from orchestration.transforms.files import OpenFiles, open_files, untype_empty_columns
 from orchestration.transforms.spec.load import Transform
 
 UNREADABLE = "readable_row"
@@ -71,13 +66,12 @@ class Applied(Result):
 def _compiled(
     transform: Transform, inputs: Sequence[str], read: Sequence[str]
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, OpenFiles, Plan]]:
-    files, settings = files_by_alias(transform, inputs), reader_settings(read)
     with ExitStack() as stack:
         spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-"))
         connection = duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False})
         stack.enter_context(connection)
         connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
-        opened = open_files(stack, connection, transform, files, settings)
+        opened = open_files(stack, connection, transform, inputs, read)
         try:
             plan = compile_transform(transform, opened.schemas)
         except WeirError:
@@ -156,15 +150,9 @@ class _FileRun:
     def _write(self, name: str, query: str) -> tuple[int, str]:
         """The number of rows written, and a query that reads them back."""
         path = self._staging.resolve() / f"{name}.parquet"
-        relation = self._connection.sql(query)
         # Parquet has no 128-bit integer, which is what sums give, and DuckDB would write it as a float.
-        columns = [
-            f"cast({ident(name)} as decimal(38, 0)) as {ident(name)}"
-            if str(type_) == "HUGEINT"
-            else ident(name)
-            for name, type_ in zip(relation.columns, relation.types, strict=True)
-        ]
-        copy = f"copy (select {', '.join(columns)} from ({query})) to {literal(path)} (format parquet)"
+        columns = for_parquet(columns_of(self._connection, query), only=["HUGEINT"])
+        copy = f"copy (select {columns} from ({query})) to {literal(path)} (format parquet)"
         [(rows,)] = self._connection.execute(copy).fetchall()
         return rows, scan_parquet(path)
 

@@ -1,13 +1,12 @@
 """Running a plan on a DuckDB connection that already holds its inputs."""
 
-import glob
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
 
-from orchestration.sql import ident, literal
+from orchestration.sql import ident, literal, path_literal
 from orchestration.sql.binding import empty_query, schema_of
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Schema, find_name, render
@@ -26,7 +25,7 @@ def columns_of(connection: duckdb.DuckDBPyConnection, query: str) -> Schema:
 
 def scan_parquet(*paths: Path) -> str:
     """A query of these files. It gives no meaning to a folder named `a=b`, or to a `*` in a path."""
-    files = ", ".join(literal(glob.escape(str(path.resolve()))) for path in paths)
+    files = ", ".join(path_literal(path.resolve()) for path in paths)
     return f"from read_parquet([{files}], hive_partitioning = false)"
 
 
@@ -87,7 +86,7 @@ class Execution:
             if isinstance(found.body, PythonCall):
                 self._run_python(name, found.body)
             elif found.shared:
-                self._store([name])
+                self._store(name)
         return render(self._plan.query(step, self._stored))
 
     def quarantined(self) -> str:
@@ -97,15 +96,15 @@ class Execution:
             return self.query(plan.quarantined)
         return empty_query(plan.steps[plan.accepted].columns | REASONS)
 
-    def _store(self, steps: Iterable[str]) -> None:
-        for name in steps:
-            if name not in self._stored:
-                query = render(self._plan.query(name, self._stored))
-                self._connection.execute(f"create table {ident(name)} as {query}")
-                self._stored.add(name)
+    def _store(self, step: str) -> None:
+        if step not in self._stored:
+            query = render(self._plan.query(step, self._stored))
+            self._connection.execute(f"create table {ident(step)} as {query}")
+            self._stored.add(step)
 
     def _run_python(self, name: str, call: PythonCall) -> None:
-        self._store(call.inputs.values())
+        for step in call.inputs.values():
+            self._store(step)
         inputs = {alias: self._connection.table(ident(step)) for alias, step in call.inputs.items()}
         self._run_step(self._connection, call, inputs).create(name)
         self._stored.add(name)

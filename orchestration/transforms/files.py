@@ -8,13 +8,13 @@ from typing import Any
 
 import duckdb
 
+from orchestration.config.yaml import parse_yaml
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing.read import read_file
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import ident, types
 from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.plan import given_input
-from orchestration.transforms.spec.document import parse_yaml
 from orchestration.transforms.spec.load import Transform
 
 _HINT = "Pass --read {name}={value}."
@@ -28,7 +28,7 @@ class OpenFiles:
     notes: list[str] = field(default_factory=list)
 
 
-def files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
+def _files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
     """Choose each input's file. `given` has `ALIAS=FILE`, or the main input's file; a link has a default."""
     named: dict[str, Path] = {}
     for item in given:
@@ -61,7 +61,7 @@ def _beside(main: Path | None, path: str | None) -> Path | None:
     return main.parent / path if main and path and (main.parent / path).is_file() else None
 
 
-def reader_settings(given: Sequence[str]) -> dict[str, Any]:
+def _reader_settings(given: Sequence[str]) -> dict[str, Any]:
     settings = {}
     for item in given:
         name, equals, value = item.partition("=")
@@ -76,10 +76,11 @@ def open_files(
     stack: ExitStack,
     connection: duckdb.DuckDBPyConnection,
     transform: Transform,
-    files: dict[str, Path],
-    settings: dict[str, Any],
+    inputs: Sequence[str],
+    read: Sequence[str],
 ) -> OpenFiles:
-    """Make a view of each file. They stay valid until `stack` closes."""
+    """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes."""
+    files, settings = _files_by_alias(transform, inputs), _reader_settings(read)
     opened = OpenFiles()
     for alias, path in files.items():
         is_main = alias == transform.main

@@ -8,13 +8,13 @@ import duckdb
 import pytest
 import yaml
 
+from orchestration.config.yaml import parse_yaml
 from orchestration.core.json_values import jsonable
 from orchestration.errors import WeirError
 from orchestration.runners.steps import run_step
 from orchestration.transforms.library import examples
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.examples import row_differences
-from orchestration.transforms.spec.document import parse_yaml
 from orchestration.transforms.spec.load import from_document
 
 REPOSITORY = Path(__file__).parents[2]

@@ -1,14 +1,13 @@
 """Hydrates the transforms for a session, and says which of them are waiting."""
 
 from collections.abc import Collection
-from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestration.core.project import Node
 from orchestration.errors import WeirError
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.layout import is_laid_out, lay_out, wanted_files
-from orchestration.transforms.hydration.store import TransformStore, hydration_state
+from orchestration.transforms.hydration.store import TransformState, TransformStore, hydration_state
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -61,10 +60,8 @@ def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) 
         # An artifact may read a model that has gone, which is just what this hydration may fix.
         lay_out(store, wanted_files(store, detached=True))
         project = session.new_loader().project
-    with closing(
-        ColumnForecast(store, project, session.ledger, landing, session.observed_columns)
-    ) as columns:
-        Hydrator(store, project, columns, names).hydrate()
+    columns = ColumnForecast(store, project, session.ledger, landing, session.observed_columns)
+    Hydrator(store, project, columns, names).hydrate()
 
 
 def hydrate_for(session: "Session") -> TransformStore:
@@ -72,7 +69,7 @@ def hydrate_for(session: "Session") -> TransformStore:
     store = refresh(session, edits=session.building)
     for entry in store.active() if session.building else ():
         if entry.error and store.artifact(entry):
-            session.notices.append(_not_hydrated(entry.name, entry.error, has_artifact=True))
+            session.notices.append(_not_hydrated(entry))
     return store
 
 
@@ -80,16 +77,11 @@ def waiting(store: TransformStore) -> tuple[dict[str, str], list[str]]:
     """The state of each transform that is not hydrated as its spec now stands, and a line about each."""
     states = {entry.name: hydration_state(store, entry) for entry in store.active()}
     states = {name: state for name, state in states.items() if state != "hydrated"}
-    lines = []
-    for name, state in states.items():
-        entry = store.entries[name]
-        if state == "failed" and entry.error:
-            lines.append(_not_hydrated(name, entry.error, has_artifact=entry.artifact is not None))
-        else:
-            lines.append(f"Not hydrated: {entry.file} has edits, which the next run takes up.")
-    return states, lines
+    return states, [_not_hydrated(store.entries[name], state) for name, state in states.items()]
 
 
-def _not_hydrated(name: str, error: dict[str, Any], *, has_artifact: bool) -> str:
-    effect = ", so its last artifact still runs" if has_artifact else ""
-    return f"{name} could not be hydrated{effect}: {error['place']}: {error['cause']} {error['fix']}"
+def _not_hydrated(entry: TransformState, state: str = "failed") -> str:
+    if state != "failed" or not (error := entry.failure):
+        return f"Not hydrated: {entry.file} has edits, which the next run takes up."
+    effect = ", so its last artifact still runs" if entry.artifact else ""
+    return f"{entry.name} could not be hydrated{effect}: {error.place}: {error.cause} {error.fix}"

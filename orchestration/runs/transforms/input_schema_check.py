@@ -28,24 +28,18 @@ def check_inputs(session: "Session", candidate: "Candidate", node: Node) -> Chan
         return None
     session.host.tag({run_tag(entry.name): entry.artifact or "none"})
     artifact = store.artifact(entry)
-    tables = [
-        table for table in (artifact.schemas if artifact else entry.reads.values()) if table in node.parents
-    ]
-    actual = {table: dict(candidate.ledger.tables[table].columns) for table in tables}
+    read = artifact.schemas if artifact else entry.reads.values()
+    actual = {table: dict(candidate.ledger.tables[table].columns) for table in read if table in node.parents}
 
-    def agrees(assumed: dict[str, Schema]) -> bool:
-        return all(
-            columns == store.as_stored_types(assumed.get(table, {})) for table, columns in actual.items()
-        )
+    def as_stored(assumed: dict[str, Schema]) -> dict[str, Schema]:
+        return {table: store.as_stored_types(assumed.get(table, {})) for table in actual}
 
-    if not (artifact and agrees(artifact.schemas)):
-        if not agrees(entry.schemas) and any(session.observed_columns.get(t) != actual[t] for t in actual):
+    expected = as_stored(artifact.schemas if artifact else {})
+    if artifact is None or expected != actual:
+        if as_stored(entry.schemas) != actual and not actual.items() <= session.observed_columns.items():
             return ChangedInputs(entry.name, actual)
         # Hydration has failed on these very columns. The last artifact still runs if all that it reads is there.
-        if artifact is None or not all(
-            store.as_stored_types(artifact.schemas[table]).items() <= actual[table].items()
-            for table in actual
-        ):
+        if artifact is None or any(expected[t].items() - actual[t].items() for t in actual):
             raise entry.failure or BuildError(
                 f"{entry.name} is not hydrated.",
                 place=entry.file,

@@ -61,7 +61,8 @@ def discover(store: TransformStore) -> bool:
 
 def _keys_if_readable(path: Path, file: str) -> dict[str, Any] | None:
     """The spec's keys, or None if it can't be read. It then keeps the name and stage that it had."""
-    from orchestration.transforms.spec.document import parse_yaml, read_text
+    from orchestration.config.text_files import read_text
+    from orchestration.config.yaml import parse_yaml
 
     try:
         data, _ = parse_yaml(read_text(path, file), file)

@@ -1,17 +1,19 @@
 """Hydration: resolve a transform's inputs, compile it, store the artifact, and only then make it current."""
 
 from collections.abc import Collection
+from contextlib import closing
 from dataclasses import replace
 
+from orchestration.config.text_files import files_read
 from orchestration.core.graph import walk
 from orchestration.core.project import Project
+from orchestration.core.results import as_json
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql.trees import find_name
 from orchestration.transforms.hydration.artifacts import make_artifact
 from orchestration.transforms.hydration.schemas import ColumnForecast
 from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
 from orchestration.transforms.library.catalog import Catalog
-from orchestration.transforms.spec.document import files_read
 from orchestration.transforms.spec.load import Read, Transform, load
 
 
@@ -27,8 +29,9 @@ class Hydrator:
         self._visited: set[str] = set()
 
     def hydrate(self) -> None:
-        for entry in self._store.active():
-            self._visit(entry)
+        with closing(self._columns):
+            for entry in self._store.active():
+                self._visit(entry)
 
     def _visit(self, entry: TransformState) -> None:
         """Hydrate it if it is due, after each transform that it reads."""
@@ -52,7 +55,6 @@ class Hydrator:
         if artifact is None:
             return not set(entry.reads.values()) <= self._project.nodes.keys()
         if not artifact.schemas.keys() <= self._project.nodes.keys():
-            entry.artifact = None
             return True
         self._visit_upstream(artifact.schemas)
         is_edited = self._store.version(entry) != entry.tried
@@ -77,7 +79,7 @@ class Hydrator:
             try:
                 self._store.make_current(entry, self._compile(entry))
             except WeirError as error:
-                entry.error = {"cause": error.cause, "place": error.place, "fix": error.fix}
+                entry.error = as_json(error)
         entry.uses = sorted({portable(self._workspace, path) for path in read} - {entry.file})
         entry.tried = self._store.version(entry)
 
@@ -99,7 +101,7 @@ class Hydrator:
                     "Run `weir run`, which builds it and then hydrates this.",
                 )
             entry.schemas[table] = columns
-        engine, pipeline = self._store.runs_on, self._project.name
+        engine, pipeline = self._store.engine, self._project.name
         artifact = make_artifact(self._workspace, engine, transform, reads, entry.schemas, pipeline)
         for model in artifact.models:
             other = self._project.nodes.get(find_name(model, self._project.nodes) or "")

@@ -26,9 +26,9 @@ def wanted_files(
             files |= artifact.files
         elif entry.creates_table:
             models = artifact.models if artifact else [entry.name, f"{entry.name}_quarantine"]
-            files |= {f"models/{model}.sql": _stand_in(entry, detached, store.runs_on) for model in models}
+            files |= {f"models/{model}.sql": _stand_in(entry, detached, store.engine) for model in models}
     if any("weir_transform_" in text for text in files.values()):
-        files["macros/weir_transform_history.sql"] = _history_macros(store.runs_on)
+        files["macros/weir_transform_history.sql"] = _history_macros(store.engine)
     return files
 
 

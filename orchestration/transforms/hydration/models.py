@@ -45,8 +45,9 @@ class Models:
         self.name, self.plan, self._workspace = name, plan, workspace
         self._appends = history is not None and history.pattern.id == "append"
         self._header = f"Hydrated by weir from {' '.join(transform.place.file.split())}. Edit that file."
-        self._inputs = {given_input(alias): reference(table) for alias, table in reads.items()}
         self._stages = {step: f"{name}__{step}" for step in self._staged()}
+        sources = {given_input(alias): table for alias, table in reads.items()} | self._stages
+        self._tables = {table: reference(node) for table, node in sources.items()}
         self.quarantine = f"{name}_quarantine" if plan.quarantined else None
         self.warnings = f"{name}_warnings" if plan.warned else None
         self.steps = {model: step for step, model in self._stages.items()}
@@ -85,10 +86,7 @@ class Models:
 
     def template(self, step: str, given: dict[str, str]) -> str:
         """A step as Jinja, with these expressions for given tables other than the inputs."""
-        return self._query(step, list(self._stages), self._tables(given))
-
-    def _tables(self, given: dict[str, str]) -> dict[str, str]:
-        return self._inputs | {step: reference(model) for step, model in self._stages.items()} | given
+        return self._query(step, list(self._stages), self._tables | given)
 
     def _query(self, step: str, stored: list[str], tables: dict[str, str], *, adds: bool = False) -> str:
         """With `adds`, the step's rows follow those of the given table `PREVIOUS`."""
@@ -117,11 +115,8 @@ class Models:
         continues, lines = "weir_transform_continues()", [f"-- {as_text(self._header)}"]
         if is_main:
             # So that the rules are checked whenever the table is selected.
-            lines += [
-                f"-- depends_on: {{{{ {reference(other)} }}}}"
-                for other in (self.quarantine, self.warnings)
-                if other
-            ]
+            others = filter(None, (self.quarantine, self.warnings))
+            lines += [f"-- depends_on: {{{{ {reference(other)} }}}}" for other in others]
         elif watermarks:
             # No row is read twice, so the rows that failed in earlier runs are kept.
             previous = plan.steps[step].columns
@@ -135,7 +130,7 @@ class Models:
                 f"{key}='{{{{ {hook_name(model, alias, when)}() }}}}'" for key, when in self.hooks.items()
             )
             lines.append(f"{{{{ config({', '.join(hooks)}) }}}}")
-        query = self._query(step, stored, self._tables(given), adds=bool(watermarks) and not is_main)
+        query = self._query(step, stored, self._tables | given, adds=bool(watermarks) and not is_main)
         return "\n".join([*lines, query, ""])
 
     def _watermark_hooks(self, model: str, alias: str) -> str:

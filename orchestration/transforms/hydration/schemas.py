@@ -45,7 +45,7 @@ class ColumnForecast:
     ) -> None:
         self._project, self._ledger, self._landing, self._observed = project, published, landing, observed
         self._store, self._as_stored = store, store.as_stored_types
-        self._is_translated = store.runs_on.translation() is not None
+        self._is_translated = store.engine.translation() is not None
         self._found: dict[str, Schema | None] = {}
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
         catalog = ident(project.profile.catalog)

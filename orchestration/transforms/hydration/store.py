@@ -132,11 +132,10 @@ def transforms_folder(workspace: WorkspaceFolder) -> Path:
 class TransformStore:
     def __init__(self, workspace: WorkspaceFolder, engine: Engine | None = None) -> None:
         """Read one engine's transforms: by default, those of the workspace's target."""
-        self.workspace, self.runs_on = workspace, engine or open_warehouse(workspace).engine
-        self.engine = self.runs_on.name
-        self.folder = workspace.state_dir / self.runs_on.transforms_folder
+        self.workspace, self.engine = workspace, engine or open_warehouse(workspace).engine
+        self.folder = workspace.state_dir / self.engine.transforms_folder
         self.specs_dir = workspace.project_dir / "transforms"
-        self.as_stored_types = self.runs_on.dialect.as_stored_types
+        self.as_stored_types = self.engine.dialect.as_stored_types
         self._artifacts: dict[str, Artifact | None] = {}
         self.entries: dict[str, TransformState] = {}
         self.laid_out = ""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import duckdb
 from pydantic import Field
 
+from orchestration.config.text_files import read_text
+from orchestration.config.yaml import Place, parse_yaml
 from orchestration.core.json_values import jsonable
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import first_line
@@ -19,7 +22,6 @@ from orchestration.transforms.execution import Execution, StepRunner, columns_of
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.spec.base import Keys, validate
-from orchestration.transforms.spec.document import Place, parse_yaml, read_text
 from orchestration.transforms.spec.load import Transform, from_document
 
 Rows = list[dict[str, Any]]
@@ -62,11 +64,7 @@ def rows_query(connection: duckdb.DuckDBPyConnection, rows: Rows, types: Schema)
     """A query that gives these JSON rows. A column's type is inferred, unless `types` has it."""
     text = literal(json.dumps(rows))
     [(structure,)] = connection.execute(f"select json_structure({text})").fetchall()
-    shape = (
-        structure.replace('"UBIGINT"', '"BIGINT"')
-        .replace('"HUGEINT"', '"BIGINT"')
-        .replace('"NULL"', '"VARCHAR"')
-    )
+    shape = re.sub('"(UBIGINT|HUGEINT)"', '"BIGINT"', structure).replace('"NULL"', '"VARCHAR"')
     columns = (json.loads(shape)[0] if rows else {}) | types
     entries = f"from_json({text}, {literal(json.dumps([columns]))})"
     return f"select unnest(entry) from unnest({entries}) as entries(entry)"

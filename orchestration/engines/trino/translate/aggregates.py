@@ -14,30 +14,24 @@ from orchestration.engines.trino.translate.values import (
     SqlValue,
     constant,
     fill,
+    filled,
     scale_of,
     stored_as,
     text_of,
     type_of,
 )
 from orchestration.sql import types
-from orchestration.sql.trees import Node, render
+from orchestration.sql.trees import Expr, render
 
-Translate = Callable[[Node, SelectScope], SqlValue]
+Translate = Callable[[Expr, SelectScope], SqlValue]
 
 _RANKS = dict.fromkeys(["row_number", "rank", "dense_rank", "ntile"], "BIGINT")
 _RANKS |= dict.fromkeys(["percent_rank", "cume_dist"], "DOUBLE")
 _PICKS = ("lag", "lead", "first_value", "last_value", "nth_value")
 _SPREADS = ("stddev", "stddev_samp", "stddev_pop", "variance", "var_pop")
 _BETWEEN = "if({at} % 1 = 0, {low}, {low} * (1 - {at} % 1) + {high} * ({at} % 1))"
-_MOST_ARGUMENTS = {
-    "lag": 3,
-    "lead": 3,
-    "nth_value": 2,
-    "arg_min": 2,
-    "arg_max": 2,
-    "quantile_cont": 2,
-    "listagg": 2,
-}
+_MOST_ARGUMENTS = dict.fromkeys(["nth_value", "arg_min", "arg_max", "quantile_cont", "listagg"], 2)
+_MOST_ARGUMENTS |= dict.fromkeys(["lag", "lead"], 3)
 _ORDER_FIX = "Add an `order by`: rows have no order of their own."
 
 
@@ -65,17 +59,17 @@ class _Call:
         return f"{name}({inside})" + (f" filter (where {self.where})" if self.where else "")
 
 
-def is_aggregate(node: Node) -> bool:
+def is_aggregate(node: Expr) -> bool:
     return isinstance(node, exp.AggFunc | exp.Window | exp.Filter)
 
 
-def sort_key(value: str, item: Node) -> str:
+def sort_key(value: str, item: Expr) -> str:
     require_only(item, "this", "desc", "nulls_first")
     direction = " desc" if item.args.get("desc") else ""
     return f"{value}{direction} nulls {'first' if item.args.get('nulls_first') else 'last'}"
 
 
-def aggregate(node: Node, scope: SelectScope, translate: Translate) -> SqlValue:
+def aggregate(node: Expr, scope: SelectScope, translate: Translate) -> SqlValue:
     call, whole = _Call(scope), node
     if isinstance(node, exp.Window):
         _enter_window(call, node, translate)
@@ -85,7 +79,7 @@ def aggregate(node: Node, scope: SelectScope, translate: Translate) -> SqlValue:
     if isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
         call.nulls, node = " ignore nulls" if isinstance(node, exp.IgnoreNulls) else "", node.this
     name = render(node, pretty=False).partition("(")[0].lower()
-    operands = [node.args[key] for key in node.arg_types if isinstance(node.args.get(key), Node)]
+    operands = [node.args[key] for key in node.arg_types if isinstance(node.args.get(key), Expr)]
     operands += node.expressions
     if operands and isinstance(operands[0], exp.Order):
         keys = (sort_key(translate(item.this, scope).sql, item) for item in operands[0].expressions)
@@ -105,7 +99,7 @@ def aggregate(node: Node, scope: SelectScope, translate: Translate) -> SqlValue:
     return _FUNCTIONS[name](call, name, *(translate(operand, scope) for operand in operands))
 
 
-def _enter_window(call: _Call, window: Node, translate: Translate) -> None:
+def _enter_window(call: _Call, window: Expr, translate: Translate) -> None:
     require_only(window, "this", "partition_by", "order", "spec", "over")
     scope, spec, order = call.scope, window.args.get("spec"), window.args.get("order")
     keys = [translate(key, scope).sql for key in window.args.get("partition_by") or []]
@@ -123,14 +117,14 @@ def _enter_window(call: _Call, window: Node, translate: Translate) -> None:
     call.over = " ".join(filter(None, parts))
 
 
-def _frame_end(spec: Node, end: str, scope: SelectScope, translate: Translate) -> str:
+def _frame_end(spec: Expr, end: str, scope: SelectScope, translate: Translate) -> str:
     bound, side = spec.args.get(end) or "current row", spec.text(f"{end}_side")
     if isinstance(bound, exp.Interval):
         unit = bound.text("unit").lower().removesuffix("s")
         if not bound.name.isdecimal() or unit not in ("year", "month", "day", "hour", "minute", "second"):
             raise refusal(bound)
         bound = f"interval '{bound.name}' {unit}"
-    elif isinstance(bound, Node):
+    elif isinstance(bound, Expr):
         bound = translate(bound, scope).sql
     return f"{bound} {side}".strip().lower()
 
@@ -149,10 +143,6 @@ def _pick(call: _Call, name: str, value: SqlValue, *others: SqlValue) -> SqlValu
     _require_order(call, name)
     rest = [cast(other, type_).sql for other, type_ in zip(others, ("BIGINT", value.type), strict=False)]
     return SqlValue(call(name, value.sql, *rest), value.type)
-
-
-def _count(call: _Call, name: str, value: SqlValue) -> SqlValue:
-    return SqlValue(call(name, value.sql), "BIGINT")
 
 
 def _sum(call: _Call, name: str, value: SqlValue) -> SqlValue:
@@ -213,8 +203,8 @@ def _quantile(call: _Call, name: str, value: SqlValue, share: SqlValue | None = 
         ordered = f"array_sort(filter({call('array_agg', number)}, _item -> _item is not null))"
         at = f"((cardinality(@0) - 1) * {share.sql})"
         low, high = (f"element_at(@0, cast({side}({at}) as integer) + 1)" for side in ("floor", "ceil"))
-        return SqlValue(
-            fill(f"if(cardinality(@0) > 0, {_BETWEEN.format(low=low, high=high, at=at)})", ordered), "DOUBLE"
+        return filled(
+            "DOUBLE", f"if(cardinality(@0) > 0, {_BETWEEN.format(low=low, high=high, at=at)})", ordered
         )
     ranks = call.scope.ranks
     if ranks is None or call.partition is None or call.where:
@@ -242,7 +232,7 @@ _FUNCTIONS: dict[str, Callable[..., SqlValue]] = {
     **dict.fromkeys(["min", "max"], _extreme),
     **dict.fromkeys(["arg_min", "arg_max"], _at_extreme),
     **dict.fromkeys(["median", "quantile_cont"], _quantile),
-    "count": _count,
+    "count": lambda call, name, value: SqlValue(call(name, value.sql), "BIGINT"),
     "avg": _avg,
     "array_agg": _array_agg,
     "listagg": _string_agg,

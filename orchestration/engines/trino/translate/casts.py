@@ -11,12 +11,14 @@ from orchestration.engines.trino.translate.values import (
     SqlValue,
     constant,
     fill,
+    filled,
     null,
     scale_of,
     stored_as,
     type_of,
 )
 from orchestration.sql import literal, types
+from orchestration.sql.type_names import decimal_digits
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
 _TIMES = ("date", "timestamp")
@@ -58,13 +60,13 @@ def try_cast(value: SqlValue, target: str) -> SqlValue:
     if have in _TIMES and want in _TIMES:
         plain = in_utc(value) if source == types.ZONED else value
         template = "with_timezone(cast(@0 as timestamp(6)), 'UTC')" if target == types.ZONED else None
-        return SqlValue(fill(template or f"cast(@0 as {stored})", plain), target)
+        return filled(target, template or f"cast(@0 as {stored})", plain)
     if types.is_numeric(source) and want == "boolean":
-        return SqlValue(fill("(@0 <> 0)", value), target)
+        return filled(target, "(@0 <> 0)", value)
     if (types.is_numeric(source) or have == "boolean") and types.is_numeric(target):
         return SqlValue(_number(value, target), target)
     if have == want == "list" and target.endswith("[]"):
-        item = try_cast(SqlValue("_item", source.rpartition("[")[0]), target[:-2])
+        item = try_cast(SqlValue("_item", value.item_type), target[:-2])
         return SqlValue(f"transform({value.sql}, _item -> {item.sql})", target)
     raise Unsupported(f"a conversion from {source} to {target}")
 
@@ -106,8 +108,8 @@ def _may_lose(source: str, target: str) -> bool:
 
 def _holds(target: str, source: str) -> bool:
     def whole_digits(type_: str) -> int | None:
-        if type_.startswith("DECIMAL"):
-            return int(type_[8:].partition(",")[0]) - scale_of(type_)
+        if digits := decimal_digits(type_):
+            return digits[0] - digits[1]
         return len(str(2 ** (_BITS[type_] - 1))) if type_ in _BITS else None
 
     room, needed = whole_digits(target), whole_digits(source)

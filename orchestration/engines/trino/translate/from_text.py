@@ -5,9 +5,10 @@ The usual spellings are read, and what DuckDB can't read is NULL. DuckDB also ta
 """
 
 import re
+from dataclasses import replace
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import FLOATS, SqlValue, fill, scale_of, stored_as
+from orchestration.engines.trino.translate.values import FLOATS, SqlValue, filled, scale_of, stored_as
 from orchestration.sql import literal, types
 
 _DIGITS = r"\d+(?:_\d+)*"
@@ -30,14 +31,14 @@ def _whole(pattern: str) -> str:
     return rf"(?:{pattern})\s*\z"
 
 
-def _read(text: SqlValue, usual: str, result: str, rare: str, type_: str) -> str:
+def _read(text: SqlValue, usual: str, result: str, rare: str, type_: str) -> SqlValue:
     """Give the template `result` for text that matches `usual`, fail on `rare`, and give NULL otherwise."""
     problem = f"'On Trino, weir does not read ''' || @0 || ''' as {type_}. Rewrite it in an earlier step.'"
     template = (
         f"case when regexp_like(@0, {_regex(usual)}) then {result} "
         f"when regexp_like(@0, {_regex(rare)}) then fail({problem}) end"
     )
-    return fill(template, text)
+    return filled(type_, template, text)
 
 
 def read_boolean(text: SqlValue) -> SqlValue:
@@ -45,7 +46,7 @@ def read_boolean(text: SqlValue) -> SqlValue:
         f"when translate(@0, 'AEFLNORSTUY', 'aeflnorstuy') in ({', '.join(map(literal, words))}) then {truth}"
         for truth, words in _TRUTHS.items()
     )
-    return SqlValue(fill(f"case {' '.join(branches)} end", text), "BOOLEAN")
+    return filled("BOOLEAN", f"case {' '.join(branches)} end", text)
 
 
 def read_number(text: SqlValue, type_: str) -> SqlValue:
@@ -53,11 +54,11 @@ def read_number(text: SqlValue, type_: str) -> SqlValue:
     bare = r"regexp_replace(@0, '[\t-\r _]')"
     if type_ not in FLOATS:
         wide, usual = f"DECIMAL(38,{scale_of(type_)})", _whole(rf"{_PLAIN}|[+-]?\d+(?:\.\d+)?[eE]\+?\d\d?")
-        return SqlValue(_read(text, usual, f"try_cast({bare} as {wide})", _RARE_NUMBER, type_), wide)
+        return replace(_read(text, usual, f"try_cast({bare} as {wide})", _RARE_NUMBER, type_), type=wide)
     spelt = f"regexp_replace(regexp_replace({bare}, '(?i)inf.*', 'Infinity'), '(?i)nan', 'NaN')"
     usual = _whole(rf"{_PLAIN}(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity|nan)")
     rare = _whole(rf"{_PLAIN}[eE][+-]?{_DIGITS}|[+-]?(?i:nan)\(\w*\)|\+-.+")
-    return SqlValue(_read(text, usual, f"cast({spelt} as {stored_as(type_)})", rare, type_), type_)
+    return _read(text, usual, f"cast({spelt} as {stored_as(type_)})", rare, type_)
 
 
 def read_time(text: SqlValue, type_: str) -> SqlValue:
@@ -73,7 +74,7 @@ def read_time(text: SqlValue, type_: str) -> SqlValue:
             f"cast(regexp_replace(@0, {_regex(usual)}, '$3\\0${n}') as integer)" for n in (4, 5)
         )
         result = f"with_timezone(date_add('minute', -60 * {hours} - {minutes}, {result}), 'UTC')"
-    return SqlValue(_read(text, usual, result, _RARE_TIME, type_), type_)
+    return _read(text, usual, result, _RARE_TIME, type_)
 
 
 def read_formatted(text: SqlValue, format_: str) -> SqlValue:
@@ -97,6 +98,4 @@ def read_formatted(text: SqlValue, format_: str) -> SqlValue:
         absent = "01" if part in ("%m", "%d") else "00"
         spelt = spelt.replace(part, f"${fields.index(part) + 1}" if part in fields else absent)
     result = f"try_cast(regexp_replace(@0, {_regex(_whole(usual))}, '{spelt}') as timestamp(6))"
-    return SqlValue(
-        _read(text, _whole(usual), result, _whole(f"{rare}|{_NAMED_TIME}"), "TIMESTAMP"), "TIMESTAMP"
-    )
+    return _read(text, _whole(usual), result, _whole(f"{rare}|{_NAMED_TIME}"), "TIMESTAMP")

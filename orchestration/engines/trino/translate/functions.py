@@ -7,7 +7,7 @@ from functools import partial
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import from_text, json, matching, operators, rounding, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, required
-from orchestration.engines.trino.translate.values import NULL, SqlValue, fill, text_of
+from orchestration.engines.trino.translate.values import NULL, SqlValue, fill, filled, text_of
 from orchestration.sql import types
 
 TEXT = types.TEXT
@@ -86,7 +86,7 @@ def call(name: str, arguments: list[SqlValue]) -> SqlValue:
             pairs = [(value, *_TAKES[word]) for value, word in zip(arguments, words, strict=True)]
             if all(value.kind in kinds or (wanted and value.type == NULL) for value, kinds, wanted in pairs):
                 given = (cast(value, wanted or value.type) for value, _, wanted in pairs)
-                return SqlValue(fill(template, *given), type_)
+                return filled(type_, template, *given)
     given_types = ", ".join(value.type for value in arguments) if name in names() else ""
     raise Unsupported(f"the function {name}({given_types})", word=name)
 
@@ -106,7 +106,7 @@ def _coalesce(*values: SqlValue) -> SqlValue:
 
 def _nullif(value: SqlValue, other: SqlValue) -> SqlValue:
     if value.type == other.type and value.kind in ("text", "integer"):
-        return SqlValue(fill("nullif(@0, @1)", value, other), value.type)
+        return filled(value.type, "nullif(@0, @1)", value, other)
     first, second = SqlValue("_v[1]", value.type), SqlValue("_v[2]", other.type)
     equal = operators.compare("=", first, other if other.constant else second)
     pair = f"array[row({value.sql}, {other.sql})]"
@@ -126,11 +126,11 @@ def _concat_ws(separator: SqlValue, *parts: SqlValue) -> SqlValue:
 
 def _array_to_string(items: SqlValue, separator: SqlValue) -> SqlValue:
     joined = "if(cardinality(@0) = 0 or any_match(@0, _item -> _item is not null), array_join(@0, @1))"
-    return SqlValue(fill(joined, cast(items, "VARCHAR[]"), as_text(separator)), TEXT)
+    return filled(TEXT, joined, cast(items, "VARCHAR[]"), as_text(separator))
 
 
 def _array_contains(items: SqlValue, value: SqlValue) -> SqlValue:
-    item, value = alike([SqlValue("_item", items.type.rpartition("[")[0]), value])
+    item, value = alike([SqlValue("_item", items.item_type), value])
     found = fill(
         f"if(@1 is not null, any_match(@0, _item -> {item.sql} is not distinct from @1))", items, value
     )
@@ -140,12 +140,12 @@ def _array_contains(items: SqlValue, value: SqlValue) -> SqlValue:
 def _split(text: SqlValue, delimiter: SqlValue) -> SqlValue:
     if not text_of(delimiter, "a delimiter"):
         raise Unsupported("splitting at empty text", "Give a delimiter.")
-    return SqlValue(fill("split(@0, @1)", as_text(text), delimiter), "VARCHAR[]")
+    return filled("VARCHAR[]", "split(@0, @1)", as_text(text), delimiter)
 
 
 def _split_part(text: SqlValue, delimiter: SqlValue, position: SqlValue) -> SqlValue:
     template = "if(@0 is not null and @1 is not null, coalesce(element_at(@0, nullif(@1, 0)), ''))"
-    return SqlValue(fill(template, _split(text, delimiter), cast(position, "BIGINT")), TEXT)
+    return filled(TEXT, template, _split(text, delimiter), cast(position, "BIGINT"))
 
 
 def _try_strptime(text: SqlValue, format_: SqlValue) -> SqlValue:

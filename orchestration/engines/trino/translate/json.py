@@ -4,7 +4,7 @@ import re
 
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.to_text import double_text
-from orchestration.engines.trino.translate.values import SqlValue, fill
+from orchestration.engines.trino.translate.values import SqlValue, fill, filled
 from orchestration.sql import literal, types
 
 _STEP = re.compile(r'\.(\w+)|\."([^"\\]+)"|\[(\d+)\]')
@@ -31,11 +31,11 @@ def document(value: SqlValue) -> SqlValue:
             f"case when try(json_parse(@0)) is not null then @0 when regexp_like({_WITHOUT_STRINGS}, {_LENIENT}) "
             f"then {_stop('a trailing comma, NaN or Infinity')} end"
         )
-        return SqlValue(fill(template, value), "JSON")
+        return filled("JSON", template, value)
     item = SqlValue("_item", value.type.rstrip("[]"))
     if item.kind not in ("text", "integer", "boolean"):
         raise Unsupported(f"{value.type} as JSON or text", "Take out the parts that you need first.")
-    return SqlValue(fill(_UNESCAPED, fill("json_format(cast(@0 as json))", value)), "JSON")
+    return filled("JSON", _UNESCAPED, fill("json_format(cast(@0 as json))", value))
 
 
 def type_name(text: SqlValue) -> SqlValue:
@@ -47,7 +47,7 @@ def type_name(text: SqlValue) -> SqlValue:
         "and strpos(@0, '-') = 0 then 'UBIGINT' "
         "when try_cast(trim(@0) as bigint) is not null then 'BIGINT' when @0 is not null then 'DOUBLE' end"
     )
-    return SqlValue(fill(f"case substr(ltrim(@0), 1, 1) {names} else {number} end", text), types.TEXT)
+    return filled(types.TEXT, f"case substr(ltrim(@0), 1, 1) {names} else {number} end", text)
 
 
 def extracted(text: SqlValue, path: str) -> SqlValue:

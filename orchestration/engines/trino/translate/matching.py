@@ -5,7 +5,7 @@ import re
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import as_text
 from orchestration.engines.trino.translate.regex import java_regex
-from orchestration.engines.trino.translate.values import SqlValue, fill, string_literal, text_of
+from orchestration.engines.trino.translate.values import SqlValue, filled, string_literal, text_of
 from orchestration.sql import types
 
 
@@ -14,9 +14,7 @@ def _regex(pattern: SqlValue) -> str:
 
 
 def matches(around: str, text: SqlValue, pattern: SqlValue) -> SqlValue:
-    return SqlValue(
-        fill("regexp_like(@0, @1)", as_text(text), string_literal(around % _regex(pattern))), "BOOLEAN"
-    )
+    return filled("BOOLEAN", "regexp_like(@0, @1)", as_text(text), string_literal(around % _regex(pattern)))
 
 
 def extracted(text: SqlValue, pattern: SqlValue, group: SqlValue | None = None) -> SqlValue:
@@ -26,7 +24,7 @@ def extracted(text: SqlValue, pattern: SqlValue, group: SqlValue | None = None) 
             "regexp_extract() with names or options", "Give a group's number.", "regexp_extract"
         )
     template = f"if(@0 is not null, coalesce(regexp_extract(@0, @1, {number}), ''))"
-    return SqlValue(fill(template, as_text(text), string_literal(_regex(pattern))), types.TEXT)
+    return filled(types.TEXT, template, as_text(text), string_literal(_regex(pattern)))
 
 
 def replaced(text: SqlValue, pattern: SqlValue, new: SqlValue, options: SqlValue | None = None) -> SqlValue:
@@ -46,9 +44,8 @@ def replaced(text: SqlValue, pattern: SqlValue, new: SqlValue, options: SqlValue
     )
     if not flags:
         regex, spelt = rf"\A((?:[^\n]|\n)*?)(?:{regex})", f"$1{spelt}"
-    return SqlValue(
-        fill("regexp_replace(@0, @1, @2)", as_text(text), string_literal(regex), string_literal(spelt)),
-        types.TEXT,
+    return filled(
+        types.TEXT, "regexp_replace(@0, @1, @2)", as_text(text), string_literal(regex), string_literal(spelt)
     )
 
 

@@ -8,6 +8,7 @@ from orchestration.engines.trino.translate.values import (
     NULL,
     SqlValue,
     fill,
+    filled,
     null,
     stored_as,
     type_of,
@@ -35,14 +36,14 @@ def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if type_ in FLOATS:
         # `//` raises on a zero, where `/` gives infinity.
         divided = "if(@1 = 0, fail('Division by zero'), @0 / @1)" if operator == "//" else None
-        return SqlValue(fill(divided or f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
+        return filled(type_, divided or f"(@0 {operator} @1)", cast(left, type_), cast(right, type_))
     stored = stored_as(type_)
     if operator == "//":
-        return SqlValue(fill(f"cast((@0 - @0 % @1) / @1 as {stored})", left, right), type_)
+        return filled(type_, f"cast((@0 - @0 % @1) / @1 as {stored})", left, right)
     if stored in ("integer", "bigint"):
-        return SqlValue(fill(f"(@0 {operator} @1)", cast(left, type_), cast(right, type_)), type_)
+        return filled(type_, f"(@0 {operator} @1)", cast(left, type_), cast(right, type_))
     wide = cast(left, "HUGEINT") if left.kind == right.kind == "integer" else left
-    return SqlValue(fill(f"cast(@0 {operator} @1 as {stored})", wide, right), type_)
+    return filled(type_, f"cast(@0 {operator} @1 as {stored})", wide, right)
 
 
 def comparable(values: list[SqlValue]) -> list[SqlValue]:
@@ -60,7 +61,7 @@ def compare(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     is_plain = left.type not in FLOATS or (
         operator in ("=", "<>") and (_is_number(left) or _is_number(right))
     )
-    return SqlValue(fill(f"(@0 {operator} @1)" if is_plain else _WITH_NAN[operator], left, right), "BOOLEAN")
+    return filled("BOOLEAN", f"(@0 {operator} @1)" if is_plain else _WITH_NAN[operator], left, right)
 
 
 def same(left: SqlValue, right: SqlValue, *, joins: bool = False) -> SqlValue:

@@ -16,7 +16,7 @@ from orchestration.engines.trino.translate.expressions import condition, transla
 from orchestration.engines.trino.translate.scope import FromItem, SelectScope, SqlTable, refusal, require_only
 from orchestration.engines.trino.translate.values import NULL, SqlValue, ask_duckdb, null, stored_as, text_of
 from orchestration.sql import ident
-from orchestration.sql.trees import Node, render
+from orchestration.sql.trees import Expr, render
 
 Tables = Mapping[str, SqlTable]
 """By name in lower case. A table's `sql` is what follows FROM."""
@@ -44,7 +44,7 @@ class QueryTranslator:
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
 
-    def relation(self, query: Node, tables: Tables, outer: SelectScope | None = None) -> SqlTable:
+    def relation(self, query: Expr, tables: Tables, outer: SelectScope | None = None) -> SqlTable:
         if isinstance(query, exp.Subquery):
             require_only(query, "this", "alias")
             return self.relation(query.this, tables, outer)
@@ -131,7 +131,7 @@ class QueryTranslator:
             )
         return joins
 
-    def _source(self, item: Node, tables: Tables, scope: SelectScope) -> FromItem:
+    def _source(self, item: Expr, tables: Tables, scope: SelectScope) -> FromItem:
         alias = f"t{next(self._numbers)}"
         if isinstance(item, exp.Unnest):
             require_only(item, "expressions", "alias")
@@ -199,10 +199,10 @@ def _unnested(items: SqlValue, alias: str) -> tuple[str, SqlValue]:
         if "(" in items.type
         else f"unnest({items.sql})"
     )
-    return f"{text} as {alias}(item)", SqlValue(f"{alias}.item", items.type.rpartition("[")[0])
+    return f"{text} as {alias}(item)", SqlValue(f"{alias}.item", items.item_type)
 
 
-def _star(node: Node, scope: SelectScope) -> Iterator[tuple[str, SqlValue]]:
+def _star(node: Expr, scope: SelectScope) -> Iterator[tuple[str, SqlValue]]:
     star, table = (node.this, node.text("table").lower()) if isinstance(node, exp.Column) else (node, "")
     require_only(star, "except_", "replace")
     left_out = {(item.text("table").lower(), item.name.lower()) for item in star.args.get("except_") or []}
@@ -218,8 +218,8 @@ def _star(node: Node, scope: SelectScope) -> Iterator[tuple[str, SqlValue]]:
             seen.add(name)
 
 
-def _aggregates(node: Node) -> bool:
-    def is_windowed(found: Node) -> bool:
+def _aggregates(node: Expr) -> bool:
+    def is_windowed(found: Expr) -> bool:
         while isinstance(found.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
             found = found.parent
         return isinstance(found.parent, exp.Window) and found.arg_key == "this"
@@ -280,7 +280,7 @@ def renamed(rows: SqlTable, names: list[str], types: list[str] | None = None) ->
     return SqlTable(f"{select_list(outputs)}\nfrom {nested(rows.sql)} as given", columns)
 
 
-def _aliased(rows: SqlTable, item: Node) -> SqlTable:
+def _aliased(rows: SqlTable, item: Expr) -> SqlTable:
     """Rename the columns as the item's `as t(a, b)` says."""
     given = [name.lower() for name in item.alias_column_names]
     return renamed(rows, given + list(rows.columns)[len(given) :])

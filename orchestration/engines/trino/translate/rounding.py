@@ -5,7 +5,7 @@ from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.values import (
     FLOATS,
     SqlValue,
-    fill,
+    filled,
     scale_of,
     stored_as,
     text_of,
@@ -26,7 +26,7 @@ _TO_PLACES = (
 def of_own_type(name: str, template: str, number: SqlValue) -> SqlValue:
     type_ = type_of(f"{name}(@0)", number)
     given = cast(number, type_) if type_ in FLOATS else number
-    return SqlValue(fill(f"cast({template} as {stored_as(type_)})", given), type_)
+    return filled(type_, f"cast({template} as {stored_as(type_)})", given)
 
 
 def rounded(number: SqlValue, digits: SqlValue | None = None) -> SqlValue:
@@ -34,10 +34,10 @@ def rounded(number: SqlValue, digits: SqlValue | None = None) -> SqlValue:
     type_ = type_of(f"round(@0, {places})", number)
     if type_ not in FLOATS:
         exact = f"cast(@0 as decimal(38,{scale_of(number.type)}))"
-        return SqlValue(fill(f"cast(round({exact}, {places}) as {stored_as(type_)})", number), type_)
+        return filled(type_, f"cast(round({exact}, {places}) as {stored_as(type_)})", number)
     if not -22 <= places <= 11:
         raise Unsupported(f"rounding a float to {places} digits", "Round it to 11 or fewer.", "round")
     template = (
         _TO_TENS.format(-places) if places < 0 else _TO_PLACES.format(places) if places else "round(@0)"
     )
-    return cast(SqlValue(fill(template, cast(number, "DOUBLE")), "DOUBLE"), type_)
+    return cast(filled("DOUBLE", template, cast(number, "DOUBLE")), type_)

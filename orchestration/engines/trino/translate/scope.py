@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.values import SqlValue
-from orchestration.sql.trees import Node, Schema, render
+from orchestration.sql.trees import Expr, Schema, render
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class FromItem:
 
 @dataclass
 class SelectScope:
-    subquery: Callable[[Node, "SelectScope"], SqlTable]
+    subquery: Callable[[Expr, "SelectScope"], SqlTable]
     outer: "SelectScope | None" = None
     sources: list[FromItem] = field(default_factory=list)
     merged: dict[str, SqlValue] = field(default_factory=dict)
     """The columns of USING."""
     variables: dict[str, SqlValue] = field(default_factory=dict)
     """The parameters of the lambdas around the expression."""
-    aliases: dict[str, Node] = field(default_factory=dict)
+    aliases: dict[str, Expr] = field(default_factory=dict)
     """The SELECT's own columns, which DuckDB lets its other parts read."""
     aliases_compete: bool = False
     """In HAVING and QUALIFY, which of an alias and a column of one name is meant depends on the rest."""
@@ -68,16 +68,16 @@ class SelectScope:
         return (self.outer.own(name, table) or self.outer.inherited(name, table)) if self.outer else None
 
 
-def require_only(node: Node, *known: str) -> None:
+def require_only(node: Expr, *known: str) -> None:
     """Refuse any other part that the node has, which would otherwise be left out."""
     for key, part in node.args.items():
         if key not in known and part not in (None, False, []):
             shown = part[0] if isinstance(part, list) else part
-            is_clause = isinstance(shown, Node) and not isinstance(shown, exp.Identifier)
+            is_clause = isinstance(shown, Expr) and not isinstance(shown, exp.Identifier)
             raise refusal(shown if is_clause else node, key.strip("_").replace("_", " "))
 
 
-def refusal(node: Node, word: str | None = None) -> Unsupported:
+def refusal(node: Expr, word: str | None = None) -> Unsupported:
     text = render(node, pretty=False).strip()
     shown = text if len(text) <= 60 else f"{text[:57]}..."
     fix = "Use the `pivot` or `unpivot` pattern." if isinstance(node, exp.Pivot) else None

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.values import SqlValue, fill, string_literal, text_of, type_of
+from orchestration.engines.trino.translate.values import (
+    SqlValue,
+    fill,
+    filled,
+    string_literal,
+    text_of,
+    type_of,
+)
 from orchestration.sql import types
 
 INTERVAL = "INTERVAL"
@@ -63,12 +70,12 @@ def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if operator == "*" and left.unit and right.kind == "integer":
         return replace(left, sql=fill("(@0 * @1)", left, cast(right, "BIGINT")))
     if operator in ("+", "-") and left.type == "DATE" and right.kind == "integer":
-        return SqlValue(fill(f"date_add('day', {sign}@1, @0)", left, cast(right, "BIGINT")), "DATE")
+        return filled("DATE", f"date_add('day', {sign}@1, @0)", left, cast(right, "BIGINT"))
     if operator in ("+", "-") and is_time and right.unit:
         moved = SqlValue(_moved(moment(left), f"({sign}{right.sql})", right.unit), "TIMESTAMP")
         return cast(moved, types.ZONED) if left.type == types.ZONED else moved
     if operator == "-" and left.type == right.type == "DATE":
-        return SqlValue(fill("date_diff('day', @1, @0)", left, right), "BIGINT")
+        return filled("BIGINT", "date_diff('day', @1, @0)", left, right)
     if operator == "-" and is_time and right.kind in ("date", "timestamp"):
         seconds = "date_diff('second', date_trunc('second', @1), date_trunc('second', @0))"
         template = f"({seconds} * {_SECOND} + {_MICROSECONDS} - {_MICROSECONDS.replace('@0', '@1')})"
@@ -90,20 +97,18 @@ def difference(unit: SqlValue, start: SqlValue, end: SqlValue) -> SqlValue:
     name = _unit(text_of(unit, "a unit"))
     counted = "day" if name == "week" else name
     template = f"date_diff('{counted}', date_trunc('{counted}', @0), date_trunc('{counted}', @1))"
-    return SqlValue(
-        fill(f"({template} / 7)" if name == "week" else template, moment(start), moment(end)), "BIGINT"
-    )
+    return filled("BIGINT", f"({template} / 7)" if name == "week" else template, moment(start), moment(end))
 
 
 def truncated(unit: SqlValue, time: SqlValue) -> SqlValue:
-    start = SqlValue(fill(f"date_trunc('{_unit(text_of(unit, 'a unit'))}', @0)", moment(time)), "TIMESTAMP")
+    start = filled("TIMESTAMP", f"date_trunc('{_unit(text_of(unit, 'a unit'))}', @0)", moment(time))
     return cast(start, type_of("date_trunc(@0, @1)", unit, time))
 
 
 def part(name: str, time: SqlValue) -> SqlValue:
     if name.lower() not in PARTS:
         raise Unsupported(f"the part '{name}' of a time", f"Use one of: {', '.join(PARTS)}.", name)
-    return SqlValue(fill(PARTS[name.lower()], moment(time)), "BIGINT")
+    return filled("BIGINT", PARTS[name.lower()], moment(time))
 
 
 def formatted(time: SqlValue, format_: SqlValue) -> SqlValue:
@@ -111,9 +116,7 @@ def formatted(time: SqlValue, format_: SqlValue) -> SqlValue:
     if not set(re.findall(r"%.?", text, re.DOTALL)) <= _FORMATS.keys():
         raise Unsupported(f"the time format '{text}'", f"Use only {', '.join(_FORMATS)}.", text)
     own = re.sub(r"%.", lambda found: _FORMATS[found[0]], text)
-    return SqlValue(
-        fill("date_format(date_trunc('second', @0), @1)", moment(time), string_literal(own)), types.TEXT
-    )
+    return filled(types.TEXT, "date_format(date_trunc('second', @0), @1)", moment(time), string_literal(own))
 
 
 def at_zone(time: SqlValue, zone: SqlValue) -> SqlValue:
@@ -128,4 +131,4 @@ def at_zone(time: SqlValue, zone: SqlValue) -> SqlValue:
         raise Unsupported(f"the time zone '{name}'", "Write an area and a city, such as Europe/Paris.", name)
     problem = "fail('On Trino, write the time zone ' || @0 || ' as an area and a city.')"
     checked = zone.sql if name else fill(f"if(not regexp_like(@0, '{_ZONE}'), {problem}, @0)", zone)
-    return SqlValue(fill("cast(at_timezone(@0, @1) as timestamp(6))", time, checked), "TIMESTAMP")
+    return filled("TIMESTAMP", "cast(at_timezone(@0, @1) as timestamp(6))", time, checked)

@@ -1,7 +1,7 @@
 """Values written as text, as DuckDB writes them."""
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import SqlValue, fill, scale_of
+from orchestration.engines.trino.translate.values import SqlValue, fill, filled, scale_of
 from orchestration.sql import types
 
 _WITHOUT_IDLE_ZEROS = r"regexp_replace(cast(@0 as varchar), '\.?0*\z')"
@@ -25,7 +25,7 @@ def written(value: SqlValue) -> SqlValue:
 
 def in_utc(moment: SqlValue) -> SqlValue:
     """A TIMESTAMP WITH TIME ZONE as a TIMESTAMP."""
-    return SqlValue(fill("cast(at_timezone(@0, 'UTC') as timestamp(6))", moment), "TIMESTAMP")
+    return filled("TIMESTAMP", "cast(at_timezone(@0, 'UTC') as timestamp(6))", moment)
 
 
 def _text(value: SqlValue) -> str:

@@ -11,7 +11,7 @@ from orchestration.engines.trino.translate.queries import QueryTranslator, neste
 from orchestration.engines.trino.translate.scope import SqlTable
 from orchestration.engines.trino.translate.values import ask_duckdb, stored_as
 from orchestration.sql import ident, literal
-from orchestration.sql.trees import Node, Schema, render
+from orchestration.sql.trees import Expr, Schema, render
 
 _OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In, exp.AtTimeZone)
 
@@ -24,7 +24,7 @@ class TrinoTranslation(Translation):
     def stored_columns(self, columns: Schema) -> Schema:
         return {name: stored_as(type_) for name, type_ in _lowered(columns).items()}
 
-    def translate(self, query: Node, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
+    def translate(self, query: Expr, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
         relations = {name.lower(): SqlTable(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
         rows, columns = QueryTranslator().relation(query, relations), _lowered(columns)
         _require_plain_precedence(query)
@@ -56,7 +56,7 @@ def _lowered(columns: Schema) -> Schema:
     return {name.lower(): type_ for name, type_ in columns.items()}
 
 
-def _require_plain_precedence(query: Node) -> None:
+def _require_plain_precedence(query: Expr) -> None:
     """The translation follows sqlglot's tree, and DuckDB reads some mixed operators in another order."""
     bracketed = query.copy()
     for node in list(bracketed.find_all(*_OPERATORS)):

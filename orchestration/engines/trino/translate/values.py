@@ -11,6 +11,7 @@ from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.types import rebuilt, to_trino
 from orchestration.sql import literal, types
 from orchestration.sql.binding import empty_query, first_line
+from orchestration.sql.type_names import decimal_digits
 
 NULL = '"NULL"'
 FLOATS = ("DOUBLE", "FLOAT")
@@ -36,6 +37,11 @@ class SqlValue:
     def kind(self) -> types.Kind:
         return types.kind(self.type)
 
+    @property
+    def item_type(self) -> str:
+        """The type of a list's items."""
+        return self.type.rpartition("[")[0]
+
 
 def fill(template: str, *operands: SqlValue | str) -> str:
     """The template with an operand in place of each `@0`, `@1` and so on.
@@ -50,6 +56,11 @@ def fill(template: str, *operands: SqlValue | str) -> str:
         return f"transform(array[{texts[0]}], _v -> {_SLOT.sub('_v', template)})[1]"
     body = _SLOT.sub(lambda slot: f"_v[{int(slot[1]) + 1}]", template)
     return f"transform(array[row({', '.join(texts)})], _v -> {body})[1]"
+
+
+def filled(type_: str, template: str, *operands: SqlValue | str) -> SqlValue:
+    """Fill a template, as a value of this type."""
+    return SqlValue(fill(template, *operands), type_)
 
 
 def stored_as(type_: str) -> str:
@@ -74,7 +85,7 @@ def null(type_: str) -> SqlValue:
 
 
 def scale_of(type_: str) -> int:
-    return int(type_[:-1].partition(",")[2]) if type_.startswith("DECIMAL") else 0
+    return digits[1] if (digits := decimal_digits(type_)) else 0
 
 
 @cache
