@@ -1,6 +1,7 @@
 """Input checks on a landing table. What the models can absorb warns; what loses data blocks."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime
 
 from orchestration.core.checks import SAMPLE_ROWS, CheckResult, CheckSpec, Failure, Severity
@@ -71,7 +72,9 @@ def input_checks(
         fresh = find_duplicates(fetch, spec, records, relation, list(layout(spec, records)), scope)
         for name, failures in zip(_DUPLICATES, fresh, strict=True):
             before = known[name].failures if scope is not None and name in known else []
-            kept = [_without_waiver(failure) for failure in before if failure.period not in (scope or ())]
+            kept = [
+                replace(old, waiver=None, severity=None) for old in before if old.period not in (scope or ())
+            ]
             found[name] = sorted(kept + failures, key=lambda failure: failure.period)
     for name, result in results.items():
         result.failures = found.get(name, [])
@@ -82,13 +85,6 @@ def input_checks(
             result.rows_table = f"{QUARANTINE_SCHEMA}.{spec.name}"
         _apply_severity(result, spec.severity.get(name))
     return list(results.values())
-
-
-def _without_waiver(failure: Failure) -> Failure:
-    """Copy a failure from an earlier run, without the waiver or the severity that it had then."""
-    return Failure(
-        failure.period, failure.rows, failure.fingerprint, failure.detail, failure.observed, failure.sample
-    )
 
 
 def _apply_severity(result: CheckResult, chosen: str | None) -> None:

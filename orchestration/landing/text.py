@@ -52,9 +52,7 @@ class TextFile:
         return self.tail.endswith((b"\n", b"\r"))
 
     def open(self) -> TextIO:
-        if self.gzipped:
-            return gzip.open(self.path, "rt", encoding="utf-8-sig", newline="")
-        return self.path.open(encoding="utf-8-sig", newline="")
+        return (gzip.open if self.gzipped else open)(self.path, "rt", encoding="utf-8-sig", newline="")
 
 
 def is_gzipped(path: Path) -> bool:

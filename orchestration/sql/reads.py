@@ -21,7 +21,7 @@ from orchestration.sql.statements import (
     word_of,
     written_by,
 )
-from orchestration.sql.trees import is_cte
+from orchestration.sql.trees import cte_of
 
 _RANDOM_CALLS = {"random", "rand", "shuffle", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 _STATE_CALLS = {"nextval", "currval", "getvariable", "getenv", "txid_current", "current_query"}
@@ -120,7 +120,7 @@ def _add_table(table: exp.Table, reads: Reads) -> None:
     if catalog_reads.is_catalog(table.db, table.this.name if table.this else ""):
         reads.catalog.append(catalog_reads.pattern_of(table))
         return
-    if not isinstance(table.this, exp.Identifier) or is_cte(table):
+    if not isinstance(table.this, exp.Identifier) or cte_of(table):
         return
     if not table.db and _is_file(table.name):
         _add_file(table.name, reads)

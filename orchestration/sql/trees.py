@@ -161,8 +161,8 @@ def render(node: Expr, dialect: str = "duckdb", *, pretty: bool = True) -> str:
     return node.sql(dialect, pretty=pretty, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
-def is_cte(table: exp.Table) -> bool:
-    """Tell whether a table's name refers to a CTE, in a query or in any other statement.
+def cte_of(table: exp.Table) -> exp.CTE | None:
+    """Find the CTE that a table's name refers to, if any, in a query or in any other statement.
 
     A CTE sees those before it, and never later ones. A recursive one also sees itself, after its UNION.
     """
@@ -174,12 +174,12 @@ def is_cte(table: exp.Table) -> bool:
         else:
             clause = parent.args.get("with_")
             visible = clause.expressions if clause is not None and clause is not child else []
-        if any(cte.alias.lower() == table.name.lower() for cte in visible):
-            return True
+        if named := [cte for cte in visible if cte.alias.lower() == table.name.lower()]:
+            return named[-1]
         if not isinstance(parent, exp.CTE | exp.Subquery):
             in_recursive_part = isinstance(parent, exp.Union) and child is not parent.this
         child = parent
-    return False
+    return None
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:

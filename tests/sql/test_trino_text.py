@@ -7,7 +7,7 @@ from orchestration.engines.trino.copies import copy_table
 from orchestration.engines.trino.database import TrinoDatabase
 from orchestration.engines.trino.inline_summaries import with_summaries_inline
 from orchestration.engines.trino.names import Key, Layout
-from orchestration.engines.trino.types import from_trino
+from orchestration.engines.trino.types import from_trino, rebuilt, to_trino
 from orchestration.errors import WeirError
 
 PLACES = {Key("c", "sales", name): "own" for name in ("orders", "regions")}
@@ -109,6 +109,10 @@ def test_anything_but_one_query_is_refused(sql, message):
 )
 def test_a_nested_type_keeps_its_fields(trino, ours):
     assert from_trino(trino) == ours
+
+
+def test_a_map_is_still_a_map_once_its_members_are_rewritten():
+    assert to_trino(rebuilt("MAP(UUID, TIME[])", lambda _: "VARCHAR")) == "map(varchar, array(varchar))"
 
 
 class Server:

@@ -14,12 +14,11 @@ from pyarrow import ArrowException, fs
 
 from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.engines.trino.candidate import TrinoCandidate
-from orchestration.engines.trino.types import rebuilt, to_trino
+from orchestration.engines.trino.types import from_trino, rebuilt, to_trino
 from orchestration.errors import BuildError, EngineError, WeirError
 from orchestration.sql import ident, literal
 
 _READ_BY_HIVE = {"boolean", "integer", "bigint", "real", "double", "date", "varchar", "varbinary"}
-_AS_DUCKDB = {"varbinary": "BLOB", "real": "FLOAT"}
 _BATCH_ROWS = 50_000
 _FILE_BYTES = "64MB"
 
@@ -113,7 +112,7 @@ def _written_as(type_: str) -> str:
     """Choose the type to stage a value as. It is text for types that Hive lacks, and for timestamps, which it cuts."""
     target = to_trino(type_)
     is_read = target in _READ_BY_HIVE or target.startswith("decimal")
-    return _AS_DUCKDB.get(target, target.upper()) if is_read else "VARCHAR"
+    return from_trino(target) if is_read else "VARCHAR"
 
 
 def _upload(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from orchestration.sql import ident
+from orchestration.sql.type_names import decimal_digits
 
 _FROM_TRINO = {"real": "FLOAT", "varbinary": "BLOB", "char": "VARCHAR", "unknown": '"NULL"'}
 _TO_ICEBERG = {
@@ -19,6 +20,9 @@ _TO_ICEBERG = {
     "TIMESTAMP WITH TIME ZONE": "timestamp(6) with time zone",
     **{name: name.lower() for name in ("BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DATE", "UUID")},
 }
+_NESTED = {"array": "array", "map": "map", "struct": "struct", "row": "struct"}
+_WEIR_FORMS = {"array": "{}[]", "map": "MAP({})", "struct": "STRUCT({})"}
+_TRINO_FORMS = {"array": "array({})", "map": "map({})", "struct": "row({})"}
 _WITHIN_A_TYPE = ("(", "[", "with", "day", "year")
 
 Fields = list[tuple[str, str]]
@@ -26,50 +30,36 @@ Fields = list[tuple[str, str]]
 
 def from_trino(name: str) -> str:
     """Return weir's name for a type of Trino's. Lengths and the precision of times are dropped, as in Iceberg."""
-    if name.startswith(("array(", "map(", "row(")):
-        members = [(field, from_trino(type_)) for field, type_ in _members(name)]
-        if name.startswith("array"):
-            return members[0][1] + "[]"
-        if name.startswith("map"):
-            return f"MAP({members[0][1]}, {members[1][1]})"
-        return f"STRUCT({', '.join(f'{ident(field)} {type_}' for field, type_ in members)})"
-    if name.startswith("decimal"):
-        return name.upper().replace(" ", "")
-    bare = re.sub(r"\(\d+\)", "", name)
-    return _FROM_TRINO.get(bare, bare.upper())
+
+    def leaf(type_: str) -> str:
+        bare = type_.replace(" ", "") if type_.startswith("decimal") else re.sub(r"\(\d+\)", "", type_)
+        return _FROM_TRINO.get(bare, bare.upper())
+
+    return rebuilt(name, leaf)
 
 
 def to_trino(name: str) -> str:
     """Return a type that Iceberg has and that holds the same values. What it lacks, such as JSON, is text."""
-    return rebuilt(
-        name,
-        lambda leaf: leaf.lower() if leaf.startswith("DECIMAL") else _TO_ICEBERG.get(leaf, "varchar"),
-        array="array({})",
-        struct="row({})",
-    )
+
+    def leaf(type_: str) -> str:
+        return type_.lower() if decimal_digits(type_) else _TO_ICEBERG.get(type_, "varchar")
+
+    return rebuilt(name, leaf, _TRINO_FORMS)
 
 
-def rebuilt(name: str, leaf: Callable[[str], str], *, array: str = "{}[]", struct: str = "STRUCT({})") -> str:
-    """Rewrite one of weir's types by applying `leaf` to each type in it that is not nested."""
+def rebuilt(name: str, leaf: Callable[[str], str], forms: dict[str, str] = _WEIR_FORMS) -> str:
+    """Rewrite a type by applying `leaf` to each type in it that is not nested."""
     kind, parts = nesting(name)
-    inner = [(field, rebuilt(type_, leaf, array=array, struct=struct)) for field, type_ in parts]
-    if kind == "array":
-        return array.format(inner[0][1])
-    if kind == "map":
-        return f"map({inner[0][1]}, {inner[1][1]})"
-    if kind == "struct":
-        return struct.format(", ".join(f"{ident(field)} {type_}" for field, type_ in inner))
-    return leaf(name.strip())
+    inner = (f"{ident(field)} " * (kind == "struct") + rebuilt(type_, leaf, forms) for field, type_ in parts)
+    return forms[kind].format(", ".join(inner)) if kind else leaf(name)
 
 
 def nesting(name: str) -> tuple[str | None, Fields]:
-    """Tell whether one of weir's types is an `array`, a `map` or a `struct`, and list the types in it."""
-    name = name.strip()
-    if element := re.fullmatch(r"(.*)\[\d*\]", name, re.DOTALL):
-        return "array", [("", element[1])]
-    if name.startswith(("MAP(", "STRUCT(")):
-        return name.partition("(")[0].lower(), _members(name)
-    return None, []
+    """Tell whether a type, weir's or Trino's, is an `array`, a `map` or a `struct`, and list the types in it."""
+    if name.endswith("]"):
+        return "array", [("", name.rpartition("[")[0])]
+    kind = _NESTED.get(name.partition("(")[0].lower())
+    return kind, _members(name) if kind else []
 
 
 @cache

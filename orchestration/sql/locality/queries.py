@@ -14,6 +14,7 @@ from orchestration.sql.locality.namespaces import Namespace, with_unique_names
 from orchestration.sql.locality.relations import Case, KnownRows, RowVars, collapse
 from orchestration.sql.locality.selects import SelectWalk
 from orchestration.sql.locality.unions import by_name, union
+from orchestration.sql.trees import cte_of
 
 _ANY_QUERY = ("with_", "order", "limit", "offset")
 _SELECT = ("expressions", "from_", "joins", "where", "group", "having", "qualify", "windows", "distinct")
@@ -21,13 +22,12 @@ _SELECT = ("expressions", "from_", "joins", "where", "group", "having", "qualify
 
 @dataclass(frozen=True)
 class QueryWalk:
-    """Follows queries at a place where certain CTEs are in scope."""
+    """Follows the queries of one proof."""
 
     dialect: Dialect
     resolve: Resolve
     functions: Functions
     variables: RowVars = field(default_factory=RowVars)
-    ctes: dict[str, tuple[exp.CTE, "QueryWalk"]] = field(default_factory=dict)
 
     @property
     def _expressions(self) -> Expressions:
@@ -35,7 +35,11 @@ class QueryWalk:
 
     def relation(self, node: exp.Expr, outer: Namespace | None = None) -> KnownRows:
         """Follow a query, which may name the columns of `outer`."""
-        relation = self._with_ctes(node.args.get("with_"))._unlimited(node, outer)
+        if ctes := node.args.get("with_"):
+            syntax.allow_only(ctes, "expressions")
+            for cte in ctes.expressions:
+                syntax.allow_only(cte, "this", "alias", "materialized")
+        relation = self._unlimited(node, outer)
         for clause in ("order", "limit", "offset"):
             found = node.args.get(clause)
             is_followed = clause == "order" and isinstance(node, exp.Select)
@@ -44,15 +48,6 @@ class QueryWalk:
         if limit := node.args.get("limit") or node.args.get("offset"):
             return collapse(relation, f"its {syntax.quote(limit, self.dialect)}")
         return relation
-
-    def _with_ctes(self, clause: exp.With | None) -> "QueryWalk":
-        queries = self
-        if clause:
-            syntax.allow_only(clause, "expressions")
-            for cte in clause.expressions:
-                syntax.allow_only(cte, "this", "alias", "materialized")
-                queries = replace(queries, ctes=queries.ctes | {cte.alias.lower(): (cte, queries)})
-        return queries
 
     def _unlimited(self, node: exp.Expr, outer: Namespace | None) -> KnownRows:
         if isinstance(node, exp.Select):
@@ -104,10 +99,9 @@ class QueryWalk:
         return Side(Namespace(((alias.lower(), columns),), columns, before.outer), relation.cases)
 
     def _named(self, table: exp.Table) -> KnownRows:
-        if not table.db and table.name.lower() in self.ctes:
+        if cte := cte_of(table):
             # Following it again at each mention gives each one variables of its own.
-            cte, queries = self.ctes[table.name.lower()]
-            relation = queries.relation(cte.this)
+            relation = self.relation(cte.this)
             return replace(relation, columns=with_unique_names(relation.columns, cte.alias_column_names))
         if (parent := self.resolve(table.catalog, table.db, table.name)) is None:
             raise NotLocal(f"it reads {'.'.join(part.name for part in table.parts)}, which is not a parent")

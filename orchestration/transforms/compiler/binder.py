@@ -7,11 +7,11 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import ident, types
 from orchestration.sql.binding import empty_query, first_line, schema_of
 from orchestration.sql.trees import Expr, Schema, render
-from orchestration.transforms.spec.document import Place
 
 _UNKNOWN_COLUMN = re.compile(
     r'(?:Referenced column|have a column named|Binder Error: Column) "(.+?)"(?: not| in| referenced|\n|$)'

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.sql.trees import SOURCE, Expr, Schema, any_of, column, named, select, sql
 from orchestration.transforms.compiler.plan import PythonCall, Rule
 from orchestration.transforms.compiler.step_graph import StepGraph, TableAliases
-from orchestration.transforms.spec.document import Place
 
 
 @dataclass(frozen=True)

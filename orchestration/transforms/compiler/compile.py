@@ -10,7 +10,7 @@ from contextlib import closing
 from sqlglot import exp
 
 from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
-from orchestration.sql.trees import Expr, Schema, column, find_name, select
+from orchestration.sql.trees import Expr, Schema, column, find_name, render, select
 from orchestration.transforms.compiler import conforming, mappings, quarantine
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
@@ -18,7 +18,7 @@ from orchestration.transforms.compiler.dataset_rules import dataset_rules
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import OUTPUT, Plan, Rule
 from orchestration.transforms.compiler.reading import read_input
-from orchestration.transforms.compiler.row_rules import RowRequirement, describe, requirements
+from orchestration.transforms.compiler.row_rules import RowRequirement, requirements
 from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.compiler.steps import apply_pattern
 from orchestration.transforms.library.step import Setting, Step
@@ -110,9 +110,10 @@ class _Compilation:
         conforming.police_unknown_fields(step, transform)
         later = []
         for requirement in self.requirements:
-            rejection = self._in_pre_phase(requirement)
-            step.rejections += [rejection] if rejection else []
-            later += [] if rejection else [requirement]
+            if rejection := self._in_pre_phase(requirement):
+                step.rejections.append(rejection)
+            else:
+                later.append(requirement)
         chain.check("pre", step.rejections, self.place / "quality")
         chain.rewritten.clear()
         return later
@@ -131,8 +132,12 @@ class _Compilation:
         step = Step(self.chain, self.setting, requirement.place)
         condition = requirement.condition(step)
         step.type_of(condition)
-        about = requirement.description or describe(requirement, condition)
-        step.reject(requirement.name, condition, about, requirement.severity)
+        about = (
+            f"{requirement.not_null} is not NULL."
+            if requirement.not_null
+            else render(condition, pretty=False)
+        )
+        step.reject(requirement.name, condition, requirement.description or about, requirement.severity)
         return step.rejections[0]
 
     def _post_phase(self, later: list[RowRequirement], pipeline: str) -> list[str]:

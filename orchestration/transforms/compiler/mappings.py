@@ -4,16 +4,7 @@ from sqlglot import exp
 
 from orchestration.sql import types
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
-from orchestration.sql.trees import (
-    SOURCE,
-    Expr,
-    column,
-    constant,
-    find_name,
-    same_values,
-    select,
-    sql,
-)
+from orchestration.sql.trees import SOURCE, Expr, column, constant, find_name, same_values, select, sql
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.plan import run_value
 from orchestration.transforms.library.step import Setting, Step

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import sqlglot
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.sql.statements import split
-from orchestration.sql.trees import Expr, is_cte, render
-from orchestration.transforms.spec.document import Place
+from orchestration.sql.trees import Expr, cte_of, render
 
 _GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 
@@ -81,5 +81,5 @@ def _refuse_unknowable(tree: Expr, place: Place) -> None:
 def tables_read(tree: Expr) -> Iterator[exp.Table]:
     """Each reference to a table that the query does not define itself."""
     for found in list(tree.find_all(exp.Table)):
-        if isinstance(found.this, exp.Identifier) and not is_cte(found):
+        if isinstance(found.this, exp.Identifier) and not cte_of(found):
             yield found

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.sql import types
 from orchestration.sql.run_values import RUN_STARTED_AT as RUN_STARTED_AT  # patterns import it from here
 from orchestration.sql.trees import Expr, Schema, identifier, render, select, sql
-from orchestration.transforms.spec.document import Place
 
 FAILED_RULES = "_failed_rules"
 INVALID_VALUES = "_invalid_values"

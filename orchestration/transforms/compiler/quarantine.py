@@ -2,12 +2,12 @@
 
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.sql import types
 from orchestration.sql.trees import Expr, Schema, any_of, column, find_name, select, sql, union_all
 from orchestration.transforms.compiler.chain import Chain, Exit, Flag
 from orchestration.transforms.compiler.plan import FAILED_RULES, INVALID_VALUES
-from orchestration.transforms.spec.document import Place
 
 REASONS: Schema = {FAILED_RULES: "VARCHAR[]", INVALID_VALUES: types.TEXT}
 

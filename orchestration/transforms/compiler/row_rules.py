@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.sql import types
-from orchestration.sql.trees import Expr, all_of, column, find_name, render, select, sql
+from orchestration.sql.trees import Expr, all_of, column, find_name, select, sql
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.library.values import duration, interval
-from orchestration.transforms.spec.document import Place
 from orchestration.transforms.spec.fields import TargetField
 from orchestration.transforms.spec.load import Transform
 from orchestration.transforms.spec.quality import Labelled, Phase, RowRule, SqlRule
@@ -36,10 +36,6 @@ class RowRequirement:
 
 def severity_of(*written: str | None) -> Severity:
     return "error" if next(filter(None, written), "error") == "error" else "warn"
-
-
-def describe(requirement: RowRequirement, condition: Expr) -> str:
-    return f"{requirement.not_null} is not NULL." if requirement.not_null else render(condition, pretty=False)
 
 
 def bounded(value: Expr, rule: SqlRule, type_: str, place: Place) -> Expr:
@@ -125,34 +121,24 @@ _SHORTHANDS: dict[str, Callable[..., Expr]] = {
 }
 
 
-def _labelled(
-    outer: Labelled,
-    inner: Labelled,
-    name: str,
-    condition: Condition,
-    place: Place,
-    not_null: str | None = None,
-) -> RowRequirement:
-    severity, phase = severity_of(inner.severity, outer.severity), inner.phase or outer.phase
-    description = inner.description or outer.description
-    return RowRequirement(
-        inner.name or outer.name or name, condition, place, severity, phase, description, not_null
-    )
-
-
 def _of_rule(rule: SqlRule, place: Place) -> Iterator[RowRequirement]:
+    def labelled(
+        inner: Labelled, name: str, condition: Condition, not_null: str | None = None
+    ) -> RowRequirement:
+        name, description = inner.name or rule.name or name, inner.description or rule.description
+        severity, phase = severity_of(inner.severity, rule.severity), inner.phase or rule.phase
+        return RowRequirement(name, condition, place, severity, phase, description, not_null)
+
     if rule.kind == "sql":
-        yield _labelled(rule, rule, "", partial(_written, rule=rule), place)
+        yield labelled(rule, "", partial(_written, rule=rule))
     elif isinstance(rule, RowRule) and rule.not_null is not None:
         for item in rule.not_null:
             for name in item.names:
-                yield _labelled(rule, item, f"{name}_not_null", partial(_not_null, field=name), place, name)
+                yield labelled(item, f"{name}_not_null", partial(_not_null, field=name), name)
     else:
         item = getattr(rule, rule.kind)
         arguments = item.model_dump(exclude=set(Labelled.model_fields))
-        yield _labelled(
-            rule, item, f"{item.field}_{rule.kind}", partial(_SHORTHANDS[rule.kind], **arguments), place
-        )
+        yield labelled(item, f"{item.field}_{rule.kind}", partial(_SHORTHANDS[rule.kind], **arguments))
 
 
 def _of_field(target: TargetField, transform: Transform) -> Iterator[RowRequirement]:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from orchestration.config.yaml import Place
 from orchestration.errors import did_you_mean
 from orchestration.sql.trees import Expr, Schema, find_name, identifier
 from orchestration.transforms.compiler.binder import Binder
 from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import PlanStep, PythonCall
-from orchestration.transforms.spec.document import Place
 
 TableAliases = Mapping[str, str]
 """The step, or given table, behind each table name that a query may use."""

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from orchestration.config.text_files import depends_on
 from orchestration.errors import WeirError
 from orchestration.sql.trees import find_name, select
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.library.catalog import broken_pattern
 from orchestration.transforms.library.step import Setting, Step
-from orchestration.transforms.spec.document import depends_on
 from orchestration.transforms.spec.load import Use
 
 

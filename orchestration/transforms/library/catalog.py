@@ -5,11 +5,11 @@ import types
 from functools import cache
 from pathlib import Path
 
+from orchestration.config.text_files import depends_on
 from orchestration.core.bundled import bundled
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.transforms.library.definition import Pattern
-from orchestration.transforms.spec.document import depends_on
 
 
 class Catalog:

@@ -8,6 +8,8 @@ from typing import Any
 
 from sqlglot import exp
 
+from orchestration.config.text_files import depends_on, read_text
+from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import types
@@ -29,7 +31,6 @@ from orchestration.transforms.compiler.parsing import parse_expression, parse_qu
 from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.base import validate
-from orchestration.transforms.spec.document import Place, depends_on, read_text
 
 
 @dataclass
