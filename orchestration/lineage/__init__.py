@@ -14,7 +14,7 @@ def column_lineage(sql: str, schema: dict[str, dict[str, str]]) -> dict[str, Any
     """
     # Imported here, so that reading stored lineage does not pay for the extractor.
     from orchestration.lineage.extract.standalone import trace_standalone
-    from orchestration.lineage.facet import column_lineage_facet
+    from orchestration.lineage.openlineage import column_lineage_facet
 
     traced = trace_standalone(sql, schema)
     return {**column_lineage_facet(traced, lambda table: ("weir", table)), "unknown": traced.unknown}

@@ -89,7 +89,7 @@ def _reviewed_impact(graph: FieldGraph, ledger: Ledger, fixtures: list[Fixture])
     starts = dict.fromkeys(filter(None, (graph.find_field(fixture.field) for fixture in fixtures)))
     answers = [downstream(graph, start) for start in starts]
     for model in graph.document["releases"]:
-        answers += [upstream(graph, ledger, (model, column)) for column in graph.table(model).columns]
+        answers += [upstream(graph, (model, column), ledger) for column in graph.table(model).columns]
     return sorted(answers, key=lambda answer: (answer["direction"], answer["field"]))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 
+from orchestration.config.settings import DeclaredLineage
 from orchestration.core.checks import CheckSpec
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.project import Check, Node, Project
@@ -13,7 +14,7 @@ from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.materialized import as_materialized
-from orchestration.lineage.settings import Declared, TableSettings
+from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
 from orchestration.project.hidden_logic import may_hide_logic, why_opaque
@@ -30,7 +31,7 @@ class Activity:
     input_checks: list[CheckSpec] = field(default_factory=list)
     relations: dict[str, str] = field(default_factory=dict)
     """The relation of each table before the run, by the name that it then had."""
-    emitted: Mapping[str, Declared] = field(default_factory=dict)
+    emitted: Mapping[str, DeclaredLineage] = field(default_factory=dict)
     """By model, the edges that a Python step reported when it last ran."""
 
 
@@ -49,7 +50,7 @@ class GraphBuilder:
     def build(self, settings: Mapping[str, TableSettings]) -> FieldGraph:
         tables: dict[str, TableLineage] = {}
         for node in self._project.nodes.values():
-            if not self._columns(node.name):
+            if not self._tracer.columns(node.name):
                 continue
             table = tables[node.name] = self._table(node)
             if table.extracted.unknown and (given := self._declaration(node, settings[node.name])):
@@ -66,35 +67,29 @@ class GraphBuilder:
             for e in self._project.exposures
         ]
         outside = sorted({name for table in tables.values() for name in table.inputs} - tables.keys())
-        others = [
-            TableLineage(name, self._columns(name) or self._earlier_columns(name), True) for name in outside
-        ]
-        return FieldGraph.of(
-            [*(table for table in others if table.columns), *tables.values()], checks, consumers
-        )
+        others = [TableLineage(name, columns, True) for name in outside if (columns := self._outside(name))]
+        return FieldGraph.of([*others, *tables.values()], checks, consumers)
 
-    def _declaration(self, node: Node, settings: TableSettings) -> Declared | None:
+    def _declaration(self, node: Node, settings: TableSettings) -> DeclaredLineage | None:
         """Give the edges that the owner declares, or else those that the model's Python step emitted."""
         if settings.lineage and not node.owner:
             cause = f"meta.weir.lineage of {node.name}: only an owner can declare edges."
             raise WeirError(cause, place=node.path, fix="Add `owner: <team>` under meta.weir.")
         return settings.lineage or self._activity.emitted.get(node.name)
 
-    def _columns(self, name: str) -> dict[str, str]:
-        return dict(self._tracer.columns(name))
-
-    def _earlier_columns(self, name: str) -> dict[str, str]:
-        """Recall the columns of a file whose readers were all traced in an earlier run."""
-        return {} if name in self._project.nodes or "/" not in name else self._previous.table(name).columns
+    def _outside(self, name: str) -> dict[str, str]:
+        """Give the columns of an input that is no built node. A file not read this time keeps those that it had."""
+        is_file = "/" in name and name not in self._project.nodes
+        return self._tracer.columns(name) or (self._previous.table(name).columns if is_file else {})
 
     def _key(self, rule: str, tables: list[str]) -> str:
         """Hash all that a query's edges depend on, which includes the names of the tables that it reads."""
-        read = {name: list(self._columns(name).items()) for name in tables}
+        read = {name: list(self._tracer.columns(name).items()) for name in tables}
         places = [self._project.nodes[name].relation for name in tables]
         return digest(EXTRACTOR, rule, read, places, self._tracer.macros_version)
 
     def _table(self, node: Node) -> TableLineage:
-        table = TableLineage(node.name, self._columns(node.name), owner=node.owner)
+        table = TableLineage(node.name, self._tracer.columns(node.name), owner=node.owner)
         if node.is_source or node.kind == "seed":
             return replace(table, is_source=True)
         stored = self._ledger.tables[node.name]
@@ -126,15 +121,16 @@ class GraphBuilder:
     @cached_property
     def _renamed(self) -> dict[str, str]:
         """For each table of the earlier graph whose node has gone, the node that now has its relation."""
-        nodes = {node.relation.lower(): node.name for node in self._project.nodes.values() if node.has_table}
-        gone = {
-            name: old for name, old in self._activity.relations.items() if name not in self._project.nodes
-        }
-        return {name: nodes[old.lower()] for name, old in gone.items() if old.lower() in nodes}
+        nodes, relations = self._project.nodes, self._activity.relations
+        names = {node.relation.lower(): name for name, node in nodes.items() if node.has_table}
+        gone = {name: relations[name].lower() for name in relations.keys() - nodes.keys()}
+        return {name: names[relation] for name, relation in gone.items() if relation in names}
 
     def _is_retraceable(self, node: Node, stored: Table, before: TableLineage) -> bool:
         """Whether the project's SQL still describes a table that this run did not build."""
-        same_inputs = all(self._columns(name) == self._previous.table(name).columns for name in before.reads)
+        same_inputs = all(
+            self._tracer.columns(name) == self._previous.table(name).columns for name in before.reads
+        )
         is_current = all(part.rule == node.rule for part in stored.slices.values())
         return not may_hide_logic(node) and not node.keeps_history and is_current and same_inputs
 
@@ -161,18 +157,13 @@ class GraphBuilder:
             old: traced for old, traced in known.items() if old != rule and (holds_old_rows or old in in_use)
         }
 
-    @cached_property
-    def _previous_checks(self) -> dict[tuple[str, str], CheckLineage]:
-        return {(check.model, check.name): check for check in self._previous.checks()}
-
     def _check(self, check: Check) -> CheckLineage:
         if check.kind == "unit":
             return CheckLineage(check.name, check.model, [check.model])
         key = self._key(digest(check.rule, check.definition.version), check.parents)
-        before = self._previous_checks.get((check.model, check.name))
+        before = self._previous.checks_by_name.get((check.model, check.name))
         if before and before.key == key and before.traced:
             return before
         sql = self._activity.executed.get(check.unique_id)
-        return CheckLineage(
-            check.name, check.model, check.parents, self._tracer.trace(sql) if sql else None, key
-        )
+        traced = self._tracer.trace(sql) if sql else None
+        return CheckLineage(check.name, check.model, check.parents, traced, key)

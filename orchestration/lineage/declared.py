@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 
+from orchestration.config.settings import DeclaredLineage
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
 from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.settings import Declared
 from orchestration.lineage.tables import TableLineage
 
 
-def declared_edges(given: Declared, table: TableLineage, parents: list[TableLineage], place: str) -> Traced:
+def declared_edges(
+    given: DeclaredLineage, table: TableLineage, parents: list[TableLineage], place: str
+) -> Traced:
     """Turn a declaration into edges. Raises a WeirError if it names what the model does not have or read."""
     inputs = FieldGraph.of(parents)
 

@@ -131,13 +131,12 @@ def _describe(
     """Give a column's type and inputs. No path enters a field that is above the audience's clearance."""
     cleared = {"public", graph.document["audiences"][audience]}
 
-    def may_be_named(source: Field) -> bool:
-        table, column = source
+    def may_be_named(table: str, column: str) -> bool:
         if table in graph.document["releases"] and column != ROWS and column not in visible.get(table, ()):
             return False
         return graph.table(table).classes.get(column, "public") in cleared
 
-    search = search_inputs(graph, field, may_be_named)
+    search = search_inputs(lambda f: [step for step in graph.backward(f) if may_be_named(*step[0])], field)
     reached = list(search.via)[1:]
     inputs = [{"field": graph.label(f), "via": subtypes(search.via[f])} for f in reached if f[1] != ROWS]
     return {"type": graph.table(field[0]).columns[field[1]], "inputs": inputs}

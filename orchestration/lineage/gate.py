@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from orchestration.config.settings import Release
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.periods import WHOLE
 from orchestration.core.storage import digest
@@ -9,7 +10,7 @@ from orchestration.lineage.classification import NeededReview
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.fixtures import broken_expectations
 from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.settings import Fixture, Release
+from orchestration.lineage.settings import Fixture
 
 COVERAGE = "lineage_coverage"
 UNKNOWN_REVIEWED = "unknown_reviewed"

@@ -1,6 +1,7 @@
 """The field graph of one generation, as its ledger stores it. A table is decoded only when it is visited."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from orchestration.core.ledger import Ledger
@@ -23,31 +24,29 @@ class FieldGraph:
         self.document = document
         self._latest_only = latest_only
         self._tables: dict[str, TableLineage] = {}
-        self._edges_from: dict[str, dict[str, list[tuple[Field, str]]]] = {}
-        self._edges_into: dict[str, dict[str, list[tuple[str, str, Field]]]] = {}
+        self._edges_by_reader: dict[str, dict[Field, list[tuple[Field, str]]]] = {}
 
     @classmethod
     def of(
         cls,
         tables: Iterable[TableLineage],
-        checks: Iterable[CheckLineage] = (),
-        consumers: Iterable[dict[str, Any]] = (),
+        checks: Sequence[CheckLineage] = (),
+        consumers: Sequence[dict[str, Any]] = (),
     ) -> "FieldGraph":
         """Make a graph of tables in build order. A consumer has a `name`, and the tables that it `reads`."""
-        tables, checks, consumers = list(tables), list(checks), list(consumers)
-        return cls(
-            {
-                "format": FORMAT,
-                "tables": {table.name: table.to_json() for table in tables},
-                "checks": [check.to_json() for check in checks],
-                "consumers": consumers,
-                "read_by": {
-                    "tables": _index((table.name, table.inputs) for table in tables),
-                    "checks": _index(enumerate(check.reads for check in checks)),
-                    "consumers": _index(enumerate(consumer["reads"] for consumer in consumers)),
-                },
-            }
-        )
+        tables = list(tables)
+        document = {
+            "format": FORMAT,
+            "tables": {table.name: table.to_json() for table in tables},
+            "checks": [check.to_json() for check in checks],
+            "consumers": list(consumers),
+            "read_by": {
+                "tables": _index((table.name, table.inputs) for table in tables),
+                "checks": _index(enumerate(check.reads for check in checks)),
+                "consumers": _index(enumerate(consumer["reads"] for consumer in consumers)),
+            },
+        }
+        return cls(document)
 
     @classmethod
     def stored_in(cls, ledger: Ledger) -> "FieldGraph | None":
@@ -79,45 +78,40 @@ class FieldGraph:
     def readers(self, table: str) -> list[str]:
         return self.document["read_by"]["tables"].get(table, [])
 
-    def checks(self, tables: Iterable[str] | None = None) -> list[CheckLineage]:
-        """List every check, or those that read any of these tables."""
+    def checks(self, tables: Iterable[str]) -> list[CheckLineage]:
+        """List the checks that read any of these tables."""
         return [self._load(_CHECK, stored) for stored in self._reading("checks", tables)]
 
-    def consumers(self, tables: Iterable[str] | None = None) -> list[dict[str, Any]]:
+    def consumers(self, tables: Iterable[str]) -> list[dict[str, Any]]:
         return self._reading("consumers", tables)
 
-    def _reading(self, kind: str, tables: Iterable[str] | None) -> list[dict[str, Any]]:
-        if tables is None:
-            return self.document[kind]
+    def _reading(self, kind: str, tables: Iterable[str]) -> list[dict[str, Any]]:
         index = self.document["read_by"][kind]
         return [self.document[kind][at] for at in sorted({at for t in tables for at in index.get(t, ())})]
 
+    @cached_property
+    def checks_by_name(self) -> dict[tuple[str, str], CheckLineage]:
+        """Every check, by its model and its name."""
+        return {
+            (check["model"], check["name"]): self._load(_CHECK, check) for check in self.document["checks"]
+        }
+
     def forward(self, source: Field) -> list[tuple[Field, str]]:
         """List the fields that this one has an edge to, each with the edge's subtype."""
-        table, column = source
-        if table not in self._edges_from:
-            self._edges_from[table] = {}
-            self._index_readers(table)
-        return self._edges_from[table].get(column, [])
+        return [step for reader in self.readers(source[0]) for step in self._edges_of(reader).get(source, ())]
 
-    def _index_readers(self, table: str) -> None:
-        for reader in self.readers(table):
-            for column, subtype, output in self._by_input(reader).get(table, ()):
-                self._edges_from[table].setdefault(column, []).append((output, subtype))
-
-    def _by_input(self, reader: str) -> dict[str, list[tuple[str, str, Field]]]:
-        if reader not in self._edges_into:
-            grouped = self._edges_into[reader] = {}
+    def _edges_of(self, reader: str) -> dict[Field, list[tuple[Field, str]]]:
+        if reader not in self._edges_by_reader:
+            by_source = self._edges_by_reader[reader] = {}
             for name, edge in self.traced(reader).inputs():
-                grouped.setdefault(edge.table, []).append((edge.column, edge.subtype, (reader, name)))
-        return self._edges_into[reader]
+                by_source.setdefault(edge.source, []).append(((reader, name), edge.subtype))
+        return self._edges_by_reader[reader]
 
     def backward(self, output: Field) -> list[tuple[Field, str]]:
         """List the fields that have an edge to this one, each with the edge's subtype."""
-        table, column = output
-        traced = self.traced(table)
-        edges = traced.rows if column == ROWS else traced.fields.get(column, [])
-        return [(edge.source, edge.subtype) for edge in edges]
+        traced = self.traced(output[0])
+        edges = traced.rows if output[1] == ROWS else traced.fields.get(output[1], [])
+        return [((table, column), subtype) for table, column, subtype, _ in edges]
 
     def short_name(self, table: str) -> str:
         """Drop `landing.` from a table's name, unless a model has the name that is left."""

@@ -1,15 +1,13 @@
 """Finds what a field can affect, and what it came from."""
 
-from collections.abc import Callable, Iterable
-from functools import cache, reduce
-from operator import or_
+from collections.abc import Iterable
 from typing import Any
 
 from orchestration.core.ledger import Ledger
-from orchestration.lineage.edges import FILTER, ROWS, Field
+from orchestration.lineage.edges import FILTER, ROWS, SUBTYPES, Field
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import CheckLineage
-from orchestration.lineage.traversal import FieldSearch, subtypes, with_subtype
+from orchestration.lineage.traversal import EdgesOf, FieldSearch, subtypes
 
 PATH_STEPS = 12
 """Paths are cut to their last steps, or a deep project's answer would grow with the square of its depth."""
@@ -21,9 +19,16 @@ def downstream(graph: FieldGraph, start: Field, path_steps: int | None = PATH_ST
     """Find the fields, checks and consumers that this field affects, or may affect through an unknown output."""
     known = FieldSearch(graph.forward, [start])
     possible = _beyond_unknowns(graph, known)
-    describe = _Describer(graph, known, path_steps)
     certain = dict.fromkeys(table for table, _ in known.via)
-    fields = [entry for table in certain for entry in describe.affected(table, start)]
+    entries, fields = _entries(graph, known, path_steps), []
+    for table in certain:
+        # What affects a table's rows affects every one of its columns.
+        rows, rows_via = entries.get((table, ROWS)), known.via.get((table, ROWS), 0)
+        for field in ((table, column) for column in graph.table(table).columns):
+            if field in entries and field != start:
+                fields.append(entries[field] | {"via": subtypes(known.via[field] | rows_via)})
+            elif rows and field != start:
+                fields.append(rows | {"field": graph.label(field)})
     tables = {*certain, *(table for table, _ in possible.via)}
     checks = [found for check in graph.checks(tables) if (found := _check(check, known, possible))]
     consumers = [
@@ -90,33 +95,24 @@ def _check(check: CheckLineage, known: FieldSearch, possible: FieldSearch) -> An
         if check.traced.unknown:
             return found
         edges = [edge for _, edge in check.traced.inputs()]
-    if reached := [with_subtype(known.via[e.source], e.subtype) for e in edges if e.source in known.via]:
-        return found | {"via": subtypes(reduce(or_, reached)), "certain": True}
+    if reached := [edge for edge in edges if edge.source in known.via]:
+        via = {subtype for edge in reached for subtype in (edge.subtype, *subtypes(known.via[edge.source]))}
+        return found | {"via": [subtype for subtype in SUBTYPES if subtype in via], "certain": True}
     return found if any(edge.source in possible.via for edge in edges) else None
 
 
-def search_inputs(
-    graph: FieldGraph, start: Field, may_enter: Callable[[Field], bool] = lambda field: True
-) -> FieldSearch:
-    """Search backward from a field and from its table's rows, through the fields that `may_enter` accepts."""
-
-    def inputs(field: Field) -> list[tuple[Field, str]]:
-        rows = [((start[0], ROWS), ROWS)] if field == start else []
-        return [step for step in graph.backward(field) if may_enter(step[0])] + rows
-
-    return FieldSearch(inputs, [start])
+def search_inputs(backward: EdgesOf, start: Field) -> FieldSearch:
+    """Search backward from a field, and from its table's rows, which affect it too."""
+    rows = [((start[0], ROWS), ROWS)]
+    return FieldSearch(lambda field: backward(field) + rows if field == start else backward(field), [start])
 
 
-def upstream(graph: FieldGraph, ledger: Ledger, start: Field, path_steps: int | None = PATH_STEPS) -> Answer:
+def upstream(graph: FieldGraph, start: Field, ledger: Ledger, path_steps: int | None = PATH_STEPS) -> Answer:
     """Find the fields that this one is made from, and the runs that wrote their tables."""
-    search = search_inputs(graph, start)
+    search = search_inputs(graph.backward, start)
     reached = list(search.via)
-    describe = _Describer(graph, search, path_steps)
-    fields = [
-        describe.entry(field) | {"source": graph.table(field[0]).is_source}
-        for field in reached[1:]
-        if field[1] != ROWS
-    ]
+    entries = _entries(graph, search, path_steps)
+    fields = [entries[f] | {"source": graph.table(f[0]).is_source} for f in reached[1:] if f[1] != ROWS]
     columns = [field for field in reached if field[1] in graph.traced(field[0]).unknown]
     named = {table for table, _ in columns}
     only_rows = [f for f in reached if f[1] == ROWS and graph.traced(f[0]).rows_unknown and f[0] not in named]
@@ -154,57 +150,20 @@ def _provenance(graph: FieldGraph, ledger: Ledger, tables: Iterable[str]) -> Ite
             }
 
 
-class _Describer:
-    """Describes the fields that a search reached, each with its shortest path."""
-
-    def __init__(self, graph: FieldGraph, search: FieldSearch, path_steps: int | None) -> None:
-        self._graph, self._search, self._steps = graph, search, path_steps
-        self._label = cache(graph.label)
-        self._paths: dict[Field, tuple[list[str], list[str], int, bool]] = {}
-
-    def affected(self, table: str, start: Field) -> list[Answer]:
-        """Describe a table's affected columns: those that an edge leads to, or all, if one leads to its rows."""
-        via, rows = self._search.via, (table, ROWS)
-        by_rows = self.entry(rows) if rows in via else None
-        prefix = f"{self._graph.short_name(table)}."
-        entries = []
-        for column in self._graph.table(table).columns:
-            field = (table, column)
-            if field in via and field != start:
-                entries.append(self.entry(field) | {"via": subtypes(via[field] | via.get(rows, 0))})
-            elif by_rows and field != start:
-                entries.append(by_rows | {"field": prefix + column})
-        return entries
-
-    def entry(self, field: Field) -> Answer:
-        path, edges, depth, declared = self._path(field)
-        return {
-            "field": self._label(field),
-            "via": subtypes(self._search.via[field]),
-            "path": path,
-            "edges": edges,
-            "depth": depth,
-            "declared": declared,
-        }
-
-    def _path(self, field: Field) -> tuple[list[str], list[str], int, bool]:
-        """Give a path's fields, subtypes and length, and whether it is declared. Each extends a cached one."""
-        missing, current = [], field
-        while current not in self._paths and current in self._search.previous:
-            missing.append(current)
-            current = self._search.previous[current][0]
-        self._paths.setdefault(current, ([self._label(current)], [], 0, self._is_declared(current)))
-        for step in reversed(missing):
-            before, subtype = self._search.previous[step]
-            path, edges, depth, declared = self._paths[before]
-            cut = int(len(edges) == self._steps)
-            self._paths[step] = (
-                [*path[cut:], self._label(step)],
-                [*edges[cut:], subtype or "ROWS"],
-                depth + 1,
-                declared or self._is_declared(step),
-            )
-        return self._paths[field]
-
-    def _is_declared(self, field: Field) -> bool:
-        return self._graph.table(field[0]).is_declared(field[1])
+def _entries(graph: FieldGraph, search: FieldSearch, path_steps: int | None) -> dict[Field, Answer]:
+    """Describe each field that a search reached, with its shortest path. Each path extends a nearer field's."""
+    entries: dict[Field, Answer] = {}
+    for field, via in search.via.items():
+        label, declared = graph.label(field), graph.table(field[0]).is_declared(field[1])
+        entry: Answer = {"field": label, "via": subtypes(via), "path": [label], "edges": [], "depth": 0}
+        if field in search.previous:
+            previous, subtype = search.previous[field]
+            before = entries[previous]
+            cut = int(len(before["edges"]) == path_steps)
+            entry["path"] = [*before["path"][cut:], label]
+            entry["edges"] = [*before["edges"][cut:], subtype or "ROWS"]
+            entry["depth"] = before["depth"] + 1
+            declared |= before["declared"]
+        entry["declared"] = declared
+        entries[field] = entry
+    return entries

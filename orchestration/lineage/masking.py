@@ -21,16 +21,12 @@ def restricted_columns(graph: FieldGraph, table: str) -> set[str]:
     return {column for column, level in graph.table(table).classes.items() if level == "restricted"}
 
 
-def mask_results(graph: FieldGraph, results: Iterable[CheckResult], tracing: Tracing | str) -> None:
+def mask_results(graph: FieldGraph, results: Iterable[CheckResult], tracing: Tracing) -> None:
     """Mask the restricted values in failures, in place. A unit test's rows are no one's data, and stay."""
-    if isinstance(tracing, str):
-        from orchestration.engines.choose import ENGINES
-
-        tracing = ENGINES[tracing].tracing()
-    failing = [r for r in results if r.failures and r.kind != "unit" and r.name not in _NO_VALUES]
-    checks = {(check.model, check.name): check for check in graph.checks()} if failing else {}
-    for result in failing:
-        check = checks.get((result.model, result.name))
+    for result in results:
+        if not result.failures or result.kind == "unit" or result.name in _NO_VALUES:
+            continue
+        check = graph.checks_by_name.get((result.model, result.name))
         tables = {result.model, *(check.reads if check else ())}
         if not any(restricted_columns(graph, table) for table in tables):
             continue

@@ -1,18 +1,21 @@
 """Writes a generation's lineage as OpenLineage run events: a START and a COMPLETE for each model."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from orchestration.core.ledger import Ledger
 from orchestration.engines.warehouse import Generation
-from orchestration.lineage.edges import ROWS
-from orchestration.lineage.facet import PRODUCER, column_lineage_facet, facet
+from orchestration.lineage.edges import ROWS, Edge, Field, Traced
 from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.tables import TableLineage
 
+_PRODUCER = "pkg:pypi/dagster-weir"
 _RUN_EVENT = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
 _BASE_FACET = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFacet"
+
+Locate = Callable[[str], tuple[str, str]]
+"""From a table to its OpenLineage namespace and name."""
 
 
 def events(
@@ -29,9 +32,9 @@ def events(
 
     def dataset(table: TableLineage) -> dict[str, Any]:
         fields = [{"name": name, "type": data_type} for name, data_type in table.columns.items()]
-        facets = {"schema": facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
+        facets = {"schema": _facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
         if stored := ledger.tables.get(table.name):
-            facets["version"] = facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
+            facets["version"] = _facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
         place, name = locate(table.name)
         return {"namespace": place, "name": name, "facets": facets}
 
@@ -43,7 +46,7 @@ def events(
         _mark_declared(lineage, table)
         event = {
             "eventTime": ledger.created_at,
-            "producer": PRODUCER,
+            "producer": _PRODUCER,
             "schemaURL": _RUN_EVENT,
             "run": _run(table, ledger),
             "job": {"namespace": namespace, "name": table.name},
@@ -69,10 +72,10 @@ def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
         "ruleVersion": table.rule,
         "owner": table.owner,
     }
-    facets = {"weir_generation": {"_producer": PRODUCER, "_schemaURL": _BASE_FACET, **about}}
+    facets = {"weir_generation": {"_producer": _PRODUCER, "_schemaURL": _BASE_FACET, **about}}
     if unknown := table.traced.unknown:
         errors = [{"task": name, "errorMessage": reason} for name, reason in unknown.items()]
-        facets["extractionError"] = facet(
+        facets["extractionError"] = _facet(
             "ExtractionErrorRunFacet",
             "1-1-2",
             totalTasks=len(table.columns),
@@ -83,3 +86,26 @@ def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
         "runId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"weir:{ledger.run_id}:{table.name}")),
         "facets": facets,
     }
+
+
+def _facet(kind: str, version: str, **content: Any) -> dict[str, Any]:
+    url = f"https://openlineage.io/spec/facets/{version}/{kind}.json#/$defs/{kind}"
+    return {"_producer": _PRODUCER, "_schemaURL": url, **content}
+
+
+def column_lineage_facet(traced: Traced, locate: Locate) -> dict[str, Any]:
+    fields = {name: {"inputFields": _inputs(e, locate)} for name, e in traced.fields.items()}
+    dataset = _inputs(traced.rows, locate)
+    return _facet("ColumnLineageDatasetFacet", "1-2-0", fields=fields, dataset=dataset)
+
+
+def _inputs(edges: Iterable[Edge], locate: Locate) -> list[dict[str, Any]]:
+    transformations: dict[Field, list[dict[str, Any]]] = {}
+    for edge in (edge for edge in edges if edge.column != ROWS):
+        described = {"type": edge.type, "subtype": edge.subtype, "description": "", "masking": edge.masking}
+        transformations.setdefault(edge.source, []).append(described)
+    inputs = []
+    for (table, column), found in transformations.items():
+        namespace, name = locate(table)
+        inputs.append({"namespace": namespace, "name": name, "field": column, "transformations": found})
+    return inputs

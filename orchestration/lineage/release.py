@@ -1,22 +1,15 @@
 """Decides which audiences may see each column of a released model."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
+from orchestration.config.settings import Release
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.classification import LEVELS, RESTRICTED, NeededReview, level_of, masking_review
 from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.settings import Governance, Release
+from orchestration.lineage.settings import Governance
 from orchestration.lineage.tables import TableLineage
-
-
-@dataclass
-class Decision:
-    model: str
-    column: str
-    audience: str
-    classification: str
-    allowed: bool
-    reason: str
 
 
 def checked_release(release: Release, table: TableLineage, governance: Governance, place: str) -> Release:
@@ -66,17 +59,13 @@ def masking_reviews(
 
 def decisions(
     graph: FieldGraph, model: str, release: Release, reviews: dict[str, NeededReview], governance: Governance
-) -> list[Decision]:
-    found = []
-    for audience in release.audiences:
-        clearance = governance.policy.audiences[audience].clearance
-        for column in graph.table(model).columns:
-            level = level_of(graph, (model, column))
-            allowed, reason = _decide(
-                level, clearance, audience, release.access.get(column), reviews.get(column)
-            )
-            found.append(Decision(model, column, audience, level, allowed, reason))
-    return found
+) -> Iterator[dict[str, Any]]:
+    """Yield whether each audience may see each column, and why."""
+    for audience, column in product(release.audiences, graph.table(model).columns):
+        level, clearance = level_of(graph, (model, column)), governance.policy.audiences[audience].clearance
+        allowed, reason = _decide(level, clearance, audience, release.access.get(column), reviews.get(column))
+        about = {"model": model, "column": column, "audience": audience, "classification": level}
+        yield about | {"allowed": allowed, "reason": reason}
 
 
 def _decide(

@@ -1,5 +1,6 @@
 """Reads the lineage that a generation holds, and answers questions of impact from it."""
 
+from functools import partial
 from typing import Any
 
 from orchestration.core.folder import WorkspaceFolder
@@ -31,8 +32,6 @@ def latest_graph(workspace: WorkspaceFolder) -> FieldGraph:
 def impact_of(ledger: Ledger, field: str, *, upstream: bool, full_paths: bool = False) -> dict[str, Any]:
     """Answer `weir impact` for a field that is written as `TABLE.COLUMN`."""
     graph = graph_of(ledger)
-    start, steps = graph.field(field), None if full_paths else impact.PATH_STEPS
-    answer = (
-        impact.upstream(graph, ledger, start, steps) if upstream else impact.downstream(graph, start, steps)
-    )
+    search = partial(impact.upstream, ledger=ledger) if upstream else impact.downstream
+    answer = search(graph, graph.field(field), path_steps=None if full_paths else impact.PATH_STEPS)
     return {"generation": ledger.generation, "run_id": ledger.run_id, **answer}

@@ -1,6 +1,6 @@
 """Traces SQL against the tables, macros and files that one database can see."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import chdir
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from orchestration.core.ledger import Ledger
 from orchestration.core.project import Project
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database, DatabaseError
-from orchestration.engines.tracing import SqlMacro
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable, folded
 from orchestration.lineage.extract.outputs import trace_sql
@@ -23,6 +22,8 @@ class Tracer:
     def __init__(self, project: Project, ledger: Ledger, database: Database, project_dir: Path) -> None:
         self._project, self._database, self._project_dir = project, database, project_dir
         self._tracing = database.engine.tracing()
+        self._macros = self._tracing.macros(database) if self._tracing.has_macros else []
+        self.macros_version = digest([vars(macro) for macro in self._macros])
         self._tables: dict[str, SqlTable] = {}
         for name, node in project.nodes.items():
             stored = ledger.tables.get(name)
@@ -33,21 +34,13 @@ class Tracer:
             elif len(node.files) == 1 and node.is_source:
                 self._file(node.files[0], literal(node.files[0]))
 
-    def columns(self, table: str) -> Mapping[str, str]:
-        return self._tables[table].columns if table in self._tables else {}
+    def columns(self, table: str) -> dict[str, str]:
+        return dict(self._tables[table].columns) if table in self._tables else {}
 
     def trace(
         self, sql: str, outputs: list[str] | None = None, around: Callable[[str], str] = lambda sql: sql
     ) -> Traced:
         return trace_sql(sql, self._catalog, outputs, around)
-
-    @cached_property
-    def macros_version(self) -> str:
-        return digest([vars(macro) for macro in self._macros])
-
-    @cached_property
-    def _macros(self) -> list[SqlMacro]:
-        return self._tracing.macros(self._database) if self._tracing.has_macros else []
 
     @cached_property
     def _catalog(self) -> SqlCatalog:

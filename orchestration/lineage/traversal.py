@@ -6,15 +6,15 @@ from functools import cache
 
 from orchestration.lineage.edges import ROWS, SUBTYPES, Field
 
+EdgesOf = Callable[[Field], list[tuple[Field, str]]]
+
 _BITS = {subtype: 1 << position for position, subtype in enumerate(SUBTYPES)} | {ROWS: 0}
 
 
 class FieldSearch:
     """Finds the fields that `step` leads to, a shortest path to each, and the subtypes on all paths to each."""
 
-    def __init__(
-        self, step: Callable[[Field], Iterable[tuple[Field, str]]], start: Iterable[Field] = ()
-    ) -> None:
+    def __init__(self, step: EdgesOf, start: Iterable[Field] = ()) -> None:
         self._step = step
         self.via: dict[Field, int] = {}
         """The subtypes, as bits, of each field reached, nearest first. It is visited again when it gains one."""
@@ -46,7 +46,3 @@ class FieldSearch:
 @cache
 def subtypes(bits: int) -> list[str]:
     return [subtype for subtype in SUBTYPES if bits & _BITS[subtype]]
-
-
-def with_subtype(bits: int, subtype: str) -> int:
-    return bits | _BITS[subtype]

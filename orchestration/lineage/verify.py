@@ -31,11 +31,8 @@ class Verifier:
     ) -> None:
         self._graph = FieldGraph(graph.document, latest_only=True)
         self._database, self._rebuild, self._progress = database, rebuild, progress
-        self._stored = {
-            t.name: ledger.tables[t.name]
-            for t in graph
-            if t.name in ledger.tables and ledger.tables[t.name].stored
-        }
+        names = [table.name for table in graph if table.name in ledger.tables]
+        self._stored = {name: ledger.tables[name] for name in names if ledger.tables[name].stored}
         self._before: dict[str, Contents] = {}
         self._saved: dict[str, tuple[str, Columns]] = {}
         """Where each table's unperturbed rows are, and its columns."""
@@ -47,11 +44,8 @@ class Verifier:
 
     def verify(self, sources: Iterable[str] | None = None) -> dict[str, Any]:
         """Perturb each column: a source's is followed to the end, and a model's for one step, to test each edge."""
-        roots = (
-            [name for name in self._stored if self._graph.table(name).is_source]
-            if sources is None
-            else list(sources)
-        )
+        every_source = (name for name in self._stored if self._graph.table(name).is_source)
+        roots = list(every_source if sources is None else sources)
         models = self._after(roots)
         self._database.make_repeatable()
         self._take_baseline(roots, models)
@@ -103,10 +97,10 @@ class Verifier:
         columns = database.columns(relation)
         # A source in another catalog may have types that the warehouse's tables can't store.
         typed = {n: f"cast({ident(n)} as {database.type(kind)})" for n, kind in columns}
-        listed = (
-            f"{replacing(columns, typed)}, {database.dialect.row_number(database.row_hash(columns))} as {ROW}"
+        number = database.dialect.row_number(database.row_hash(columns))
+        database.create(
+            _SAVED, copy, f"select {replacing(columns, typed)}, {number} as {ROW} from {relation}"
         )
-        database.create(_SAVED, copy, f"select {listed} from {relation}")
         self._saved[name] = ident(_SAVED, copy), columns
 
     def _restore(self, name: str, changes: dict[str, str]) -> None:
@@ -126,9 +120,8 @@ class Verifier:
                 self._restore(table, {column: sql})
                 for name, after in self._rebuilt(table, readers):
                     moved |= {(name, ROWS)} if after.rows != self._before[name].rows else set()
-                    for output in sorted(
-                        {(name, c) for c in self._before[name].differing(after)} - self._unstable
-                    ):
+                    differing = {(name, output) for output in self._before[name].differing(after)}
+                    for output in sorted(differing - self._unstable):
                         moved.add(output)
                         outputs.setdefault(output, self._record(output, way, after))
             except EngineError:

@@ -79,12 +79,12 @@ class Site:
 
     def assess(self):
         """The details of the checks that block, by `model.check`."""
-        assessment = Assessor(self.workspace, self.project).assess(
-            self.ledger, self.database, Activity(self.executed, emitted=self.emitted)
+        activity = Activity(self.executed, emitted=self.emitted)
+        self.ledger.checks = Assessor(self.workspace, self.project).assess(
+            self.ledger, self.database, activity
         )
-        self.ledger.documents[DOCUMENT], self.ledger.checks = assessment.graph.document, assessment.checks
         self.executed = {}
-        return {f"{c.model}.{c.name}": c.failures[0].detail for c in assessment.checks if c.blocking}
+        return {f"{c.model}.{c.name}": c.failures[0].detail for c in self.ledger.checks if c.blocking}
 
     @property
     def graph(self):

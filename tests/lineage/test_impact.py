@@ -1,12 +1,12 @@
 import pytest
 
+from orchestration.config.settings import DeclaredLineage
 from orchestration.core.project import Check, Exposure
 from orchestration.errors import WeirError
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import ROWS, Edge, Traced
 from orchestration.lineage.graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import PATH_STEPS, downstream
-from orchestration.lineage.settings import Declared
 from orchestration.lineage.tables import TableLineage
 
 PEOPLE = ["landing.people"]
@@ -108,7 +108,7 @@ def test_declared_edges_are_followed_and_marked(chain):
 
 def test_edges_that_a_python_step_emitted_count_as_declared(chain):
     chain.add("scores", "select spend as score from active", ["active"], language="python")
-    chain.emitted = {"scores": Declared(**DECLARED)}
+    chain.emitted = {"scores": DeclaredLineage(**DECLARED)}
     chain.assess()
     assert chain.reached("people.spend")["scores.score"] == ["IDENTITY", "TRANSFORMATION"]
     assert coverage(chain.graph).declared == 1

@@ -51,6 +51,8 @@ def _operator(node: Syntax, scope: SelectScope) -> Flow:
     kind = node["type"]
     if kind in _OPERATORS:
         return _children(node, scope)
+    if kind == "OPERATOR_UNPACK":
+        return _unpacked(node, scope)
     if kind == "GROUPING_FUNCTION":
         return trace_all(node.get("children", ()), scope, CONDITIONAL)
     if kind == "OPERATOR_COALESCE":
@@ -122,10 +124,7 @@ _HANDLERS: dict[str, tuple[Callable[[Syntax, SelectScope], Flow], frozenset[str]
     "COMPARISON": (_operands("left", "right"), parts("left right")),
     "BETWEEN": (_operands("input", "lower", "upper"), parts("input lower upper")),
     "CONJUNCTION": (_children, parts("children")),
-    "OPERATOR": (
-        lambda node, scope: (_unpacked if node["type"] == "OPERATOR_UNPACK" else _operator)(node, scope),
-        parts("children"),
-    ),
+    "OPERATOR": (_operator, parts("children")),
     # Where no function takes it as a lambda, the arrow is JSON's operator.
     "LAMBDA": (_operands("lhs", "expr"), parts("lhs expr syntax_type")),
     "CASE": (_case, parts("case_checks else_expr")),

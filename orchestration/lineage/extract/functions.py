@@ -1,7 +1,5 @@
 """Traces calls: scalar functions, aggregates, windows, lambdas and macros."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from orchestration.engines.tracing import SqlMacro, Untraceable
@@ -46,7 +44,8 @@ def call(node: Syntax, scope: SelectScope) -> Flow:
     name = node["function_name"].lower()
     node = _undotted(node, scope)
     if macros := scope.context.catalog.macros(name, is_table=False):
-        return either([_expand(macro, node, scope) for macro in overloads(macros, node)])
+        calls = ((_body(macro), macro_context(macro, node, scope)) for macro in overloads(macros, node))
+        return either([_trace_in(body, scope, context) for body, context in calls])
     kind = parser.builtin_functions().get(name, "scalar" if name in ("coalesce", "ifnull") else None)
     if kind is None and not scope.context.tracing.has_macros:
         raise Untraceable(f"The SQL calls {name.strip()}(), whose inputs are not known.")
@@ -175,8 +174,7 @@ def _with_lambda(name: str, given: list[Syntax], scope: SelectScope) -> Flow:
     bound = dict.fromkeys(names, inputs)
     if name in _FILTERS | _MAPS:
         bound = {**dict.fromkeys(names, CONSTANT), names[0]: values[0].item()}
-    with _in_context(scope, replace(scope.context, parameters=scope.context.parameters | bound)):
-        body = expressions.trace(function["expr"], scope)
+    body = _trace_in(function["expr"], scope, scope.context.with_parameters(bound))
     if name in _FILTERS:
         return depending(replace(inputs, element=values[0].element), body.through(CONDITIONAL))
     result = combine((inputs, body), TRANSFORMATION)
@@ -201,9 +199,7 @@ def macro_context(macro: SqlMacro, node: Syntax, scope: SelectScope) -> QueryCon
         bound[argument.get("name", name).lower()] = expressions.trace(argument["expression"], scope)
     if _aggregates(macro, scope):
         del scope.ungrouped[ungrouped:]
-    return replace(
-        scope.context, parameters=scope.context.parameters | bound, macro_depth=scope.context.macro_depth + 1
-    )
+    return replace(scope.context.with_parameters(bound), macro_depth=scope.context.macro_depth + 1)
 
 
 def _aggregates(macro: SqlMacro, scope: SelectScope) -> bool:
@@ -211,9 +207,8 @@ def _aggregates(macro: SqlMacro, scope: SelectScope) -> bool:
     if macro.is_table:
         return False
     parameters = dict.fromkeys((name.lower() for name in macro.parameters), CONSTANT)
-    trial = SelectScope(
-        scope.source, replace(scope.context, parameters=parameters, macro_depth=scope.context.macro_depth + 1)
-    )
+    context = replace(scope.context, parameters=parameters, macro_depth=scope.context.macro_depth + 1)
+    trial = SelectScope(scope.source, context)
     expressions.trace(_body(macro), trial)
     return trial.aggregates
 
@@ -222,15 +217,10 @@ def _body(macro: SqlMacro) -> Syntax:
     return parser.parse(f"select {macro.definition}")["select_list"][0]
 
 
-def _expand(macro: SqlMacro, node: Syntax, scope: SelectScope) -> Flow:
-    with _in_context(scope, macro_context(macro, node, scope)):
-        return expressions.trace(_body(macro), scope)
-
-
-@contextmanager
-def _in_context(scope: SelectScope, context: QueryContext) -> Iterator[None]:
+def _trace_in(node: Syntax, scope: SelectScope, context: QueryContext) -> Flow:
+    """Trace the body of a lambda or a macro, in a context that binds its parameters."""
     before, scope.context = scope.context, context
     try:
-        yield
+        return expressions.trace(node, scope)
     finally:
         scope.context = before

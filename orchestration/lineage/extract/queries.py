@@ -61,7 +61,7 @@ def _select(node: Syntax, context: QueryContext) -> ResultSet:
     if node["aggregate_handling"] == "FORCE_AGGREGATES":
         keys = list(scope.ungrouped)
     else:
-        keys = [_group_key(key, columns, scope) for key in node.get("group_expressions", ())]
+        keys = [_key(key, columns, scope) for key in node.get("group_expressions", ())]
     rows = [scope.source.rows, combine(keys, GROUP_BY)]
     if "where_clause" in node:
         rows.append(expressions.trace(node["where_clause"], scope).through(FILTER))
@@ -76,18 +76,14 @@ def _select(node: Syntax, context: QueryContext) -> ResultSet:
     return ResultSet(columns, combine(rows))
 
 
-def _group_key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> Flow:
-    return _numbered(node, columns) or expressions.trace(node, scope)
-
-
-def _numbered(node: Syntax, columns: list[ResultColumn]) -> Flow | None:
-    """Find the output that `1` or `#1` stands for."""
+def _key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> Flow:
+    """Trace a key of GROUP BY or ORDER BY, where `1` or `#1` stands for an output."""
     if node["class"] == "POSITIONAL_REFERENCE":
         number = node["index"]
     elif node["class"] == "CONSTANT" and node["literal"]["kind"] == "INTEGER":
         number = int(node["literal"]["text"])
     else:
-        return None
+        return expressions.trace(node, scope)
     if not 0 < number <= len(ResultSet(columns).fixed("A column number")):
         raise Untraceable(f"The SQL refers to output {number}, and there are {len(columns)}.")
     return columns[number - 1].value
@@ -126,7 +122,7 @@ def _order_key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) ->
             return scope.aliases[name]
         if named := [column.value for column in columns if column.name.lower() == name]:
             return combine(named)
-    return _numbered(node, columns) or expressions.trace(node, scope)
+    return _key(node, columns, scope)
 
 
 def _set_operation(node: Syntax, context: QueryContext) -> ResultSet:
@@ -183,9 +179,8 @@ def _recursion(node: Syntax, context: QueryContext) -> ResultSet:
         raise Untraceable("The SQL has a USING KEY with aggregates, which is not understood.")
     current = trace(node["left"], context).renamed(node.get("aliases", []))
     for _ in range(_MAX_ROUNDS):
-        step = trace(
-            node["right"], replace(context, ctes={**context.ctes, node["cte_name"].lower(): current})
-        )
+        ctes = {**context.ctes, node["cte_name"].lower(): current}
+        step = trace(node["right"], replace(context, ctes=ctes))
         columns = _by_position([current, step])
         scope = SelectScope(FromClause.of(node["cte_name"], ResultSet(columns)), context)
         keys = [expressions.trace(key, scope) for key in node.get("key_targets", ())]

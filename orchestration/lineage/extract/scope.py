@@ -31,6 +31,9 @@ class QueryContext:
     def tracing(self) -> Tracing:
         return self.catalog.tracing
 
+    def with_parameters(self, bound: dict[str, Flow]) -> "QueryContext":
+        return replace(self, parameters=self.parameters | bound)
+
 
 class FromItem:
     """One table of a FROM clause."""

@@ -63,10 +63,8 @@ def trace(node: Syntax, context: QueryContext) -> FromClause:
 
 def _bound(node: Syntax, context: QueryContext, relation: ResultSet, name: str) -> FromClause:
     """Put a result set in a FROM clause, under its alias or else under `name`."""
-    renamed = relation.renamed(
-        node.get("column_name_alias", []), numbered=context.tracing.numbers_repeated_names
-    )
-    return FromClause.of(node.get("alias", name), renamed)
+    aliases, numbered = node.get("column_name_alias", []), context.tracing.numbers_repeated_names
+    return FromClause.of(node.get("alias", name), relation.renamed(aliases, numbered=numbered))
 
 
 def _table(node: Syntax, context: QueryContext) -> ResultSet:
@@ -81,11 +79,9 @@ def _table(node: Syntax, context: QueryContext) -> ResultSet:
 def _values(node: Syntax, context: QueryContext) -> ResultSet:
     scope = SelectScope(FromClause(), context)
     rows = [[expressions.trace(cell, scope) for cell in row] for row in node["values"]]
-    cells = zip(*rows, strict=False)
+    flows = [either(list(cells)) for cells in zip(*rows, strict=False)]
     prefix = context.tracing.values_prefix
-    return ResultSet(
-        [ResultColumn(f"{prefix}{number}", either(list(same))) for number, same in enumerate(cells)]
-    )
+    return ResultSet([ResultColumn(f"{prefix}{number}", flow) for number, flow in enumerate(flows)])
 
 
 def _table_function(node: Syntax, context: QueryContext) -> FromClause:
@@ -112,9 +108,8 @@ def _table_function(node: Syntax, context: QueryContext) -> FromClause:
     if node.get("with_ordinality") == "WITH_ORDINALITY":
         columns.append(ResultColumn("ordinality", inputs))
     # An alias with no column list also names a generator's one column, which keeps its old name too.
-    renames = (
-        not macros and len(relation.columns) == 1 and "alias" in node and "column_name_alias" not in node
-    )
+    has_bare_alias = "alias" in node and "column_name_alias" not in node
+    renames = has_bare_alias and not macros and len(relation.columns) == 1
     if renames:
         columns[0] = replace(columns[0], name=node["alias"])
     source = _bound(node, context, ResultSet(columns, relation.rows), name)
@@ -166,23 +161,20 @@ def _join(node: Syntax, context: QueryContext) -> FromClause:
     if form == "NATURAL":
         on_right = {column.name.lower() for column in right.relation().fixed("NATURAL JOIN")}
         shared = [c.name.lower() for c in left.relation().fixed("NATURAL JOIN") if c.name.lower() in on_right]
+    dropped = set()
     for name in shared:
         (at, first), (other_at, second) = _shared(left, name), _shared(right, name)
         conditions += [first.value, second.value]
         joined.star[at] = (left.star[at][0], replace(first, value=_merged(kind, first.value, second.value)))
-        joined.star[len(left.star) + other_at] = ("", _DROPPED)
-    joined.star = [entry for entry in joined.star if entry[1] is not _DROPPED]
+        dropped.add(len(left.star) + other_at)
+    joined.star = [entry for at, entry in enumerate(joined.star) if at not in dropped]
     if context.tracing.using_columns_come_first:
         places = {name: at for at, name in enumerate(shared)}
         joined.star.sort(key=lambda entry: places.get(entry[1].name.lower(), len(places)))
 
     visible = left if kind in ("SEMI", "ANTI") else joined
-    return FromClause(
-        visible.bindings, visible.star, combine((left.rows, right.rows, combine(conditions, JOIN)))
-    )
-
-
-_DROPPED = ResultColumn("", Flow())
+    rows = combine((left.rows, right.rows, combine(conditions, JOIN)))
+    return FromClause(visible.bindings, visible.star, rows)
 
 
 def _shared(side: FromClause, name: str) -> tuple[int, ResultColumn]:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cache
 
 import duckdb
 
@@ -17,12 +16,13 @@ from orchestration.sql import ident
 _PART = re.compile(r'"((?:[^"]|"")*)"|([^.]+)')
 _MAX_TABLES = 500
 _HOME = ("memory", "main")
+_empty_tables: dict[NameParts, list[tuple[str, str]]] = {}
+"""The columns of the tables in the parser's database, which are kept from one query to the next for speed."""
 
 
 def trace_standalone(sql: str, schema: dict[str, dict[str, str]]) -> Traced:
-    catalog = SqlCatalog(
-        [SqlTable(name, _path(name), columns) for name, columns in schema.items()], Tracing()
-    )
+    tables = [SqlTable(name, _path(name), columns) for name, columns in schema.items()]
+    catalog = SqlCatalog(tables, Tracing())
     with parser.in_use():
         try:
             tree = outputs.parse(sql)
@@ -30,10 +30,10 @@ def trace_standalone(sql: str, schema: dict[str, dict[str, str]]) -> Traced:
             return Traced.opaque([], str(reason))
         try:
             relation = outputs.trace_tree(tree, catalog)
-            return outputs.matched(relation, _binder().outputs(sql, catalog.read), exact=True)
+            return outputs.matched(relation, _bound_names(sql, catalog.read), exact=True)
         except Untraceable as reason:
             _read_all(tree, catalog)
-            names = _binder().outputs(sql, catalog.read, alone=True) or _written_names(tree)
+            names = _bound_names(sql, catalog.read, alone=True) or _written_names(tree)
             return Traced.opaque(names, str(reason))
 
 
@@ -65,37 +65,27 @@ def _written_names(tree: Syntax) -> list[str]:
     return distinct_names(names)
 
 
-class _Binder:
-    """Binds queries against empty tables, which it keeps from one query to the next for speed."""
-
-    def __init__(self) -> None:
-        self._connection = parser.connection()
-        self._tables: dict[NameParts, list[tuple[str, str]]] = {}
-
-    def outputs(
-        self, sql: str, tables: dict[NameParts, SqlTable], *, alone: bool = False
-    ) -> list[str] | None:
-        """Give DuckDB's names for the outputs, or None if it can't bind. `alone` first drops all other tables."""
-        wanted = {folded(path, _HOME): list(table.columns.items()) for path, table in tables.items()}
-        try:
-            if alone or len(self._tables) > _MAX_TABLES:
-                for path in self._tables.keys() - wanted.keys():
-                    del self._tables[path]
-                    self._connection.execute(f"drop table if exists {ident(*path)}")
-            for path, columns in wanted.items():
-                if self._tables.get(path) != columns:
-                    self._create(path, columns)
-            return distinct_names(self._connection.sql(sql).columns)
-        except duckdb.Error:
-            return None
-
-    def _create(self, path: NameParts, columns: list[tuple[str, str]]) -> None:
-        if path[:2] != _HOME:
-            self._connection.execute(f"attach if not exists ':memory:' as {ident(path[0])}")
-            self._connection.execute(f"create schema if not exists {ident(*path[:2])}")
-        typed = ", ".join(f"{ident(name)} {parser.data_type(kind) or 'varchar'}" for name, kind in columns)
-        self._connection.execute(f"create or replace table {ident(*path)} ({typed})")
-        self._tables[path] = columns
+def _bound_names(sql: str, tables: dict[NameParts, SqlTable], *, alone: bool = False) -> list[str] | None:
+    """Give DuckDB's names for the outputs, or None if it can't bind. `alone` first drops all other tables."""
+    wanted = {folded(path, _HOME): list(table.columns.items()) for path, table in tables.items()}
+    try:
+        if alone or len(_empty_tables) > _MAX_TABLES:
+            for path in _empty_tables.keys() - wanted.keys():
+                del _empty_tables[path]
+                parser.connection().execute(f"drop table if exists {ident(*path)}")
+        for path, columns in wanted.items():
+            if _empty_tables.get(path) != columns:
+                _create(path, columns)
+        return distinct_names(parser.connection().sql(sql).columns)
+    except duckdb.Error:
+        return None
 
 
-_binder = cache(_Binder)
+def _create(path: NameParts, columns: list[tuple[str, str]]) -> None:
+    connection = parser.connection()
+    if path[:2] != _HOME:
+        connection.execute(f"attach if not exists ':memory:' as {ident(path[0])}")
+        connection.execute(f"create schema if not exists {ident(*path[:2])}")
+    typed = ", ".join(f"{ident(name)} {parser.data_type(kind) or 'varchar'}" for name, kind in columns)
+    connection.execute(f"create or replace table {ident(*path)} ({typed})")
+    _empty_tables[path] = columns
