@@ -249,12 +249,10 @@ class Workspace(WorkspaceFolder, Library):
     @exclusive()
     def verify_lineage(self, source: Names = None, *, min_coverage: float | None = None) -> AuditTrail:
         """Give `lineage`, with its edges tested by perturbing these sources, or all, in a throwaway candidate."""
-        from orchestration.drills.verify_lineage import verify_in
-        from orchestration.runs.candidate import Candidate
+        from orchestration.drills.verify_lineage import verify_lineage
 
         trail = self.lineage(min_coverage=min_coverage)
-        with Candidate.open(self.session()) as candidate:
-            found = verify_in(candidate, listed(source))
+        found = verify_lineage(self.session(), listed(source))
         return replace(trail, passed=trail.passed and found["passed"], verification=found)
 
     @exclusive()

@@ -93,11 +93,11 @@ def pasteable(context: typer.Context, advice: str) -> str:
 def parse_variables(text: str | None) -> dict[str, Any]:
     if text is None:
         return {}
-    import yaml
+    from orchestration.config.yaml import parse_dbt_yaml
 
     try:
-        variables = yaml.safe_load(text)
-    except yaml.YAMLError:
+        variables = parse_dbt_yaml(text, "--vars")
+    except WeirError:
         variables = None
     if not isinstance(variables, dict) or any(
         value is None and ":" in str(key) for key, value in variables.items()

@@ -11,8 +11,6 @@ from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
 from orchestration.workspace import Workspace
 
-SETTLE_SECONDS = 10
-
 
 def landing_sensor(workspace: Workspace, job: dg.JobDefinition) -> dg.SensorDefinition:
     @dg.sensor(
@@ -50,8 +48,7 @@ def _reason_to_wait(session: Session, cursor: dict) -> str | None:
         return "No new landing files."
     if rollback := standing_rollback(session):
         return f"Waiting: {rollback}. Correct it, or publish it again with `weir run`."
-    settle_seconds = session.project.settings.get("settle_seconds", SETTLE_SECONDS)
-    if has_moved or time.time() - cursor["since"] < settle_seconds:
+    if has_moved or time.time() - cursor["since"] < session.project.settings["settle_seconds"]:
         return "Landing files have changed. Waiting until they are complete."
     cursor["done"] = True
     return None

@@ -73,7 +73,7 @@ def record(
             if result.checks_only
             else f"Blocked by {failed}. Nothing was published."
         )
-        raise dg.Failure("\n".join([verdict, *result.advice]), allow_retries=False)
+        raise dg.Failure("\n".join([verdict, *result.next]), allow_retries=False)
 
 
 def _is_materializable(name: str, table: Table) -> bool:

@@ -3,15 +3,15 @@
 from typing import Any
 
 import dagster as dg
-import yaml
 
+from orchestration.config.yaml import parse_dbt_yaml
 from orchestration.core.locks import locked
 from orchestration.runs.dagster_sync.home import prepare_home
 from orchestration.workspace import Workspace
 
 
 def open_instance(workspace: Workspace) -> dg.DagsterInstance:
-    """For a short-lived process. Standard output is not captured, as that starts two more processes a step."""
+    """Open it for a short-lived process. Output is not captured, as that starts two more processes a step."""
     home = prepare_home(workspace)
     overrides: dict[str, Any] = {
         "compute_logs": {
@@ -19,7 +19,8 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
             "class": "NoOpComputeLogManager",
         }
     }
-    if not {"storage", "event_log_storage"} & set(yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}):
+    settings = parse_dbt_yaml((home / "dagster.yaml").read_bytes(), "dagster.yaml") or {}
+    if not {"storage", "event_log_storage"} & set(settings):
         overrides["event_log_storage"] = {
             "module": "orchestration.defs.storage",
             "class": "PooledEventLog",

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.ledger import Ledger
-from orchestration.core.periods import WHOLE
+from orchestration.core.periods import WHOLE, WIDTH
 
 SHOWN_PERIODS = 36
 """The newest periods that are shown. A period with a failure is shown however old it is."""
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     state: str
     """`pass`, `warn`, `fail`, `waived`, `unknown`, or `none` where there were no rows to check."""
     title: str
@@ -19,10 +19,10 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class GridRow:
     check: CheckResult
-    overall: Cell
-    cells: list[Cell]
+    overall: GridCell
+    cells: list[GridCell]
     """Empty for a check of the whole table."""
 
 
@@ -30,7 +30,7 @@ class Row:
 class Grid:
     periods: list[str]
     omitted: int
-    rows: list[Row]
+    rows: list[GridRow]
     failures: list[tuple[str, CheckResult, Failure, str]]
     """Each with its anchor and its state."""
 
@@ -46,9 +46,9 @@ def check_state(check: CheckResult) -> str:
 
 
 def build_grid(ledger: Ledger, prefix: str) -> Grid:
-    """Its columns are months where any table is monthly, and a daily check's cell then covers its month."""
+    """Lay out checks against periods. The columns are months if any table is monthly, and else days."""
     tables = [ledger.tables[c.model] for c in ledger.checks if c.model in ledger.tables]
-    size = 7 if any(table.period and table.grain == "month" for table in tables) else 10
+    size = WIDTH["month" if any(table.period and table.grain == "month" for table in tables) else "day"]
     failing = {period[:size] for check in ledger.checks for period in check.periods}
     every = sorted(failing | {period[:size] for table in tables for period in table.periods})
     shown = sorted(failing | set(every[-SHOWN_PERIODS:]))
@@ -63,21 +63,20 @@ def build_grid(ledger: Ledger, prefix: str) -> Grid:
         ]
         failures += found
         state, table = check_state(check), ledger.tables.get(check.model)
-        overall = Cell(state, check.unknown or check.observed or state, found[0][0] if found else None)
-        is_whole = check.kind in ("unit", "rule") or check.name == "source_freshness"
-        if (
-            table is None
-            or not table.period
+        overall = GridCell(state, check.unknown or check.observed or state, found[0][0] if found else None)
+        is_whole = (
+            check.kind in ("unit", "rule")
+            or check.name == "source_freshness"
+            or not (table and table.period)
             or check.unknown
             or any(f.period == WHOLE for f in check.failures)
-        ):
-            is_whole = True
+        )
         filled = {period[:size] for period, part in (table.slices if table else {}).items() if part.rows}
-        cells = {period: Cell("pass", f"{period}: passed") for period in filled}
+        cells = {period: GridCell("pass", f"{period}: passed") for period in filled}
         for anchor, _, failure, level in sorted(found, key=lambda item: item[3] == "fail"):
-            cells[failure.period[:size]] = Cell(
+            cells[failure.period[:size]] = GridCell(
                 level, f"{failure.period}: {failure.rows:,} failing rows", anchor
             )
-        by_period = [cells.get(period, Cell("none", f"{period}: no rows")) for period in shown]
-        rows.append(Row(check, overall, [] if is_whole else by_period))
+        by_period = [cells.get(period, GridCell("none", f"{period}: no rows")) for period in shown]
+        rows.append(GridRow(check, overall, [] if is_whole else by_period))
     return Grid(shown, len(every) - len(shown), rows, failures)

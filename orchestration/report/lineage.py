@@ -32,7 +32,7 @@ def sections(session: "Session") -> list[dict[str, Any]]:
 
 
 def _table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> list[Block]:
-    cells = [["" if cell is None else cell for cell in row] for row in rows]
+    cells = list(rows)
     return [{"heading": title}, {"table": {"header": header, "rows": cells}}] if cells else []
 
 

@@ -3,21 +3,18 @@
 import json
 import shlex
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from orchestration.core import periods
 from orchestration.core.checks import CheckResult
 from orchestration.core.project import Node, Project
 from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.findings import NOT_EVALUATED
 from orchestration.runs.gate import SINGLE_RULE
 
-if TYPE_CHECKING:
-    from orchestration.runs.candidate import Candidate
 
-
-def after_block(candidate: "Candidate", request: RunRequest, blocking: list[CheckResult]) -> list[str]:
+def after_block(candidate: Candidate, request: RunRequest, blocking: list[CheckResult]) -> list[str]:
     """Suggest what to do about a blocked run, each line as a label, a colon and a command."""
     shared = [*request.selection.arguments, *_flags({"--target": request.target})]
     shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
@@ -72,7 +69,7 @@ def _command(label: str, *words: str) -> str:
     return f"{label}: weir {shlex.join(words)}"
 
 
-def _unaffected(candidate: "Candidate", blocking: list[CheckResult]) -> set[str]:
+def _unaffected(candidate: Candidate, blocking: list[CheckResult]) -> set[str]:
     """Find the changed periods that neither fail nor need a changed period that does."""
     project, changes = candidate.project, candidate.planner.changes
     failing = {failure.period for check in blocking for failure in check.blocking}

@@ -2,8 +2,7 @@
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
-from orchestration.runs import gate
-from orchestration.runs.candidate import Candidate
+from orchestration.runs import gate, pipeline
 from orchestration.runs.host import Host
 from orchestration.runs.result import RunOutcome, RunResult
 from orchestration.runs.session import Session
@@ -17,9 +16,9 @@ def check_published(workspace: WorkspaceFolder, request: RunRequest, host: Host)
     session = Session.as_published(workspace, host, request.run_id)
     session.warehouse.require_published()
     host.expect_work()
-    with Candidate.open(session) as candidate:
+    with pipeline.open_candidate(session) as candidate:
         host.begin(request)
-        checks = candidate.check(everything=True)
+        checks = pipeline.check(session, candidate, everything=True)
         gate.apply_waivers(candidate.ledger, request)
     outcome: RunOutcome = "blocked" if any(check.blocking for check in checks) else "unchanged"
     ledger = session.ledger

@@ -11,7 +11,6 @@ from orchestration.errors import WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs.findings import is_left_over
 from orchestration.runs.notices import misplaced_files
-from orchestration.runs.run import generations_to_keep
 from orchestration.runs.session import Session
 from orchestration.runs.sources import missing_source
 from orchestration.runs.status import every_run, whole_models
@@ -53,18 +52,12 @@ def diagnose(session: Session) -> Diagnosis:
 
 
 def _inspect(session: Session, project: Project, ledger: Ledger, problems: Problems) -> None:
-    from orchestration.lineage.reading import table_settings
-
     for node in project.nodes.values():
-        with problems.collecting(node.name):
-            table_settings(node)
         if node.origin == "landing":
             with problems.collecting(node.name):
                 session.landing_spec(node)
             with problems.collecting(node.name):
                 session.landing_files(node)
-    with problems.collecting(None):
-        generations_to_keep(project)
     if not any(problem.blocking for problem in problems.found):
         with problems.collecting(None):
             _ = session.check_specs
@@ -79,13 +72,14 @@ def _inspect(session: Session, project: Project, ledger: Ledger, problems: Probl
 
 def _absent_sources(session: Session, project: Project, ledger: Ledger) -> Iterator[tuple[Node, str]]:
     """Find the missing sources that some SQL is sure to read, and that nothing in the project could make."""
+    dialect = session.warehouse.engine.dialect.name
     checked = {name for check in project.checks for name in check.parents}
     needed = [
         node
         for node in project.sources
         if node.origin == "stored" and not node.optional
         if node.name in checked
-        or any(_is_read_by(node, project.nodes[n]) for n in project.children[node.name])
+        or any(_is_read_by(node, project.nodes[n], dialect) for n in project.children[node.name])
     ]
     made = {
         t.table_key
@@ -94,19 +88,21 @@ def _absent_sources(session: Session, project: Project, ledger: Ledger) -> Itera
     }
     needed = [node for node in needed if node.table_key not in made]
     if needed:
-        from orchestration.runs.candidate import Candidate
+        from orchestration.runs.pipeline import open_candidate
 
-        with Candidate.open(session, rows=False) as candidate:
+        with open_candidate(session, rows=False) as candidate:
             for node in candidate.builder.absent(needed):
                 yield node, candidate.builder.not_stored(node)
 
 
-def _is_read_by(source: Node, model: Node) -> bool:
+def _is_read_by(source: Node, model: Node, dialect: str) -> bool:
     if model.sql is None:
         return model.language == "python"
     from orchestration.sql.reads import find_reads
 
-    return any(read.name.lower() == source.identifier.lower() for read in find_reads(model.sql).tables)
+    return any(
+        read.name.lower() == source.identifier.lower() for read in find_reads(model.sql, dialect).tables
+    )
 
 
 def _unresolved_tests(project: Project, ledger: Ledger) -> Iterator[Problem]:

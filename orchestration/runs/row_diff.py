@@ -7,9 +7,7 @@ from orchestration.core.masking import MASK
 from orchestration.core.periods import WHOLE
 from orchestration.engines.database import Database
 from orchestration.engines.period_column import PeriodColumn
-from orchestration.sql import ident
-
-_MEASURES = ("DECIMAL", "DOUBLE", "FLOAT")
+from orchestration.sql import ident, type_names
 
 
 @dataclass
@@ -40,7 +38,7 @@ def compare_rows(
         f"select 'before' as weir_side, * from ({before} except all {after}) "
         f"union all select 'after', * from ({after} except all {before})",
     )
-    candidates = [name for name in shared if not new[name].startswith(_MEASURES)]
+    candidates = [name for name in shared if type_names.kind(new[name]) != "number"]
     key = _find_key(database, sides, candidates, shared, period)
     by_key = f"partition by {', '.join(map(ident, key))}" if key else ""
     paired = "false" if key is None else f"count(*) over ({by_key}) = 2"

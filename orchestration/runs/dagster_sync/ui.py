@@ -11,6 +11,7 @@ import urllib.request
 from collections.abc import Callable
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.periods import WIDTH
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError
 from orchestration.runs.calls import exclusive
@@ -57,7 +58,7 @@ def serve(workspace: WorkspaceFolder, port: int, say: Callable[[str], None]) -> 
 @exclusive()
 def _version(workspace: WorkspaceFolder, host: Host) -> str:
     session = Session.as_published(workspace, host)
-    months = {period[:7] for period in known_periods(session)}
+    months = {period[: WIDTH["month"]] for period in known_periods(session)}
     return digest(
         session.features_version, session.variables, min(months, default=""), max(months, default="")
     )

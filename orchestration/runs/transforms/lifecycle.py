@@ -2,14 +2,14 @@
 
 import codecs
 import contextlib
-import fcntl
-import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from orchestration.config.text_files import read_text
+from orchestration.config.yaml import with_key
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.locks import is_locked
+from orchestration.core.locks import is_locked, locked
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.runs.session import Session
 from orchestration.runs.transforms.hydration import refresh
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.store import (
@@ -19,11 +19,6 @@ from orchestration.transforms.hydration.store import (
     hydration_state,
     transforms_folder,
 )
-
-if TYPE_CHECKING:
-    from orchestration.runs.session import Session
-
-_STAGE_LINE = re.compile(r"^stage[ \t]*:[ \t]*[^\s#]*", re.MULTILINE)
 
 
 def survey(workspace: WorkspaceFolder) -> TransformStore:
@@ -46,7 +41,7 @@ def is_scheduled(entry: TransformState, artifact: Artifact | None) -> bool:
     return entry.stage == "ready" and artifact is not None and artifact.schedule is not None
 
 
-def hydrate(session: "Session", names: Sequence[str]) -> tuple[TransformStore, list[TransformState]]:
+def hydrate(session: Session, names: Sequence[str]) -> tuple[TransformStore, list[TransformState]]:
     """Hydrate these transforms, or all that are not retired. Each failure is in its entry."""
     store = survey(session.workspace)
     chosen = [_not_retired(find(store, name)).name for name in names] or [
@@ -56,7 +51,7 @@ def hydrate(session: "Session", names: Sequence[str]) -> tuple[TransformStore, l
     return store, [store.entries[name] for name in chosen]
 
 
-def promote(session: "Session", name: str) -> TransformState:
+def promote(session: Session, name: str) -> TransformState:
     """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands."""
     entry = find(survey(session.workspace), name)
     with _staged(session.workspace, entry, "ready"):
@@ -71,7 +66,7 @@ def promote(session: "Session", name: str) -> TransformState:
     return entry
 
 
-def retire(session: "Session", name: str) -> TransformState:
+def retire(session: Session, name: str) -> TransformState:
     """Stop building a transform. Its spec and its table stay."""
     entry = find(survey(session.workspace), name)
     refuse_if_read(session, entry, "retired")
@@ -79,7 +74,7 @@ def retire(session: "Session", name: str) -> TransformState:
         return refresh(session, edits=False).entries[name]
 
 
-def remove_spec(session: "Session", entry: TransformState) -> str:
+def remove_spec(session: Session, entry: TransformState) -> str:
     """Take the spec out of the project. Returns where a copy of it is."""
     workspace = session.workspace
     spec = workspace.root / entry.file
@@ -91,7 +86,7 @@ def remove_spec(session: "Session", entry: TransformState) -> str:
     return workspace.shown(kept)
 
 
-def refuse_if_read(session: "Session", entry: TransformState, action: str) -> None:
+def refuse_if_read(session: Session, entry: TransformState, action: str) -> None:
     project, store = session.project, survey(session.workspace)
     owners = {name: node.settings.get("transform", name) for name, node in project.nodes.items()}
     own = {entry.name} | {name for name, owner in owners.items() if owner == entry.name}
@@ -121,7 +116,7 @@ def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
     return []
 
 
-def runnable(session: "Session", name: str) -> tuple[TransformState, Artifact | None]:
+def runnable(session: Session, name: str) -> tuple[TransformState, Artifact | None]:
     """Hydrate a transform's edits for a run. It has no artifact yet if its inputs must first be built."""
     _not_retired(find(survey(session.workspace), name))
     store = refresh(session, edits=True)
@@ -136,18 +131,14 @@ def is_claimed(workspace: WorkspaceFolder, name: str) -> bool:
     return is_locked(transforms_folder(workspace) / "running" / f"{name}.lock")
 
 
-@contextlib.contextmanager
-def claimed(workspace: WorkspaceFolder, name: str) -> Iterator[None]:
+def claimed(workspace: WorkspaceFolder, name: str) -> contextlib.AbstractContextManager[None]:
     """Refuse to run a transform twice at once. The lock dies with its process, so it never blocks a retry."""
-    path = transforms_folder(workspace) / "running" / f"{name}.lock"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            fix = f"Wait for it to end. `weir transform logs {name}` shows how far it is."
-            raise WeirError(f"{name} is already running.", fix=fix) from None
-        yield
+
+    def refuse() -> None:
+        fix = f"Wait for it to end. `weir transform logs {name}` shows how far it is."
+        raise WeirError(f"{name} is already running.", fix=fix) from None
+
+    return locked(transforms_folder(workspace) / "running" / f"{name}.lock", refuse)
 
 
 def _not_retired(entry: TransformState) -> TransformState:
@@ -160,24 +151,9 @@ def _not_retired(entry: TransformState) -> TransformState:
 @contextlib.contextmanager
 def _staged(workspace: WorkspaceFolder, entry: TransformState, stage: str) -> Iterator[None]:
     """Write the stage into the spec, changing no other line. If the block fails, the spec is as it was."""
-    from orchestration.transforms.spec.document import parse_yaml, read_text
-
     path = workspace.root / entry.file
     text, before = read_text(path, entry.file), path.read_bytes()
-    data, place = parse_yaml(text, entry.file)
-    if _STAGE_LINE.search(text):
-        edited = _STAGE_LINE.sub(f"stage: {stage}", text, count=1)
-    else:
-        lines = text.splitlines(keepends=True)
-        lines.insert(place.line - 1, f"stage: {stage}" + ("\r\n" if "\r\n" in text else "\n"))
-        edited = "".join(lines)
-    is_same = False
-    with contextlib.suppress(WeirError):
-        is_same = isinstance(data, dict) and parse_yaml(edited, entry.file)[0] == data | {"stage": stage}
-    if not is_same:
-        raise place.error(
-            "weir can't edit a spec that is laid out like this.", f"Set `stage: {stage}` yourself."
-        )
+    edited = with_key(text, entry.file, "stage", stage)
     path.write_bytes(edited.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"))
     try:
         yield
