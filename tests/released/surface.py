@@ -1,11 +1,13 @@
 """Prints the commands, flags and Python names of whichever weir is on the path, one to a line."""
 
+import dataclasses
 import inspect
 import pkgutil
 
 import typer
 
 from orchestration.cli.main import app
+from orchestration.workspace import Workspace
 
 PUBLIC = [
     "orchestration.lineage:column_lineage",
@@ -44,3 +46,6 @@ if __name__ == "__main__":
     print(*commands(typer.main.get_command(app), "weir"), sep="\n")
     for public in PUBLIC:
         print(*names(public, pkgutil.resolve_name(public)), sep="\n")
+    for name in [*dir(Workspace), *(field.name for field in dataclasses.fields(Workspace))]:
+        if not name.startswith("_"):
+            print(f"Workspace.{name}")

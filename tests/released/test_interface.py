@@ -1,6 +1,8 @@
 """Every command, flag, JSON key and Python name that the release offered is still there."""
 
 import os
+import pkgutil
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +26,51 @@ def test_no_command_flag_or_name_has_gone(release):
     assert {"weir run --select", "weir transform hydrate", "orchestration.errors.WeirError"} <= released
     assert "weir doctor" in today - released
     assert released - today == set()
+
+
+def test_whatever_a_released_pattern_or_artifact_imports_is_still_there(release):
+    """A user's copy of a pattern, and a stored artifact's Python model, are not upgraded with weir."""
+    texts = [path.read_text() for path in (release.root / "patterns").rglob("*.py")]
+    imports = re.findall(r"^ *from (orchestration\S*) import (\([^)]*|.*)", "\n".join(texts), re.M)
+    names = {
+        f"{module}:{name}"
+        for module, listed in imports
+        for name in re.findall(r"(?<!as )\b(?!as\b)\w+", listed)
+    }
+    assert "orchestration.transforms.authoring:Pattern" in names
+    for name in [*names, "orchestration.transforms.hydration.python:run_in_dbt"]:
+        assert pkgutil.resolve_name(name) is not None
+
+
+DAGSTER_NAMES = """
+from orchestration.definitions import defs
+repository = defs.get_repository_def()
+named = [*repository.get_all_jobs(), *repository.sensor_defs, *repository.schedule_defs]
+graph = repository.asset_graph
+keys = [key.to_user_string() for key in (*graph.get_all_asset_keys(), *graph.asset_check_keys)]
+print(*(item.name for item in named), *keys, *defs.resources)
+"""
+
+
+@pytest.fixture(scope="module")
+def released_sample(build_once, release):
+    def build(folder):
+        released_weir(release, Space(folder.parent), "init", folder.name)
+        released_weir(release, Space(folder), "run")
+
+    return build_once("released_sample_interface", build)
+
+
+@pytest.mark.slow
+def test_no_name_in_dagster_has_gone(release, released_sample, published_sample):
+    def names(tree, space):
+        environment = os.environ | {"PYTHONPATH": str(tree), "WEIR_WORKSPACE": str(space.root)}
+        command = [sys.executable, "-P", "-c", DAGSTER_NAMES]
+        return set(subprocess.check_output(command, env=environment, text=True).split())
+
+    released = names(release.root, released_sample)
+    assert {"weir_run", "landing_files", "monthly", "drills/duplicated", "launcher"} <= released
+    assert released - names(ROOT, published_sample) == set()
 
 
 def keys(document, path=""):
@@ -63,3 +110,47 @@ def test_no_json_key_has_gone_or_changed_its_kind(release, tmp_path):
     )
     assert "run.checks[].failures[].fingerprint: str" in released
     assert released - documents(Space.of(tmp_path / "today", files), Space.weir) == set()
+
+
+OTHER_COMMANDS = [
+    "init other --subscribers 2",
+    "backfill 2026-03 --dry-run",
+    "impact payments.status",
+    "impact revenue_mart.revenue_cents --upstream",
+    "lineage",
+    "lineage --openlineage",
+    "review",
+    "review region_customers --by customer-analytics --reason Checked",
+    "export {root}/out --audience finance",
+    "report",
+    "drill duplicated",
+    "patterns",
+    "patterns deduplicate --test",
+    "apply {root}/regions.yaml --input {root}/landing/regions/regions.csv --out {root}/applied",
+    "apply {root}/regions.yaml --input {root}/landing/regions/regions.csv --sql",
+    "transform list",
+    "transform show work_orders",
+    "transform show work_orders --sql",
+    "transform hydrate work_orders",
+    "transform runs work_orders",
+    "transform logs work_orders",
+    "transform promote crew_hours",
+    "transform retire crew_hours",
+    "transform delete crew_hours",
+]
+
+
+@pytest.mark.slow
+def test_no_json_key_of_the_other_commands_has_gone(release, released_sample, sample, tmp_path):
+    def documents(space, weir):
+        space.write("regions.yaml", "inputs: {regions: regions}\n")
+        found = set()
+        for command in OTHER_COMMANDS:
+            found |= keys(weir(space, *command.format(root=space.root).split(), "--json").json, command)
+        return found
+
+    released = documents(
+        released_sample.copy(tmp_path / "released"), lambda *given: released_weir(release, *given)
+    )
+    assert "transform list[].last_run.outcome: str" in released
+    assert sorted(released - documents(sample, Space.weir)) == []
