@@ -25,11 +25,12 @@ def audit_trail(
     graph, governance = graph_of(ledger), read_governance(workspace)
     minimum = governance.policy.min_coverage if min_coverage is None else min_coverage
     judged, covered = _gate(graph, ledger, governance, minimum), coverage(graph)
+    counts = {name: getattr(covered, name) for name in ("resolved", "outputs", "share", "declared")}
     return {
         "passed": not any(check.blocking for check in judged),
         "generation": ledger.generation,
         "run_id": ledger.run_id,
-        "coverage": covered.to_json() | {"minimum": minimum, "summary": str(covered)},
+        "coverage": counts | {"minimum": minimum, "summary": str(covered)},
         "unknown": covered.unknown,
         "tables": [
             {
@@ -55,7 +56,9 @@ def audit_trail(
 def _gate(
     graph: FieldGraph, ledger: Ledger, governance: Governance, minimum: float | None
 ) -> list[CheckResult]:
-    placed = {check.name: check.model for check in ledger.checks if check.kind == "rule"}
+    """Evaluate the fixtures and the coverage again, and add the checks that only a run can evaluate."""
+    stored = [check for check in ledger.checks if check.kind == "rule"]
+    placed = {check.name: check.model for check in stored}
     last = next(reversed(graph.document["tables"]), "")
     judged = [
         gate.fixture_result(graph, name, placed.get(name, last), fixture)
@@ -64,9 +67,7 @@ def _gate(
     ]
     if minimum is not None:
         judged.append(gate.coverage_result(graph, placed.get(gate.COVERAGE, last), minimum))
-    return judged + [
-        check for check in ledger.checks if check.kind == "rule" and check.name in _DECIDED_IN_THE_RUN
-    ]
+    return judged + [check for check in stored if check.name in _DECIDED_IN_THE_RUN]
 
 
 def _edges(graph: FieldGraph) -> list[dict[str, Any]]:

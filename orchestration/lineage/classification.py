@@ -59,7 +59,7 @@ def classify(
     graph: FieldGraph,
     settings: Mapping[str, TableSettings],
     reviews: list[Review],
-    previous: FieldGraph | None = None,
+    previous: FieldGraph | None,
 ) -> list[NeededReview]:
     """Set the `classes` of every table. Returns the reviews that unknown outputs need."""
     required = []
@@ -71,8 +71,7 @@ def classify(
         }
         table.classes = {}
         if table.traced.unknown:
-            need = _unknown_review(graph, table)
-            if need:
+            if need := _unknown_review(graph, table):
                 need.find_among(reviews)
                 required.append(need)
             cleared = {name.lower() for name in need.review["clears"]} if need and need.review else set()

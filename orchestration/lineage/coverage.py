@@ -31,14 +31,6 @@ class Coverage:
         declared = f", {self.declared} of them declared" if self.declared else ""
         return f"{self.resolved} of {self.outputs} outputs resolved{share}{declared}"
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "resolved": self.resolved,
-            "outputs": self.outputs,
-            "share": self.share,
-            "declared": self.declared,
-        }
-
 
 def coverage(graph: FieldGraph) -> Coverage:
     """Count the outputs. One is unknown if it could not be traced, or is made from one that could not."""

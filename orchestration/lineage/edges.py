@@ -78,9 +78,8 @@ class Traced:
             for name in self.fields | other.fields
             if name not in unknown
         }
-        return Traced(
-            fields, sorted({*self.rows, *other.rows}), unknown, self.rows_unknown or other.rows_unknown
-        )
+        rows = sorted({*self.rows, *other.rows})
+        return Traced(fields, rows, unknown, self.rows_unknown or other.rows_unknown)
 
     def with_tables_renamed(self, names: Mapping[str, str]) -> "Traced":
         def renamed(edges: list[Edge]) -> list[Edge]:

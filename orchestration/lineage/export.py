@@ -68,10 +68,10 @@ def export(generation: Generation, audience: str, out: Path, file_format: str) -
 def _visible(graph: FieldGraph, audience: str) -> dict[str, list[str]]:
     known = graph.document["audiences"]
     if audience not in known:
-        hint = (
+        fix = (
             did_you_mean(audience, known) if known else "List it in lineage/policy.yml, then run `weir run`."
         )
-        raise WeirError(f"The published generation has no audience '{audience}'.", fix=hint)
+        raise WeirError(f"The published generation has no audience '{audience}'.", fix=fix)
     visible: dict[str, list[str]] = {}
     for decision in graph.document["decisions"]:
         if decision["audience"] == audience and decision["allowed"]:

@@ -38,9 +38,8 @@ def record_review(
     if need["kind"] == "unknown" and (owner or "").lower() != by.strip().lower():
         cause = f"Only the owner of {subject} can review its unknown outputs, and "
         if owner is None:
-            raise WeirError(
-                cause + "it has none.", fix="Add `owner: <team>` under its meta.weir, and run again."
-            )
+            fix = "Add `owner: <team>` under its meta.weir, and run again."
+            raise WeirError(cause + "it has none.", fix=fix)
         raise WeirError(cause + f"that is {owner}.", fix=f"Ask {owner} to record the review.")
     if clears and need["kind"] != "unknown":
         fix = "Leave out --clear. A masking review allows the column to be released; it stays restricted."
@@ -73,11 +72,8 @@ def record_fixture(workspace: WorkspaceFolder, answer: dict[str, Any], by: str) 
         raise WeirError(f"{answer['field']} reaches no field, so a fixture would expect nothing.", fix=fix)
     path = folder(workspace) / FIXTURES / f"{_file_name(answer['field']).replace('.', '_')}.yml"
     if path.exists():
-        raise WeirError(
-            "There is already such a fixture.",
-            place=workspace.shown(path),
-            fix="Edit it, or delete it first.",
-        )
+        fix = "Edit it, or delete it first."
+        raise WeirError("There is already such a fixture.", place=workspace.shown(path), fix=fix)
     return _write(path, {"field": answer["field"], "reviewed_by": by.strip(), "reaches": reaches})
 
 

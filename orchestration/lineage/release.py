@@ -36,11 +36,10 @@ def checked_release(release: Release, table: TableLineage, governance: Governanc
             raise refuse(cause, "Add it to `audiences`, or take it out of `access`.")
     groups = release.small_groups
     if groups:
-        groups = groups.model_copy(
-            update={"count": column(groups.count), "keys": list(map(column, groups.keys))}
-        )
-        if groups.count in groups.keys:
-            raise refuse(f"{groups.count} is both the count and a key.", "Take it out of `keys`.")
+        count, keys = column(groups.count), list(map(column, groups.keys))
+        groups = groups.model_copy(update={"count": count, "keys": keys})
+        if count in keys:
+            raise refuse(f"{count} is both the count and a key.", "Take it out of `keys`.")
     access = {column(name): audiences for name, audiences in release.access.items()}
     return release.model_copy(update={"access": access, "small_groups": groups})
 

@@ -1,6 +1,6 @@
 """The lineage of one table and of one check, as the ledger stores them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -41,9 +41,7 @@ class TableLineage:
         for older in self.earlier.values():
             fields = {name: edges for name, edges in older.fields.items() if name in self.columns}
             unknown = {name: reason for name, reason in older.unknown.items() if name in self.columns}
-            traced = traced.merged(
-                self._with_declared(Traced(fields, older.rows, unknown, older.rows_unknown))
-            )
+            traced = traced.merged(self._with_declared(replace(older, fields=fields, unknown=unknown)))
         return traced
 
     def _with_declared(self, traced: Traced) -> Traced:

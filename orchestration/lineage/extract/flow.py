@@ -26,16 +26,11 @@ class Flow:
         edges = []
         for edge in self.edges:
             table, column, subtype, masked = edge
-            if subtype == ROWS:
-                edges.append(edge)
-            elif strength is None:
-                edges.append(Edge(table, column, step))
-            elif subtype in _STRENGTH:
-                edges.append(
-                    Edge(table, column, DIRECT[max(strength, _STRENGTH[subtype])], masked or masking)
-                )
-            else:
-                edges.append(edge)
+            if strength is None and subtype != ROWS:
+                edge = Edge(table, column, step)
+            elif strength is not None and subtype in _STRENGTH:
+                edge = Edge(table, column, DIRECT[max(strength, _STRENGTH[subtype])], masked or masking)
+            edges.append(edge)
         return Flow(frozenset(edges), self.unknown)
 
     def throughout(self, step: str) -> "Flow":
@@ -120,13 +115,10 @@ class ResultSet:
         columns = list(self.fixed("A column alias list") if aliases else self.columns)
         for position, alias in enumerate(aliases[: len(columns)]):
             columns[position] = ResultColumn(alias, columns[position].value)
-        if not numbered:
-            return ResultSet(columns, self.rows)
-        names = distinct_names([column.name for column in columns])
-        return ResultSet(
-            [c if c.name == name else replace(c, name=name) for c, name in zip(columns, names, strict=True)],
-            self.rows,
-        )
+        if numbered:
+            names = zip(columns, distinct_names([column.name for column in columns]), strict=True)
+            columns = [c if c.name == name else replace(c, name=name) for c, name in names]
+        return ResultSet(columns, self.rows)
 
 
 def distinct_names(names: list[str]) -> list[str]:

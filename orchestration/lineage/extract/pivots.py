@@ -49,15 +49,14 @@ def _pivot(node: Syntax, scope: SelectScope) -> ResultSet:
 
 
 def _label(entry: Syntax) -> str:
-    if "alias" in entry:
-        return entry["alias"]
-    labels = []
-    for item in _items(entry):
+    """Name the column that one entry of a PIVOT's IN list makes."""
+
+    def text(item: Syntax) -> str:
         if item["class"] == "COLUMN_REF":
-            labels.append(item["column_names"][-1])
-        else:
-            labels.append(parser.evaluate(f"coalesce(({parser.render(item)})::varchar, 'NULL')"))
-    return "_".join(labels)
+            return item["column_names"][-1]
+        return parser.evaluate(f"coalesce(({parser.render(item)})::varchar, 'NULL')")
+
+    return entry["alias"] if "alias" in entry else "_".join(map(text, _items(entry)))
 
 
 def _items(entry: Syntax) -> list[Syntax]:
