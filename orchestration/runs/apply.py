@@ -2,8 +2,8 @@
 
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from orchestration.transforms.compiler.plan import (
     given_input,
 )
 from orchestration.transforms.execution import Execution, columns_of, scan_parquet
-from orchestration.transforms.files import OpenFiles, open_files, untype_empty_columns
+from orchestration.transforms.files import open_files, untype_empty_columns
 from orchestration.transforms.spec.load import Transform
 
 UNREADABLE = "readable_row"
@@ -62,64 +62,61 @@ class Applied(Result):
         return int(self.outcome == "blocked")
 
 
-@contextmanager
-def _compiled(
-    transform: Transform, inputs: Sequence[str], read: Sequence[str]
-) -> Iterator[tuple[duckdb.DuckDBPyConnection, OpenFiles, Plan]]:
-    with ExitStack() as stack:
-        spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-"))
-        connection = duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False})
-        stack.enter_context(connection)
-        connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
-        opened = open_files(stack, connection, transform, inputs, read)
-        try:
-            plan = compile_transform(transform, opened.schemas)
-        except WeirError:
-            if not untype_empty_columns(connection, opened):
-                raise
-            plan = compile_transform(transform, opened.schemas)
-        yield connection, opened, plan
-
-
 def plan_for_files(transform: Transform, inputs: Sequence[str], read: Sequence[str] = ()) -> Plan:
-    with _compiled(transform, inputs, read) as (_, _, plan):
-        return plan
+    with ExitStack() as stack:
+        return _FileRun(stack, transform, inputs, read).plan
 
 
 def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence[str] = ()) -> Applied:
     """Write `accepted.parquet` and `quarantined.parquet` into `out`: all of the files, or none."""
     if out.exists() and not out.is_dir():
         raise WeirError("--out is a file.", place=out, fix="Name a folder.")
-    with _compiled(transform, inputs, read) as (connection, opened, plan):
+    with ExitStack() as stack:
+        run = _FileRun(stack, transform, inputs, read)
         out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".weir-", dir=out) as staging:
-            try:
-                result = _FileRun(connection, plan, Path(staging)).run(
-                    transform, opened, out / "target.parquet"
-                )
-            except duckdb.Error as error:
-                fix = "Correct the data or the spec, and run it again. Nothing was written."
-                raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
-            if result.outcome == "written":
-                for file in sorted(Path(staging).iterdir()):
-                    result.files[file.stem] = str(file.replace(out / file.name))
+        staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".weir-", dir=out)))
+        try:
+            result = run.write(staging.resolve(), out / "target.parquet")
+        except duckdb.Error as error:
+            fix = "Correct the data or the spec, and run it again. Nothing was written."
+            raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
+        if result.outcome == "written":
+            for file in sorted(staging.iterdir()):
+                result.files[file.stem] = str(file.replace(out / file.name))
         return result
 
 
 class _FileRun:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, plan: Plan, staging: Path) -> None:
-        self._connection, self._plan, self._staging = connection, plan, staging
-        self._execution = Execution(connection, plan, str(uuid.uuid4()), run_step)
+    """A transform, compiled for the columns of its files. They stay open until `stack` closes."""
 
-    def run(self, transform: Transform, opened: OpenFiles, target_file: Path) -> Applied:
-        plan, execution, spec = self._plan, self._execution, transform.spec
+    def __init__(
+        self, stack: ExitStack, transform: Transform, inputs: Sequence[str], read: Sequence[str]
+    ) -> None:
+        spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-"))
+        connection = duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False})
+        self._connection, self._transform = stack.enter_context(connection), transform
+        connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
+        self._opened = open_files(stack, connection, transform, inputs, read)
+        try:
+            self.plan = compile_transform(transform, self._opened.schemas)
+        except WeirError:
+            if not untype_empty_columns(connection, self._opened):
+                raise
+            self.plan = compile_transform(transform, self._opened.schemas)
+
+    def write(self, folder: Path, target_file: Path) -> Applied:
+        """Write each table into `folder`, and judge the rules. `target_file` has an earlier run's target."""
+        plan, opened, transform, spec = self.plan, self._opened, self._transform, self._transform.spec
+        execution = Execution(self._connection, plan, str(uuid.uuid4()), run_step)
         result = Applied(notes=opened.notes + plan.notes)
         is_stated = spec.materialization.strategy or any(use.pattern.history for use in transform.steps)
         keeps_target = plan.target != plan.accepted and is_stated
         if keeps_target and target_file.exists():
             execution.give(PREVIOUS, scan_parquet(target_file))
-        result.rows_accepted, accepted = self._write("accepted", execution.query(plan.accepted))
-        result.rows_quarantined, quarantined = self._write("quarantined", self._quarantined(opened))
+        result.rows_accepted, accepted = self._write(folder / "accepted", execution.query(plan.accepted))
+        result.rows_quarantined, quarantined = self._write(
+            folder / "quarantined", self._quarantined(execution)
+        )
         result.failed_rules = self._by_rule(quarantined)
         if plan.warned:
             result.warned_rules = self._by_rule(execution.query(plan.warned))
@@ -128,7 +125,7 @@ class _FileRun:
             result.rows_input += self._count(opened.unreadable) if opened.unreadable else 0
         if keeps_target:
             execution.replace(plan.accepted, accepted)
-            result.rows_target, accepted = self._write("target", execution.query(plan.target))
+            result.rows_target, accepted = self._write(folder / "target", execution.query(plan.target))
         execution.give(OUTPUT, accepted)
         for rule in plan.dataset_rules:
             [(passed, observed)] = self._connection.execute(execution.query(rule.step or "")).fetchall()
@@ -140,16 +137,16 @@ class _FileRun:
             result.outcome = "blocked"
         return result
 
-    def _quarantined(self, opened: OpenFiles) -> str:
-        query = self._execution.quarantined()
+    def _quarantined(self, execution: Execution) -> str:
+        query, opened = execution.quarantined(), self._opened
         if not opened.unreadable:
             return query
         reasons = f"[{literal(UNREADABLE)}] as {FAILED_RULES}, concat('row ', _row, ': ', reason, ': ', raw)"
         return f"({query}) union all by name select {reasons} as {INVALID_VALUES} from {opened.unreadable}"
 
-    def _write(self, name: str, query: str) -> tuple[int, str]:
+    def _write(self, stem: Path, query: str) -> tuple[int, str]:
         """The number of rows written, and a query that reads them back."""
-        path = self._staging.resolve() / f"{name}.parquet"
+        path = stem.with_suffix(".parquet")
         # Parquet has no 128-bit integer, which is what sums give, and DuckDB would write it as a float.
         columns = for_parquet(columns_of(self._connection, query), only=["HUGEINT"])
         copy = f"copy (select {columns} from ({query})) to {literal(path)} (format parquet)"
