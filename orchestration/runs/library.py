@@ -13,7 +13,7 @@ from orchestration.runs.calls import exclusive, listed
 if TYPE_CHECKING:
     from orchestration.runs.apply import Applied
     from orchestration.transforms.library.catalog import Catalog
-    from orchestration.transforms.library.definition import Pattern
+    from orchestration.transforms.library.definition import Output, Pattern
 
 Files = str | Path | Iterable[str | Path] | Mapping[str, str | Path] | None
 Settings = Iterable[str] | Mapping[str, object] | None
@@ -30,7 +30,7 @@ class PatternInfo(Result):
     engines: list[str]
     summary: str
     params: dict[str, dict[str, Any]]
-    output: str
+    output: Output
     runs_on: str
     """Its engines, with a note where rows must be copied out of one."""
 
@@ -69,9 +69,22 @@ class Library:
     @exclusive()
     def patterns(self, id: str | None = None) -> Results[PatternInfo]:
         """List the patterns that a transform's steps can use, or only this one."""
-        from orchestration.transforms.library.reference import describe, engines
+        from orchestration.transforms.library.reference import engines, parameters
 
-        return Results(PatternInfo(**describe(p), runs_on=engines(p)) for p in _chosen(self._catalog(), id))
+        return Results(
+            PatternInfo(
+                p.id,
+                p.family,
+                p.version,
+                p.runtime,
+                list(p.engines),
+                p.summary,
+                parameters(p),
+                p.output,
+                engines(p),
+            )
+            for p in _chosen(self._catalog(), id)
+        )
 
     @exclusive()
     def test_patterns(self, id: str | None = None) -> Results[PatternTest]:

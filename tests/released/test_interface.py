@@ -37,7 +37,7 @@ def test_whatever_a_released_pattern_or_artifact_imports_is_still_there(release)
         for module, listed in imports
         for name in re.findall(r"(?<!as )\b(?!as\b)\w+", listed)
     }
-    assert "orchestration.transforms.authoring:Pattern" in names
+    assert "orchestration.transforms.authoring:pattern" in names
     for name in [*names, "orchestration.transforms.hydration.python:run_in_dbt"]:
         assert pkgutil.resolve_name(name) is not None
 

@@ -7,7 +7,7 @@ import typer
 
 from orchestration import Library, Workspace
 from orchestration.cli.options import Json
-from orchestration.cli.output import plain, print_json, print_table, progress, styled
+from orchestration.cli.output import finish, plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
@@ -78,12 +78,7 @@ def apply(
     result = library.apply(spec, inputs, out, read=read)
     for note in result.notes:
         progress(f"note: {note}")
-    if json:
-        print_json(result)
-    else:
-        _print_result(result)
-    if result.outcome == "blocked":
-        raise typer.Exit(1)
+    finish(result, json, _print_result)
 
 
 def _print_result(result: "Applied") -> None:
