@@ -6,9 +6,9 @@ from orchestration.core.project import Node
 from orchestration.engines.database import DatabaseError
 from orchestration.errors import BuildError, WeirError, did_you_mean
 from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.hidden_logic import may_hide_logic
 from orchestration.lineage.stored import graph_of
 from orchestration.lineage.verify import Verifier
+from orchestration.project.hidden_logic import may_hide_logic
 from orchestration.runs import pipeline
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
@@ -17,22 +17,19 @@ from orchestration.sql.reads import find_reads
 
 def verify_lineage(session: Session, sources: list[str]) -> dict[str, Any]:
     """Verify the edges after these source tables, or after all of them."""
-    with pipeline.open_candidate(session) as candidate:
-        return _verify(session, candidate, sources)
-
-
-def _verify(session: Session, candidate: Candidate, sources: list[str]) -> dict[str, Any]:
-    graph, nodes = graph_of(candidate.base), candidate.project.nodes
+    graph, nodes = graph_of(session.ledger), session.project.nodes
     stale = [
         t.name for t in graph if not t.is_source and (t.name not in nodes or nodes[t.name].rule != t.rule)
     ]
     if stale:
         cause = f"The published lineage is of other code than the project's: {', '.join(stale)}."
         raise WeirError(cause, fix="Run `weir run`, then verify.")
-    roots = [_source(graph, candidate, name) for name in sources]
-    rebuilder = _Rebuilder(session, candidate)
-    verifier = Verifier(graph, candidate.base, candidate.database, rebuilder.rebuild, candidate.progress)
-    return verifier.verify(roots or None)
+    with pipeline.open_candidate(session) as candidate:
+        roots = [_source(graph, candidate, name) for name in sources]
+        rebuild = _Rebuilder(session, candidate).rebuild
+        return Verifier(graph, candidate.base, candidate.database, rebuild, candidate.progress).verify(
+            roots or None
+        )
 
 
 def _source(graph: FieldGraph, candidate: Candidate, name: str) -> str:
@@ -80,7 +77,3 @@ class _Rebuilder:
         return database.engine.capabilities.holds_every_table or all(
             read.schema for read in find_reads(str(node.sql), database.dialect.name).tables
         )
-
-
-def verify_in(candidate: Any, sources: list[str]) -> dict[str, Any]:
-    return _verify(candidate.session, candidate, sources)

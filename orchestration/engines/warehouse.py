@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
 
-KEEP = 3
-
 RowsOf = Callable[["Generation", Table, str], str]
 """A query for those rows of a generation's table that meet a predicate."""
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from orchestration.core import periods
@@ -54,15 +53,6 @@ class Candidate:
         """For each source that was landed here, the periods that may have changed; None for all."""
         self.held: dict[str, set[str]] = {}
         """The periods that were left out of files that were landed only in part."""
-
-    @classmethod
-    @contextlib.contextmanager
-    def open(cls, session: Any, *, rows: bool = True) -> Any:
-        from orchestration.runs import pipeline
-
-        with pipeline.open_candidate(session, rows=rows) as candidate:
-            vars(candidate).update(session=session, check=partial(pipeline.check, session, candidate))
-            yield candidate
 
     def invocation(self, unique_ids: Iterable[str]) -> "Invocation":
         """Prepare to invoke dbt on these nodes."""

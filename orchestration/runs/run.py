@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.periods import WHOLE
-from orchestration.core.project import Project
 from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
 from orchestration.engines.choose import remember_target
@@ -216,11 +215,11 @@ def _conclude(session: Session, candidate: "Candidate", request: RunRequest) -> 
     candidate.close()
     if blocking:
         session.warehouse.keep_blocked(candidate.database, ledger)
-        result.outcome, result.advice = "blocked", after_block(candidate, request, blocking)
+        result.outcome, result.next = "blocked", after_block(candidate, request, blocking)
     else:
         session.host.progress(f"Publishing generation {ledger.generation}")
         session.warehouse.publish(candidate.database, ledger)
-        result.advice = after_publishing(candidate.project, result.built)
+        result.next = after_publishing(candidate.project, result.built)
     return result
 
 
@@ -249,10 +248,6 @@ def _forget_settled_block(session: Session, scope: RunScope) -> None:
     )
     if failing <= scope.selected and not is_pending:
         session.warehouse.forget_blocked()
-
-
-def generations_to_keep(project: Project) -> int:
-    return int(project.settings["keep_generations"])
 
 
 def _enter_in_journal(session: Session, result: RunResult) -> None:

@@ -16,7 +16,6 @@ from orchestration.config.yaml import parse_dbt_yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.problems import Problems
 from orchestration.core.project import Node
-from orchestration.engines.warehouse import KEEP
 from orchestration.errors import WeirError
 from orchestration.landing.spec import TableSpec
 from orchestration.lineage.edges import SUBTYPES
@@ -159,7 +158,7 @@ def test_an_idle_run_validates_nothing(tmp_path):
 
 def test_the_model_agrees_with_the_code_that_acts_on_it():
     assert typing.get_args(Subtype) == SUBTYPES
-    assert ProjectSettings().keep_generations == KEEP
+    assert ProjectSettings().keep_generations == 3
     defaults = json.loads(json.dumps(dataclasses.asdict(TableSpec("t"))))
     assert defaults == LandingSettings().model_dump(exclude={"owner", "classification"}) | {
         "name": "t",

@@ -1,1 +1,0 @@
-from orchestration.project.hidden_logic import may_hide_logic as may_hide_logic
