@@ -9,11 +9,11 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
+from orchestration.sql.type_names import Schema as Schema
+
 Expr = exp.Expr
 Node = Expr
 """The name that patterns import."""
-Schema = dict[str, str]
-"""Column names, in order, with their DuckDB types."""
 
 SOURCE = "source"
 _SLOT = "weir_slot_"

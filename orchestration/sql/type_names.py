@@ -9,6 +9,8 @@ from typing import Literal
 from orchestration.sql import ident
 
 Kind = Literal["text", "integer", "number", "boolean", "date", "timestamp", "list", "json", "nested", "other"]
+Schema = dict[str, str]
+"""Column names, in order, with their types."""
 
 TEXT = "VARCHAR"
 ZONED = "TIMESTAMP WITH TIME ZONE"

@@ -50,7 +50,9 @@ class Layout:
 
 def renamed(sql: str, catalog: str, rename: Callable[[Key], Key | None]) -> str:
     """Rewrite each `schema.table` and `catalog.schema.table` as `rename` has it, and keep all other text."""
-    # sqlglot is slow to import, and an idle run renames nothing.
+    if "." not in sql:
+        return sql
+    # sqlglot is slow to import, and an idle run seldom needs it.
     from orchestration.engines.trino.table_references import references
 
     pieces, done = [], 0
