@@ -32,19 +32,6 @@ On {_LINKS}, a pattern whose runtime is `sql` runs in the engine. One whose runt
 """
 
 
-def describe(pattern: Pattern) -> dict[str, Any]:
-    return {
-        "id": pattern.id,
-        "family": pattern.family,
-        "version": pattern.version,
-        "runtime": pattern.runtime,
-        "engines": pattern.engines,
-        "summary": pattern.summary,
-        "params": parameters(pattern),
-        "output": pattern.output,
-    }
-
-
 def engines(pattern: Pattern) -> str:
     """List a pattern's engines, with a note where its rows must leave one to reach Python."""
     is_copied = pattern.runtime == "python" and any(engine.name in pattern.engines for engine in _TRANSLATED)
