@@ -43,6 +43,11 @@ def test_every_relative_link_and_anchor_resolves():
     assert [(page.name, link) for page in pages for link in broken_links(page)] == []
 
 
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
 def test_a_broken_link_or_anchor_is_found(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("# Flags of `run`\n\n[a](#flags-of-run) [b](a.md#flags) ![c](c.png) `[d](d.md)`\n")
