@@ -48,7 +48,9 @@ def build_models(session: Session, candidate: Candidate) -> ChangedInputs | None
 def rebuild_from_nothing(session: Session, candidate: Candidate, node: Node) -> None:
     """Build one model whole, stale or not, with none of its earlier rows and nothing written outside the candidate."""
     candidate.database.drop(node.schema, node.identifier)
+    # A model is forced only until it has been built once.
     candidate.scope.forced[node.name] = None
+    candidate.planner.changes.built.pop(node.name, None)
     kind = "snapshot" if node.kind == "snapshot" else "table"
     _Build(session, candidate, [replace(node, materialized=kind, period=None, microbatch=False)]).run()
 
