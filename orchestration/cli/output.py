@@ -36,13 +36,13 @@ def styled(text: str, style: str) -> str:
 
 
 def plain(value: object) -> str:
-    """A value from data as one line, with control characters made visible."""
+    """Show a value from data as one line, with control characters made visible."""
     text = "NULL" if value is None else str(value)
     return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """Aligned columns, never cut short. Columns of numbers are aligned right."""
+    """Print aligned columns, never cut short. Columns of numbers are aligned right."""
     body = list(rows)
     cells = [[plain(value) for value in row] for row in (header, *body)]
     columns = range(len(header))
@@ -60,7 +60,7 @@ def progress(message: str) -> None:
 
 @contextlib.contextmanager
 def progress_display(*, quiet: bool = False) -> Iterator[Callable[[str], None]]:
-    """On a terminal, one line that shows the latest message and the time taken. Elsewhere, a line for each."""
+    """Yield a function that shows progress: in one changing line on a terminal, and else a line a message."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield (lambda _: None) if quiet else progress
         return

@@ -15,7 +15,7 @@ _SHOWN_RANGES = 8
 
 
 def describe_periods(found: list[str]) -> str:
-    """Ranges, cut short where there are many."""
+    """Describe periods as ranges, cut short where there are many."""
     ranges = periods.describe(found).split(", ")
     more = f" and {len(ranges) - _SHOWN_RANGES} more" if len(ranges) > _SHOWN_RANGES else ""
     return ", ".join(ranges[:_SHOWN_RANGES]) + more

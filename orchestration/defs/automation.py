@@ -33,7 +33,10 @@ def landing_sensor(workspace: Workspace, job: dg.JobDefinition) -> dg.SensorDefi
 
 
 def _reason_to_wait(session: Session, cursor: dict) -> str | None:
-    """The cursor holds the files as last seen, since when they have been so, and whether they are dealt with."""
+    """Say why no run should start yet, or return None if one should.
+
+    The cursor holds the files as last seen, since when they have been so, and whether they are dealt with.
+    """
     version = session.landing_version
     has_moved = cursor.get("files") != version
     if has_moved:

@@ -77,7 +77,7 @@ def record(
 
 
 def _is_materializable(name: str, table: Table) -> bool:
-    """Sources other than landing's are made by something else, which may have an asset of its own."""
+    """Tell whether weir makes the table. Sources other than landing's may have an asset of their own."""
     return table.kind != "source" or (name.startswith("landing.") and table.stored)
 
 
@@ -93,7 +93,7 @@ def _update(synced: DagsterSyncState, name: str, table: Table) -> set[str]:
 
 
 def _forget_absent_periods(instance: dg.DagsterInstance, ledger: Ledger, synced: DagsterSyncState) -> None:
-    """Dagster cannot forget one partition, so an asset that has lost some is wiped and recorded again."""
+    """Wipe each asset that has lost partitions, to be recorded again, as Dagster cannot forget only one."""
     lost = [
         name
         for name, shown in synced.slices.items()
@@ -168,7 +168,7 @@ def _column_lineage(ledger: Ledger, name: str) -> dict[str, Any]:
 
 
 def _provenance(instance: dg.DagsterInstance, ledger: Ledger, table: Table) -> dict[str, str]:
-    """The tags by which Dagster tells that an asset was built from its parents as they are now."""
+    """Make the tags by which Dagster tells that an asset was built from its parents as they are now."""
     keys = [dg.AssetKey(ledger.tables[name].asset_key) for name in table.parents if name in ledger.tables]
     records = instance.get_asset_records(keys) if keys else []
     latest = {

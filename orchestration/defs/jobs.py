@@ -25,7 +25,7 @@ def run_job(workspace: Workspace) -> dg.JobDefinition:
 
 
 def checks_job(workspace: Workspace) -> dg.JobDefinition:
-    """A plain op job, since Dagster cannot run partitioned checks without a partition."""
+    """Define `asset_checks` as an op job, since Dagster cannot run partitioned checks without a partition."""
 
     @dg.op(out={})
     def evaluate_checks(context: dg.OpExecutionContext) -> Iterator[Any]:
@@ -39,7 +39,7 @@ def checks_job(workspace: Workspace) -> dg.JobDefinition:
 
 
 def backfill_jobs(session: Session, specs: Specs) -> list[Any]:
-    """`backfill`; and `backfill_daily` too if there are both grains, as a job has one set of partitions."""
+    """Define `backfill`, and `backfill_daily` if there are both grains, as a job has one set of partitions."""
     nodes = [node for node in session.project.nodes.values() if not is_external(node)]
     grains = sorted({node.grain for node in nodes if node.period}, reverse=True)
     return [

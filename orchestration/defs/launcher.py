@@ -35,7 +35,7 @@ class Launcher(dg.ConfigurableResource):
 
 
 def launcher_of(workspace: Workspace) -> Launcher:
-    """The `launcher` that the workspace's `weir_launcher.py` defines, or else a subprocess."""
+    """Load the `launcher` that the workspace's `weir_launcher.py` defines, or else a subprocess."""
     path = workspace.root / LAUNCHER_FILE
     if not path.is_file():
         return Launcher()

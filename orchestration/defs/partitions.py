@@ -14,7 +14,7 @@ _FARTHEST_YEARS = 100
 
 
 def data_span(session: Session) -> tuple[date, date]:
-    """The first and the last day that need a partition. Today is always among them."""
+    """Find the first and the last day that need a partition. Today is always among them."""
     today = datetime.now(UTC).date()
     blocked = session.warehouse.blocked()
     known = known_periods(session).union(
@@ -26,7 +26,7 @@ def data_span(session: Session) -> tuple[date, date]:
 
 
 def partitions(session: Session) -> dict[Grain, dg.TimeWindowPartitionsDefinition]:
-    """Their keys are weir's periods: `2026-07` and `2026-07-14`."""
+    """Define the partitions of each grain. Their keys are weir's periods: `2026-07` and `2026-07-14`."""
     (first, last), today = data_span(session), datetime.now(UTC).date()
     months_ahead = (last.year - today.year) * 12 + last.month - today.month
     return {

@@ -69,7 +69,7 @@ class Specs:
         return dg.AssetDep(dg.AssetKey(parent.asset_key), partition_mapping=mapping)
 
     def _from_dagster_dbt(self, node: Node) -> dict[str, Any]:
-        """The group, owners and tags that dagster-dbt would give it. With no group, its folder is one."""
+        """Give a node the group, owners and tags that dagster-dbt would. The default group is its folder."""
         folder = node.name.split(".")[0] if node.is_source else node.path.split("/")[-2]
         default_group = "".join(c if c.isascii() and c.isalnum() else "_" for c in folder)
         entry = self._entries["nodes"].get(node.unique_id)

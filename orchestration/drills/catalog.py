@@ -23,7 +23,7 @@ DRILLS = DATA_DRILLS | RULE_DRILLS
 
 
 def chosen_drills(names: list[str]) -> list[str]:
-    """Those named, or else all."""
+    """Check the names of the drills to run. No names means all."""
     for name in names:
         if name not in DRILLS:
             raise UsageError(f"There is no drill '{name}'.", fix=did_you_mean(name, DRILLS))

@@ -93,14 +93,14 @@ _FORMAT = StoredFormat(_StoredDrills, 1)
 
 
 def matrix_columns(drills: list[Drill]) -> list[tuple[str, str]]:
-    """The model and name of each check that noticed some fault: input checks, output checks, unit tests."""
+    """List the model and name of each check that noticed a fault: input checks, output checks, unit tests."""
     order = {"input": 0, "unit": 2}
     findings = sorted((f for drill in drills for f in drill.findings), key=lambda f: order.get(f["kind"], 1))
     return list(dict.fromkeys((finding["model"], finding["check"]) for finding in findings))
 
 
 def load_drills(workspace: WorkspaceFolder) -> list[Drill]:
-    """The latest result of each drill on each source."""
+    """Read the latest result of each drill on each source."""
     path = workspace.state_dir / "drills.json"
     try:
         return _FORMAT.load(path.read_bytes(), path).drills

@@ -118,7 +118,7 @@ def _release(trail: dict[str, Any]) -> list[Block]:
 
 
 def _field_graph(trail: dict[str, Any]) -> str:
-    """Tables in layers by depth, each column a button. The script draws the chosen one's edges."""
+    """Draw tables in layers by depth, each column a button. The script draws the chosen one's edges."""
     unknown = {entry["field"]: entry for entry in trail["unknown"]}
     data = {
         "edges": [[e["input"], e["output"], e["subtype"], e["declared"]] for e in trail["edges"]],
@@ -137,7 +137,7 @@ def _field_graph(trail: dict[str, Any]) -> str:
 
 
 def _connected(tables: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
-    """The groups of tables that have edges between them, each in build order."""
+    """Group the tables that have edges between them, each in build order."""
     reads = {table["name"]: table["reads"] for table in tables}
     reads = graph.restrict(reads, reads)
     neighbours = {name: [*reads[name], *readers] for name, readers in graph.invert(reads).items()}

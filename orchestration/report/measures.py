@@ -44,7 +44,7 @@ class Series:
 
 
 def _number(check: Check, name: str, default: float | None) -> float:
-    """Raises ValueError for an argument that only dbt can work out, such as a `var()`."""
+    """Read a check's numeric argument. Raise ValueError for one that only dbt can work out, such as a `var()`."""
     return float(str(check.arguments.get(name, default)))
 
 
@@ -57,7 +57,7 @@ def _column(table: Table, check: Check) -> PeriodColumn | None:
 
 
 def bounded(database: Database, table: Table, checks: list[Check]) -> Iterator[Series]:
-    """One column's `no_negative` and `ceiling`: each period's range of values."""
+    """Give each period's range of values, for one column's `no_negative` and `ceiling` checks."""
     (name,), column = _names(checks[0].arguments["column_name"]), _column(table, checks[0])
     low = 0.0 if any(check.test == "no_negative" for check in checks) else None
     high = min(
@@ -96,7 +96,7 @@ def counted(database: Database, table: Table, check: Check) -> Iterator[Series]:
 
 
 def totalled(database: Database, table: Table, check: Check) -> Iterator[Series]:
-    """`volatility`: a series for each group, those that leave their band first."""
+    """Give a `volatility` check's totals, as a series for each group. Of many, those outside the band are kept."""
     (name,), column = _names(check.arguments["column_name"]), _column(table, check)
     if column is None:
         return
@@ -136,7 +136,7 @@ def _calendar(seen: list[str], check: Check) -> list[str]:
 
 
 def _window(index: int, length: int, size: float) -> range:
-    """The `size` places nearest `index`."""
+    """Find the `size` places nearest `index`."""
     reach = (int(size) - 1) // 2
     start = max(0, min(index - reach, length - 1 - 2 * reach))
     return range(start, min(length, start + 2 * reach + 1))

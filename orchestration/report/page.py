@@ -64,7 +64,7 @@ def write_report(workspace: WorkspaceFolder, path: Path) -> list[str]:
 
 
 def _project(session: Session) -> tuple[Project | None, str | None]:
-    """What is published can be reported on even while the project's files are broken."""
+    """Read the project, or say why not. What is published is reported even while the project is broken."""
     try:
         return session.project, None
     except WeirError as error:

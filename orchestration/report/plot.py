@@ -92,7 +92,7 @@ def _describe(point: Point) -> str:
 
 
 def _ticks(least: float, most: float) -> list[tuple[float, str]]:
-    """Two to five round values."""
+    """Choose two to five round values for the axis, with their labels."""
     power = 10 ** math.floor(math.log10((most - least) / 5))
     step = next(power * size for size in (1, 2, 5, 10) if (most - least) / (power * size) <= 5)
     ticks = [n * step for n in range(math.ceil(least / step), math.floor(most / step) + 1)]

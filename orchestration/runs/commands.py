@@ -10,7 +10,6 @@ from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.forecast import forecast
 from orchestration.runs.host import Host
 from orchestration.runs.result import CheckRun, RefusedRunError, Rollback, RunResult
-from orchestration.runs.rollback import roll_back
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
 
@@ -45,6 +44,8 @@ def recorded_check(workspace: WorkspaceFolder, progress: Progress) -> CheckRun:
 
 
 def recorded_rollback(workspace: WorkspaceFolder, number: int | None, progress: Progress) -> Rollback:
+    from orchestration.runs.rollback import roll_back
+
     with RemoteHost(workspace, progress, job="rollback") as host:
         result = roll_back(workspace, number, RunRequest(), host)
     outcome = "rolled_back" if result.rolled_back else "unchanged"

@@ -14,7 +14,7 @@ Entries = list[dict[str, Any]]
 
 class _Document(Result):
     def to_json(self) -> dict[str, Any]:
-        """The values are JSON already, and may be too many to convert again."""
+        """Return the fields as they are: they are JSON values already, and may be very many."""
         return dict(vars(self))
 
 

@@ -12,7 +12,7 @@ from orchestration.runs.sources import changed_files
 
 
 def arriving_periods(session: Session, ledger: Ledger, node: Node) -> dict[str, set[str]]:
-    """For each file that has changed since `ledger`, the periods that it had and those that it has."""
+    """Give, for each file that has changed since `ledger`, the periods that it had and those that it has."""
     previous, spec = ledger.files.get(node.name, {}), session.landing_spec(node)
     path = session.workspace.cache_dir / "landing" / f"{digest(node.name)}-periods.json"
     known = read_cache(path, spec.version) or {}
@@ -30,7 +30,7 @@ def arriving_periods(session: Session, ledger: Ledger, node: Node) -> dict[str, 
 
 
 def known_periods(session: Session) -> set[str]:
-    """Every period that has data, published or arriving."""
+    """List every period that has data, published or arriving."""
     known = {period for table in session.ledger.tables.values() for period in table.periods}
     for node in session.landing_tables:
         if node.period:

@@ -44,10 +44,6 @@ class RunResult(Result):
     def advice(self) -> list[str]:
         return self.next
 
-    @advice.setter
-    def advice(self, lines: list[str]) -> None:
-        self.next = lines
-
     @property
     def exit_status(self) -> int:
         return self.error.exit_status if self.error else int(self.outcome == "blocked")

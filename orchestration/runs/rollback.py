@@ -46,7 +46,7 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
 
 
 def _undone(abandoned: Generation, restored: Ledger) -> dict[str, Any]:
-    """The files and rules that only the abandoned generation had."""
+    """List the files and rules that only the abandoned generation had."""
     try:
         ledger = abandoned.ledger
     except WeirError:
@@ -68,7 +68,7 @@ def _undone(abandoned: Generation, restored: Ledger) -> dict[str, Any]:
 
 
 def standing_rollback(session: Session) -> str | None:
-    """Why an unattended run must wait: it would publish again what a person has rolled back."""
+    """Say why an unattended run must wait: it would publish again what a person has rolled back."""
     entries = session.warehouse.journal.entries()
     since = next((i for i in range(len(entries), 0, -1) if entries[i - 1].outcome == "published"), 0)
     nodes = session.project.nodes

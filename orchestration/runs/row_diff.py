@@ -63,7 +63,7 @@ def compare_rows(
 def _paired(
     rows: list[tuple[Any, ...]], names: list[str], key: list[str], hidden: set[str]
 ) -> list[dict[str, Any]]:
-    """One entry for each row that was added or removed, and one for both sides of a row that changed."""
+    """Make one entry for each row that was added or removed, and one for both sides of a row that changed."""
     pairs: dict[object, dict[str, Any]] = {}
     for number, (change, side, *values) in enumerate(rows):
         row = dict(zip(names, values, strict=True))
@@ -87,7 +87,7 @@ def _find_key(
     shared: list[str],
     period: PeriodColumn | None,
 ) -> list[str] | None:
-    """The period and the fewest leading columns that are unique on both sides. Measures are never keys."""
+    """Find a key unique on both sides: the period and the fewest leading columns, but never a measure."""
     always = [period.name] if period else []
     others = [name for name in candidates if name not in always]
     for size in range(len(others) + 1):

@@ -24,7 +24,7 @@ _SUBSCRIBER = "printf('A%03d', number)"
 
 
 def _draws(keys: NDArray[np.int64]) -> Iterator[NDArray[np.float64]]:
-    """A stream of numbers from 0 to 1 for each key: a 32-bit mix of the key, then a congruential generator."""
+    """Yield numbers from 0 to 1 for each key, by a 32-bit mix of the key, then a congruential generator."""
     state = keys.astype(np.uint32)
     state ^= state >> 16
     state *= np.uint32(2246822507)
@@ -58,7 +58,7 @@ def write_meters(
     file_format: FileFormat = "csv",
     progress: Callable[[str], None] = lambda _: None,
 ) -> None:
-    """One file of readings a month, and the producer's second reading of the last month's commercial meters."""
+    """Write one file of readings a month, and a second reading of the last month's commercial meters."""
     for table in ("readings", "corrections"):
         (landing_dir / table).mkdir(parents=True, exist_ok=True)
     with duckdb.connect() as connection:

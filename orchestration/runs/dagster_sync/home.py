@@ -14,7 +14,7 @@ from orchestration.errors import WeirError
 
 
 def dagster_home(workspace: WorkspaceFolder) -> Path:
-    """`DAGSTER_HOME` if it is set, else a folder of the workspace."""
+    """Return `DAGSTER_HOME` if it is set, else a folder of the workspace."""
     return Path(os.environ.get("DAGSTER_HOME") or workspace.state_dir / "dagster").expanduser().resolve()
 
 
