@@ -1,8 +1,7 @@
 """Every command, flag, JSON key and Python name that the release offered is still there."""
 
+import ast
 import os
-import pkgutil
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,16 +29,13 @@ def test_no_command_flag_or_name_has_gone(release):
 
 def test_whatever_a_released_pattern_or_artifact_imports_is_still_there(release):
     """A user's copy of a pattern, and a stored artifact's Python model, are not upgraded with weir."""
-    texts = [path.read_text() for path in (release.root / "patterns").rglob("*.py")]
-    imports = re.findall(r"^ *from (orchestration\S*) import (\([^)]*|.*)", "\n".join(texts), re.M)
-    names = {
-        f"{module}:{name}"
-        for module, listed in imports
-        for name in re.findall(r"(?<!as )\b(?!as\b)\w+", listed)
-    }
-    assert "orchestration.transforms.authoring:pattern" in names
-    for name in [*names, "orchestration.transforms.hydration.python:run_in_dbt"]:
-        assert pkgutil.resolve_name(name) is not None
+    trees = [ast.parse(path.read_text()) for path in (release.root / "patterns").rglob("*.py")]
+    imports = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    imported = {}
+    for node in (node for node in imports if node.module.startswith("orchestration")):
+        exec(ast.unparse(node), imported)
+    exec("from orchestration.transforms.hydration.python import run_in_dbt", imported)
+    assert {"pattern", "download", "run_in_dbt"} <= imported.keys()
 
 
 DAGSTER_NAMES = """
