@@ -60,7 +60,10 @@ class DuckDatabase(Database):
         return [column[0] for column in result.description or []], result.fetchall()
 
     def fetch_arrow(self, sql: str) -> "pyarrow.Table":
-        return self.connection.execute(sql).to_arrow_table()
+        import pyarrow
+
+        relation = self.connection.sql(sql)
+        return pyarrow.table({}) if relation is None else relation.to_arrow_table()
 
     def require_one_query(self, sql: str) -> str:
         only_statement(self.connection.extract_statements(sql))

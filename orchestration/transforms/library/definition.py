@@ -64,11 +64,19 @@ class Pattern:
 
 
 def pattern(
-    *, version: int, output: Output, **options: Any
+    *,
+    version: int,
+    output: Output,
+    runtime: Runtime = "sql",
+    engines: tuple[str, ...] = tuple(ENGINES),
+    carries_rejected: bool = False,
+    history: bool = False,
+    reads_source: bool = True,
+    shorthand: str | None = None,
 ) -> Callable[[Callable[[Any, Any], Any]], Pattern]:
     """Make `build(step: Step, params: Params)` the pattern of its folder. Its docstring is the manual.
 
-    `version` rises whenever the same parameters would give other rows. The options are `Pattern`'s fields:
+    `version` rises whenever the same parameters would give other rows.
     `runtime` is `sql`, or `python` for one that returns `step.python(...)`.
     `engines` leaves out one on which its rows would differ. SQL that an engine can't run is refused anyway.
     `carries_rejected` promises a plain SELECT from `source` in which rows that an earlier step rejected
@@ -79,6 +87,18 @@ def pattern(
     """
 
     def define(build: Callable[[Any, Any], Any]) -> Pattern:
-        return Pattern(build, typing.get_type_hints(build)["params"], version, output, **options)
+        params = typing.get_type_hints(build)["params"]
+        return Pattern(
+            build,
+            params,
+            version,
+            output,
+            runtime,
+            engines,
+            carries_rejected,
+            history,
+            reads_source,
+            shorthand,
+        )
 
     return define

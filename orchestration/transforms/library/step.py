@@ -137,9 +137,9 @@ class Step:
         )
         return plain if same else converted
 
-    def require_constant(self, node: Expr, near: str, fix: str) -> None:
+    def require_constant(self, constant: Expr, near: str, fix: str) -> None:
         """Try a constant now, so that a broken regular expression or path fails before any data is read."""
-        if problem := self._binder.failure(node):
+        if problem := self._binder.failure(constant):
             raise self.error(f"'{near}' is not valid: {problem}", fix, near)
 
     def converted(self, name: str, type_: str, *, rounding: bool = False) -> Expr:
