@@ -10,13 +10,12 @@ from jinja2 import Environment, TemplateSyntaxError
 from jinja2.lexer import Token
 
 from orchestration.core.project import Node
-from orchestration.project.rules import Macros
+from orchestration.project.rules import RUNS_QUERY, Macros
 from orchestration.sql.statements import name_at, tokenize, word_of, written_by
 
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt
 
-_QUERIES = re.compile(r"\b(?:run_query|load_result|adapter\.execute)\s*\(")
 _CATALOG = re.compile(r"\binformation_schema\b|\bduckdb_(?:columns|tables|views)\b")
 _WRITES = ("update ", "insert ", "delete ", "merge ", "alter table ", "create or replace table ")
 _ADDS_CONSTRAINT = ("add primary", "add constraint", "add unique")
@@ -44,14 +43,17 @@ def why_opaque(node: Node, macros: Macros | None = None) -> str | None:
 
 def opaque_by_macros(dbt: "Dbt", nodes: Iterable[Node]) -> dict[str, str]:
     """Give the reason, by name, for each of these models whose macros do something that its SQL does not show."""
-    macros = Macros(dbt.manifest.macros.values(), {"dbt", f"dbt_{dbt.manifest.metadata.adapter_type}"})
+    internal = {"dbt", f"dbt_{dbt.adapter.name}"}
+    macros = Macros(dbt.manifest.macros.values(), internal, dialect=dbt.adapter.dialect)
     reasons = {}
     for node in nodes:
         own = [entry.raw_code for entry in dbt.with_ephemerals(dbt.node(node.unique_id))]
         templates = [*own, *macros.called_by("\n".join(own))]
         if reason := why_opaque(node, macros):
             reasons[node.name] = reason
-        elif node.parents and any(_QUERIES.search(text) and not _CATALOG.search(text) for text in templates):
+        elif node.parents and any(
+            RUNS_QUERY.search(text) and not _CATALOG.search(text) for text in templates
+        ):
             reasons[node.name] = "Its Jinja runs a query, and its SQL shows only the result."
     return reasons
 
