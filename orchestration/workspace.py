@@ -7,13 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.runs.calls import Names, exclusive, listed, require_file_format, require_range
+from orchestration.runs.calls import (
+    OneOrMore,
+    Progress,
+    exclusive,
+    listed,
+    require_file_format,
+    require_range,
+)
 from orchestration.runs.library import Library
 
 if TYPE_CHECKING:
@@ -35,7 +42,6 @@ if TYPE_CHECKING:
     from orchestration.runs.transforms.commands import Transforms
     from orchestration.sample.init import SampleWorkspace
 
-Progress = Callable[[str], None]
 Variables = dict[str, Any] | None
 
 
@@ -83,15 +89,15 @@ class Workspace(WorkspaceFolder, Library):
     @exclusive()
     def run(
         self,
-        select: Names = None,
+        select: OneOrMore = None,
         *,
-        exclude: Names = None,
+        exclude: OneOrMore = None,
         selector: str | None = None,
         period: str | None = None,
         full: bool = False,
         full_refresh: bool = False,
         vars: Variables = None,
-        accept: Names = None,
+        accept: OneOrMore = None,
         reason: str | None = None,
         target: str | None = None,
         threads: int | None = None,
@@ -140,7 +146,7 @@ class Workspace(WorkspaceFolder, Library):
         return recorded_rollback(self._folder, generation, self.progress)
 
     @exclusive()
-    def status(self, select: Names = None, *, vars: Variables = None) -> Status:
+    def status(self, select: OneOrMore = None, *, vars: Variables = None) -> Status:
         """Show what is published, stale, blocked or under mixed rules."""
         from orchestration.runs.status import status
 
@@ -154,7 +160,7 @@ class Workspace(WorkspaceFolder, Library):
         return diagnose(self._session(replace(self._folder, target=self._named_target), vars))
 
     @exclusive()
-    def graph(self, select: Names = None, *, order: Names = None) -> BuildOrder:
+    def graph(self, select: OneOrMore = None, *, order: OneOrMore = None) -> BuildOrder:
         """Give the order in which models are built, and the edges that another `order` would break."""
         from orchestration.runs.status import build_order
 
@@ -203,11 +209,11 @@ class Workspace(WorkspaceFolder, Library):
     @exclusive()
     def drill(
         self,
-        names: Names = None,
+        names: OneOrMore = None,
         *,
         source: str | None = None,
         period: str | None = None,
-        key: Names = None,
+        key: OneOrMore = None,
         measure: str | None = None,
         group: str | None = None,
         group_value: str | None = None,
@@ -247,7 +253,7 @@ class Workspace(WorkspaceFolder, Library):
         return audit(self._folder, candidate, min_coverage)
 
     @exclusive()
-    def verify_lineage(self, source: Names = None, *, min_coverage: float | None = None) -> AuditTrail:
+    def verify_lineage(self, source: OneOrMore = None, *, min_coverage: float | None = None) -> AuditTrail:
         """Give `lineage`, with its edges tested by perturbing these sources, or all, in a throwaway candidate."""
         from orchestration.drills.verify_lineage import verify_lineage
 
@@ -270,7 +276,7 @@ class Workspace(WorkspaceFolder, Library):
         return reviews(self._folder)
 
     @exclusive()
-    def review(self, subject: str, *, by: str, reason: str, clear: Names = None) -> ReviewFile:
+    def review(self, subject: str, *, by: str, reason: str, clear: OneOrMore = None) -> ReviewFile:
         """Record a review of a released `MODEL.COLUMN`, or of a `MODEL` with unknown outputs."""
         from orchestration.runs.lineage_commands import review
 

@@ -28,14 +28,14 @@ Select = Annotated[
 Vars = Annotated[
     str | None, typer.Option("--vars", metavar="YAML", help="dbt variables, for this command only.")
 ]
-Target = Annotated[
+TargetOption = Annotated[
     str | None, typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile.")
 ]
 ReadTarget = Annotated[
     str | None,
     typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile. Default: the last run's."),
 ]
-Candidate = Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")]
+CandidateFlag = Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")]
 
 
 class Format(StrEnum):

@@ -46,22 +46,24 @@ OneOrList = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstan
 """A list in which one item alone needs no brackets."""
 Unchecked = Annotated[Any, Field(json_schema_extra={"type": "string"})]
 Text = Annotated[str, Field(min_length=1)]
-Flag = Annotated[bool, Field(strict=True), expects("true or false")]
+StrictBool = Annotated[bool, Field(strict=True), expects("true or false")]
 Truthy = Annotated[bool, BeforeValidator(bool)]
 Count = Annotated[int, Field(strict=True, ge=0, le=10_000)]
-Name = Annotated[str, Field(pattern=r"\S"), expects("text that is not blank, in quotes if it is a number")]
+NotBlank = Annotated[
+    str, Field(pattern=r"\S"), expects("text that is not blank, in quotes if it is a number")
+]
 Level = Annotated[Literal["public", "internal", "restricted"], ANY_CASE]
-Subtype = Literal[
+EdgeSubtype = Literal[
     "IDENTITY", "TRANSFORMATION", "AGGREGATION", "FILTER", "JOIN", "GROUP_BY", "SORT", "WINDOW", "CONDITIONAL"
 ]
-Subtypes = OneOrList[Annotated[str, GetPydanticSchema(lambda _, make: make(Subtype)), _UPPER]]
+Subtypes = OneOrList[Annotated[str, GetPydanticSchema(lambda _, make: make(EdgeSubtype)), _UPPER]]
 Separator = Annotated[
     str, AfterValidator(_separator), expects('one character in quotes, such as ";", or tab')
 ]
 Encoding = Annotated[
     str, AfterValidator(_encoding), expects("the name of an encoding, such as utf-8 or cp1251")
 ]
-Severity = Annotated[Literal["error", "warn", "ignore"], expects("error, warn or ignore")]
+InputSeverity = Annotated[Literal["error", "warn", "ignore"], expects("error, warn or ignore")]
 InputCheck = Literal[
     "missing_columns",
     "unexpected_columns",
@@ -154,7 +156,7 @@ class SourceSettings(_AnyTable):
 class ModelSettings(SourceSettings):
     """`meta.weir` of a model, seed or snapshot."""
 
-    trust_lookback: Flag = False
+    trust_lookback: StrictBool = False
     """Build by period on your word, where weir cannot prove from the SQL that the lookback is enough."""
     serving: Truthy = False
     """People read this model, so drills ask whether a fault reaches it."""
@@ -171,13 +173,13 @@ class ModelSettings(SourceSettings):
 class LandingSettings(_AnyTable):
     """`meta.weir` of a table of the source `landing`."""
 
-    period: Name | None = None
+    period: NotBlank | None = None
     """The column that holds each row's period. A changed file then rebuilds only the periods that it holds."""
-    key: OneOrList[Name] = []
+    key: OneOrList[NotBlank] = []
     """The columns that identify a row, for the duplicate checks."""
-    measure: Name | None = None
+    measure: NotBlank | None = None
     """The numeric column that drills corrupt. By default it is inferred."""
-    group: Name | None = None
+    group: NotBlank | None = None
     """The column by which drills choose the rows to corrupt. By default it is inferred."""
     separator: Separator | None = None
     """The one character between fields, or `tab`. By default it is detected."""
@@ -187,23 +189,23 @@ class LandingSettings(_AnyTable):
     """The order of a date's parts. By default it is inferred from the values."""
     encoding: Encoding | None = None
     """The files' encoding, such as `cp1251`. A byte-order mark overrules it."""
-    sheet: Name | None = None
+    sheet: NotBlank | None = None
     """The sheet to read in a workbook. By default the one with data, or with the declared columns."""
     header_row: Count | None = None
     """The header's row, from 1, which is otherwise detected. With 0 the declared columns are taken in order."""
     footer_rows: Count = 0
     """The number of rows to leave out at the end of each file."""
-    null_values: OneOrList[Name] = []
+    null_values: OneOrList[NotBlank] = []
     """Texts that mean NULL, such as `["n/a", "-"]`."""
-    trim: Flag = True
+    trim: StrictBool = True
     """Whether to remove the spaces around each cell."""
-    rename: dict[Name, Name] = {}
+    rename: dict[NotBlank, NotBlank] = {}
     """The column that each header stands for."""
-    optional: OneOrList[Name] = []
+    optional: OneOrList[NotBlank] = []
     """The columns that a file may lack or bring."""
     max_quarantined_share: float = Field(default=0.0, strict=True, ge=0, le=1)
     """The share of a period's rows up to which quarantine only warns."""
-    severity: dict[InputCheck, Severity] = {}
+    severity: dict[InputCheck, InputSeverity] = {}
     """The severity of each input check, in place of its usual one."""
     freshness: dict[str, Any] | None = None
     """`loaded_at_field`, `warn_after` and `error_after`, as in dbt. The source's own `freshness` overrules it."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from orchestration.core.periods import WHOLE
 
 Severity = Literal["error", "warn"]
-Kind = Literal["output", "input", "unit", "rule"]
+CheckKind = Literal["output", "input", "unit", "rule"]
 
 SAMPLE_ROWS = 5
 MOST_ABSENT_PERIODS = 366
@@ -48,7 +48,7 @@ class CheckResult:
     model: str
     """A model's name, or `landing.<table>` for a source."""
     severity: Severity
-    kind: Kind = "output"
+    kind: CheckKind = "output"
     failures: list[Failure] = field(default_factory=list)
     threshold: str | None = None
     observed: str | None = None

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from orchestration.core import graph
-from orchestration.core.checks import Kind, Severity
+from orchestration.core.checks import CheckKind, Severity
 from orchestration.core.periods import Grain
 from orchestration.core.problems import Problem
 from orchestration.core.quoting import ident
@@ -145,7 +145,7 @@ class Check:
     unique_id: str
     model: str
     parents: list[str]
-    kind: Kind
+    kind: CheckKind
     severity: Severity
     rule: str
     path: str

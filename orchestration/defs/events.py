@@ -12,7 +12,7 @@ from orchestration.core.ledger import Ledger, Table, empty_measure
 from orchestration.core.periods import WHOLE
 from orchestration.defs.check_events import evaluations
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.runs.dagster_sync.home import DagsterSyncState, ledger_version
 from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace

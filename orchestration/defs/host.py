@@ -11,7 +11,7 @@ from orchestration.core.request import RunRequest
 from orchestration.defs.events import RequestedAssets, record
 from orchestration.defs.python_steps import launch
 from orchestration.errors import WeirError
-from orchestration.runners.job import Job, Report
+from orchestration.runners.job import Job, JobReport
 from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace
@@ -28,7 +28,7 @@ class OpHost(Host):
     def tag(self, tags: dict[str, str]) -> None:
         self._context.instance.add_run_tags(self._context.run_id, tags)
 
-    def launch_step(self, job: Job, model: str) -> Report:
+    def launch_step(self, job: Job, model: str) -> JobReport:
         report = launch(self._context, self._workspace, job)
         for table in (model, job.name):
             self._metrics[table] |= {f"runner/{key}": value for key, value in report.metrics.items()}

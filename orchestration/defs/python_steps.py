@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import dagster as dg
 
 from orchestration.errors import BuildError, WeirError
-from orchestration.runners.job import EXTRA, Job, Report
+from orchestration.runners.job import EXTRA, Job, JobReport
 from orchestration.runners.launch import report_in
 from orchestration.transforms.hydration.store import Artifact
 from orchestration.workspace import Workspace
@@ -30,7 +30,7 @@ class _WithoutAssets:
         return getattr(self._context, name)
 
 
-def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Report:
+def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> JobReport:
     """Run a job with the op's launcher, or with the workspace's if the op has none, as in a command's run."""
     from orchestration.defs.launcher import LAUNCHER_FILE, launcher_of
 

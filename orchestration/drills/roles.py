@@ -16,7 +16,7 @@ _KEY_CANDIDATES = 6
 
 
 class TableStatistics:
-    """Distinct counts over the opening rows of `rows`, which is SQL to put after FROM."""
+    """Distinct counts over a sample of `rows`, which is SQL to put after FROM."""
 
     def __init__(self, database: Database, rows: str, columns: Columns) -> None:
         self._database = database

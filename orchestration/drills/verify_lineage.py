@@ -5,8 +5,8 @@ from typing import Any
 from orchestration.core.project import Node
 from orchestration.engines.database import DatabaseError
 from orchestration.errors import BuildError, WeirError, did_you_mean
-from orchestration.lineage.graph import FieldGraph
-from orchestration.lineage.stored import graph_of
+from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.generations import graph_of
 from orchestration.lineage.verify import Verifier
 from orchestration.project.hidden_logic import may_hide_logic
 from orchestration.runs import pipeline

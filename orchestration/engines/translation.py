@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from orchestration.sql.trees import Node, Schema
+from orchestration.sql.trees import Expr, Schema
 
 
 class Unsupported(Exception):
@@ -39,7 +39,7 @@ class Translation(ABC):
         """The columns, with the names and types by which the engine knows them."""
 
     @abstractmethod
-    def translate(self, query: Node, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
+    def translate(self, query: Expr, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
         """Rewrite a query that reads `tables` and gives `columns`."""
 
     @abstractmethod

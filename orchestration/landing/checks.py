@@ -10,8 +10,9 @@ from orchestration.core.storage import digest
 from orchestration.landing import column_checks
 from orchestration.landing.duplicates import find_duplicates
 from orchestration.landing.freshness import FRESHNESS, check_freshness, declares_freshness
-from orchestration.landing.records import Fetch, Records, layout
+from orchestration.landing.records import Records, layout
 from orchestration.landing.spec import QUARANTINE_SCHEMA, TableSpec
+from orchestration.sql.dialect import Fetch
 
 _CHECKS: dict[str, tuple[Severity, str]] = {
     "missing_columns": ("error", "Each file has the declared columns, and those that most files have."),

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from orchestration.core.checks import SAMPLE_ROWS, Failure
 from orchestration.core.json_values import jsonable
 from orchestration.core.storage import digest
-from orchestration.landing.records import Fetch, Records, file_filter, files_in, period_sql
+from orchestration.landing.records import Records, file_filter, files_in, period_sql
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import ident, literal
+from orchestration.sql.dialect import Fetch
 
 _BATCH_ROWS = 1_000_000
 """Periods are scanned in batches of about this many rows, which bounds the memory that grouping takes."""

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, time, timedelta
 from orchestration.core import periods
 from orchestration.core.checks import CheckResult, Failure, Severity
 from orchestration.core.storage import digest
-from orchestration.landing.records import Fetch
 from orchestration.landing.spec import TableSpec
+from orchestration.sql.dialect import Fetch
 
 FRESHNESS = "source_freshness"
 _LEVELS: tuple[Severity, ...] = ("error", "warn")

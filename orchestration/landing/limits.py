@@ -31,5 +31,5 @@ def require_expansion(compressed: int, expanded: int) -> None:
         raise WeirError(
             f"This file decompresses to more than {EXPANDED_BYTES // MIB} MiB and more than "
             f"{EXPANSION} times its size, which is the limit.",
-            fix="If it is sound, deliver it as uncompressed CSV or as Parquet.",
+            fix="If it is valid, deliver it as uncompressed CSV or as Parquet.",
         )

@@ -5,7 +5,6 @@ from typing import Any
 from orchestration.core.periods import UNDATED, WHOLE, WIDTH
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.sql import ident, literal
-from orchestration.sql.dialect import Fetch as Fetch
 from orchestration.sql.type_names import common
 
 Records = dict[str, dict[str, Any]]

@@ -13,8 +13,8 @@ from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage import gate, small_groups
 from orchestration.lineage.build import Activity, GraphBuilder
 from orchestration.lineage.classification import PUBLIC, RESTRICTED, classify, strictest
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
-from orchestration.lineage.reading import read_governance, table_settings
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
+from orchestration.lineage.read_settings import read_governance, table_settings
 from orchestration.lineage.release import checked_release, decisions, masking_reviews
 from orchestration.lineage.settings import Fixture, TableSettings
 from orchestration.lineage.tracer import Tracer

@@ -9,11 +9,11 @@ from orchestration.engines.choose import open_warehouse
 from orchestration.engines.journal import JournalEntry
 from orchestration.lineage import gate, small_groups
 from orchestration.lineage.coverage import coverage
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.generations import graph_of
 from orchestration.lineage.impact import downstream, upstream
-from orchestration.lineage.reading import read_governance
+from orchestration.lineage.read_settings import read_governance
 from orchestration.lineage.settings import Fixture, Governance
-from orchestration.lineage.stored import graph_of
 
 _DECIDED_IN_THE_RUN = (gate.UNKNOWN_REVIEWED, gate.RESTRICTED_RELEASE, small_groups.CHECK)
 

@@ -12,7 +12,7 @@ from orchestration.core.storage import digest
 from orchestration.errors import WeirError
 from orchestration.lineage.declared import declared_edges
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.materialized import as_materialized
 from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.tables import CheckLineage, TableLineage

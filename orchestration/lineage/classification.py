@@ -10,7 +10,7 @@ from typing import Any
 
 from orchestration.core.storage import digest
 from orchestration.lineage.edges import IDENTITY, ROWS, Field
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.settings import Review, TableSettings
 from orchestration.lineage.tables import TableLineage
 from orchestration.lineage.traversal import FieldSearch

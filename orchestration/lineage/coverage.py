@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestration.lineage.edges import ROWS
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.impact import describe_unknown, unknown_fields
 from orchestration.lineage.traversal import FieldSearch
 

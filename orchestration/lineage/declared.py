@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from orchestration.config.settings import DeclaredLineage
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import DIRECT, ROWS, Edge, Traced
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.tables import TableLineage
 
 

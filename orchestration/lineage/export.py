@@ -11,10 +11,10 @@ from orchestration.engines.database import Database
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.edges import ROWS, Field
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.generations import graph_of
 from orchestration.lineage.impact import search_inputs
 from orchestration.lineage.small_groups import is_small
-from orchestration.lineage.stored import graph_of
 from orchestration.lineage.traversal import subtypes
 from orchestration.sql import ident, literal
 

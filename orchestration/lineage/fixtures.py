@@ -1,6 +1,6 @@
 """Checks impact fixtures: reviewed answers of `weir impact` that must go on holding."""
 
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.settings import Fixture
 

@@ -8,8 +8,8 @@ from orchestration.core.periods import WHOLE
 from orchestration.core.storage import digest
 from orchestration.lineage.classification import NeededReview
 from orchestration.lineage.coverage import coverage
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.fixtures import broken_expectations
-from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import Fixture
 
 COVERAGE = "lineage_coverage"

@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestration.core.ledger import Ledger
 from orchestration.lineage.edges import FILTER, ROWS, SUBTYPES, Field
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.tables import CheckLineage
 from orchestration.lineage.traversal import EdgesOf, FieldSearch, subtypes
 

@@ -9,7 +9,7 @@ from orchestration.core.ledger import Ledger
 from orchestration.core.masking import MASK
 from orchestration.engines.tracing import Tracing
 from orchestration.lineage.edges import Traced
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 
 # What these input checks say is about files and columns, never about a value.
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})

@@ -7,7 +7,7 @@ from typing import Any
 from orchestration.core.ledger import Ledger
 from orchestration.engines.warehouse import Generation
 from orchestration.lineage.edges import ROWS, Edge, Field, Traced
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.tables import TableLineage
 
 _PRODUCER = "pkg:pypi/dagster-weir"

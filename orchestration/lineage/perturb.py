@@ -5,8 +5,8 @@ from typing import Any
 
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database
-from orchestration.landing.types import family
 from orchestration.sql import ident
+from orchestration.sql.type_names import family
 
 ROW = "weir_row"
 """The column that numbers the rows of a table to perturb."""

@@ -7,7 +7,7 @@ from typing import Any
 from orchestration.config.settings import Release
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.lineage.classification import LEVELS, RESTRICTED, NeededReview, level_of, masking_review
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.settings import Governance
 from orchestration.lineage.tables import TableLineage
 

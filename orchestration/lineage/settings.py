@@ -16,7 +16,6 @@ from orchestration.config.settings import (
     Text,
     TrimmedSettings,
 )
-from orchestration.config.settings import DeclaredLineage as Declared  # noqa: F401
 from orchestration.config.validation import expects
 
 FORMAT = 1

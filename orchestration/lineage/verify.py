@@ -8,7 +8,7 @@ from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import BuildError, EngineError
 from orchestration.lineage.edges import ROWS, Field
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
 from orchestration.lineage.perturb import ROW, Contents, contents, perturbations

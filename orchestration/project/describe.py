@@ -17,8 +17,8 @@ from orchestration.project.describe_exports import describe_exports
 from orchestration.project.describe_settings import apply_settings, note_unread_settings, project_settings
 from orchestration.project.hidden_reads import follow_reads
 from orchestration.project.logic import Logic
+from orchestration.project.meta import merged_meta, nested
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import merged_meta, nested
 from orchestration.sql.reads import find_reads
 
 _BUILT = ("model", "seed", "snapshot", "function")
@@ -239,7 +239,7 @@ class _NodeReader:
             node.freshness = rule | limits if limits else None
         if node.origin == "external":
             attached = self._dbt.profile.attached.get(source.database)
-            reads = find_reads(f"select * from {source.relation_name}")
+            reads = find_reads(f"select * from {source.relation_name}", self._adapter.dialect.name)
             node.files = reads.files or ([attached] if attached else [])
             if reads.untracked or not node.files:
                 node.definition.unknown = (

@@ -11,9 +11,9 @@ from orchestration.core.project import Check, Node
 from orchestration.core.storage import digest
 from orchestration.errors import did_you_mean
 from orchestration.project.logic import Logic
+from orchestration.project.meta import merged_meta, nested
 from orchestration.project.rules import config_logic
 from orchestration.project.runner import Dbt
-from orchestration.project.settings import merged_meta, nested
 
 _TESTED_SOURCE = re.compile(r"source\('([^']+)', '([^']+)'\)")
 _COLUMN_ARGUMENTS = ("column_name", "columns", "group_column", "period_column")

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from orchestration.config.yaml import read_dbt_yaml
 from orchestration.core.problems import Problem, Problems
 from orchestration.core.project import Node
 from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.project import dbt_environment, rules
 from orchestration.project.compiling import compile_nodes
 from orchestration.project.definitions import Definitions
-from orchestration.project.profile import read_yaml
 from orchestration.project.runner import Dbt
 
 _CACHE_VERSION = 2
@@ -194,7 +194,7 @@ class Logic:
         packages |= {node.package_name for node in self._dbt.manifest.nodes.values()}
         found: dict[str, Any] = {}
         for path in sorted(self._dbt.shadow.packages_dir.glob("*/dbt_project.yml")):
-            declared = read_yaml(path, self._dbt.workspace).get("vars") or {}
+            declared = read_dbt_yaml(path, self._dbt.workspace).get("vars") or {}
             found |= _scoped(declared, packages, f"{path.parent.name}/")
         return found | _scoped(self._dbt.shadow.config.get("vars") or {}, packages, "") | self._dbt.variables
 

@@ -9,14 +9,11 @@ import yaml
 
 from orchestration.config.yaml import parse_dbt_yaml, read_dbt_yaml
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.errors import WeirError, did_you_mean
+from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project import dbt_environment
 
 if TYPE_CHECKING:
     from orchestration.project.adapter import Adapter
-
-
-read_yaml = read_dbt_yaml
 
 
 def profile_locations(workspace: WorkspaceFolder) -> list[Path]:
@@ -92,7 +89,7 @@ class DbtTarget:
         self._default = profile.get("target", "default")
         self.name = name or dbt_environment.value("TARGET") or self._rendered(self._default)
         if not isinstance(outputs.get(self.name), dict):
-            raise WeirError(
+            raise UsageError(
                 f"There is no target '{self.name}'.", place=self.place, fix=did_you_mean(self.name, outputs)
             )
         self._output: dict[str, Any] = outputs[self.name]

@@ -9,7 +9,7 @@ from orchestration.core.graph import depths
 
 _ROW, _HEIGHT, _GAP, _CHARACTER, _SWEEPS = 42, 28, 44, 7.3, 4
 
-Place = str | tuple[str, str, int]
+Waypoint = str | tuple[str, str, int]
 """A node, or the point where a long edge crosses a column."""
 
 
@@ -38,17 +38,17 @@ def lay_out(nodes: Iterable[str], edges: Iterable[Sequence[str]]) -> Drawing:
         if start != end and start not in parents.setdefault(end, []):
             parents[end].append(start)
     depth = depths(parents)
-    routes: list[list[Place]] = [
+    routes: list[list[Waypoint]] = [
         [start, *((start, end, column) for column in range(depth[start] + 1, depth[end])), end]
         for end, starts in parents.items()
         for start in starts
     ]
-    columns: list[list[Place]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
+    columns: list[list[Waypoint]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
     for place in [*parents, *(place for route in routes for place in route[1:-1])]:
         columns[depth[place] if isinstance(place, str) else place[2]].append(place)
     row = _rows(columns, routes)
 
-    spans: dict[Place, tuple[float, float, float]] = {}
+    spans: dict[Waypoint, tuple[float, float, float]] = {}
     x = 2.0
     for column in columns:
         width = round(max(len(place) for place in column if isinstance(place, str)) * _CHARACTER + 20)
@@ -62,11 +62,11 @@ def lay_out(nodes: Iterable[str], edges: Iterable[Sequence[str]]) -> Drawing:
     return Drawing(max(x - _GAP, 0) + 2, max(row.values(), default=0) * _ROW + _HEIGHT + 4, boxes, paths)
 
 
-def _rows(columns: list[list[Place]], routes: list[list[Place]]) -> dict[Place, int]:
+def _rows(columns: list[list[Waypoint]], routes: list[list[Waypoint]]) -> dict[Waypoint, int]:
     """Move each place towards its neighbours' mean row, sweeping right and left, which undoes crossings."""
     row = {place: number for column in columns for number, place in enumerate(column)}
-    before: dict[Place, list[Place]] = {}
-    after: dict[Place, list[Place]] = {}
+    before: dict[Waypoint, list[Waypoint]] = {}
+    after: dict[Waypoint, list[Waypoint]] = {}
     for left, right in (pair for route in routes for pair in pairwise(route)):
         before.setdefault(right, []).append(left)
         after.setdefault(left, []).append(right)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.core import graph
 from orchestration.lineage.audit import audit_trail
-from orchestration.lineage.graph import DOCUMENT
+from orchestration.lineage.field_graph import DOCUMENT
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session

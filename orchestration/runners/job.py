@@ -65,7 +65,7 @@ class Job:
 
 
 @dataclass
-class Report:
+class JobReport:
     """The last message of a job."""
 
     error: dict[str, str | None] | None = None

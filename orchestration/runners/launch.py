@@ -8,20 +8,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from orchestration.errors import BuildError
-from orchestration.runners.job import EXTRA, Job, Report
+from orchestration.runners.job import EXTRA, Job, JobReport
 
-Launch = Callable[[Job], Report]
+Launch = Callable[[Job], JobReport]
 
 
 def command(python: str = sys.executable) -> list[str]:
     return [python, "-P", "-u", "-m", "orchestration.runners.supervisor"]
 
 
-def report_in(job: Job, messages: Iterable[Any]) -> Report:
+def report_in(job: Job, messages: Iterable[Any]) -> JobReport:
     """Find the job's report among a Pipes session's custom messages."""
     for message in messages:
         if isinstance(message, dict) and EXTRA in message:
-            return Report(**message[EXTRA])
+            return JobReport(**message[EXTRA])
     raise BuildError(
         f"The process of {job.name} ended without a report.",
         place=job.file,
@@ -29,7 +29,9 @@ def report_in(job: Job, messages: Iterable[Any]) -> Report:
     )
 
 
-def launch_here(job: Job, show: Callable[[str], None] = lambda line: print(line, file=sys.stderr)) -> Report:
+def launch_here(
+    job: Job, show: Callable[[str], None] = lambda line: print(line, file=sys.stderr)
+) -> JobReport:
     """Run a job in a child process, playing Dagster's side of Pipes. `show` gets each line of its log."""
     from dagster_pipes import (
         DAGSTER_PIPES_CONTEXT_ENV_VAR,

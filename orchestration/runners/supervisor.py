@@ -20,7 +20,7 @@ from pathlib import Path
 from dagster_pipes import open_dagster_pipes
 
 from orchestration.core.locks import is_locked
-from orchestration.runners.job import EXTRA, Job, Report
+from orchestration.runners.job import EXTRA, Job, JobReport
 from orchestration.runners.worker import work
 
 MAX_LOG_LINES = 2_000
@@ -31,13 +31,13 @@ _POLL_SECONDS = 0.05
 class Supervisor:
     def __init__(self, job: Job, log: logging.Logger) -> None:
         self._job, self._log = job, log
-        self._report = Report()
+        self._report = JobReport()
         self._streams = selectors.DefaultSelector()
         self._last_printed: deque[str] = deque(maxlen=5)
         self._lines = 0
         self._stopped = False
 
-    def run(self) -> Report:
+    def run(self) -> JobReport:
         worker = self._start()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._stop)

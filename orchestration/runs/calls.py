@@ -3,12 +3,13 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from orchestration.errors import BuildError, UsageError, WeirError, did_you_mean
 
-Names = str | Iterable[str] | None
+OneOrMore = str | Iterable[str] | None
+Progress = Callable[[str], None]
 
 _TURN = threading.RLock()
 

@@ -1,19 +1,17 @@
 """Starts a run, a check or a rollback in this process, with a second process recording it in Dagster."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.errors import UsageError
+from orchestration.runs.calls import Progress
 from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.forecast import forecast
 from orchestration.runs.host import Host
 from orchestration.runs.result import CheckRun, RefusedRunError, Rollback, RunResult
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
-
-Progress = Callable[[str], None]
 
 
 def recorded_run(workspace: WorkspaceFolder, request: RunRequest, progress: Progress) -> RunResult:

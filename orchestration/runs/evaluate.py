@@ -9,10 +9,10 @@ from orchestration.core.storage import digest
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.landing.checks import input_checks
 from orchestration.landing.freshness import FRESHNESS, check_freshness
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.masking import mask_results
 from orchestration.project.invocation import Event, EventKind
-from orchestration.project.settings import nested
+from orchestration.project.meta import nested
 from orchestration.runs import findings
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.due import check_version, waits, why_check_is_due

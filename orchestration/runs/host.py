@@ -7,7 +7,7 @@ from orchestration.core.request import RunRequest
 from orchestration.runs.result import RunResult
 
 if TYPE_CHECKING:
-    from orchestration.runners.job import Job, Report
+    from orchestration.runners.job import Job, JobReport
 
 WAREHOUSE_TAG = "weir/warehouse"
 
@@ -31,7 +31,7 @@ class Host:
     def tag(self, tags: dict[str, str]) -> None:
         """Add tags to the Dagster run."""
 
-    def launch_step(self, job: "Job", model: str) -> "Report":
+    def launch_step(self, job: "Job", model: str) -> "JobReport":
         """Run the Python step of a model, and wait for it."""
         from orchestration.runners.launch import launch_here
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from orchestration.transforms.library.definition import Output, Pattern
 
 Files = str | Path | Iterable[str | Path] | Mapping[str, str | Path] | None
-Settings = Iterable[str] | Mapping[str, object] | None
+ReaderSettings = Iterable[str] | Mapping[str, object] | None
 
 
 @dataclass
@@ -48,7 +48,9 @@ class Library:
     """weir's patterns, and the transforms that use them. A `Workspace` is a `Library` with its own patterns too."""
 
     @exclusive()
-    def apply(self, spec: str | Path, inputs: Files, out: str | Path, *, read: Settings = None) -> Applied:
+    def apply(
+        self, spec: str | Path, inputs: Files, out: str | Path, *, read: ReaderSettings = None
+    ) -> Applied:
         """Run one transform or contract on files, and write its Parquet files into the folder `out`.
 
         `inputs` is the main input's file, or files by alias. `read` has settings of landing's reader.
@@ -59,7 +61,7 @@ class Library:
         return apply(load(Path(spec), self._catalog()), listed(inputs), Path(out), listed(read))
 
     @exclusive()
-    def apply_sql(self, spec: str | Path, inputs: Files, *, read: Settings = None) -> dict[str, str]:
+    def apply_sql(self, spec: str | Path, inputs: Files, *, read: ReaderSettings = None) -> dict[str, str]:
         """Return the query of each table that `apply` would write, and run nothing."""
         from orchestration.runs.apply import plan_for_files
         from orchestration.transforms.spec.load import load

@@ -7,7 +7,7 @@ from typing import Any
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.results import Result, Results
 from orchestration.errors import WeirError
-from orchestration.lineage.stored import generation_of, graph_of, impact_of, latest_graph
+from orchestration.lineage.generations import generation_of, graph_of, impact_of, latest_graph
 
 Entries = list[dict[str, Any]]
 
@@ -106,7 +106,7 @@ def impact(
     answer = impact_of(ledger, field, upstream=upstream, full_paths=full_paths)
     if team is None:
         return Impact(**answer)
-    from orchestration.lineage.records import record_fixture
+    from orchestration.lineage.review_files import record_fixture
 
     return Impact(**answer, fixture=workspace.shown(record_fixture(workspace, answer, team)))
 
@@ -130,7 +130,7 @@ def reviews(workspace: WorkspaceFolder) -> Reviews:
 
 
 def review(workspace: WorkspaceFolder, subject: str, by: str, reason: str, clears: list[str]) -> ReviewFile:
-    from orchestration.lineage.records import record_review, requirement
+    from orchestration.lineage.review_files import record_review, requirement
 
     path = record_review(workspace, requirement(latest_graph(workspace), subject), by, reason, clears)
     return ReviewFile(subject, workspace.shown(path))

@@ -22,7 +22,7 @@ from orchestration.landing.files import scan
 from orchestration.landing.freshness import FRESHNESS, declares_freshness
 from orchestration.landing.spec import TableSpec
 from orchestration.lineage import folder as lineage_folder
-from orchestration.lineage.graph import FORMAT as LINEAGE_FORMAT
+from orchestration.lineage.field_graph import FORMAT as LINEAGE_FORMAT
 from orchestration.project.load import ProjectLoader
 from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
@@ -30,7 +30,8 @@ from orchestration.runs.host import Host
 from orchestration.runs.outside import Outside
 from orchestration.runs.transforms.hydration import hydrate_for
 from orchestration.sql import literal
-from orchestration.transforms.hydration.store import Schema, TransformStore
+from orchestration.sql.type_names import Schema
+from orchestration.transforms.hydration.store import TransformStore
 
 
 class Session:

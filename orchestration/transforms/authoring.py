@@ -1,7 +1,5 @@
 """What a pattern's `pattern.py` imports. Every name here is public."""
 
-# ruff: noqa: F401
-
 from pydantic import Field
 
 from orchestration.sql import types
@@ -27,3 +25,34 @@ from orchestration.transforms.compiler.plan import PythonCall
 from orchestration.transforms.library.definition import Output, Parameters, pattern
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.spec.base import Ignored, Name, Names, Value, unsupported
+
+__all__ = [
+    "SOURCE",
+    "Field",
+    "Ignored",
+    "Name",
+    "Names",
+    "Node",
+    "Output",
+    "Parameters",
+    "PythonCall",
+    "Schema",
+    "Step",
+    "Value",
+    "all_of",
+    "any_of",
+    "case",
+    "column",
+    "describe_values",
+    "find_name",
+    "literal",
+    "named",
+    "ordered",
+    "pattern",
+    "select",
+    "sql",
+    "table",
+    "types",
+    "union_all",
+    "unsupported",
+]

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import jsonschema
 import pytest
 
-from orchestration.config.settings import LandingSettings, ProjectSettings, Subtype
+from orchestration.config.settings import EdgeSubtype, LandingSettings, ProjectSettings
 from orchestration.config.yaml import parse_dbt_yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.problems import Problems
@@ -19,7 +19,7 @@ from orchestration.core.project import Node
 from orchestration.errors import WeirError
 from orchestration.landing.spec import TableSpec
 from orchestration.lineage.edges import SUBTYPES
-from orchestration.lineage.reading import read_governance
+from orchestration.lineage.read_settings import read_governance
 from orchestration.project.describe_settings import apply_settings, note_unread_settings, project_settings
 from scripts import settings_reference
 from tests.support import ROOT, Space
@@ -157,7 +157,7 @@ def test_an_idle_run_validates_nothing(tmp_path):
 
 
 def test_the_model_agrees_with_the_code_that_acts_on_it():
-    assert typing.get_args(Subtype) == SUBTYPES
+    assert typing.get_args(EdgeSubtype) == SUBTYPES
     assert ProjectSettings().keep_generations == 3
     defaults = json.loads(json.dumps(dataclasses.asdict(TableSpec("t"))))
     assert defaults == LandingSettings().model_dump(exclude={"owner", "classification"}) | {

@@ -9,11 +9,11 @@ from orchestration.core.project import Node, Profile, Project
 from orchestration.core.storage import digest
 from orchestration.engines.duckdb.database import DuckDatabase
 from orchestration.engines.duckdb.generation import FileGeneration
-from orchestration.lineage import records
+from orchestration.lineage import review_files
 from orchestration.lineage.assess import Assessor
 from orchestration.lineage.build import Activity
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
-from orchestration.lineage.stored import impact_of
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
+from orchestration.lineage.generations import impact_of
 from orchestration.workspace import Workspace
 
 PEOPLE = """
@@ -97,8 +97,8 @@ class Site:
         return {entry["field"]: entry["via"] for entry in self.impact(field, upstream)["fields"]}
 
     def review(self, subject, by, clears=()):
-        records.record_review(
-            self.workspace, records.requirement(self.graph, subject), by, "Seen.", list(clears)
+        review_files.record_review(
+            self.workspace, review_files.requirement(self.graph, subject), by, "Seen.", list(clears)
         )
 
     def generation(self):

@@ -1,7 +1,7 @@
 """The graph describes the tables as they are built, and is extracted again only when it must be."""
 
 from orchestration.core.ledger import Slice
-from orchestration.lineage.graph import DOCUMENT
+from orchestration.lineage.field_graph import DOCUMENT
 
 PEOPLE = ["landing.people"]
 

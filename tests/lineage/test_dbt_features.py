@@ -3,7 +3,7 @@
 import pytest
 
 from orchestration.lineage.coverage import coverage
-from orchestration.lineage.stored import graph_of, impact_of
+from orchestration.lineage.generations import graph_of, impact_of
 from tests.support import Space
 
 FILES = {

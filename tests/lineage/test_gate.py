@@ -4,7 +4,7 @@ import pytest
 
 from orchestration.errors import WeirError
 from orchestration.lineage.assess import Assessor
-from orchestration.lineage.records import record_fixture
+from orchestration.lineage.review_files import record_fixture
 
 PEOPLE = ["landing.people"]
 RELEASE = "mart.restricted_release"

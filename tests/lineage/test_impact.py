@@ -5,7 +5,7 @@ from orchestration.core.project import Check, Exposure
 from orchestration.errors import WeirError
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.edges import ROWS, Edge, Traced
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import PATH_STEPS, downstream
 from orchestration.lineage.tables import TableLineage
 

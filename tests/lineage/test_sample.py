@@ -7,8 +7,8 @@ import sys
 import dagster as dg
 import pytest
 
+from orchestration.lineage.generations import impact_of
 from orchestration.lineage.masking import MASK
-from orchestration.lineage.stored import impact_of
 
 PAYMENTS = "dbt_project/models/payments"
 

@@ -1,7 +1,7 @@
 """A transform is traced through the SQL that it is compiled to."""
 
 from orchestration.lineage.coverage import coverage
-from orchestration.lineage.stored import graph_of, impact_of
+from orchestration.lineage.generations import graph_of, impact_of
 from tests.support import Space
 
 FILES = {

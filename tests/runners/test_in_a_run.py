@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from orchestration.lineage.graph import DOCUMENT, FieldGraph
+from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from tests.support import ROOT, Space
 
 FILES = dict(

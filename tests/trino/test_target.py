@@ -9,7 +9,7 @@ import threading
 import pytest
 import requests
 
-from orchestration.engines.trino.client import Server, failure
+from orchestration.engines.trino.client import TrinoServer, failure
 from orchestration.engines.trino.names import Key, Layout, renamed
 from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.errors import WeirError
@@ -91,7 +91,7 @@ def test_an_untrusted_certificate_is_explained(tmp_path, self_signed_port, monke
     ("name", "advice"), [("HIVE_METASTORE_ERROR", "metastore and storage"), ("NO_NODES_AVAILABLE", "workers")]
 )
 def test_a_failure_of_the_catalog_is_not_put_down_to_the_workers(name, advice):
-    server = Server("here:1", "c", "s", "profiles.yml", dict, str)
+    server = TrinoServer("here:1", "c", "s", "profiles.yml", dict, str)
     message = f'TrinoExternalError(type=EXTERNAL, name={name}, message="It broke", query_id=q1)'
     assert advice in failure(server, message).fix
 

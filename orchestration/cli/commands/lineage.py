@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestration.cli.options import Candidate, Json, ReadTarget, open_workspace, working
+from orchestration.cli.options import CandidateFlag, Json, ReadTarget, open_workspace, working
 from orchestration.cli.output import plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
 
@@ -22,7 +22,7 @@ def impact(
     context: typer.Context,
     field: Annotated[str, typer.Argument(metavar="TABLE.COLUMN", help="A column; or TABLE.* for its rows.")],
     upstream: Annotated[bool, typer.Option("--upstream", help="Show what the field came from.")] = False,
-    candidate: Candidate = False,
+    candidate: CandidateFlag = False,
     full_paths: Annotated[bool, typer.Option("--full-paths", help="Do not cut long paths short.")] = False,
     reviewer: Annotated[
         str | None,
@@ -125,7 +125,7 @@ def lineage(
     min_coverage: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of the policy's minimum.")
     ] = None,
-    candidate: Candidate = False,
+    candidate: CandidateFlag = False,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:

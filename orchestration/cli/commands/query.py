@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import Candidate, Json, ReadTarget, open_workspace
+from orchestration.cli.options import CandidateFlag, Json, ReadTarget, open_workspace
 from orchestration.cli.output import finish, plain, print_table, progress
 
 app = typer.Typer()
@@ -17,7 +17,7 @@ app = typer.Typer()
 def query(
     context: typer.Context,
     sql: Annotated[str, typer.Argument(metavar="SQL")],
-    candidate: Candidate = False,
+    candidate: CandidateFlag = False,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Read an earlier generation.")] = None,
     target: ReadTarget = None,
     as_json: Json = False,

@@ -11,7 +11,7 @@ from orchestration.cli.options import (
     Json,
     ReadTarget,
     Select,
-    Target,
+    TargetOption,
     Vars,
     parse_variables,
     pasteable,
@@ -59,7 +59,7 @@ def run(
     variables: Vars = None,
     accept: Accept = None,
     reason: Reason = None,
-    target: Target = None,
+    target: TargetOption = None,
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="How many models dbt builds at once.")
     ] = None,

@@ -10,7 +10,7 @@ from orchestration.cli.options import (
     Json,
     ReadTarget,
     Select,
-    Target,
+    TargetOption,
     Vars,
     parse_variables,
     pasteable,
@@ -102,7 +102,7 @@ def _print_status(context: typer.Context, found: "Status") -> None:
 
 @app.command(epilog="Example: weir doctor --target prod")
 def doctor(
-    context: typer.Context, variables: Vars = None, target: Target = None, as_json: Json = False
+    context: typer.Context, variables: Vars = None, target: TargetOption = None, as_json: Json = False
 ) -> None:
     """List at once all that stops or changes the project under weir."""
     with working(context, target) as workspace:

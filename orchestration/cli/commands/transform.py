@@ -21,7 +21,7 @@ app.add_typer(
     epilog="Example: weir transform list",
 )
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
+TransformName = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
 
 
 @transform.command("list", epilog="Example: weir transform list --json")
@@ -44,7 +44,7 @@ def _cells(item: object, keys: tuple[str, ...]) -> list[object]:
 @transform.command(epilog="Example: weir transform show work_orders --sql")
 def show(
     context: typer.Context,
-    name: Name,
+    name: TransformName,
     sql: Annotated[bool, typer.Option("--sql", help="Print its hydrated dbt model.")] = False,
     target: ReadTarget = None,
     as_json: Json = False,
@@ -107,7 +107,9 @@ def hydrate(
 
 
 @transform.command(epilog="Example: weir transform promote work_orders")
-def promote(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
+def promote(
+    context: typer.Context, name: TransformName, target: ReadTarget = None, as_json: Json = False
+) -> None:
     """Hydrate a transform and make it ready, which starts its schedule."""
     with working(context, target) as workspace:
         item = workspace.transforms.promote(name)
@@ -117,7 +119,9 @@ def promote(context: typer.Context, name: Name, target: ReadTarget = None, as_js
 
 
 @transform.command(epilog="Example: weir transform retire crew_hours")
-def retire(context: typer.Context, name: Name, target: ReadTarget = None, as_json: Json = False) -> None:
+def retire(
+    context: typer.Context, name: TransformName, target: ReadTarget = None, as_json: Json = False
+) -> None:
     """Stop running a transform. Its spec and its table stay."""
     with working(context, target) as workspace:
         item = workspace.transforms.retire(name)
@@ -127,7 +131,7 @@ def retire(context: typer.Context, name: Name, target: ReadTarget = None, as_jso
 @transform.command(epilog="Example: weir transform run work_orders")
 def run(
     context: typer.Context,
-    name: Name,
+    name: TransformName,
     full_refresh: Annotated[
         bool,
         typer.Option("--full-refresh", help="Discard its history and watermarks, and start from nothing."),
@@ -150,7 +154,7 @@ def run(
 @transform.command(epilog="Example: weir transform runs work_orders --limit 5")
 def runs(
     context: typer.Context,
-    name: Name,
+    name: TransformName,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many, newest first.")] = 20,
     as_json: Json = False,
 ) -> None:
@@ -168,7 +172,7 @@ def runs(
 @transform.command(epilog="Example: weir transform logs work_orders")
 def logs(
     context: typer.Context,
-    name: Name,
+    name: TransformName,
     run_id: Annotated[
         str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start. Default: the last.")
     ] = None,
@@ -189,7 +193,7 @@ def _print_log(log: "TransformLog") -> None:
 @transform.command(epilog="Example: weir transform delete crew_hours --drop-output")
 def delete(
     context: typer.Context,
-    name: Name,
+    name: TransformName,
     drop_output: Annotated[
         bool, typer.Option("--drop-output", help="Also drop its table, in a new generation.")
     ] = False,

@@ -33,7 +33,7 @@ class TargetId:
 
 
 @dataclass
-class Slot:
+class TargetSlot:
     """A target as the workspace remembers it."""
 
     name: str
@@ -48,7 +48,7 @@ class Slot:
 
 @dataclass
 class _Slots:
-    targets: list[Slot]
+    targets: list[TargetSlot]
 
 
 _SLOTS = StoredFormat(_Slots, FORMAT)
@@ -121,7 +121,7 @@ class Targets:
             if is_new or slots != before:
                 write_atomically(self._path, json.dumps({"format": FORMAT, "targets": slots}), durable=True)
 
-    def _follow_files(self) -> list[Slot]:
+    def _follow_files(self) -> list[TargetSlot]:
         """Generations go with their database: to another target that now has its path, if their own has not."""
         files, moved = self._target.files if self._target else {}, []
         settled = {slot.name for slot in self._slots if files.get(slot.name) == slot.file}
@@ -132,13 +132,13 @@ class Targets:
                 moved.append(slot)
         return moved
 
-    def _relabel(self, slot: Slot) -> None:
+    def _relabel(self, slot: TargetSlot) -> None:
         """Its old name is now another target's."""
         old, slot.label = self._link_of(slot), self._new_slot(slot.name, "", "").label
         if old.is_symlink() and not os.path.lexists(self._link_of(slot)):
             old.rename(self._link_of(slot))
 
-    def _read(self) -> list[Slot]:
+    def _read(self) -> list[TargetSlot]:
         try:
             return _SLOTS.load(self._path.read_bytes(), self._path).targets
         except FileNotFoundError:
@@ -150,12 +150,12 @@ class Targets:
                 fix="Restore the file. Without it, the root's generations go to the target that last published there.",
             ) from None
 
-    def _find(self) -> Slot:
+    def _find(self) -> TargetSlot:
         target = self._target
         if target is None:
             named = (slot for slot in self._slots if slot.name == self._workspace.target)
             main = (slot for slot in self._slots if slot.has_main_link or not slot.folder)
-            return next(named, None) or next(main, None) or Slot("", "", "", "")
+            return next(named, None) or next(main, None) or TargetSlot("", "", "", "")
         same_name = [slot for slot in self._slots if slot.name == target.name]
         same_file = [slot for slot in self._slots if slot.file == target.file]
         found = (
@@ -167,19 +167,19 @@ class Targets:
         )
         return found[0] if found else self._new_slot(target.name, target.file, target.variant)
 
-    def _new_slot(self, name: str, file: str, variant: str) -> Slot:
+    def _new_slot(self, name: str, file: str, variant: str) -> TargetSlot:
         label = _label(name)
         if any(slot.label.lower() == label.lower() for slot in self._slots):
             label = f"{label}-{digest(name, variant)[:8]}"
         folder = f"targets/{label}"
         if any(slot.folder.lower() == folder.lower() for slot in self._slots):
             folder += f"-{len(self._slots)}"
-        return Slot(name, file, variant, label, folder if self._slots else "")
+        return TargetSlot(name, file, variant, label, folder if self._slots else "")
 
-    def _folder_of(self, slot: Slot) -> Path:
+    def _folder_of(self, slot: TargetSlot) -> Path:
         return self._workspace.state_dir / slot.folder
 
-    def _link_of(self, slot: Slot) -> Path:
+    def _link_of(self, slot: TargetSlot) -> Path:
         return self._workspace.root / f"warehouse.{slot.label}.duckdb"
 
     def _shared_generations(self) -> dict[Path, str]:
@@ -202,7 +202,7 @@ class Targets:
         names = [name for name, file in self._target.files.items() if Path(file).stem == catalog]
         return names[0] if len(names) == 1 else self._target.default
 
-    def _shared_slot(self) -> list[Slot]:
+    def _shared_slot(self) -> list[TargetSlot]:
         """The root belongs to the target of the generation that is published there."""
         shared, link = self._shared_generations(), self._workspace.published_path
         if not shared or self._target is None:
@@ -213,7 +213,7 @@ class Targets:
         )
         # A target that has left the profile was most likely renamed.
         name = name if name in self._target.files else self._target.default
-        return [Slot(name, "", "", _label(name), has_main_link=True)]
+        return [TargetSlot(name, "", "", _label(name), has_main_link=True)]
 
     def _separate_shared_generations(self) -> None:
         """Give each other target the last generation that it published, so that its history goes on from there."""

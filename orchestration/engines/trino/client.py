@@ -29,7 +29,7 @@ _PARTITIONS = (
 
 
 @dataclass
-class Server:
+class TrinoServer:
     """A dbt target of type `trino`."""
 
     address: str
@@ -53,7 +53,7 @@ class QueryError(DatabaseError):
 
 class Client:
     def __init__(
-        self, server: Server, schema: str | None = None, session: dict[str, str] | None = None
+        self, server: TrinoServer, schema: str | None = None, session: dict[str, str] | None = None
     ) -> None:
         """`schema` is where a bare table name is looked for, and `session` has more session properties."""
         self.server = server
@@ -139,7 +139,7 @@ def plain(message: str) -> str:
     return _REPORTED.sub(lambda found: re.sub(r"^line 1:\d+: ", "", found[3]), message)
 
 
-def failure(server: Server, message: str) -> EngineError | None:
+def failure(server: TrinoServer, message: str) -> EngineError | None:
     """The error to stop with, if a message tells of trouble with the server and not with the SQL."""
     found = _REPORTED.search(message)
     if found is None:
@@ -162,7 +162,7 @@ def failure(server: Server, message: str) -> EngineError | None:
     )
 
 
-def _unreachable(server: Server, message: str) -> EngineError:
+def _unreachable(server: TrinoServer, message: str) -> EngineError:
     if re.search(r"\berror 40[13]\b", message):
         cause, fix = "refused the login", "Correct the target's `user`, `method` and secret."
     elif "SSL" in message:

@@ -78,11 +78,11 @@ class TrinoEngine(Engine):
         return scrub(target, text)
 
     def open_warehouse(self, target: "DbtTarget") -> "Warehouse":
-        from orchestration.engines.trino.client import Server
+        from orchestration.engines.trino.client import TrinoServer
         from orchestration.engines.trino.target import server_settings
         from orchestration.engines.trino.warehouse import TrinoWarehouse
 
-        return TrinoWarehouse(target.workspace, Server(**server_settings(target)))
+        return TrinoWarehouse(target.workspace, TrinoServer(**server_settings(target)))
 
     def tracing(self) -> "Tracing":
         from orchestration.engines.trino.tracing import TrinoTracing

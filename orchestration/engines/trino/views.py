@@ -77,17 +77,19 @@ class Views:
     def show(self, generation: str, pins: Pins, earlier: Sequence[Pins]) -> list[str]:
         """Point the published views at a generation, one by one, and drop those that only `earlier` ones had.
 
-        It goes by what the catalog holds, so it also mends a view that someone replaced. Returns those it set.
+        It goes by what the catalog holds, so it also repairs a view that someone replaced. Returns those it set.
         """
         schema = self._layout.home(generation, self._layout.key(self._layout.schema, ""))
         pointer = self._layout.control, "published"
+        shown = {(pin.shown_in, key.name): key for key, pin in pins.items() if pin.shown_in}
+        found = self._definitions({schema for schema, _ in (*shown, pointer)})
+        # A view that names this generation is current. Rewriting its query would make an idle run parse SQL.
+        current = {name for name, text in found.items() if set(_MARK.findall(text or "")) == {generation}}
         wanted = {
-            (pin.shown_in, key.name): self._query(generation, key, pins)
-            for key, pin in pins.items()
-            if pin.shown_in
+            name: found[name] if name in current and pins[key].view else self._query(generation, key, pins)
+            for name, key in shown.items()
         }
         wanted[pointer] = f"select {literal(schema)} as schema_name"
-        found = self._definitions({schema for schema, _ in wanted})
         self.require_free(wanted.keys() - found.keys(), [])
         moved = [
             name for name, query in wanted.items() if not _is_same(found.get(name), query, bool(earlier))

@@ -15,7 +15,7 @@ from orchestration.engines.builder import BuildContext, Builder
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.trino import sweep
 from orchestration.engines.trino.candidate import TrinoCandidate
-from orchestration.engines.trino.client import Client, Server
+from orchestration.engines.trino.client import Client, TrinoServer
 from orchestration.engines.trino.database import TrinoDatabase
 from orchestration.engines.trino.engine import TRINO
 from orchestration.engines.trino.names import Key, Layout
@@ -80,7 +80,7 @@ class TrinoGeneration(Generation):
 class TrinoWarehouse(Warehouse):
     engine = TRINO
 
-    def __init__(self, workspace: WorkspaceFolder, server: Server) -> None:
+    def __init__(self, workspace: WorkspaceFolder, server: TrinoServer) -> None:
         super().__init__(workspace)
         self.client, self.layout = Client(server), Layout(server.catalog, server.schema)
         cache = workspace.cache_dir / "trino" / digest(server.address, server.catalog, server.schema)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
     from subprocess import Popen
 
-    from orchestration.runners.job import Job, Report
+    from orchestration.runners.job import Job, JobReport
     from orchestration.runs.transforms.results import TransformLog, TransformRun
 
 
@@ -92,7 +92,7 @@ class RemoteHost(Host):
         if self._begun:
             self._send("tag", tags)
 
-    def launch_step(self, job: "Job", model: str) -> "Report":
+    def launch_step(self, job: "Job", model: str) -> "JobReport":
         self.begin(RunRequest())
         return self._ask("launch_step", job.folder, model)
 

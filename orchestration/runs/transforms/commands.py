@@ -9,7 +9,7 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.core.results import Results
 from orchestration.errors import BuildError, WeirError
-from orchestration.runs.calls import Names, exclusive, listed, require_range
+from orchestration.runs.calls import OneOrMore, exclusive, listed, require_range
 from orchestration.runs.commands import recorded_run
 from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.host import Host
@@ -56,7 +56,7 @@ class Transforms:
         return artifact.files[f"models/{name}.sql"]
 
     @exclusive()
-    def hydrate(self, names: Names = None) -> Results[TransformInfo]:
+    def hydrate(self, names: OneOrMore = None) -> Results[TransformInfo]:
         """Compile these specs, or all, into dbt models. One that fails has an `error`, and keeps its artifact."""
         session = self._session()
         store, entries = lifecycle.hydrate(session, listed(names))

@@ -82,6 +82,6 @@ def waiting(store: TransformStore) -> tuple[dict[str, str], list[str]]:
 
 def _not_hydrated(entry: TransformState, state: str = "failed") -> str:
     if state != "failed" or not (error := entry.failure):
-        return f"Not hydrated: {entry.file} has edits, which the next run takes up."
+        return f"Not hydrated: {entry.file} has edits, which the next run applies."
     effect = ", so its last artifact still runs" if entry.artifact else ""
     return f"{entry.name} could not be hydrated{effect}: {error.place}: {error.cause} {error.fix}"

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from orchestration.core.project import Node
 from orchestration.errors import BuildError
 from orchestration.runs.transforms.hydration import run_tag
-from orchestration.transforms.hydration.store import Schema, TransformStore
+from orchestration.sql.type_names import Schema
+from orchestration.transforms.hydration.store import TransformStore
 
 if TYPE_CHECKING:
     from orchestration.runs.candidate import Candidate

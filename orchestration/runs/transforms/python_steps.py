@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from orchestration.core.ledger import Ledger
 from orchestration.core.stored import StoredFormat
 from orchestration.errors import BuildError
-from orchestration.runners.job import Job, Report
+from orchestration.runners.job import Job, JobReport
 from orchestration.runners.steps import LaunchContext, run_step
 from orchestration.transforms.hydration.python import CALL_RUNNER, restored_call
 
@@ -43,7 +43,7 @@ def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node"
         return
     host, about = session.host, node.meta[META]
 
-    def launch(job: Job) -> Report:
+    def launch(job: Job) -> JobReport:
         with _ONE_AT_A_TIME:
             report = host.launch_step(job, node.name)
             _keep_lineage(candidate.ledger, node.name, report, about.get("inputs") or {})
@@ -76,7 +76,7 @@ def forget_removed_steps(candidate: "Candidate") -> None:
     _store(candidate.ledger, {name: edges for name, edges in emitted.items() if name in steps})
 
 
-def _keep_lineage(ledger: Ledger, model: str, report: Report, tables: dict[str, str]) -> None:
+def _keep_lineage(ledger: Ledger, model: str, report: JobReport, tables: dict[str, str]) -> None:
     def by_field(edges: list[list[str]]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for alias, column, subtype in sorted(set(map(tuple, edges))):

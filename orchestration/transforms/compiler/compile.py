@@ -15,9 +15,9 @@ from orchestration.transforms.compiler import conforming, mappings, quarantine
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
 from orchestration.transforms.compiler.dataset_rules import dataset_rules
+from orchestration.transforms.compiler.input_steps import read_input
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import OUTPUT, Plan, Rule
-from orchestration.transforms.compiler.reading import read_input
 from orchestration.transforms.compiler.row_rules import RowRequirement, requirements
 from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.compiler.steps import apply_pattern

@@ -8,7 +8,7 @@ import yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.engines.engine import Engine
 from orchestration.landing.spec import BOOKKEEPING
-from orchestration.project.settings import merged_meta
+from orchestration.project.meta import merged_meta
 from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.log_only import compile_log_only

@@ -21,6 +21,7 @@ from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.engines.choose import open_warehouse
 from orchestration.engines.engine import Engine
 from orchestration.errors import WeirError
+from orchestration.sql.type_names import Schema
 
 FORMAT = 1
 COMPILER_VERSION = 1
@@ -30,8 +31,6 @@ WATERMARK_SCHEMA = "weir_watermarks"
 WATERMARKS = "watermarks"
 """The name of the ledger's document that holds them."""
 _SHIPPED = "weir:"
-
-Schema = dict[str, str]
 
 
 @dataclass

@@ -8,7 +8,7 @@ from sqlglot import exp
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.scope import SelectScope, refusal, require_only
+from orchestration.engines.trino.translate.scope import TypedScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
     FLOATS,
     SqlValue,
@@ -23,7 +23,7 @@ from orchestration.engines.trino.translate.values import (
 from orchestration.sql import types
 from orchestration.sql.trees import Expr, render
 
-Translate = Callable[[Expr, SelectScope], SqlValue]
+Translate = Callable[[Expr, TypedScope], SqlValue]
 
 _RANKS = dict.fromkeys(["row_number", "rank", "dense_rank", "ntile"], "BIGINT")
 _RANKS |= dict.fromkeys(["percent_rank", "cume_dist"], "DOUBLE")
@@ -39,7 +39,7 @@ _ORDER_FIX = "Add an `order by`: rows have no order of their own."
 class _Call:
     """Writes a call with its DISTINCT, FILTER, ORDER BY and OVER. One of DuckDB's calls may need several."""
 
-    scope: SelectScope
+    scope: TypedScope
     distinct: bool = False
     where: str | None = None
     order: str = ""
@@ -69,7 +69,7 @@ def sort_key(value: str, item: Expr) -> str:
     return f"{value}{direction} nulls {'first' if item.args.get('nulls_first') else 'last'}"
 
 
-def aggregate(node: Expr, scope: SelectScope, translate: Translate) -> SqlValue:
+def aggregate(node: Expr, scope: TypedScope, translate: Translate) -> SqlValue:
     call, whole = _Call(scope), node
     if isinstance(node, exp.Window):
         _enter_window(call, node, translate)
@@ -117,7 +117,7 @@ def _enter_window(call: _Call, window: Expr, translate: Translate) -> None:
     call.over = " ".join(filter(None, parts))
 
 
-def _frame_end(spec: Expr, end: str, scope: SelectScope, translate: Translate) -> str:
+def _frame_end(spec: Expr, end: str, scope: TypedScope, translate: Translate) -> str:
     bound, side = spec.args.get(end) or "current row", spec.text(f"{end}_side")
     if isinstance(bound, exp.Interval):
         unit = bound.text("unit").lower().removesuffix("s")

@@ -10,7 +10,7 @@ from sqlglot import exp
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
-from orchestration.engines.trino.translate.scope import FromItem, SelectScope, refusal, require_only
+from orchestration.engines.trino.translate.scope import TypedFromItem, TypedScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
     FLOATS,
     SqlValue,
@@ -34,7 +34,7 @@ _ARGUMENT = re.compile(r"weir_(\d+)|'(?:[^']|'')*'|[\d.]+(?:[eE][+-]?\d+)?")
 _CALL = re.compile(rf"(?P<name>\w+)\((?P<arguments>(?:(?:{_ARGUMENT.pattern})(?:, )?)*)\)")
 
 
-def translate(node: Expr, scope: SelectScope) -> SqlValue:
+def translate(node: Expr, scope: TypedScope) -> SqlValue:
     if aggregates.is_aggregate(node):
         return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
     handle = _NODES.get(type(node), _function)
@@ -47,7 +47,7 @@ def translate(node: Expr, scope: SelectScope) -> SqlValue:
     return source.derive(value)
 
 
-def _source_read(node: Expr, scope: SelectScope) -> FromItem | None:
+def _source_read(node: Expr, scope: TypedScope) -> TypedFromItem | None:
     """If the node only converts a text column, find its FROM item, which can compute that long SQL once."""
     column = node.find(exp.Column) if isinstance(node, exp.TryCast | exp.Case | exp.Coalesce) else None
     text = scope.own(column.name.lower(), column.table.lower()) if column else None
@@ -59,7 +59,7 @@ def _source_read(node: Expr, scope: SelectScope) -> FromItem | None:
     return None
 
 
-def condition(node: Expr, scope: SelectScope) -> str:
+def condition(node: Expr, scope: TypedScope) -> str:
     return cast(translate(node, scope), "BOOLEAN").sql
 
 
@@ -67,11 +67,11 @@ def _truth(text: str) -> SqlValue:
     return SqlValue(text, "BOOLEAN")
 
 
-def _sides(node: Expr, scope: SelectScope) -> tuple[SqlValue, SqlValue]:
+def _sides(node: Expr, scope: TypedScope) -> tuple[SqlValue, SqlValue]:
     return translate(node.this, scope), translate(node.expression, scope)
 
 
-def _function(node: Expr, scope: SelectScope) -> SqlValue:
+def _function(node: Expr, scope: TypedScope) -> SqlValue:
     """Translate a call by the name and arguments that DuckDB gets, which are more regular than sqlglot's node."""
     operands: list[Expr] = []
 
@@ -100,7 +100,7 @@ def _function(node: Expr, scope: SelectScope) -> SqlValue:
     return functions.call(name, arguments)
 
 
-def _column(node: Expr, scope: SelectScope) -> SqlValue:
+def _column(node: Expr, scope: TypedScope) -> SqlValue:
     *path, name = (part.name.lower() for part in getattr(node, "parts", [node]))
     table = path[0] if path else ""
     own, alias = scope.own(name, table), None if path else scope.aliases.get(name)
@@ -126,13 +126,13 @@ def _field(struct: SqlValue, name: str) -> SqlValue:
     return SqlValue(f"({struct.sql}).{ident(name.lower())}", type_)
 
 
-def _dot(node: Expr, scope: SelectScope) -> SqlValue:
+def _dot(node: Expr, scope: TypedScope) -> SqlValue:
     if not isinstance(node.expression, exp.Identifier):
         raise refusal(node)
     return _field(translate(node.this, scope), node.expression.name)
 
 
-def _item(node: Expr, scope: SelectScope) -> SqlValue:
+def _item(node: Expr, scope: TypedScope) -> SqlValue:
     items = translate(node.this, scope)
     index = re.search(r"\[(-?[1-9]\d*)\]\Z", render(node, pretty=False))
     if items.kind != "list" or not index:
@@ -140,7 +140,7 @@ def _item(node: Expr, scope: SelectScope) -> SqlValue:
     return SqlValue(f"element_at({items.sql}, {index[1]})", items.item_type)
 
 
-def _cast(node: Expr, scope: SelectScope) -> SqlValue:
+def _cast(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "to", "safe", "requires_string")
     value, target = translate(node.this, scope), type_of(f"cast(null as {render(node.args['to'])})")
     if value.sql == f"'{RUN_VALUE.format(RUN_STARTED_AT)}'" and target == "TIMESTAMP":
@@ -148,14 +148,14 @@ def _cast(node: Expr, scope: SelectScope) -> SqlValue:
     return try_cast(value, target) if isinstance(node, exp.TryCast) else cast(value, target)
 
 
-def _negative(node: Expr, scope: SelectScope) -> SqlValue:
+def _negative(node: Expr, scope: TypedScope) -> SqlValue:
     value = translate(node.this, scope)
     if value.constant:
         return constant(f"- {value.constant}")
     return replace(value, sql=f"(-{value.sql})")
 
 
-def _is(node: Expr, scope: SelectScope) -> SqlValue:
+def _is(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "expression")
     value, other = _sides(node, scope)
     if isinstance(node.expression, exp.Null):
@@ -163,13 +163,13 @@ def _is(node: Expr, scope: SelectScope) -> SqlValue:
     return operators.same(cast(value, "BOOLEAN"), other)
 
 
-def _same(node: Expr, scope: SelectScope) -> SqlValue:
+def _same(node: Expr, scope: TypedScope) -> SqlValue:
     sides = (node.this, node.expression)
     tables = {side.table for side in sides if isinstance(side, exp.Column)}
     return operators.same(*_sides(node, scope), joins=len(tables) == 2)
 
 
-def _between(node: Expr, scope: SelectScope) -> SqlValue:
+def _between(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "low", "high")
     value, low, high = operators.comparable(
         [translate(node.args[key], scope) for key in ("this", "low", "high")]
@@ -179,7 +179,7 @@ def _between(node: Expr, scope: SelectScope) -> SqlValue:
     )
 
 
-def _in(node: Expr, scope: SelectScope) -> SqlValue:
+def _in(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "expressions", "query")
     value = translate(node.this, scope)
     if query := node.args.get("query"):
@@ -195,14 +195,14 @@ def _in(node: Expr, scope: SelectScope) -> SqlValue:
     return _truth(f"({value.sql} in ({', '.join(option.sql for option in options)}))")
 
 
-def _like(node: Expr, scope: SelectScope) -> SqlValue:
+def _like(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "expression", "negate")
     side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
     test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {side.format(1)})"
     return _truth(fill(test, *map(as_text, _sides(node, scope))))
 
 
-def _case(node: Expr, scope: SelectScope) -> SqlValue:
+def _case(node: Expr, scope: TypedScope) -> SqlValue:
     branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
     default = node.args.get("default") or node.args.get("false")
     subject = translate(node.this, scope) if isinstance(node, exp.Case) and node.this else None
@@ -219,7 +219,7 @@ def _case(node: Expr, scope: SelectScope) -> SqlValue:
     return SqlValue(f"case {' '.join(parts)}{otherwise} end", results[0].type)
 
 
-def _list(node: Expr, scope: SelectScope) -> SqlValue:
+def _list(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "expressions", "bracket_notation")
     items = alike([translate(item, scope) for item in node.expressions] or [constant("NULL")])
     listed = ", ".join(item.sql for item in items[: len(node.expressions)])
@@ -227,7 +227,7 @@ def _list(node: Expr, scope: SelectScope) -> SqlValue:
     return SqlValue(f"cast(array[{listed}] as {stored_as(type_)})", type_)
 
 
-def _each(node: Expr, scope: SelectScope) -> SqlValue:
+def _each(node: Expr, scope: TypedScope) -> SqlValue:
     items, function = translate(node.this, scope), node.expression
     if not isinstance(function, exp.Lambda) or len(function.expressions) != 1 or items.kind != "list":
         raise refusal(node)
@@ -239,13 +239,13 @@ def _each(node: Expr, scope: SelectScope) -> SqlValue:
     return SqlValue(f"transform({items.sql}, {item.sql} -> {result.sql})", f"{result.type}[]")
 
 
-def _interval(node: Expr, scope: SelectScope) -> SqlValue:
+def _interval(node: Expr, scope: TypedScope) -> SqlValue:
     count = node.this
     is_whole = count.is_string and re.fullmatch(r"-?\d+", count.name)
     return times.interval(constant(count.name) if is_whole else translate(count, scope), node.text("unit"))
 
 
-def _json(node: Expr, scope: SelectScope) -> SqlValue:
+def _json(node: Expr, scope: TypedScope) -> SqlValue:
     path = node.expression
     written = constant(render(path)) if isinstance(path, exp.JSONPath) else translate(path, scope)
     if node.expressions:
@@ -253,17 +253,17 @@ def _json(node: Expr, scope: SelectScope) -> SqlValue:
     return json.extracted(cast(translate(node.this, scope), "JSON"), text_of(written, "a JSON path"))
 
 
-def _scalar(node: Expr, scope: SelectScope) -> SqlValue:
+def _scalar(node: Expr, scope: TypedScope) -> SqlValue:
     rows = scope.subquery(node, scope)
     return SqlValue(f"({rows.sql})", next(iter(rows.columns.values())))
 
 
-def _connected(node: Expr, scope: SelectScope) -> SqlValue:
+def _connected(node: Expr, scope: TypedScope) -> SqlValue:
     word = " and " if isinstance(node, exp.And) else " or "
     return _truth(f"({word.join(condition(part, scope) for part in node.flatten())})")
 
 
-_NODES: dict[type, Callable[[Any, SelectScope], SqlValue]] = {
+_NODES: dict[type, Callable[[Any, TypedScope], SqlValue]] = {
     **dict.fromkeys([exp.Literal, exp.Boolean, exp.Null], lambda node, _: constant(render(node))),
     **dict.fromkeys([exp.Column, exp.Identifier], _column),
     **dict.fromkeys([exp.Cast, exp.TryCast], _cast),

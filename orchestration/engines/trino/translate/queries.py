@@ -13,12 +13,18 @@ from orchestration.engines.trino.translate import functions, operators
 from orchestration.engines.trino.translate.aggregates import sort_key
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.expressions import condition, translate
-from orchestration.engines.trino.translate.scope import FromItem, SelectScope, SqlTable, refusal, require_only
+from orchestration.engines.trino.translate.scope import (
+    TypedFromItem,
+    TypedScope,
+    TypedTable,
+    refusal,
+    require_only,
+)
 from orchestration.engines.trino.translate.values import NULL, SqlValue, ask_duckdb, null, stored_as, text_of
 from orchestration.sql import ident
 from orchestration.sql.trees import Expr, render
 
-Tables = Mapping[str, SqlTable]
+Tables = Mapping[str, TypedTable]
 """By name in lower case. A table's `sql` is what follows FROM."""
 Outputs = list[tuple[str, SqlValue]]
 
@@ -44,7 +50,7 @@ class QueryTranslator:
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
 
-    def relation(self, query: Expr, tables: Tables, outer: SelectScope | None = None) -> SqlTable:
+    def relation(self, query: Expr, tables: Tables, outer: TypedScope | None = None) -> TypedTable:
         if isinstance(query, exp.Subquery):
             require_only(query, "this", "alias")
             return self.relation(query.this, tables, outer)
@@ -67,10 +73,10 @@ class QueryTranslator:
             word, [self.relation(side, tables, outer) for side in (query.this, query.expression)]
         )
 
-    def _select(self, query: exp.Select, tables: Tables, outer: SelectScope | None) -> SqlTable:
+    def _select(self, query: exp.Select, tables: Tables, outer: TypedScope | None) -> TypedTable:
         require_only(query, *_CLAUSES, *_ENDINGS)
         clause: Callable[[str], Any] = query.args.get
-        scope = SelectScope(lambda inner, around: self.relation(inner, tables, around), outer)
+        scope = TypedScope(lambda inner, around: self.relation(inner, tables, around), outer)
         joins = self._from(query, tables, scope)
         if _is_grouped(query):
             for source in scope.sources:
@@ -103,9 +109,9 @@ class QueryTranslator:
             names = [(name, f"kept.{ident(name)}") for name, _ in outputs]
             kept = f"\nwhere {_KEEP}" if clause("qualify") else ""
             text = f"{select_list(names, bool(distinct))}\nfrom {nested(text)} as kept{kept}{ending}"
-        return SqlTable(text, {name: value.type for name, value in outputs})
+        return TypedTable(text, {name: value.type for name, value in outputs})
 
-    def _from(self, query: exp.Select, tables: Tables, scope: SelectScope) -> list[tuple[str, str]]:
+    def _from(self, query: exp.Select, tables: Tables, scope: TypedScope) -> list[tuple[str, str]]:
         """Adds the sources to the scope. Returns the words before and after each."""
         if not (first := query.args.get("from_")):
             return []
@@ -131,14 +137,14 @@ class QueryTranslator:
             )
         return joins
 
-    def _source(self, item: Expr, tables: Tables, scope: SelectScope) -> FromItem:
+    def _source(self, item: Expr, tables: Tables, scope: TypedScope) -> TypedFromItem:
         alias = f"t{next(self._numbers)}"
         if isinstance(item, exp.Unnest):
             require_only(item, "expressions", "alias")
             if len(item.expressions) != 1 or len(item.alias_column_names) != 1:
                 raise Unsupported("this unnest()", "Write it as `unnest(list) as items(item)`.", "unnest")
             text, value = _unnested(translate(item.expressions[0], scope), alias)
-            return FromItem(text, item.alias.lower(), "", {item.alias_column_names[0].lower(): value})
+            return TypedFromItem(text, item.alias.lower(), "", {item.alias_column_names[0].lower(): value})
         if isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier):
             require_only(item, "this", "alias")
             rows = tables[item.name.lower()]
@@ -151,9 +157,9 @@ class QueryTranslator:
         rows = _aliased(rows, item)
         columns = {name: SqlValue(f"{alias}.{ident(name)}", type_) for name, type_ in rows.columns.items()}
         text = rows.sql if isinstance(item, exp.Table) and not item.alias_column_names else nested(rows.sql)
-        return FromItem(text, item.alias_or_name.lower(), alias, columns, derived={})
+        return TypedFromItem(text, item.alias_or_name.lower(), alias, columns, derived={})
 
-    def _outputs(self, query: exp.Select, scope: SelectScope) -> tuple[Outputs, str]:
+    def _outputs(self, query: exp.Select, scope: TypedScope) -> tuple[Outputs, str]:
         """The SELECT's columns, and the join that its `unnest` becomes."""
         outputs: Outputs = []
         unnested = ""
@@ -182,7 +188,7 @@ class QueryTranslator:
         return outputs, unnested
 
 
-def _item(source: FromItem) -> str:
+def _item(source: TypedFromItem) -> str:
     if not source.derived:
         return f"{source.sql} as {source.alias}" if source.alias else source.sql
     derived = ",\n  ".join(f"{text} as {name}" for text, name in source.derived.items())
@@ -202,7 +208,7 @@ def _unnested(items: SqlValue, alias: str) -> tuple[str, SqlValue]:
     return f"{text} as {alias}(item)", SqlValue(f"{alias}.item", items.item_type)
 
 
-def _star(node: Expr, scope: SelectScope) -> Iterator[tuple[str, SqlValue]]:
+def _star(node: Expr, scope: TypedScope) -> Iterator[tuple[str, SqlValue]]:
     star, table = (node.this, node.text("table").lower()) if isinstance(node, exp.Column) else (node, "")
     require_only(star, "except_", "replace")
     left_out = {(item.text("table").lower(), item.name.lower()) for item in star.args.get("except_") or []}
@@ -232,7 +238,7 @@ def _is_grouped(query: exp.Select) -> bool:
     return bool(query.args.get("group") or query.args.get("having")) or any(map(_aggregates, query.selects))
 
 
-def _group_by(query: exp.Select, scope: SelectScope, outputs: Outputs) -> str:
+def _group_by(query: exp.Select, scope: TypedScope, outputs: Outputs) -> str:
     if not (group := query.args.get("group")):
         return ""
     require_only(group, "expressions", "all")
@@ -247,7 +253,7 @@ def _group_by(query: exp.Select, scope: SelectScope, outputs: Outputs) -> str:
 
 
 def _order_and_limit(
-    query: exp.Select, scope: SelectScope, outputs: Outputs, hidden: list[tuple[str, str]]
+    query: exp.Select, scope: TypedScope, outputs: Outputs, hidden: list[tuple[str, str]]
 ) -> str:
     """The ORDER BY and LIMIT clauses; none without a limit. Sort keys that are not selected join `hidden`."""
     order, limit = query.args.get("order"), query.args.get("limit")
@@ -269,7 +275,7 @@ def _order_and_limit(
     return f"\norder by {', '.join(keys)}\nlimit {count}"
 
 
-def renamed(rows: SqlTable, names: list[str], types: list[str] | None = None) -> SqlTable:
+def renamed(rows: TypedTable, names: list[str], types: list[str] | None = None) -> TypedTable:
     columns = dict(zip(names, types or rows.columns.values(), strict=True))
     if list(columns.items()) == list(rows.columns.items()):
         return rows
@@ -277,19 +283,19 @@ def renamed(rows: SqlTable, names: list[str], types: list[str] | None = None) ->
     outputs = [
         (name, cast(value, type_).sql) for (name, type_), value in zip(columns.items(), values, strict=True)
     ]
-    return SqlTable(f"{select_list(outputs)}\nfrom {nested(rows.sql)} as given", columns)
+    return TypedTable(f"{select_list(outputs)}\nfrom {nested(rows.sql)} as given", columns)
 
 
-def _aliased(rows: SqlTable, item: Expr) -> SqlTable:
+def _aliased(rows: TypedTable, item: Expr) -> TypedTable:
     """Rename the columns as the item's `as t(a, b)` says."""
     given = [name.lower() for name in item.alias_column_names]
     return renamed(rows, given + list(rows.columns)[len(given) :])
 
 
-def _combined(word: str, sides: list[SqlTable]) -> SqlTable:
+def _combined(word: str, sides: list[TypedTable]) -> TypedTable:
     types = []
     for found in zip(*(side.columns.values() for side in sides), strict=True):
         mixed = " union all ".join(f"select cast(null as {type_})" for type_ in sorted(set(found)))
         types.append(found[0] if len(set(found)) == 1 else str(ask_duckdb(f"describe {mixed}")[1]))
     sides = [renamed(side, list(side.columns), types) for side in sides]
-    return SqlTable(f" {word} ".join(nested(side.sql) for side in sides), sides[0].columns)
+    return TypedTable(f" {word} ".join(nested(side.sql) for side in sides), sides[0].columns)

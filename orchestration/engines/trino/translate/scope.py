@@ -11,7 +11,7 @@ from orchestration.sql.trees import Expr, Schema, render
 
 
 @dataclass(frozen=True)
-class SqlTable:
+class TypedTable:
     """A table or a query in Trino's SQL, with DuckDB's types for its columns."""
 
     sql: str
@@ -20,7 +20,7 @@ class SqlTable:
 
 
 @dataclass
-class FromItem:
+class TypedFromItem:
     """An item of FROM."""
 
     sql: str
@@ -40,10 +40,10 @@ class FromItem:
 
 
 @dataclass
-class SelectScope:
-    subquery: Callable[[Expr, "SelectScope"], SqlTable]
-    outer: "SelectScope | None" = None
-    sources: list[FromItem] = field(default_factory=list)
+class TypedScope:
+    subquery: Callable[[Expr, "TypedScope"], TypedTable]
+    outer: "TypedScope | None" = None
+    sources: list[TypedFromItem] = field(default_factory=list)
     merged: dict[str, SqlValue] = field(default_factory=dict)
     """The columns of USING."""
     variables: dict[str, SqlValue] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class SelectScope:
     ranks: dict[str, str] | None = None
     """Window functions that must be computed before the SELECT's own, with their names."""
 
-    def source_of(self, value: SqlValue) -> FromItem | None:
+    def source_of(self, value: SqlValue) -> TypedFromItem | None:
         return next((source for source in self.sources if value in source.columns.values()), None)
 
     def own(self, name: str, table: str = "") -> SqlValue | None:

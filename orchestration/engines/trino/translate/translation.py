@@ -8,7 +8,7 @@ from sqlglot import exp
 from orchestration.engines.translation import TranslatedQuery, Translation, Unsupported
 from orchestration.engines.trino.translate.expressions import RUN_VALUE
 from orchestration.engines.trino.translate.queries import QueryTranslator, nested, renamed, select_list
-from orchestration.engines.trino.translate.scope import SqlTable
+from orchestration.engines.trino.translate.scope import TypedTable
 from orchestration.engines.trino.translate.values import ask_duckdb, stored_as
 from orchestration.sql import ident, literal
 from orchestration.sql.trees import Expr, Schema, render
@@ -25,7 +25,7 @@ class TrinoTranslation(Translation):
         return {name: stored_as(type_) for name, type_ in _lowered(columns).items()}
 
     def translate(self, query: Expr, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
-        relations = {name.lower(): SqlTable(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
+        relations = {name.lower(): TypedTable(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
         rows, columns = QueryTranslator().relation(query, relations), _lowered(columns)
         _require_plain_precedence(query)
         for (name, wanted), found in zip(columns.items(), rows.columns.values(), strict=True):

@@ -9,7 +9,7 @@ from orchestration.engines.choose import open_warehouse
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
 from orchestration.lineage import impact
-from orchestration.lineage.graph import FieldGraph
+from orchestration.lineage.field_graph import FieldGraph
 
 
 def generation_of(workspace: WorkspaceFolder, *, candidate: bool = False) -> Generation:

@@ -10,8 +10,8 @@ import yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.storage import write_atomically
 from orchestration.errors import WeirError, did_you_mean, nearest
+from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.folder import FIXTURES, REVIEWS, folder
-from orchestration.lineage.graph import FieldGraph
 from orchestration.lineage.settings import FORMAT
 
 
