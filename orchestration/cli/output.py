@@ -46,12 +46,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
     body = list(rows)
     cells = [[plain(value) for value in row] for row in (header, *body)]
     columns = range(len(header))
-    widths = [max(len(row[i]) for row in cells) for i in columns]
+    widths = [max(_width(row[i]) for row in cells) for i in columns]
     numeric = [all(isinstance(row[i], int | float | Decimal | None) for row in body) for i in columns]
     for number, row in enumerate(cells):
-        padded = (row[i].rjust(widths[i]) if numeric[i] else row[i].ljust(widths[i]) for i in columns)
+        gaps = [" " * (widths[i] - _width(row[i])) for i in columns]
+        padded = (gaps[i] + row[i] if numeric[i] else row[i] + gaps[i] for i in columns)
         line = indent + "  ".join(padded).rstrip()
         print(styled(line, "bold") if number == 0 else line)
+
+
+def _width(text: str) -> int:
+    """Count the cells that a text fills in a terminal, where a Chinese character fills two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def progress(message: str) -> None:

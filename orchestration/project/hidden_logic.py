@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, TemplateSyntaxError
@@ -21,6 +21,7 @@ _WRITES = ("update ", "insert ", "delete ", "merge ", "alter table ", "create or
 _ADDS_CONSTRAINT = ("add primary", "add constraint", "add unique")
 # What a Jinja expression is written as: the model's own table, a bare variable, or anything else.
 _THIS, _VARIABLE, _OTHER = "weir_this", "weir_variable", "weir_other"
+_JOINS = ("tilde", "add")
 _NO_QUOTES = str.maketrans("", "", "'\"$*")
 _LEXER = Environment()
 
@@ -73,12 +74,31 @@ def _sql_in(template: str, table: str) -> Iterator[str]:
             tag = list(takewhile(lambda token: token.type not in ("variable_end", "block_end"), tokens))
             for string in (token.value for token in tag if token.type == "string"):
                 yield from _sql_in(string, table)
-            words = {word for token in tag for word in str(token.value).lower().split(".")}
-            word = _THIS if {"this", table} & words else _VARIABLE if len(tag) == 1 else _OTHER
-            sql += word if kind == "variable_begin" else " "
+            if any(token.type in _JOINS for token in tag):
+                yield _concatenated(tag, table)
+            sql += _word_for(tag, table) if kind == "variable_begin" else " "
         else:
             sql += text
     yield sql
+
+
+def _word_for(expression: list[Token], table: str) -> str:
+    words = {word for token in expression for word in str(token.value).lower().split(".")}
+    return _THIS if {"this", table} & words else _VARIABLE if len(expression) == 1 else _OTHER
+
+
+def _concatenated(tag: list[Token], table: str) -> str:
+    """Return the SQL that a Jinja tag joins from strings, as in `"update " ~ this`, with a word for each value."""
+    sql = ""
+    for is_string, group in groupby(tag, lambda token: token.type == "string"):
+        tokens = list(group)
+        if is_string:
+            sql += "".join(token.value for token in tokens)
+        elif tokens[0].type not in _JOINS:
+            sql += " "
+        elif tokens[-1].type != "lparen" and (names := [token for token in tokens if token.type == "name"]):
+            sql += _word_for(names, table)
+    return sql
 
 
 def _may_write(sql: str, table: str) -> bool:

@@ -80,6 +80,8 @@ def _explained(planner: Planner, outside: Outside) -> tuple[dict[str, list[str]]
         stale_parents = [name for name in node.parents if name in planned]
         if table is None:
             reasons[node.name] = "it is not built"
+        elif node.kind == "seed" and table.rules.keys() - {node.rule}:
+            reasons[node.name] = "its file or its config has changed"
         elif reason := outside.why_due(node.name, node.definition):
             reasons[node.name] = reason
         elif stale_parents:

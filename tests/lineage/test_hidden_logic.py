@@ -23,6 +23,9 @@ def writes_its_table(hook):
         "{% do run_query('select 1;\\nupdate m set id = 0') %}",
         '{{ run_query("update {{ this }} set note = \'" ~ note ~ "\'") }}',
         "{% do run_query('update {{ this }} set id = {{' ~ rest) %}",
+        "{% do run_query('update ' ~ this ~ ' set id = 0') %}",
+        "{% set sql = 'delete ' + 'from ' + relation %}{% do run_query(sql) %}",
+        "{% do run_query('insert into ' ~ ref('m') ~ ' select 1') %}",
         "call tidy() {% if x %} update {{ this }} set id = 0 {% endif %}",
         "update {{ this }} set note = {% if x %} 'a {% else %} 'b {% endif %}'",
     ],
@@ -36,6 +39,7 @@ def test_a_post_hook_may_write_its_table(hook):
     [
         "insert into audit select count(*) from {{ this }}",
         "insert into {{ target.schema }}.audit values ('update m')",
+        "{% do run_query('insert into ' ~ target.schema ~ '.audit select * from ' ~ this) %}",
         "alter table {{ this }} add primary key (id)",
         "create index on {{ this }} (id) -- never update m",
         "{# update {{ this }} set id = 0 #} grant update on {{ this }} to editors",
