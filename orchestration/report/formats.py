@@ -1,0 +1,37 @@
+"""Formats numbers, times and periods for pages. Each function is also a filter of the templates."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from orchestration.core import periods
+
+
+def number(value: float) -> str:
+    """Give a count in full, and any other number to about six figures: `12,345`, `1,234.57`, `0.0123457`."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+
+
+def count(value: int, noun: str) -> str:
+    """Give a count with its noun, which must have a regular plural: `1 row`, `1,200 rows`."""
+    return f"{value:,} {noun}{'' if value == 1 else 's'}"
+
+
+def time(text: str) -> Markup:
+    """Give an ISO time as an element that reads `14 Jul 2026, 09:30 UTC`. Its tooltip is the exact time."""
+    at = datetime.fromisoformat(text).astimezone(UTC)
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(
+        text, f"{at.day} {at:%b %Y, %H:%M} UTC"
+    )
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "number": number,
+    "count": count,
+    "time": time,
+    "periods": periods.describe,
+}
