@@ -73,6 +73,13 @@ class Session:
         session.warehouse = warehouse
         return session
 
+    def start_again(self, columns: dict[str, Schema]) -> None:
+        """Forget the project as it was read, since transforms' inputs have turned out to have these columns."""
+        self.observed_columns = self.observed_columns | columns
+        self.notices = []
+        for name in ("transforms", "loader", "features_version", "check_specs"):
+            self.__dict__.pop(name, None)
+
     @cached_property
     def warehouse(self) -> Warehouse:
         return open_warehouse(self.workspace, self.variables)
