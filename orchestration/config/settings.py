@@ -234,5 +234,9 @@ class ProjectSettings(Settings):
 
     keep_generations: Annotated[int, Field(strict=True, ge=1), expects("a number from 1 up")] = 3
     """How many generations to keep. Older ones are pruned."""
+    keep_preview_days: Annotated[
+        float, Field(strict=True, gt=0, le=3650), expects("a number of days above 0")
+    ] = 7
+    """How long a preview is kept after it was built."""
     settle_seconds: Annotated[float, expects("a number of seconds")] = 10
     """How long landing files must stay unchanged before the sensor starts a run."""

@@ -130,6 +130,18 @@ class Waiver:
 
 
 @dataclass
+class Publication:
+    """Who published a generation that was first a preview."""
+
+    preview: str
+    published_by: str
+    previewed_by: str
+    previewed_at: str
+    preview_run_id: str
+    """What `WEIR_RUN_ID` was while its rows were built."""
+
+
+@dataclass
 class Ledger:
     generation: int = 0
     """0 for the empty ledger that a first run starts from."""
@@ -165,6 +177,9 @@ class Ledger:
     """A hash of each macro that the database holds, by name."""
     storage_version: str = ""
     """Of the DuckDB file, where it follows the profile's."""
+    built_for: str = ""
+    """The name of the dbt target, also where `target` is empty because it was the default."""
+    publication: Publication | None = None
     format: int = FORMAT
 
     def copy(self) -> "Ledger":

@@ -29,6 +29,8 @@ class Definition:
     """Its Jinja, apart from dbt's own macros, runs queries or looks for relations."""
     reads_refresh_flag: bool = False
     """Its Jinja can tell whether the run is a full refresh."""
+    reads_target: bool = False
+    """Its Jinja reads `target`, so it may give other rows on another one."""
     reads_results: bool = False
     """For the end hooks: they read what the run built and tested."""
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from orchestration.core.ledger import Publication
 from orchestration.core.stored import DamagedError, StoredFormat
 
 FORMAT = 1
@@ -32,6 +33,8 @@ class JournalEntry:
     error: str | None = None
     undone: dict[str, Any] = field(default_factory=dict)
     """For a rollback: the files and rules that it set aside."""
+    publication: Publication | None = None
+    """For a preview that was published: its name, and who did."""
     format: int = FORMAT
 
 

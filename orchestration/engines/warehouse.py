@@ -160,7 +160,13 @@ class Warehouse(ABC):
         written = {entry.generation for entry in entries if entry.outcome == "published"}
         missing = [generation.ledger for number, generation in self.kept().items() if number not in written]
         entries += [
-            JournalEntry("published", ledger.run_id, ledger.generation, ledger.created_at)
+            JournalEntry(
+                "published",
+                ledger.run_id,
+                ledger.generation,
+                ledger.created_at,
+                publication=ledger.publication,
+            )
             for ledger in missing
         ]
         return sorted(entries, key=lambda entry: entry.at) if missing else entries

@@ -223,6 +223,7 @@ class Definitions:
             version,
             unknown=f"its Jinja reads {per_run[0]}" if per_run else None,
             asks_database=bool(names & _ASKING),
+            reads_target=any(reach.words.target_keys for reach in reaches),
             reads_refresh_flag=bool(names & {"FULL_REFRESH", "should_full_refresh"}),
         )
 

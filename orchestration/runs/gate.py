@@ -108,7 +108,7 @@ def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
             names = {text for text in request.accept if _covers(text, check, failure.period)}
             waiver = standing.get((check.model, check.name, failure.period, failure.fingerprint))
             if names and waiver is None:
-                about = (request.reason or "", request.run_id, ledger.created_at, _user())
+                about = (request.reason or "", request.run_id, ledger.created_at, current_user())
                 waiver = Waiver(check.name, check.model, failure.period, failure.fingerprint, *about)
             if waiver:
                 failure.waiver = waiver.reason
@@ -123,7 +123,7 @@ def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
     ]
 
 
-def _user() -> str:
+def current_user() -> str:
     with contextlib.suppress(OSError, KeyError):
         return getpass.getuser()
     return "unknown"

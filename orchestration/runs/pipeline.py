@@ -1,21 +1,26 @@
 """The steps that a run, a check and a drill take on a candidate: open, land, build and check. None publishes."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
 from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger
 from orchestration.core.project import Project
+from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
 from orchestration.engines.builder import BuildContext
 from orchestration.engines.database import Database
-from orchestration.runs import sources
+from orchestration.runs import gate, sources
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.drop_removed_models import drop_removed_models
 from orchestration.runs.land import land_table
+from orchestration.runs.notices import missed_batches
 from orchestration.runs.outside import Outside
 from orchestration.runs.session import Session
 from orchestration.runs.transforms.input_schema_check import ChangedInputs
+from orchestration.runs.views import require_views_bind
 
 
 @contextlib.contextmanager
@@ -47,17 +52,36 @@ def _candidate(
 ) -> Candidate:
     ledger = replace(
         base.copy(),
-        generation=session.warehouse.next_number(),
+        generation=max(session.warehouse.next_number(), session.ledger.generation + 1),
         previous=base.generation,
         run_id=session.run_id,
         created_at=session.started_at.isoformat(timespec="seconds"),
         catalog=project.profile.catalog,
         target=session.target or "",
+        built_for=project.profile.target,
         variables=session.variables,
+        publication=None,
     )
     context = BuildContext(session.loader, ledger, scope, session.profile_database, session.host.progress)
     builder = session.warehouse.builder(database, context)
     return Candidate(database, base, project, builder, Outside(session, ledger))
+
+
+def bring_up_to_date(session: Session, candidate: Candidate, request: RunRequest) -> ChangedInputs | None:
+    """Take every step of a run up to its gate, unless a transform must first be hydrated again."""
+    candidate.full_refresh, candidate.threads = request.full_refresh, request.threads
+    if session.ledger.variables and not request.variables:
+        earlier = json.dumps(session.ledger.variables, default=str)
+        candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")
+    drop_removed_models(candidate, request.drop)
+    land(session, candidate)
+    if changed_inputs := build(session, candidate):
+        return changed_inputs
+    candidate.notices += missed_batches(candidate)
+    check(session, candidate)
+    require_views_bind(candidate, session.published)
+    candidate.notices += gate.apply_waivers(candidate.ledger, request)
+    return None
 
 
 def land(session: Session, candidate: Candidate) -> None:
