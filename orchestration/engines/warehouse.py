@@ -19,6 +19,7 @@ from orchestration.errors import WeirError
 if TYPE_CHECKING:
     from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
+    from orchestration.project.read_access import ReadAccess
 
 RowsOf = Callable[["Generation", Table, str], str]
 """A query for those rows of a generation's table that meet a predicate."""
@@ -43,6 +44,14 @@ class Generation(ABC):
     @abstractmethod
     def read(self) -> AbstractContextManager["Database"]:
         """A connection that cannot change it."""
+
+    def artifacts(self) -> Path | None:
+        """A folder on this machine with its `manifest.json` and `run_results.json`, if it keeps them."""
+        return None
+
+    def for_dbt(self) -> AbstractContextManager["ReadAccess"]:
+        """How dbt reads it while it is published."""
+        raise NotImplementedError
 
     def served_as(self, table: Table) -> tuple[str, str] | None:
         """On a server: its URI, with no secret, and the name by which its clients read the table."""

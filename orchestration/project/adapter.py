@@ -54,6 +54,10 @@ class Adapter(ABC):
     def needs_catalog(self, profile: Profile, catalog: str, schema: str) -> bool:
         """Whether a table in this catalog and schema must be named in three parts."""
 
+    def catalog_in_dbt(self, profile: Profile) -> str:
+        """Return the name that plain dbt gives the target's catalog."""
+        return profile.catalog
+
     def refusal(self, kind: str, config: Any) -> tuple[str, str] | None:
         """Return why a node with this resource type and dbt config cannot be built, and the fix. None if it can."""
         return None

@@ -10,6 +10,7 @@ from typing import Any, Self
 from orchestration.errors import BuildError
 from orchestration.project import dbt_patches, messages
 from orchestration.project.manifest import SELECTED, Edits
+from orchestration.project.reports import Report
 from orchestration.project.runner import Dbt, RunContext
 
 _SELECTION = ("--select", f"tag:{SELECTED}", "--indirect-selection", "empty")
@@ -117,6 +118,7 @@ class Invocation:
         outcomes = {}
         for result in invoked.result.results:  # type: ignore[union-attr]
             outcome = outcomes[result.node.unique_id] = _outcome(result, messages.clean(result.message or ""))
+            self.dbt.reports[result.node.unique_id] = Report.of(result)
             if result.node.resource_type == "operation" and outcome.status == "error":
                 raise BuildError(
                     f"A hook failed: {outcome.message}",

@@ -23,6 +23,7 @@ from orchestration.project.dbt_environment import PATH_VARIABLE
 from orchestration.project.fingerprint import Watched, files_in
 from orchestration.project.manifest import find_node, locate_seeds
 from orchestration.project.profile import DbtTarget, profile_locations
+from orchestration.project.reports import Report
 from orchestration.project.rules import ENV_VAR
 from orchestration.project.shadow import Shadow
 
@@ -54,6 +55,8 @@ class Dbt:
         self.profile = self.adapter.describe(target)
         self.shadow = Shadow(workspace, variables, self.adapter.transforms_folder)
         self.manifest: Any = None
+        self.reports: dict[str, Report] = {}
+        """What dbt last said of each node that it ran, by unique id."""
         self.differs_by_run = False
         """Whether the project's description holds something of this run's own, and so must not be cached."""
         workspace.prepare()

@@ -41,6 +41,9 @@ class DuckEngine(Engine):
     def needs_catalog(self, profile: Profile, catalog: str, schema: str) -> bool:
         return catalog.lower() == schema.lower()
 
+    def catalog_in_dbt(self, profile: Profile) -> str:
+        return profile.catalog if profile.database_file else "memory"
+
     def open_warehouse(self, target: "DbtTarget") -> "Warehouse":
         from orchestration.engines.duckdb.warehouse import DuckWarehouse
 

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING
 from orchestration.core.ledger import LEDGER, Ledger
 from orchestration.core.storage import write_atomically
 from orchestration.core.stored import DamagedError
+from orchestration.engines import artifact_files
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
 
 if TYPE_CHECKING:
     from orchestration.engines.database import Database
+    from orchestration.project.read_access import ReadAccess
 
 _FICLONE = 0x40049409
 
@@ -67,8 +69,18 @@ class FileGeneration(Generation):
         return self.folder / f"{self.ledger.catalog}.duckdb"
 
     def save(self, ledger: Ledger, candidate: "Database | None" = None) -> None:
+        if candidate:
+            artifact_files.write(self.folder, artifact_files.read(candidate.folder))
         write_atomically(self.folder / "ledger.json", json.dumps(ledger.to_json(), default=str), durable=True)
         self.ledger = ledger
+
+    def artifacts(self) -> Path | None:
+        return artifact_files.found_in(self.folder)
+
+    def for_dbt(self) -> contextlib.AbstractContextManager["ReadAccess"]:
+        from orchestration.engines.duckdb.dbt_access import read_access
+
+        return read_access(self)
 
     @contextlib.contextmanager
     def read(self) -> Iterator["Database"]:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import uuid
 import zlib
 from dataclasses import asdict, dataclass
@@ -9,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.core.ledger import LEDGER, Ledger
-from orchestration.core.storage import read_cache, write_cache
+from orchestration.core.storage import read_cache, write_atomically, write_cache
 from orchestration.core.stored import StoredFormat
-from orchestration.engines import ledger_tables
+from orchestration.engines import artifact_files, ledger_tables
 from orchestration.engines.journal import Journal
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.engines.trino.names import Key
@@ -24,6 +25,7 @@ JOURNAL = "journal"
 _STATEMENT_CHARACTERS = 400_000
 """Trino refuses a statement of a million, and quoting may double a text."""
 _WHOLE = "record"
+_ARTIFACTS = "artifacts"
 
 
 @dataclass
@@ -56,10 +58,11 @@ class GenerationRecords:
     def __init__(self, client: Client, schema: str, cache: Path) -> None:
         self._client, self._schema, self._cache = client, schema, cache
 
-    def write(self, name: str, record: GenerationRecord) -> None:
+    def write(self, name: str, record: GenerationRecord, artifacts: dict[str, str] | None = None) -> None:
         pins = [[*key, asdict(pin)] for key, pin in record.pins.items()]
         stored = {"format": FORMAT, "ledger": record.ledger.to_json(), "pins": pins}
         texts = {_WHOLE: base64.b64encode(zlib.compress(json.dumps(stored, default=str).encode())).decode()}
+        texts[_ARTIFACTS] = artifact_files.pack(artifacts or {})
         if name == generation_of(name):
             texts |= {kind: json.dumps(rows) for kind, rows in ledger_tables.rows(record.ledger).items()}
         batches: list[list[str]] = [[]]
@@ -74,6 +77,19 @@ class GenerationRecords:
         for batch in batches[1:]:
             self._client.fetch(f"insert into {table} values {', '.join(batch)}")
         write_cache(self._cache / f"{name}.json", FORMAT, stored)
+        self._keep_copy(name, artifacts or {})
+
+    def local_copy(self, name: str) -> Path:
+        """Return a folder that holds the record's artifacts as a candidate's folder does."""
+        if not (self._cache / name / "fetched").exists():
+            table = self._client.relation(self._schema, name)
+            parts = self._client.fetch(f"select text from {table} where kind = '{_ARTIFACTS}' order by start")
+            self._keep_copy(name, artifact_files.unpack("".join(text for (text,) in parts)))
+        return self._cache / name
+
+    def _keep_copy(self, name: str, artifacts: dict[str, str]) -> None:
+        artifact_files.write(self._cache / name, artifacts)
+        write_atomically(self._cache / name / "fetched", "")
 
     def read(self, name: str) -> GenerationRecord:
         table, path = self._client.relation(self._schema, name), self._cache / f"{name}.json"
@@ -100,6 +116,7 @@ class GenerationRecords:
     def forget(self, name: str) -> None:
         self._client.fetch(f"drop table if exists {self._client.relation(self._schema, name)}")
         (self._cache / f"{name}.json").unlink(missing_ok=True)
+        shutil.rmtree(self._cache / name, ignore_errors=True)
 
     def ledger_view(self, name: str, kind: str) -> str:
         """The SQL of one of the ledger's tables."""

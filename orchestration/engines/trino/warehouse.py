@@ -6,11 +6,12 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.storage import digest
-from orchestration.engines import ledger_tables
+from orchestration.engines import artifact_files, ledger_tables
 from orchestration.engines.builder import BuildContext, Builder
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.trino import sweep
@@ -31,6 +32,7 @@ from orchestration.engines.trino.state import Lease, State, StateLog
 from orchestration.engines.trino.views import Views, with_shown_schemas
 from orchestration.engines.warehouse import Generation, RowsOf, Warehouse
 from orchestration.errors import BuildError, EngineError, WeirError
+from orchestration.project.read_access import ReadAccess
 from orchestration.sql import ident
 
 
@@ -60,8 +62,17 @@ class TrinoGeneration(Generation):
         moved = {key: pin for key, pin in sources.items() if pins.get(key, pin) != pin}
         Views(self.warehouse.client, self.warehouse.layout).create_generation(self.name, moved)
         name, record = next_record(self.record_name), GenerationRecord(ledger, pins | moved)
-        self.warehouse.replace_record(self, name, record)
+        source = candidate.folder if candidate else self.warehouse.records.local_copy(self.record_name)
+        self.warehouse.replace_record(self, name, record, artifact_files.read(source))
         self.record_name, self.record = name, record
+
+    def artifacts(self) -> Path | None:
+        return artifact_files.found_in(self.warehouse.records.local_copy(self.record_name))
+
+    def for_dbt(self) -> contextlib.AbstractContextManager[ReadAccess]:
+        from orchestration.engines.trino.dbt_access import read_access
+
+        return contextlib.nullcontext(read_access(self.warehouse.layout, self.record.pins))
 
     def read(self) -> TrinoDatabase:
         layout, pins = self.warehouse.layout, self.record.pins
@@ -234,8 +245,10 @@ class TrinoWarehouse(Warehouse):
         self._point_at(generation.number, generation.record_name)
         self._show()
 
-    def replace_record(self, generation: TrinoGeneration, name: str, record: GenerationRecord) -> None:
-        self.records.write(name, record)
+    def replace_record(
+        self, generation: TrinoGeneration, name: str, record: GenerationRecord, artifacts: dict[str, str]
+    ) -> None:
+        self.records.write(name, record, artifacts)
         shown = [name if shown == generation.record_name else shown for shown in self._state.shown]
         self._held.commit(kept=self._state.kept | {str(generation.number): name}, shown=shown)
 
@@ -269,7 +282,7 @@ class TrinoWarehouse(Warehouse):
         }
         pins = with_shown_schemas(self.layout, pins, ledger)
         self.require_free((pin.shown_in, key.name) for key, pin in pins.items() if pin.shown_in)
-        self.records.write(name, GenerationRecord(ledger, pins))
+        self.records.write(name, GenerationRecord(ledger, pins), artifact_files.read(candidate.folder))
         self._views.create_generation(name, pins)
         # From here on a commit may succeed though its answer is lost, so only a sweep may drop the tables.
         candidate.is_kept = True
