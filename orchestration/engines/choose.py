@@ -31,8 +31,9 @@ def open_warehouse(workspace: WorkspaceFolder, variables: dict[str, Any] | None 
         local = DuckWarehouse(workspace)
         if workspace.target not in (None, last_target) or last_engine != DUCKDB.name or not local.kept():
             raise
-        local.chosen_target = last_target
+        local.chosen_target, local.target_name = last_target, local.remembered_name
         return local
     warehouse = ENGINES[target.adapter.name].open_warehouse(target)
     warehouse.chosen_target = None if target.is_default else target.name
+    warehouse.target_name = target.name
     return warehouse

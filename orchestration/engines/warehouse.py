@@ -19,6 +19,7 @@ from orchestration.errors import WeirError
 if TYPE_CHECKING:
     from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
+    from orchestration.engines.previews import Previews
     from orchestration.project.read_access import ReadAccess
 
 RowsOf = Callable[["Generation", Table, str], str]
@@ -26,7 +27,7 @@ RowsOf = Callable[["Generation", Table, str], str]
 
 
 class Generation(ABC):
-    """Tables and their ledger: published now or earlier, or blocked. Two are equal if they are the same one."""
+    """Tables and their ledger: published now or earlier, blocked, or a preview. Equal ones are the same one."""
 
     @property
     @abstractmethod
@@ -58,6 +59,24 @@ class Generation(ABC):
         return None
 
 
+class EmptyGeneration(Generation):
+    """What a preview is compared with while nothing is published."""
+
+    @property
+    def number(self) -> int:
+        return 0
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger()
+
+    def save(self, ledger: Ledger, candidate: "Database | None" = None) -> None:
+        raise WeirError("Nothing is published yet.")
+
+    def read(self) -> AbstractContextManager["Database"]:
+        raise WeirError("Nothing is published yet.")
+
+
 class Warehouse(ABC):
     engine: Engine
     journal: Journal
@@ -66,6 +85,8 @@ class Warehouse(ABC):
         self._workspace = workspace
         self.chosen_target: str | None = None
         """Its target's name, unless that is the profile's default."""
+        self.target_name = ""
+        """Its target's name, if the profile can be read."""
         self.notices: list[str] = []
         """What a writer should tell its user, whatever the outcome."""
 
@@ -86,6 +107,10 @@ class Warehouse(ABC):
     @property
     def _candidates(self) -> Path:
         return self.folder / "candidates"
+
+    @property
+    @abstractmethod
+    def previews(self) -> "Previews": ...
 
     @abstractmethod
     def writing(self, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
@@ -184,29 +209,35 @@ class Warehouse(ABC):
         return max(self.kept(), default=0) + 1
 
     def prune(self, keep: int) -> None:
-        """Remove old generations, but never the published one or the one that it replaced."""
+        """Remove old generations, but never the published one or the one that it replaced. Expired previews go too."""
         current, kept = self.require_published().ledger, self.kept()
         spared = {current.generation, current.previous} if keep > 1 else {current.generation}
         others = [generation for number, generation in kept.items() if number not in spared]
         self._remove_generations(others[: max(len(kept) - keep, 0)])
+        self.previews.remove_outdated()
 
     @contextlib.contextmanager
     def _local_writer(self, on_wait: Callable[[], None]) -> Iterator[list[str]]:
         """Be the one writer on this machine. Gives the names of the candidates that killed commands left."""
         self._workspace.prepare()
         with locked(self.folder / "writer.lock", on_wait):
-            abandoned = [
-                leftover
-                for leftover in self._candidates.glob("*")
-                if not is_locked(leftover.with_suffix(".lock"))
-            ]
-            for leftover in abandoned:
-                shutil.rmtree(leftover, ignore_errors=True)
-                leftover.with_suffix(".lock").unlink(missing_ok=True)
-            yield [leftover.stem for leftover in abandoned]
+            yield self.remove_abandoned_candidates()
+
+    def remove_abandoned_candidates(self) -> list[str]:
+        """Remove the folders that killed commands left, and return their names."""
+        abandoned = [
+            leftover
+            for leftover in self._candidates.glob("*")
+            if not is_locked(leftover.with_suffix(".lock"))
+        ]
+        for leftover in abandoned:
+            shutil.rmtree(leftover, ignore_errors=True)
+            leftover.with_suffix(".lock").unlink(missing_ok=True)
+        return [leftover.stem for leftover in abandoned]
 
     @contextlib.contextmanager
-    def _candidate_folder(self) -> Iterator[Path]:
+    def candidate_folder(self) -> Iterator[Path]:
+        """A private folder, which a later writer removes if this process is killed."""
         self._workspace.prepare()
         folder = self._candidates / uuid.uuid4().hex
         try:

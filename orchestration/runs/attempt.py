@@ -31,17 +31,18 @@ _MOST_ATTEMPTS = 20
 
 def until_hydrated(session: Session, attempt: Callable[[Session], T | ChangedInputs]) -> T:
     """Repeat an attempt, on a fresh reading of the project, while a transform must be hydrated again."""
-    for _ in range(_MOST_ATTEMPTS):
-        if not isinstance(outcome := attempt(session), ChangedInputs):
-            return outcome
+    attempts = 1
+    while isinstance(outcome := attempt(session), ChangedInputs):
+        if (attempts := attempts + 1) > _MOST_ATTEMPTS:
+            raise BuildError(
+                f"The inputs of {outcome.transform} come out with other columns in each build.",
+                fix="Give the models that it reads a fixed list of columns.",
+            )
         session.host.progress(
             f"Hydrating {outcome.transform} again, for the columns that its inputs now have"
         )
         session.start_again(outcome.columns)
-    raise BuildError(
-        f"The inputs of {outcome.transform} come out with other columns in each build.",
-        fix="Give the models that it reads a fixed list of columns.",
-    )
+    return outcome
 
 
 def checked_scope(session: Session, request: RunRequest) -> RunScope:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from orchestration.engines.builder import BuildContext, Builder
     from orchestration.engines.database import Database
     from orchestration.engines.duckdb.database import Tuning
+    from orchestration.engines.previews import Previews
 
 _PENDING = "pending"
 """Marks a generation's folder until the link has moved to it."""
@@ -52,6 +53,17 @@ class DuckWarehouse(Warehouse):
         return FileJournal(self.folder / "journal.jsonl")
 
     @property
+    def previews(self) -> "Previews":
+        from orchestration.engines.duckdb.previews import DuckPreviews
+
+        return DuckPreviews(self, self._workspace.state_dir / "previews")
+
+    @property
+    def remembered_name(self) -> str:
+        """Its target's name when it last ran."""
+        return self._targets.slot.name
+
+    @property
     def _link(self) -> Path:
         return self._targets.link
 
@@ -74,7 +86,7 @@ class DuckWarehouse(Warehouse):
                 if current == FileGeneration(marker.parent):
                     marker.unlink()
                 else:
-                    self._remove(marker.parent)
+                    self.remove_folder(marker.parent)
             if current and not self._link.is_symlink():
                 self.point_at(current)
             if current:
@@ -147,7 +159,7 @@ class DuckWarehouse(Warehouse):
         from orchestration.engines.duckdb.database import DuckDatabase
 
         with (
-            self._candidate_folder() as folder,
+            self.candidate_folder() as folder,
             DuckDatabase(folder / f"{catalog}.duckdb", read_only=False, tuning=self._tuning) as database,
         ):
             if source is not None:
@@ -179,7 +191,7 @@ class DuckWarehouse(Warehouse):
 
     def forget_blocked(self) -> None:
         if self._blocked.exists():
-            self._remove(self._blocked)
+            self.remove_folder(self._blocked)
 
     def point_at(self, generation: Generation) -> None:
         self._targets.claim_link()
@@ -206,7 +218,12 @@ class DuckWarehouse(Warehouse):
 
     def _remove_generations(self, generations: list[Generation]) -> None:
         for generation in generations:
-            self._remove(self._generations / f"{generation.number:06d}")
+            self.remove_folder(self._generations / f"{generation.number:06d}")
+
+    def frozen(self, candidate: "Database", ledger: Ledger) -> Generation:
+        """Make a generation of a candidate, in the folder where it is."""
+        self._seal(candidate, ledger)
+        return FileGeneration(candidate.folder)
 
     def _seal(self, candidate: "Database", ledger: Ledger) -> None:
         from orchestration.engines.duckdb.database import DuckDatabase
@@ -219,9 +236,9 @@ class DuckWarehouse(Warehouse):
         candidate.path.chmod(0o444)
         FileGeneration(candidate.folder).save(ledger)
 
-    def _remove(self, folder: Path) -> None:
+    def remove_folder(self, folder: Path) -> None:
         """By way of a rename, so that no half-deleted generation is ever seen."""
-        self._candidates.mkdir(exist_ok=True)
+        self._candidates.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(folder.rename(self._candidates / uuid.uuid4().hex), ignore_errors=True)
 
 

@@ -25,7 +25,7 @@ class Layout:
     def __init__(self, catalog: str, schema: str) -> None:
         self.catalog, self.schema = catalog.lower(), schema.lower()
         self.control = f"{self.schema}__weir"
-        self._ours = re.compile(rf"{re.escape(self.schema)}__((?:t|x\d+|g\d+)_[0-9a-f]{{8}})(?:__.+)?")
+        self._ours = re.compile(rf"{re.escape(self.schema)}__((?:t|[xgpv]\d+)_[0-9a-f]{{8}})(?:__.+)?")
 
     def key(self, schema: str, name: str, catalog: str = "") -> Key:
         return Key.of(catalog or self.catalog, schema, name)
@@ -39,11 +39,14 @@ class Layout:
 
     def unowned(self, message: str) -> str:
         """Replace each of weir's schemas in a message by the project's name for it."""
-        ours = rf"\b{re.escape(self.schema)}__(?:t|x\d+|g\d+)_[0-9a-f]{{8}}(__)?"
+        ours = rf"\b{re.escape(self.schema)}__(?:t|[xgpv]\d+)_[0-9a-f]{{8}}(__)?"
         return re.sub(ours, lambda found: "" if found[1] else self.schema, message)
 
     def owner(self, schema: str) -> str | None:
-        """Tell whose a schema is: a generation's (`g7_…`), a run's (`t_…`) or a throwaway candidate's (`x…`)."""
+        """Tell whose a schema is: a generation's (`g7_…`), a run's (`t_…`) or a throwaway candidate's (`x…`).
+
+        A preview has its tables in `p…` and its views in `v…`.
+        """
         found = self._ours.fullmatch(schema)
         return found[1] if found else None
 

@@ -2,9 +2,10 @@
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from orchestration.engines.trino.client import Client, QueryError
+from orchestration.engines.trino.holds import Hold, Markers, holder_of
 from orchestration.engines.trino.names import Layout
 from orchestration.engines.trino.records import GenerationRecords, generation_of
 from orchestration.engines.trino.state import State
@@ -14,9 +15,9 @@ EXPIRY_MARGIN_SECONDS = 3600
 _ABANDONED_HOURS = 24
 
 
-def throwaway_name(token: str) -> str:
-    """It holds the hour, by which a candidate that was killed on another machine is known to be over."""
-    return f"x{int(time.time() // 3600)}_{token}"
+def throwaway_name(token: str, hold: str | None = None) -> str:
+    """It names a preview's hold, or else the hour, by which one that was killed elsewhere is known to be over."""
+    return f"p{hold}_{token}" if hold else f"x{int(time.time() // 3600)}_{token}"
 
 
 def sweep(
@@ -29,25 +30,31 @@ def sweep(
     """`confirmed` proves that this is still the one writer. `dead` are tokens of candidates known to be over."""
     listed = client.fetch(f"select schema_name from {client.relation('information_schema', 'schemata')}")
     owners = {schema: owner for (schema,) in listed if (owner := layout.owner(schema))}
-    tables = client.listing([layout.control, *(s for s, owner in owners.items() if owner.startswith("t_"))])
+    with_tables = (schema for schema, owner in owners.items() if owner.startswith(("t_", "p")))
+    tables = client.listing([layout.control, *with_tables])
     # What was listed before that proof cannot be a later writer's.
     state = confirmed()
-    live = live_records(state)
+    # A preview takes its hold before it makes anything, so whatever was listed of one has its hold here.
+    holds = Markers(client, layout.control).standing_holds(dead)
+    live = live_records(state, holds)
     generations = set(map(generation_of, live))
     pinned = {(pin.home, key.name) for name in live for key, pin in records.read(name).pins.items()}
     homes = {home for home, _ in pinned}
+    held = {schema for schema, owner in owners.items() if holder_of(owner) in holds}
     for schema, owner in owners.items():
-        if owner not in generations and schema not in homes and _is_over(owner, dead):
+        if owner not in generations and schema not in homes | held and _is_over(owner, dead):
             client.drop_schema(schema)
     for (schema, name), kind in tables.items():
-        if schema in homes and (schema, name) not in pinned:
+        if schema in homes - held and (schema, name) not in pinned:
             client.fetch(f"drop {kind} if exists {client.relation(schema, name)}")
-        elif schema == layout.control and re.match(r"g\d+_", name) and name not in live | generations:
+        is_record = schema == layout.control and re.match(r"[gv]\d+_", name)
+        if is_record and name not in live | generations and holder_of(name) not in holds:
             records.forget(name)
 
 
-def live_records(state: State) -> set[str]:
-    return {*state.kept.values(), *state.shown, *filter(None, [state.blocked])}
+def live_records(state: State, holds: Mapping[str, Hold] | None = None) -> set[str]:
+    bases = (hold.record for hold in (holds or {}).values())
+    return {*state.kept.values(), *state.shown, *filter(None, [state.blocked, *bases])}
 
 
 def _is_over(owner: str, dead: Collection[str]) -> bool:

@@ -14,11 +14,13 @@ from orchestration.core.storage import digest
 from orchestration.engines import artifact_files, ledger_tables
 from orchestration.engines.builder import BuildContext, Builder
 from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.previews import Previews
 from orchestration.engines.trino import sweep
 from orchestration.engines.trino.candidate import TrinoCandidate
 from orchestration.engines.trino.client import Client, TrinoServer
 from orchestration.engines.trino.database import TrinoDatabase
 from orchestration.engines.trino.engine import TRINO
+from orchestration.engines.trino.holds import Markers
 from orchestration.engines.trino.names import Key, Layout
 from orchestration.engines.trino.pins import Pin, current_snapshot, has_columns_of
 from orchestration.engines.trino.records import (
@@ -39,7 +41,7 @@ from orchestration.sql import ident
 @dataclass
 class TrinoGeneration(Generation):
     name: str
-    """As in its schemas' names: `g7_1f2e3d4c`."""
+    """As in its schemas' names: `g7_1f2e3d4c`. A preview's starts with `v`."""
     record_name: str = field(compare=False)
     warehouse: "TrinoWarehouse" = field(compare=False, repr=False)
 
@@ -49,7 +51,7 @@ class TrinoGeneration(Generation):
 
     @property
     def number(self) -> int:
-        return int(self.name[1:].partition("_")[0])
+        return int(self.name[1:].partition("_")[0]) if self.name.startswith("g") else self.ledger.generation
 
     @property
     def ledger(self) -> Ledger:
@@ -101,12 +103,24 @@ class TrinoWarehouse(Warehouse):
         self._lease: Lease | None = None
         self._snapshots: dict[Key, int | None] = {}
         self._in_use = 0
+        self.preview_number: str | None = None
+        """While a preview is built: the number of the hold that its candidates belong to."""
+
+    @property
+    def previews(self) -> Previews:
+        from orchestration.engines.trino.previews import TrinoPreviews
+
+        return TrinoPreviews(self)
+
+    def of_schema(self, schema: str) -> "TrinoWarehouse":
+        """Open the warehouse of another target in the same catalog."""
+        return TrinoWarehouse(self._workspace, replace(self.client.server, schema=schema))
 
     @cached_property
     def _first_state(self) -> State:
-        return self._latest()
+        return self.latest_state()
 
-    def _latest(self) -> State:
+    def latest_state(self) -> State:
         return StateLog(self.client, self.layout.control).latest()
 
     @property
@@ -140,13 +154,13 @@ class TrinoWarehouse(Warehouse):
         return self.kept().get(self._state.published or 0)
 
     def blocked(self) -> Generation | None:
-        return self._generation(self._state.blocked) if self._state.blocked else None
+        return self.generation_of(self._state.blocked) if self._state.blocked else None
 
     def kept(self) -> dict[int, Generation]:
         kept = self._state.kept
-        return {int(number): self._generation(kept[number]) for number in sorted(kept, key=int)}
+        return {int(number): self.generation_of(kept[number]) for number in sorted(kept, key=int)}
 
-    def _generation(self, record: str) -> TrinoGeneration:
+    def generation_of(self, record: str) -> TrinoGeneration:
         return TrinoGeneration(generation_of(record), record, self)
 
     def snapshot_of(self, key: Key) -> int | None:
@@ -170,11 +184,14 @@ class TrinoWarehouse(Warehouse):
         read = source.read() if isinstance(source, TrinoGeneration) else source
         read = read or TrinoDatabase(self.client, self.layout, {}, set())
         assert isinstance(read, TrinoDatabase)
+        # A preview's base may be another target's.
+        read = TrinoDatabase(self.client, self.layout, read.places, read.views)
         # Only one candidate at a time may add snapshots to the published tables.
         lease = None if self._in_use else self._lease
         self._in_use += 1
-        with self._candidate_folder() as folder:
-            owner = f"t_{folder.name[:8]}" if lease else sweep.throwaway_name(folder.name[:8])
+        with self.candidate_folder() as folder:
+            token = folder.name[:8]
+            owner = f"t_{token}" if lease else sweep.throwaway_name(token, self.preview_number)
             epoch = (lambda: lease.state.epoch) if lease else None
             candidate = TrinoCandidate(Client(self.client.server), read, folder, owner, pins, epoch)
             try:
@@ -217,7 +234,7 @@ class TrinoWarehouse(Warehouse):
     def _was_committed(self, record: str) -> bool:
         """After a commit that gave an error, which may have come when the commit was already made."""
         try:
-            state = self._latest()
+            state = self.latest_state()
         except EngineError as error:
             error.cause += " That was at the commit, so the generation may or may not be published."
             error.fix = f"{error.fix} Then `weir history` tells which."
@@ -257,7 +274,7 @@ class TrinoWarehouse(Warehouse):
         def rows_of(generation: Generation, table: Table, where: str) -> str:
             assert isinstance(generation, TrinoGeneration)
             key = self.layout.key(table.schema, table.identifier, table.catalog)
-            schema = self.layout.home(generation.name, key)
+            schema = generation.warehouse.layout.home(generation.name, key)
             return f"select * from {ident(self.layout.catalog, schema, key.name)} where {where}"
 
         yield TrinoDatabase(self.client, self.layout, {}, set()), rows_of
@@ -269,13 +286,19 @@ class TrinoWarehouse(Warehouse):
             state = self._held.commit(
                 kept={n: name for n, name in self._state.kept.items() if n not in numbers}
             )
-            sweep.expire_snapshots(self.client, self.records, pruned, sweep.live_records(state))
+            holds = Markers(self.client, self.layout.control).standing_holds()
+            sweep.expire_snapshots(self.client, self.records, pruned, sweep.live_records(state, holds))
         self._sweep()
 
     def _seal(self, candidate: Database, ledger: Ledger) -> str:
         """Make a generation that no state names yet, and return its record's name."""
-        assert isinstance(candidate, TrinoCandidate)
         name = f"g{ledger.generation}_{candidate.folder.name[:8]}"
+        self.write_generation(name, candidate, ledger)
+        return name
+
+    def write_generation(self, name: str, candidate: Database, ledger: Ledger) -> None:
+        """Write a candidate's record and its schemas of views."""
+        assert isinstance(candidate, TrinoCandidate)
         pins = candidate.pins() | {
             self.layout.key(ledger_tables.SCHEMA, kind): Pin(view=self.records.ledger_view(name, kind))
             for kind in ledger_tables.rows(Ledger())
@@ -286,7 +309,6 @@ class TrinoWarehouse(Warehouse):
         self._views.create_generation(name, pins)
         # From here on a commit may succeed though its answer is lost, so only a sweep may drop the tables.
         candidate.is_kept = True
-        return name
 
     def _point_at(self, number: int, record: str) -> None:
         state = self._state
@@ -303,6 +325,17 @@ class TrinoWarehouse(Warehouse):
         if earlier:
             self._held.commit(shown=[record])
         return moved
+
+    def sweep_unless_busy(self) -> None:
+        """Sweep now, unless that would mean waiting for a writer, which then sweeps by itself."""
+
+        def give_up() -> None:
+            raise BuildError("Another writer has the warehouse.")
+
+        with contextlib.suppress(WeirError, DatabaseError), contextlib.ExitStack() as stack:
+            if self._lease is None:
+                stack.enter_context(self.writing(give_up))
+            self._sweep()
 
     def _sweep(self, dead: Iterable[str] = ()) -> None:
         sweep.sweep(self.client, self.layout, self.records, self._held.commit, set(dead))
