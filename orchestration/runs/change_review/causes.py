@@ -1,0 +1,176 @@
+"""Finds why each table and column differs, by following field lineage back to an edit or a delivery."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from orchestration.core import periods
+from orchestration.lineage.edges import DIRECT, ROWS, Edge, Field
+from orchestration.runs.change_review.results import ColumnDiff, Origin, TableDiff
+from orchestration.runs.change_review.version import ProjectVersion, rule_changed
+
+EDIT, DELIVERY, UNKNOWN, BOTH, EITHER = "edit", "delivery", "unknown", "both", "edit or delivery"
+_DELIVERED = ("source", "seed")
+_OUTSIDE = {"file": "the file {}", "table": "the table {}", "date": "the date", "batch": "the time"}
+"""The kinds of mark that stand for data from outside the project's tables."""
+
+
+class Causes:
+    """Explains tables one at a time, each after its parents."""
+
+    def __init__(
+        self, before: ProjectVersion, after: ProjectVersion, code_only: ProjectVersion | None
+    ) -> None:
+        self._before, self._after, self._code_only = before, after, code_only
+        self._entries: dict[str, TableDiff] = {}
+        self._origins: dict[Field, list[Origin]] = {}
+        """Of each column whose values differ, and of each table whose rows came or went."""
+        self._delivered: dict[str, set[str] | None] = {}
+        """The periods of each table that a delivery may have moved. None stands for all."""
+
+    def explain(self, entry: TableDiff, alone: Mapping[str, TableDiff]) -> None:
+        """`alone` has the table's differences by the edit alone and by the delivery alone, where both are known."""
+        name, before, after = entry.model, self._before, self._after
+        table = after.tables.get(name) or before.tables[name]
+        parents = [self._entries[p] for p in table.parents if p in self._entries]
+        own = self._own_origins(name, table.kind, bool(parents))
+        if table.kind in _DELIVERED:
+            entry.sources = [name]
+        else:
+            entry.rules = _joined([*(p.rules for p in parents), [name] * rule_changed(before, after, name)])
+            entry.sources = _joined(parent.sources for parent in parents)
+            entry.cause = "data" if not entry.rules else "data and rule" if entry.sources else "rule"
+        if before.checksum(name) == after.checksum(name):
+            return
+        self._delivered[name] = self._reach_of_deliveries(entry, parents, own)
+        self._entries[name] = entry
+        keys = [column.name for column in entry.columns if column.name in (entry.key or ())]
+        of_rows = []
+        if entry.total.added or entry.total.removed or entry.unknown or not table.stored:
+            # A row whose key has changed is one removed and one added.
+            identity = keys if entry.key is not None else [c.name for c in entry.columns if c.values_differ]
+            of_rows = self._origins[name, ROWS] = self._trace((name, ROWS), identity, own, parents)
+        for column in entry.columns:
+            if column.change in ("added", "removed") and entry.change == "changed":
+                found = self._trace((name, column.name), [], own, []) if own else []
+                found = found or self._trace((name, column.name), [column.name], own, parents)
+            elif column.values_differ or column.change:
+                found = self._trace((name, column.name), [column.name], own, parents)
+            else:
+                found = []
+            column.origins = _distinct([*found, *of_rows])
+            self._conclude(entry, column, alone)
+            if found:
+                self._origins[name, column.name] = [o for o in column.origins if o in found] or found
+
+    def _own_origins(self, name: str, kind: str, has_moved_parents: bool) -> list[Origin]:
+        before, after, code_only = self._before, self._after, self._code_only
+        if kind in _DELIVERED:
+            # A seed is among the project's files, so whether it came with the edit shows only in `code_only`.
+            middle = (code_only or before).checksum(name)
+            moved = {EDIT: middle != before.checksum(name), DELIVERY: middle != after.checksum(name)}
+            return [Origin(cause, name, []) for cause, is_moved in moved.items() if is_moved]
+        found = [Origin(EDIT, name, [])] if rule_changed(before, after, name) else []
+        old, new = (
+            side.ledger.seen[name].marks if name in side.ledger.seen else {} for side in (before, after)
+        )
+        for mark in sorted(old.keys() & new.keys()):
+            what, _, subject = mark.partition(" ")
+            if old[mark] != new[mark] and what in _OUTSIDE:
+                found.append(Origin(DELIVERY, name, [], _OUTSIDE[what].format(subject)))
+            elif old[mark] != new[mark] and what == "always":
+                found.append(Origin(UNKNOWN, name, [], subject))
+        return found or ([] if has_moved_parents else [Origin(UNKNOWN, name, [])])
+
+    def _trace(
+        self, field: Field, outputs: list[str], own: list[Origin], parents: list[TableDiff]
+    ) -> list[Origin]:
+        """List what can have moved these outputs of a table, or its rows, each by a path that ends at `field`."""
+        graph, label = self._after.graph, self._label(field)
+        traced = graph.traced(field[0])
+        edges: list[Edge] = [edge for output in outputs for edge in traced.fields.get(output, [])]
+        edges = [*sorted(edges, key=lambda edge: edge.subtype not in DIRECT), *traced.rows] if parents else []
+        sources = [*(edge.source for edge in edges), *((parent.model, ROWS) for parent in parents)]
+        found = [origin for source in sources for origin in self._origins.get(source, [])]
+        is_traced = not traced.rows_unknown and all(output in traced.fields for output in outputs)
+        if not is_traced or not (found or own):
+            names = {parent.model for parent in parents}
+            of_parents = (
+                o for (table, _), origins in self._origins.items() if table in names for o in origins
+            )
+            found += [replace(origin, traced=False) for origin in of_parents]
+        found = _distinct([*own, *found]) or [Origin(UNKNOWN, field[0], [])]
+        return [replace(origin, path=[*origin.path, label]) for origin in found]
+
+    def _label(self, field: Field) -> str:
+        return f"{field[0]}.{field[1] or '*'}"
+
+    def _reach_of_deliveries(
+        self, entry: TableDiff, parents: list[TableDiff], own: list[Origin]
+    ) -> set[str] | None:
+        """A model that is built by period reads only its own period of a parent, and those of its lookback."""
+        table, lookback = self._after.tables.get(entry.model), self._after.outline.model(entry.model).lookback
+        differing = {part.period for part in entry.periods}
+        bound = None if entry.unknown or not differing or periods.WHOLE in differing else differing
+        if table is None or any(origin.kind != EDIT for origin in own):
+            return bound
+        reached: set[str] = set()
+        for parent in parents:
+            theirs, read = self._delivered[parent.model], self._after.tables.get(parent.model)
+            if theirs == set():
+                continue
+            if (
+                theirs is None
+                or lookback is None
+                or table.whole_because
+                or not read
+                or read.grain != table.grain
+            ):
+                return bound
+            for period in theirs:
+                is_dated = periods.is_period(period)
+                reached |= {periods.shift(period, n) for n in range(lookback + 1)} if is_dated else {period}
+        return reached
+
+    def _conclude(self, entry: TableDiff, column: ColumnDiff, alone: Mapping[str, TableDiff]) -> None:
+        kinds = {origin.kind for origin in column.origins}
+        if {EDIT, DELIVERY} <= kinds:
+            proved = self._proved_by_building(column, alone) or self._proved_by_periods(entry, column)
+            column.cause = proved or EITHER
+            if proved in (EDIT, DELIVERY):
+                column.origins = [origin for origin in column.origins if origin.kind in (proved, UNKNOWN)]
+        else:
+            column.cause = UNKNOWN if UNKNOWN in kinds else next(iter(kinds), None)
+
+    def _proved_by_building(self, column: ColumnDiff, alone: Mapping[str, TableDiff]) -> str | None:
+        if not alone or any(part.unknown for part in alone.values()):
+            return None
+        moved = [
+            kind
+            for kind, part in alone.items()
+            if part.total.added
+            or part.total.removed
+            or any(c.name == column.name and (c.values_differ or c.change) for c in part.columns)
+        ]
+        return BOTH if len(moved) > 1 else next(iter(moved), None)
+
+    def _proved_by_periods(self, entry: TableDiff, column: ColumnDiff) -> str | None:
+        delivered = self._delivered[entry.model]
+        moved = column.periods | {part.period for part in entry.periods if part.added or part.removed}
+        if delivered is None or not moved or periods.WHOLE in moved:
+            return None
+        if moved.isdisjoint(delivered):
+            return EDIT
+        column.edit_periods = sorted(moved - delivered)
+        return None
+
+
+def _joined(lists: Iterable[list[str]]) -> list[str]:
+    return sorted({name for names in lists for name in names})
+
+
+def _distinct(origins: Iterable[Origin]) -> list[Origin]:
+    """Keep the first path from each change."""
+    found: dict[object, Origin] = {}
+    for origin in origins:
+        found.setdefault((origin.kind, origin.model, origin.detail), origin)
+    return list(found.values())

@@ -1,0 +1,40 @@
+"""One side of a comparison: a generation, with what its ledger says of the project that built it."""
+
+from functools import cached_property
+
+from orchestration.engines.warehouse import Generation
+from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.masking import restricted_columns
+from orchestration.runs.outline import Outline, outline_of
+
+
+class ProjectVersion:
+    def __init__(self, generation: Generation) -> None:
+        self.generation, self.ledger = generation, generation.ledger
+        self.tables = self.ledger.tables
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.ledger)
+
+    @cached_property
+    def graph(self) -> FieldGraph:
+        return FieldGraph.stored_in(self.ledger) or FieldGraph.of([])
+
+    def checksum(self, name: str) -> str | None:
+        return self.tables[name].checksum if name in self.tables else None
+
+    def restricted(self, name: str) -> set[str]:
+        """Name, in lower case, the columns of a table whose values must not be shown."""
+        return {column.lower() for column in restricted_columns(self.graph, name)}
+
+
+def rule_changed(before: ProjectVersion, after: ProjectVersion, name: str) -> bool:
+    """Whether a table was built by other logic, as one that was added or removed was."""
+    was, now = before.tables.get(name), after.tables.get(name)
+    if was is None or now is None:
+        return True
+    shared = was.slices.keys() & now.slices.keys()
+    return any(was.slices[p].rule != now.slices[p].rule for p in shared) or not (
+        was.rules.keys() & now.rules.keys() or not was.rules or not now.rules
+    )
