@@ -90,6 +90,10 @@ class Builder(ABC):
     ) -> None:
         """Let the macros of these transforms find their earlier rows and watermarks, and write new ones."""
 
+    @abstractmethod
+    def written_outside(self, statement: str) -> str | None:
+        """Name what one of dbt's statements would write outside the candidate. Give it each, in their order."""
+
     def take_definitions(self) -> None:
         """Take in the schemas, types and sequences that the tables of the target's own database may need."""
         return

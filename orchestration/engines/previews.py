@@ -46,6 +46,8 @@ class PreviewRecord:
     """The nodes that it brought up to date in all their periods."""
     transforms: dict[str, str] = field(default_factory=dict)
     """The version of each transform's files, if it hydrated any for itself."""
+    same_rules: dict[str, str] = field(default_factory=dict)
+    """For another target's base: this target's version of each rule that differs by the names of tables alone."""
     format: int = FORMAT
 
     @property
@@ -84,7 +86,7 @@ class Previews(ABC):
     """Those that a warehouse can reach. On DuckDB they are the workspace's, whichever target each is for."""
 
     @abstractmethod
-    def draft(self, base: "Warehouse | Path", expires_at: datetime) -> AbstractContextManager[Draft]:
+    def draft(self, base: "Warehouse | Path") -> AbstractContextManager[Draft]:
         """Start one on what a warehouse has published, or on a copy of a published file."""
 
     @abstractmethod

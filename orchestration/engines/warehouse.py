@@ -54,6 +54,10 @@ class Generation(ABC):
         """How dbt reads it while it is published."""
         raise NotImplementedError
 
+    @abstractmethod
+    def with_ledger(self, ledger: Ledger) -> "Generation":
+        """The same tables under another ledger, which is stored nowhere."""
+
     def served_as(self, table: Table) -> tuple[str, str] | None:
         """On a server: its URI, with no secret, and the name by which its clients read the table."""
         return None
@@ -75,6 +79,9 @@ class EmptyGeneration(Generation):
 
     def read(self) -> AbstractContextManager["Database"]:
         raise WeirError("Nothing is published yet.")
+
+    def with_ledger(self, ledger: Ledger) -> Generation:
+        return self
 
 
 class Warehouse(ABC):

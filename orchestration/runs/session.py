@@ -141,6 +141,10 @@ class Session:
             self._files[node.name] = self.scan_landing(node)
         return self._files[node.name]
 
+    def assume_landing_files(self, node: Node, files: dict[str, str]) -> None:
+        """Take a landing table to have these files, by their hashes, whatever its folder holds."""
+        self._files[node.name] = files
+
     def scan_landing(self, node: Node) -> dict[str, str]:
         return scan(
             self.landing_folder(node), self.workspace.cache_dir / "landing" / f"{digest(node.name)}.json"

@@ -27,6 +27,8 @@ class DuckBuilder(Builder):
         super().__init__(context)
         assert isinstance(database, DuckDatabase)
         self._database = database
+        self._attached: set[str] = set()
+        """The names under which hooks have attached databases that outlive the connection."""
 
     def run_dbt(
         self, invocation: "Invocation", command: str, on_event: "OnEvent"
@@ -41,6 +43,21 @@ class DuckBuilder(Builder):
 
     def store_rows(self, schema: str, name: str, sql: str) -> None:
         self._database.create(schema, name, f"(\n{sql}\n)")
+
+    def written_outside(self, statement: str) -> str | None:
+        """The profile's own attachments are read-only, so that leaves files and what a hook has attached."""
+        from orchestration.sql.reads import find_reads
+
+        if alias := _attached_by(statement):
+            self._attached.add(alias.lower())
+        reads = find_reads(statement, self._database.dialect.name)
+        tables = (write.table for write in reads.writes)
+        elsewhere = [
+            ".".join(filter(None, (t.catalog, t.schema, t.name)))
+            for t in tables
+            if (t.catalog or t.schema).lower() in self._attached
+        ]
+        return next(iter([*reads.written_files, *elsewhere]), None)
 
     def macros(self) -> list[tuple[str, str, str]]:
         return self._database.macros(self._database.catalog)
@@ -211,3 +228,17 @@ class DuckBuilder(Builder):
                 f"The warehouse is not in the storage version of the profile's file ({version}), "
                 f"so older DuckDB clients cannot read it: {error}"
             )
+
+
+def _attached_by(statement: str) -> str | None:
+    """Give the name under which a statement attaches a database, unless that is in memory."""
+    from orchestration.sql.statements import tokenize, word_of
+
+    tokens = tokenize(statement, "duckdb") or []
+    words = list(map(word_of, tokens))
+    if words[:1] != ["attach"] or "" not in words:
+        return None
+    at = words.index("")
+    if (path := tokens[at].text).startswith(":memory:") or not path:
+        return None
+    return tokens[at + 2].text if words[at + 1 : at + 2] == ["as"] and words[at + 2 :] else Path(path).stem

@@ -74,6 +74,11 @@ class FileGeneration(Generation):
         write_atomically(self.folder / "ledger.json", json.dumps(ledger.to_json(), default=str), durable=True)
         self.ledger = ledger
 
+    def with_ledger(self, ledger: Ledger) -> "FileGeneration":
+        other = FileGeneration(self.folder)
+        other.ledger = ledger
+        return other
+
     def artifacts(self) -> Path | None:
         return artifact_files.found_in(self.folder)
 

@@ -5,7 +5,6 @@ import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +28,7 @@ class DuckPreviews(Previews):
         self._warehouse, self._folder = warehouse, folder
 
     @contextlib.contextmanager
-    def draft(self, base: Warehouse | Path, expires_at: datetime) -> Iterator[Draft]:
+    def draft(self, base: Warehouse | Path) -> Iterator[Draft]:
         self._warehouse.remove_abandoned_candidates()
         with self._warehouse.candidate_folder() as folder:
             held = (

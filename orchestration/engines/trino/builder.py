@@ -170,6 +170,21 @@ class TrinoBuilder(Builder):
         numbered = ", ".join(f"c{position}" for position in range(len(values)))
         database.create(schema, name, f"select {', '.join(values)} from {query} as failing ({numbered})")
 
+    def written_outside(self, statement: str) -> str | None:
+        """A hook's SQL is not rewritten, so only what it names through dbt is the candidate's."""
+        from orchestration.engines.trino.dbt_access import may_write
+        from orchestration.sql.statements import tokenize, written_by
+
+        database, tokens = self._database, tokenize(statement, "trino")
+        if not tokens or not may_write(statement):
+            return None
+        if (write := written_by(tokens)) is None:
+            # Such as a grant, a call or the dropping of a schema.
+            return None if database.owner in statement else " ".join(statement[tokens[0].start :].split()[:6])
+        schema = write.table.schema or database.layout.schema
+        is_own = database.layout.owner(schema.lower()) == database.owner
+        return None if is_own else f"{schema}.{write.table.name}"
+
     def logical(self, sql: str) -> str:
         return self._database.logical(sql)
 

@@ -4,6 +4,7 @@ Dropping one only drops those two views. Its tables go in a writer's sweep, whic
 """
 
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -43,7 +44,7 @@ class TrinoPreviews(Previews):
         self._warehouse = warehouse
 
     @contextlib.contextmanager
-    def draft(self, base: Warehouse | Path, expires_at: datetime) -> Iterator[Draft]:
+    def draft(self, base: Warehouse | Path) -> Iterator[Draft]:
         own = self._warehouse
         if isinstance(base, Path):
             raise UsageError(
@@ -64,7 +65,7 @@ class TrinoPreviews(Previews):
         with own.candidate_folder() as folder:
             draft = _TrinoDraft(own, base, number_of(folder.name[:8]))
             try:
-                draft.hold(expires_at.timestamp() + _LONGEST_BUILD_SECONDS)
+                draft.hold(time.time() + _LONGEST_BUILD_SECONDS)
                 own.preview_number = draft.number
                 yield draft
             finally:
@@ -139,6 +140,10 @@ class _TrinoDraft(Draft):
         assert isinstance(generation, TrinoGeneration)
         base_record = self.base.record_name if self.base else None
         marker = _Marker(asdict(record), generation.record_name, self._of_base.layout.schema, base_record)
+        if base_record and self._of_base.layout.schema != self._warehouse.layout.schema:
+            # That warehouse cannot see the preview, and goes by the hold's own time.
+            until = datetime.fromisoformat(record.expires_at).timestamp()
+            _markers(self._of_base).hold(self.number, Hold(base_record, until))
         # The commit may succeed though its answer is lost, so from here on only a sweep may drop the tables.
         self.kept = generation
         _markers(self._warehouse).put(PREVIEW + self.number, asdict(marker))

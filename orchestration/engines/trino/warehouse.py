@@ -68,6 +68,11 @@ class TrinoGeneration(Generation):
         self.warehouse.replace_record(self, name, record, artifact_files.read(source))
         self.record_name, self.record = name, record
 
+    def with_ledger(self, ledger: Ledger) -> "TrinoGeneration":
+        other = replace(self)
+        other.record = GenerationRecord(ledger, self.record.pins)
+        return other
+
     def artifacts(self) -> Path | None:
         return artifact_files.found_in(self.warehouse.records.local_copy(self.record_name))
 
