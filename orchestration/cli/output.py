@@ -41,13 +41,17 @@ def plain(value: object) -> str:
     return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """Print aligned columns, never cut short. Columns of numbers are aligned right."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "", right: Sequence[int] = ()
+) -> None:
+    """Print aligned columns, never cut short. Columns of numbers, and those in `right`, are aligned right."""
     body = list(rows)
     cells = [[plain(value) for value in row] for row in (header, *body)]
     columns = range(len(header))
     widths = [max(_width(row[i]) for row in cells) for i in columns]
-    numeric = [all(isinstance(row[i], int | float | Decimal | None) for row in body) for i in columns]
+    numeric = [
+        i in right or all(isinstance(row[i], int | float | Decimal | None) for row in body) for i in columns
+    ]
     for number, row in enumerate(cells):
         gaps = [" " * (widths[i] - _width(row[i])) for i in columns]
         padded = (gaps[i] + row[i] if numeric[i] else row[i] + gaps[i] for i in columns)

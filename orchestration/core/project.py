@@ -63,6 +63,8 @@ class Node:
     meta: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Declared columns: `data_type`, `description` and `meta` by name."""
+    constraints: list[dict[str, Any]] = field(default_factory=list)
+    """Those of the model and of its columns, each with its `type`, `columns` and `expression`."""
     period: str | None = None
     """The period column."""
     grain: Grain = "month"
@@ -154,7 +156,11 @@ class Check:
     description: str = ""
     test: str | None = None
     """The generic test that it uses."""
+    package_test: str | None = None
+    """In place of `test`, one that is named with its package, such as `dbt_utils.accepted_range`."""
     arguments: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
+    """Its `where`, `limit`, `fail_calc`, `warn_if` and `error_if`, where they are not dbt's defaults."""
     columns: list[str] = field(default_factory=list)
     """The columns that its arguments name. Empty where that is not known."""
     threshold: str | None = None

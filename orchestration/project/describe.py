@@ -202,6 +202,7 @@ class _NodeReader:
             export=export,
             language=str(getattr(table, "language", "sql")),
             parents=self.parents(table),
+            constraints=_constraints(table),
             raw_code=table.raw_code,
             keeps_history=table.config.materialized in ("incremental", "snapshot"),
             microbatch=table.config.get("incremental_strategy") == "microbatch",
@@ -246,6 +247,15 @@ class _NodeReader:
                     f"it is {reads.untracked or 'outside the warehouse'}, which weir cannot watch"
                 )
         return node
+
+
+def _constraints(table: Any) -> list[dict[str, Any]]:
+    found = [(each, each.columns) for each in getattr(table, "constraints", [])]
+    found += [(each, [column.name]) for column in table.columns.values() for each in column.constraints]
+    return [
+        {"type": each.type.value, "columns": list(columns), "expression": each.expression}
+        for each, columns in found
+    ]
 
 
 def _owner_text(owner: Any) -> str | None:

@@ -19,6 +19,7 @@ _TESTED_SOURCE = re.compile(r"source\('([^']+)', '([^']+)'\)")
 _COLUMN_ARGUMENTS = ("column_name", "columns", "group_column", "period_column")
 _NEAR_MISS = 0.8
 _PER_ROW_TESTS = ("no_negative", "ceiling", "not_null")
+_USUAL_CONFIG = {"where": None, "limit": None, "fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0"}
 
 EXPECTATIONS: dict[str, Callable[[dict[str, Any]], str]] = {
     "key_unique": lambda given: "1 row for each key",
@@ -142,7 +143,9 @@ def _data_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
         path="",
         description=test.description,
         test=generic,
+        package_test=f"{metadata.namespace}.{metadata.name}" if metadata and metadata.namespace else None,
         arguments=arguments,
+        config={key: config[key] for key, usual in _USUAL_CONFIG.items() if config.get(key, usual) != usual},
         columns=columns,
         threshold=EXPECTATIONS[generic](arguments) if generic and expectation else _threshold(test.config),
         period_column=arguments.get("period_column") or model.period,

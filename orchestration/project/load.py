@@ -22,7 +22,7 @@ from orchestration.project.fingerprint import Watched
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
 class ProjectLoader:

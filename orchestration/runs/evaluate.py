@@ -19,6 +19,7 @@ from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
 from orchestration.runs.lineage import assess_lineage
 from orchestration.runs.observer import END_HOOKS, Observer
+from orchestration.runs.outline import record_outline
 from orchestration.runs.read_marks import Subject
 from orchestration.runs.session import Session
 from orchestration.runs.transforms.input_schema_check import keep_tables
@@ -29,6 +30,7 @@ from orchestration.runs.transforms.watermarks import record_watermarks
 def evaluate(session: Session, candidate: Candidate, *, everything: bool) -> list[CheckResult]:
     project, ledger = candidate.project, candidate.ledger
     ledger.features = session.features_version
+    record_outline(project, ledger)
     results = [*_input_checks(session, candidate, everything), *_dbt_checks(candidate, everything)]
     results += _stored_freshness(session, candidate)
     results += rule_checks(project, ledger)
