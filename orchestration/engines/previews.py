@@ -48,6 +48,8 @@ class PreviewRecord:
     """The version of each transform's files, if it hydrated any for itself."""
     same_rules: dict[str, str] = field(default_factory=dict)
     """For another target's base: this target's version of each rule that differs by the names of tables alone."""
+    notes: list[str] = field(default_factory=list)
+    """What a reviewer should know of how it was built."""
     format: int = FORMAT
 
     @property

@@ -11,7 +11,7 @@ from orchestration.core.results import Result
 from orchestration.engines.choose import open_warehouse
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.warehouse import Generation
-from orchestration.errors import WeirError
+from orchestration.errors import UsageError, WeirError
 
 if TYPE_CHECKING:
     import pyarrow
@@ -29,7 +29,17 @@ class QueryRows(Result):
         return [jsonable(dict(zip(self.columns, row, strict=True))) for row in self.rows]
 
 
-def choose_generation(workspace: WorkspaceFolder, number: int | None, candidate: bool) -> Generation:
+def choose_generation(
+    workspace: WorkspaceFolder, number: int | None, candidate: bool, preview: str | None = None
+) -> Generation:
+    if preview is not None:
+        from orchestration.runs.previews.stored import find_preview
+
+        if candidate or number is not None:
+            raise UsageError(
+                "A query reads one generation.", fix="Give one of --preview, --candidate and --generation."
+            )
+        return find_preview(workspace, preview)[1].generation
     warehouse = open_warehouse(workspace)
     if candidate:
         return warehouse.require_blocked()
