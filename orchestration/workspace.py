@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from orchestration.runs.history import HistoryEntry
     from orchestration.runs.host import Host
     from orchestration.runs.lineage_commands import AuditTrail, ExportManifest, Impact, ReviewFile, Reviews
+    from orchestration.runs.previews.results import Preview
+    from orchestration.runs.previews.stored import DroppedPreview, KeptPreview
     from orchestration.runs.query import QueryRows
     from orchestration.runs.result import CheckRun, Rollback, RunResult
     from orchestration.runs.session import Session
@@ -107,29 +109,66 @@ class Workspace(WorkspaceFolder, Library):
 
         The arguments are the flags of `weir run`. A blocked or failed run is a result, and raises nothing.
         """
-        from orchestration.core import periods
-        from orchestration.core.request import RunRequest
         from orchestration.runs.commands import plan, recorded_run
 
-        require_range("threads", threads, 1)
-        request = RunRequest(
-            select=listed(select),
-            exclude=listed(exclude),
-            selector=selector,
-            periods=None if period is None else periods.parse(period),
-            force=full,
-            full_refresh=full_refresh,
-            variables=_plain(vars),
-            accept=listed(accept),
-            reason=reason,
-            target=target or self._named_target,
-            threads=threads,
-        )
-        return (plan if dry_run else recorded_run)(self._folder, request, self.progress)
+        flags = (select, exclude, selector, period, full, full_refresh, vars, accept, reason, target, threads)
+        return (plan if dry_run else recorded_run)(self._folder, self._request(*flags), self.progress)
 
     def backfill(self, period: str, **options: Any) -> RunResult:
         """Rebuild periods, such as `2026-01..2026-06`, and what depends on them. It takes the options of `run`."""
         return self.run(period=period, **options | {"full": True})
+
+    @exclusive()
+    def preview(
+        self,
+        name: str | None = None,
+        *,
+        base: str | Path | None = None,
+        markdown: str | Path | None = None,
+        html: str | Path | None = None,
+        **options: Any,
+    ) -> Preview:
+        """Build, check and compare what the working tree changes, and keep that under a name. Nothing is published.
+
+        The name is the git branch's by default. `base` is another target, or a copy of a published file. It takes
+        the options of `run` but `dry_run`. A blocked or failed preview is a result, and raises nothing.
+        """
+        from orchestration.report.preview_files import PreviewFiles
+        from orchestration.runs.host import Host
+        from orchestration.runs.previews.build import preview
+
+        files = PreviewFiles(
+            *(Path(out).expanduser().absolute() if out else None for out in (markdown, html))
+        )
+        result = preview(self._folder, name, base, self._request(**options), Host(self.progress))
+        files.write(result)
+        return result
+
+    @exclusive()
+    def previews(self) -> Results[KeptPreview]:
+        """List the previews that are kept, oldest first."""
+        from orchestration.runs.previews.stored import list_previews
+
+        return list_previews(replace(self._folder, target=self._named_target))
+
+    @exclusive()
+    def drop_preview(self, name: str | None = None) -> DroppedPreview:
+        """Drop a preview: by default, the git branch's."""
+        from orchestration.runs.previews.stored import drop_preview
+
+        return drop_preview(replace(self._folder, target=self._named_target), name)
+
+    @exclusive()
+    def publish(self, name: str, *, by: str | None = None, target: str | None = None) -> RunResult:
+        """Publish exactly the rows of a preview, and record that in Dagster. `by` defaults to the login name.
+
+        It raises if the preview is blocked or for another target, or if its base is no longer published.
+        """
+        from orchestration.runs.previews.publish import recorded_publish
+
+        return recorded_publish(
+            replace(self._folder, target=target or self._named_target), name, by, self.progress
+        )
 
     @exclusive()
     def check(self) -> CheckRun:
@@ -167,18 +206,22 @@ class Workspace(WorkspaceFolder, Library):
         return build_order(self._session(self._folder), listed(select), listed(order))
 
     @exclusive()
-    def query(self, sql: str, *, generation: int | None = None, candidate: bool = False) -> pyarrow.Table:
-        """Run one query on the published generation, an earlier `generation`, or the blocked `candidate`."""
+    def query(
+        self, sql: str, *, generation: int | None = None, candidate: bool = False, preview: str | None = None
+    ) -> pyarrow.Table:
+        """Run one query on what is published, an earlier `generation`, the blocked `candidate`, or a `preview`."""
         from orchestration.runs.query import choose_generation, query_arrow
 
-        return query_arrow(choose_generation(self._folder, generation, candidate), sql)
+        return query_arrow(choose_generation(self._folder, generation, candidate, preview), sql)
 
     @exclusive()
-    def rows(self, sql: str, *, generation: int | None = None, candidate: bool = False) -> QueryRows:
+    def rows(
+        self, sql: str, *, generation: int | None = None, candidate: bool = False, preview: str | None = None
+    ) -> QueryRows:
         """Run a query as `query` does, and return Python values. This is what `weir query` prints."""
         from orchestration.runs.query import QueryRows, choose_generation, query
 
-        return QueryRows(*query(choose_generation(self._folder, generation, candidate), sql))
+        return QueryRows(*query(choose_generation(self._folder, generation, candidate, preview), sql))
 
     @exclusive()
     def history(self, limit: int = 50) -> Results[HistoryEntry]:
@@ -329,6 +372,16 @@ class Workspace(WorkspaceFolder, Library):
         with exclusive(), running(self._folder, request, host) as result:
             yield result
 
+    @contextlib.contextmanager
+    def hosted_publish(
+        self, name: str, by: str | None, request: RunRequest, host: Host
+    ) -> Iterator[RunResult]:
+        """Publish a preview, and keep the writer's lock while the host records the result."""
+        from orchestration.runs.previews.publish import publishing
+
+        with exclusive(), publishing(self._folder, name, by, request, host) as result:
+            yield result
+
     @exclusive()
     def hosted_check(self, request: RunRequest, host: Host) -> RunResult:
         from orchestration.runs.check import check_published
@@ -350,6 +403,38 @@ class Workspace(WorkspaceFolder, Library):
     def _folder(self) -> WorkspaceFolder:
         """Look again for the last run's target, which may have changed since this was opened."""
         return WorkspaceFolder.open(self.root, self._named_target)
+
+    def _request(
+        self,
+        select: OneOrMore = None,
+        exclude: OneOrMore = None,
+        selector: str | None = None,
+        period: str | None = None,
+        full: bool = False,
+        full_refresh: bool = False,
+        vars: Variables = None,
+        accept: OneOrMore = None,
+        reason: str | None = None,
+        target: str | None = None,
+        threads: int | None = None,
+    ) -> RunRequest:
+        from orchestration.core import periods
+        from orchestration.core.request import RunRequest
+
+        require_range("threads", threads, 1)
+        return RunRequest(
+            select=listed(select),
+            exclude=listed(exclude),
+            selector=selector,
+            periods=None if period is None else periods.parse(period),
+            force=full,
+            full_refresh=full_refresh,
+            variables=_plain(vars),
+            accept=listed(accept),
+            reason=reason,
+            target=target or self._named_target,
+            threads=threads,
+        )
 
     def _session(self, folder: WorkspaceFolder, variables: Variables = None) -> Session:
         from orchestration.runs.host import Host

@@ -16,6 +16,7 @@ from orchestration.cli.commands import (
     init,
     lineage,
     patterns,
+    preview,
     query,
     release,
     run,
@@ -38,7 +39,7 @@ app = typer.Typer(
 # Typer exports this subclass of the parser's usage error, and not the class itself.
 _ParserError: Any = typer.BadParameter.__base__
 
-for _group in (init, run, status, query, history, drill, lineage, release, patterns, transform):
+for _group in (init, run, preview, status, query, history, drill, lineage, release, patterns, transform):
     app.add_typer(_group.app)
 
 

@@ -187,6 +187,11 @@ class Ledger:
     def copy(self) -> "Ledger":
         return copy.deepcopy(self)
 
+    def stand_for(self, base: "Ledger") -> None:
+        """Become the ledger of the generation that it was built on, as it came out with the same content."""
+        self.generation, self.previous, self.run_id = base.generation, base.previous, base.run_id
+        self.created_at, self.publication = base.created_at, base.publication
+
     @property
     def mixed_rules(self) -> dict[str, dict[str, list[str]]]:
         """For each model that is under more than one rule, the periods by rule version."""

@@ -8,6 +8,7 @@ from dagster_duckdb import DuckDBResource
 from orchestration.defs import automation, drills, jobs, transforms
 from orchestration.defs.assets import build_assets
 from orchestration.defs.launcher import launcher_of
+from orchestration.defs.publish import publish_job
 from orchestration.defs.specs import Specs
 from orchestration.workspace import Workspace
 
@@ -30,7 +31,12 @@ def _definitions(workspace: Workspace) -> dg.Definitions:
     )
     core = dg.Definitions(
         assets=build_assets(workspace, session, specs),
-        jobs=[run_job, jobs.checks_job(workspace), *jobs.backfill_jobs(session, specs)],
+        jobs=[
+            run_job,
+            jobs.checks_job(workspace),
+            publish_job(workspace),
+            *jobs.backfill_jobs(session, specs),
+        ],
         sensors=[automation.landing_sensor(workspace, run_job)],
         schedules=[automation.monthly_schedule(workspace, run_job)],
         resources={"warehouse": warehouse, "launcher": launcher_of(workspace)},

@@ -22,7 +22,9 @@ def misplaced_files(session: Session) -> list[str]:
     root = session.workspace.landing_dir
     read_in_place = " ".join(pattern for node in session.project.nodes.values() for pattern in node.files)
     present = entries(root)
-    absent = [name for name in tables if name not in present]
+    absent = [
+        name for name, node in tables.items() if name not in present and not session.landing_files(node)
+    ]
     notices = [f"There is no folder landing/{name}/, so {tables[name].name} has no rows." for name in absent]
     for name in [n for n in present if n not in tables and f"landing/{n}" not in read_in_place][:_SHOWN]:
         if meant := nearest(name, absent):

@@ -125,9 +125,7 @@ def _conclude(session: Session, candidate: "Candidate", request: RunRequest) -> 
     blocking = [check for check in ledger.checks if check.blocking]
     if not blocking and session.published and ledger.content == candidate.base.content:
         # The generation stays, and its ledger learns that today's files and inputs give the same rows.
-        base = candidate.base
-        ledger.generation, ledger.previous = base.generation, base.previous
-        ledger.run_id, ledger.created_at, ledger.publication = base.run_id, base.created_at, base.publication
+        ledger.stand_for(candidate.base)
         session.published.save(ledger, candidate.database)
         result.outcome = "unchanged"
         return result

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from orchestration.cli.options import CandidateFlag, Json, ReadTarget, open_workspace
+from orchestration.cli.options import CandidateFlag, Json, PreviewOption, ReadTarget, open_workspace
 from orchestration.cli.output import finish, plain, print_table, progress
 
 app = typer.Typer()
@@ -19,11 +19,14 @@ def query(
     sql: Annotated[str, typer.Argument(metavar="SQL")],
     candidate: CandidateFlag = False,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Read an earlier generation.")] = None,
+    preview: PreviewOption = None,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
     """Read the published generation."""
-    found = open_workspace(context, target).rows(sql, generation=generation, candidate=candidate)
+    found = open_workspace(context, target).rows(
+        sql, generation=generation, candidate=candidate, preview=preview
+    )
     finish(found, as_json, lambda _: print_table(found.columns, found.rows))
 
 

@@ -89,7 +89,7 @@ def run(
     finish_run(context, result, as_json)
 
 
-def _with_flags_of_run(command: Callable[..., None]) -> Callable[..., None]:
+def with_flags_of_run(command: Callable[..., None]) -> Callable[..., None]:
     """Have Typer see, in place of `**flags`, each of `run`'s parameters that the command does not declare."""
     own = inspect.signature(command).parameters
     parameters = {**inspect.signature(run).parameters, **own}
@@ -100,7 +100,7 @@ def _with_flags_of_run(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @app.command(epilog="Example: weir backfill 2026-01..2026-06 --dry-run")
-@_with_flags_of_run
+@with_flags_of_run
 def backfill(
     context: typer.Context,
     period: Annotated[str, typer.Argument(metavar="P..Q", help="The periods to rebuild.")],

@@ -197,3 +197,5 @@ class ChangeReview(Result):
     """The checks that do not pass after the change: `name`, `model`, `state`, `rows`, `periods` and `is_new`."""
     notes: list[str] = field(default_factory=list)
     """What else a reviewer should know."""
+    failure: str | None = field(default=None, repr=False)
+    """Why there was nothing to compare."""

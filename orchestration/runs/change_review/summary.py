@@ -49,6 +49,8 @@ def document_of(review: ChangeReview, most: int, *, all_columns: bool = False) -
 
 
 def _headline(review: ChangeReview, tables: int) -> Paragraph:
+    if review.failure:
+        return Paragraph([review.failure], "fail")
     blocking = sum(check["state"] == "blocks" for check in review.failed_checks)
     weakened = sum(change.change in _WEAKENED for change in review.check_changes)
     sentences = [f"{tables or 'No'} table{' differs' if tables <= 1 else 's differ'}."]

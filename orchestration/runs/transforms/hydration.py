@@ -21,12 +21,9 @@ def run_tag(name: str) -> str:
 def refresh(session: "Session", *, edits: bool, names: Collection[str] = ()) -> TransformStore:
     """Hydrate new specs and `names`; with `edits`, also those that were edited or that failed."""
     store = TransformStore(session.workspace, session.warehouse.engine)
-    if not store.entries and not store.specs_dir.is_dir():
+    if is_up_to_date(session, store, edits=edits, names=names):
         return store
     observed, without = session.observed_columns, session.without_transforms
-    is_current = not (names or observed or discover(store) or _due(store, edits))
-    if is_current and is_laid_out(store, wanted_files(store, without=without)):
-        return store
     with store.changing():
         before = {entry.name for entry in store.active()}
         discover(store)
@@ -38,6 +35,16 @@ def refresh(session: "Session", *, edits: bool, names: Collection[str] = ()) -> 
         finally:
             lay_out(store, wanted_files(store, without=without))
     return store
+
+
+def is_up_to_date(
+    session: "Session", store: TransformStore, *, edits: bool, names: Collection[str] = ()
+) -> bool:
+    """Whether `refresh` would write nothing."""
+    if not store.entries and not store.specs_dir.is_dir():
+        return True
+    is_current = not (names or session.observed_columns or discover(store) or _due(store, edits))
+    return is_current and is_laid_out(store, wanted_files(store, without=session.without_transforms))
 
 
 def _due(store: TransformStore, edits: bool) -> list[str]:
