@@ -8,6 +8,10 @@ flags:
 vars:
   # Multiplies commercial consumption. Change it to see how weir treats a new rule.
   commercial_factor: 1
+  sample:
+    weir:
+      # At 06:00 UTC on the second, rebuild the month that has just ended, and any that is stale.
+      backfill_cron: {month: "0 6 2 * *"}
 
 models:
   sample:

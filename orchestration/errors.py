@@ -1,12 +1,14 @@
 """Errors that a user can act on. Each is printed as one message, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class WeirError(Exception):
     """Bad usage, configuration or input."""
 
     exit_status = 2
+    tables: Sequence[str] = ()
+    """The models or landing tables that could not be made because of it, where that is known."""
 
     def __init__(self, cause: str, *, place: object = None, fix: str | None = None) -> None:
         super().__init__(cause)

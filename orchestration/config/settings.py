@@ -17,8 +17,10 @@ from pydantic import (
     model_validator,
 )
 
+from orchestration.config.cron import check_cron
 from orchestration.config.validation import expects
 from orchestration.core.periods import Grain
+from orchestration.errors import WeirError
 
 MAX_LOOKBACK = 3660
 T = TypeVar("T")
@@ -38,6 +40,13 @@ def _encoding(name: str) -> str:
     except LookupError as error:
         raise ValueError(name) from error
     return name
+
+
+def _cron(schedule: str) -> str:
+    try:
+        return check_cron(schedule)
+    except WeirError as error:
+        raise ValueError(schedule) from error
 
 
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -63,6 +72,7 @@ Separator = Annotated[
 Encoding = Annotated[
     str, AfterValidator(_encoding), expects("the name of an encoding, such as utf-8 or cp1251")
 ]
+Cron = Annotated[str, AfterValidator(_cron), expects('five cron fields, such as "0 6 2 * *"')]
 InputSeverity = Annotated[Literal["error", "warn", "ignore"], expects("error, warn or ignore")]
 InputCheck = Literal[
     "missing_columns",
@@ -230,7 +240,7 @@ class CheckSettings(Settings):
 
 
 class ProjectSettings(Settings):
-    """`vars.weir`, in dbt_project.yml or in `--vars`."""
+    """`vars.weir`: in dbt_project.yml, for all packages or under the project's name, or in `--vars`."""
 
     keep_generations: Annotated[int, Field(strict=True, ge=1), expects("a number from 1 up")] = 3
     """How many generations to keep. Older ones are pruned."""
@@ -240,3 +250,13 @@ class ProjectSettings(Settings):
     """How long a preview is kept after it was built."""
     settle_seconds: Annotated[float, expects("a number of seconds")] = 10
     """How long landing files must stay unchanged before the sensor starts a run."""
+    backfill_cron: Annotated[
+        dict[Grain, Cron], expects('a cron for each grain, such as {month: "0 6 2 * *", day: "0 6 * * *"}')
+    ] = {}
+    """When the scheduled backfill of each grain starts, in UTC. Giving one turns that schedule on."""
+    asset_prefix: Annotated[
+        Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$")] | None,
+        expects("a name of letters, digits, _ and -"),
+    ] = None
+    """A first part for the keys of weir's assets in Dagster. By default a key gets one, the folder's name, only if
+    another workspace on the same instance has that key. With `""` it never does."""

@@ -30,6 +30,22 @@ class Changes:
     """The part of `built` whose checksum stayed as it was."""
 
 
+def new_table(node: Node) -> Table:
+    """Make the ledger's entry for a node that has no rows yet."""
+    return Table(
+        node.kind,
+        node.schema,
+        node.identifier,
+        node.catalog,
+        stored=node.has_table,
+        is_view=node.materialized == "view",
+        period=node.period,
+        grain=node.grain,
+        asset_key=node.asset_key,
+        first_rule=node.rule,
+    )
+
+
 class Inputs:
     """What one node reads, according to one ledger."""
 
@@ -164,7 +180,7 @@ class Planner:
     def record(self, node: Node, work: Work, columns: Columns, measured: dict[str, Measure]) -> Table:
         """Enter what was built. A period of `work` that is not in `measured` has no rows."""
         old, inputs = self.table_of(node), self.inputs(node)
-        table = replace(old, slices=dict(old.slices)) if old else self._new_table(node)
+        table = replace(old, slices=dict(old.slices)) if old else new_table(node)
         table.columns, table.parents, table.asset_key = columns, node.parents, node.asset_key
         table.keeps_history, table.export = node.keeps_history, node.export
         listed, reached = inputs.listed(), inputs.reached()
@@ -202,20 +218,6 @@ class Planner:
         table.version = inputs.version
         for period, part in table.slices.items():
             part.inputs = inputs.of(period)
-
-    @staticmethod
-    def _new_table(node: Node) -> Table:
-        return Table(
-            node.kind,
-            node.schema,
-            node.identifier,
-            node.catalog,
-            stored=node.has_table,
-            is_view=node.materialized == "view",
-            period=node.period,
-            grain=node.grain,
-            first_rule=node.rule,
-        )
 
     def forecast(self) -> dict[str, set[str]]:
         """What would be built if every rebuilt period came out changed. Nothing is recorded."""

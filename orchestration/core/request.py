@@ -25,6 +25,8 @@ class RunRequest:
     accept: list[str] = field(default_factory=list)
     """Checks to waive, each as `CHECK` or `MODEL.CHECK`, with `@PERIOD` to waive only some periods."""
     reason: str | None = None
+    accept_only: set[tuple[str, str, str, str]] | None = None
+    """If given, `accept` waives no failure but these: each is a model, a check, a period and a fingerprint."""
     drop: list[str] = field(default_factory=list)
     """Removed models whose tables should go, though they keep history."""
     without_transforms: list[str] = field(default_factory=list)

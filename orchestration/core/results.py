@@ -37,6 +37,8 @@ def as_json(value: Any) -> Any:
         return {"cause": value.cause, "place": value.place, "fix": value.fix}
     if isinstance(value, list):
         return [as_json(item) for item in value]
+    if isinstance(value, dict) and any(map(is_dataclass, value.values())):
+        return {key: as_json(item) for key, item in value.items()}
     return _fields_as_json(value) if is_dataclass(value) else jsonable(value)
 
 

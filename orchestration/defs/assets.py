@@ -5,12 +5,16 @@ from typing import Any
 
 import dagster as dg
 
+from orchestration.core import periods
 from orchestration.defs.config import RunSettings
-from orchestration.defs.events import RequestedAssets
 from orchestration.defs.host import OpHost
 from orchestration.defs.specs import Specs, is_external
+from orchestration.defs.sync import RequestedAssets
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
+
+PERIODS_TAG = "weir/periods"
+"""Narrows a run's range of partitions to some of them, as `2026-03,2026-07..2026-08`."""
 
 
 def build_assets(
@@ -40,8 +44,10 @@ def build_assets(
             if is_partitioned and any(nodes[n].period for n in request.models)
             else []
         )
+        if keys and (some := context.run.tags.get(PERIODS_TAG)):
+            keys = [k for k in keys if any(first <= k <= last for first, last in periods.parse(some))] or keys
         if keys:
-            request.periods, request.lenient_periods = [(min(keys), max(keys))], True
+            request.periods, request.lenient_periods = periods.ranges(keys), True
         yield from host.run(request, RequestedAssets(set(request.models), keys))
 
     external = [spec for name, spec in specs.assets.items() if name not in ours]

@@ -8,14 +8,18 @@ import dagster as dg
 from pydantic import Field
 
 from orchestration.core.project import Node
+from orchestration.defs.check_events import target_of
 from orchestration.defs.host import OpHost
 from orchestration.defs.partitions import partitions
 from orchestration.drills.catalog import DRILLS, NotApplicable
 from orchestration.drills.results import Drill, DrillRequest
 from orchestration.drills.target import choose_source, table_name
 from orchestration.errors import WeirError
+from orchestration.runs.dagster_sync.asset_keys import claim_keys
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
+
+_CAUGHT = "caught"
 
 
 class DrillSettings(dg.Config):
@@ -31,41 +35,76 @@ class DrillSettings(dg.Config):
 
 
 def definitions(workspace: Workspace, session: Session) -> dg.Definitions:
-    """Define the drills. Their assets depend on no table, so they have no bearing on a real asset's status."""
+    """Define the drills. Only their jobs record their assets, so "Materialize all" leaves them out."""
     if not session.landing_tables:
         return dg.Definitions()
     source = _default_source(session)
     by_period = partitions(session)[source.grain] if source.period else None
+    wanted = {name: ["drills", name] for name in DRILLS}
+    keys = claim_keys(session.workspace, wanted, session.project.settings["asset_prefix"])
     specs = [
         dg.AssetSpec(
-            ["drills", name], description=text, group_name="drills", partitions_def=by_period, skippable=True
+            keys[name],
+            description=f"{text} The job `drill_{name}` runs it.",
+            group_name="drills",
+            partitions_def=by_period,
         )
         for name, text in DRILLS.items()
     ]
+    jobs = [_job(workspace, name, spec, source) for name, spec in zip(DRILLS, specs, strict=True)]
 
-    @dg.multi_asset(
-        name="drill",
-        specs=specs,
+    @dg.multi_asset_check(
+        name="drill_results",
+        specs=[
+            dg.AssetCheckSpec(_CAUGHT, asset=spec.key, description="Some check notices the fault.")
+            for spec in specs
+        ],
         can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run() if by_period else None,
     )
-    def drills(context: dg.AssetExecutionContext, config: DrillSettings) -> Iterator[Any]:
-        if len(context.job_def.graph.nodes) > 1:
-            context.log.info("Drills are left out of a run of other assets. Select them by themselves.")
-            return
-        names = [name for name in DRILLS if dg.AssetKey(["drills", name]) in context.selected_asset_keys]
-        request = DrillRequest(names, **config.model_dump())
+    def results(context: dg.AssetCheckExecutionContext) -> Iterator[Any]:
+        """Repeat what each drill found when it last ran."""
+        found = (_caught(context.instance, key.asset_key) for key in context.selected_asset_check_keys)
+        yield from filter(None, found)
+
+    return dg.Definitions(assets=specs, asset_checks=[results], jobs=jobs)
+
+
+def _caught(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dg.AssetCheckEvaluation | None:
+    """Show a drill's last result as a check, so that a blind spot is a warning on the asset graph."""
+    for record in instance.fetch_materializations(asset, 1).records:
+        found = record.asset_materialization.metadata if record.asset_materialization else {}
+        is_blind = bool("blind_spot" in found and found["blind_spot"].value)
+        return dg.AssetCheckEvaluation(
+            asset_key=asset,
+            check_name=_CAUGHT,
+            passed=not is_blind,
+            description="Blind spot" if is_blind else None,
+            metadata={name: found[name] for name in ("fault", "result", "check_to_add") if name in found},
+            target_materialization_data=target_of(record),
+            severity=dg.AssetCheckSeverity.WARN,
+        )
+    return None
+
+
+def _job(workspace: Workspace, name: str, spec: dg.AssetSpec, source: Node) -> dg.JobDefinition:
+    @dg.op(name=f"run_drill_{name}", out={})
+    def drill(context: dg.OpExecutionContext, config: DrillSettings) -> Iterator[Any]:
+        request = DrillRequest([name], **config.model_dump())
         request.source = request.source or (None if request.model else table_name(source))
         try:
-            yield from _materialize(context, workspace, request)
+            yield from _materialize(context, workspace, request, spec.key)
         except WeirError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
-    jobs = [
-        dg.define_asset_job(f"drill_{name}", [spec.key], description=f"{text} Shows which checks notice.")
-        for (name, text), spec in zip(DRILLS.items(), specs, strict=True)
-    ]
-    return dg.Definitions(assets=[drills], jobs=jobs)
+    @dg.job(
+        name=f"drill_{name}",
+        description=f"{DRILLS[name]} Shows which checks notice.",
+        partitions_def=spec.partitions_def,
+    )
+    def job() -> None:
+        drill.alias("drill")()
+
+    return job
 
 
 def _default_source(session: Session) -> Node:
@@ -77,26 +116,32 @@ def _default_source(session: Session) -> Node:
 
 
 def _materialize(
-    context: dg.AssetExecutionContext, workspace: Workspace, request: DrillRequest
+    context: dg.OpExecutionContext, workspace: Workspace, request: DrillRequest, asset: dg.AssetKey
 ) -> Iterator[Any]:
+    """Yield a materialization for each period in which the drill has run."""
     is_partitioned = context.has_partition_key or context.has_partition_key_range
     keys: list[str | None] = [*context.partition_keys] if is_partitioned else [None]
     has_periods = choose_source(workspace.session(), request).period is not None
-    host = OpHost(context.op_execution_context, workspace)
+    host = OpHost(context, workspace)
     for key in keys:
-        asked = replace(request, period=key if has_periods else None, lenient=len(request.names) > 1)
         try:
-            found = workspace.hosted_drill(asked, host).drills
+            [drill] = workspace.hosted_drill(
+                replace(request, period=key if has_periods else None), host
+            ).drills
         except NotApplicable as error:
             if len(keys) == 1:
                 raise
-            found = [Drill(name, request.source or "", key, skipped=error.cause) for name in request.names]
-        for drill in found:
-            if drill.blind_spot:
-                context.log.warning(f"Blind spot: no check notices {drill.name}.")
-            context.add_asset_metadata(_metadata(drill), dg.AssetKey(["drills", drill.name]), key)
-    for name in request.names:
-        yield dg.MaterializeResult(asset_key=["drills", name])
+            context.log.info(f"No drill in {key}: {error.cause}")
+            continue
+        if drill.blind_spot:
+            context.log.warning(f"Blind spot: no check notices {drill.name}.")
+            context.instance.add_run_tags(context.run_id, {"weir/blind_spot": drill.name})
+        description = (
+            "**Blind spot:** no check notices this fault." if drill.blind_spot else drill.verdict.capitalize()
+        )
+        yield dg.AssetMaterialization(asset, description, _metadata(drill), key)
+        if evaluation := _caught(context.instance, asset):
+            context.instance.report_runless_asset_event(evaluation)
 
 
 def _metadata(drill: Drill) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 import dagster as dg
 
 from orchestration.core.request import RunRequest
-from orchestration.defs.events import RequestedAssets, record
+from orchestration.defs.events import record
 from orchestration.defs.python_steps import launch
+from orchestration.defs.sync import RequestedAssets
 from orchestration.errors import WeirError
 from orchestration.runners.job import Job, JobReport
 from orchestration.runs.host import Host

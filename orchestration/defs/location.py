@@ -14,7 +14,7 @@ from orchestration.workspace import Workspace
 
 
 def build_definitions(workspace: Workspace) -> dg.Definitions:
-    """Make a workspace's assets, checks, jobs, sensor and schedules, from its files as they are now."""
+    """Make a workspace's assets, checks, jobs, sensors and schedules, from its files as they are now."""
     with warnings.catch_warnings():
         # weir pins the Dagster release whose preview features it uses, so these say nothing to its users.
         warnings.simplefilter("ignore", dg.PreviewWarning)
@@ -29,16 +29,20 @@ def _definitions(workspace: Workspace) -> dg.Definitions:
         database=str(session.warehouse.file or workspace.published_path),
         connection_config={"access_mode": "READ_ONLY"},
     )
+    status_job, backfills = jobs.status_job(workspace), jobs.backfill_jobs(session, specs)
+    crons = session.project.settings["backfill_cron"]
+    scheduled_backfills = [
+        automation.backfill_schedule(workspace, job.name, grain, specs.partitions[grain], crons.get(grain))
+        for grain, job in backfills.items()
+    ]
     core = dg.Definitions(
         assets=build_assets(workspace, session, specs),
-        jobs=[
-            run_job,
-            jobs.checks_job(workspace),
-            publish_job(workspace),
-            *jobs.backfill_jobs(session, specs),
+        jobs=[run_job, jobs.checks_job(workspace), status_job, publish_job(workspace), *backfills.values()],
+        sensors=[
+            automation.landing_sensor(workspace, run_job),
+            automation.status_sensor(workspace, status_job),
         ],
-        sensors=[automation.landing_sensor(workspace, run_job)],
-        schedules=[automation.monthly_schedule(workspace, run_job)],
+        schedules=[automation.monthly_schedule(workspace, run_job), *scheduled_backfills],
         resources={"warehouse": warehouse, "launcher": launcher_of(workspace)},
         # A run is one step, so a second process would only add its start-up.
         executor=dg.in_process_executor,

@@ -8,7 +8,10 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
 from orchestration.core.project import Node
+from orchestration.defs.check_events import STATUS_CHECK
 from orchestration.defs.partitions import partitions
+from orchestration.project.meta import nested
+from orchestration.runs.dagster_sync.asset_keys import claim_keys
 from orchestration.runs.session import Session
 
 
@@ -24,11 +27,20 @@ class Specs:
         self._entries = json.loads((session.loader.folder / "entries.json").read_bytes())
         self._translator = DagsterDbtTranslator()
         self.partitions = partitions(session)
+        wanted = {name: node.asset_key for name, node in self._nodes.items()}
+        own = {name: key for name, key in wanted.items() if not is_external(self._nodes[name])}
+        self._keys = wanted | claim_keys(session.workspace, own, session.project.settings["asset_prefix"])
         self.assets = {name: self._asset(node) for name, node in self._nodes.items()}
 
     @property
     def checks(self) -> list[dg.AssetCheckSpec]:
-        return [
+        description = "Passes while the table is published and current. Its result says why it is not."
+        statuses = [
+            dg.AssetCheckSpec(STATUS_CHECK, asset=self.assets[name].key, description=description)
+            for name, node in self._nodes.items()
+            if not is_external(node)
+        ]
+        return statuses + [
             dg.AssetCheckSpec(
                 check.name,
                 asset=self.assets[check.model].key,
@@ -47,7 +59,7 @@ class Specs:
             else ""
         )
         return dg.AssetSpec(
-            dg.AssetKey(node.asset_key),
+            dg.AssetKey(self._keys[node.name]),
             deps=[self._dependency(node, self._nodes[name]) for name in node.parents],
             description="\n\n".join(filter(None, [node.description, code])) or None,
             metadata=self._metadata(node),
@@ -60,16 +72,16 @@ class Specs:
 
     def _dependency(self, node: Node, parent: Node) -> dg.AssetDep:
         if not (node.lookback and parent.period):
-            return dg.AssetDep(dg.AssetKey(parent.asset_key))
+            return dg.AssetDep(dg.AssetKey(self._keys[parent.name]))
         # An op has one mapping for each parent, so Dagster is told the longest of its readers' lookbacks.
         longest = max(self._nodes[name].lookback for name in self._session.project.children[parent.name])
         mapping = dg.TimeWindowPartitionMapping(
             start_offset=-longest, allow_nonexistent_upstream_partitions=True
         )
-        return dg.AssetDep(dg.AssetKey(parent.asset_key), partition_mapping=mapping)
+        return dg.AssetDep(dg.AssetKey(self._keys[parent.name]), partition_mapping=mapping)
 
     def _from_dagster_dbt(self, node: Node) -> dict[str, Any]:
-        """Give a node the group, owners and tags that dagster-dbt would. The default group is its folder."""
+        """Give the group, owners, tags and automation that dagster-dbt would. The default group is the folder."""
         folder = node.name.split(".")[0] if node.is_source else node.path.split("/")[-2]
         default_group = "".join(c if c.isascii() and c.isalnum() else "_" for c in folder)
         entry = self._entries["nodes"].get(node.unique_id)
@@ -80,7 +92,13 @@ class Specs:
             "group_name": self._translator.get_group_name(entry) or default_group,
             "owners": self._translator.get_owners(entry),
             "tags": self._translator.get_tags(entry),
+            "automation_condition": None if node.is_source else self._automation(entry),
         }
+
+    def _automation(self, entry: dict[str, Any]) -> dg.AutomationCondition | None:
+        """A policy that is no mapping would stop dagster-dbt. weir reports it with the project's problems."""
+        is_mapping = isinstance(nested(entry["meta"], "dagster", "auto_materialize_policy"), dict)
+        return self._translator.get_automation_condition(entry) if is_mapping else None
 
     def _metadata(self, node: Node) -> dict[str, Any]:
         table = self._session.ledger.tables.get(node.name)

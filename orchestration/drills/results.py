@@ -25,8 +25,6 @@ class DrillRequest:
     group_value: str | None = None
     model: str | None = None
     model_measure: str | None = None
-    lenient: bool = False
-    """Skip a named drill that has nothing to break, as is done when none is named."""
 
 
 @dataclass

@@ -76,7 +76,7 @@ def _try_drill(
     try:
         _drill(drill, session, baseline, target, request)
     except NotApplicable as error:
-        if request.names and not request.lenient:
+        if request.names:
             raise
         drill.skipped = error.cause
     return drill

@@ -40,7 +40,9 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
     _write_definitions_manifest(dbt, nodes)
     definitions, manifest = logic.definitions, dbt.manifest
     note_unread_settings(checks, manifest.exposures.values(), problems)
-    settings = dbt.variables.get("weir") or nested(dbt.shadow.config, "vars", "weir") or {}
+    declared = dbt.shadow.config.get("vars")
+    scoped = nested(declared, manifest.metadata.project_name, "weir")
+    settings = [nested(declared, "weir"), scoped, dbt.variables.get("weir")]
     hooks = {kind: found for kind in ("on-run-start", "on-run-end") if (found := definitions.of_hooks(kind))}
     disabled = (entry for entries in manifest.disabled.values() for entry in entries)
     return Project(

@@ -18,9 +18,18 @@ from orchestration.config.yaml import Place
 from orchestration.core.problems import Problem, Problems
 from orchestration.core.project import Check, Node
 from orchestration.errors import WeirError
+from orchestration.project.meta import nested
 
 _Finding = tuple[str, str, bool]
 """A cause, a fix, and whether it stops the run."""
+
+_DAGSTER_KEYS = ("asset_key", "auto_materialize_policy", "group", "owners")
+_INSTEAD_OF_DAGSTER_KEYS = {
+    "freshness_check": "Give its sources dbt's `freshness`, which weir evaluates as a check.",
+    "freshness_policy": "Give its sources dbt's `freshness`, which weir evaluates as a check.",
+    "has_self_dependency": "Remove it: weir sees from the SQL whether a model reads its own table.",
+    "partitions_def": "Give the model `meta.weir.period`, from which its partitions follow.",
+}
 
 
 def validated(model: type[M], given: Any, owner: str, place: str) -> M:
@@ -64,7 +73,7 @@ def apply_settings(node: Node, problems: Problems) -> None:
                 node.keeps_history = settings.keeps_history
     with problems.collecting(node.name):
         column_classifications(node)
-    found = [*_misspelt_section(node.meta, node.name)]
+    found = [*_misspelt_section(node.meta, node.name), *_unread_dagster_keys(node)]
     if node.origin != "landing":
         found += _unknown_keys(given, model.model_fields, f"meta.weir of {node.name}")
     for name, column in node.columns.items():
@@ -74,20 +83,26 @@ def apply_settings(node: Node, problems: Problems) -> None:
     _note(problems, found, node.name, node.path)
 
 
-def project_settings(given: Any, project_name: str, problems: Problems) -> dict[str, Any]:
-    """Validate `vars.weir`, and return every setting, with its default if it is not given or not valid."""
-    settings = ProjectSettings().model_dump()
-    if not isinstance(given, dict):
-        cause, fix = f"The variable `weir` is {given!r}.", "Give a mapping: {keep_generations: 5}."
-        problems.add(Problem(None, cause, fix, True, "vars"))
-        return settings
+def project_settings(layers: list[Any], project_name: str, problems: Problems) -> dict[str, Any]:
+    """Validate `vars.weir`, and return every setting, with its default if it is not given or not valid.
+
+    `layers` are its values in each place where dbt takes variables. A later one overrides an earlier, key by key.
+    """
+    settings, given = ProjectSettings().model_dump(), {}
+    for layer in filter(None, layers):
+        if not isinstance(layer, dict):
+            cause, fix = f"The variable `weir` is {layer!r}.", "Give a mapping: {keep_generations: 5}."
+            problems.add(Problem(None, cause, fix, True, "vars"))
+            return settings
+        given |= layer
     for key in sorted(settings.keys() & given.keys()):
         try:
             valid = validate(ProjectSettings, {key: given[key]}, Place("vars", 0), "vars.weir")
             settings[key] = getattr(valid, key)
         except WeirError as error:
-            # Only the sensor reads settle_seconds, so a wrong one stops no run.
-            problems.add(Problem(None, error.cause, error.fix, key != "settle_seconds", error.place))
+            # Only the sensor and the schedules read these, so a wrong one stops no run.
+            stops = key not in ("settle_seconds", "backfill_cron")
+            problems.add(Problem(None, error.cause, error.fix, stops, error.place))
     # In a project that is itself named weir, this is also where its own variables are scoped.
     if project_name != "weir":
         _note(problems, _unknown_keys(given, settings, "vars.weir"), None, "vars")
@@ -99,6 +114,9 @@ def note_unread_settings(checks: list[Check], exposures: Iterable[Any], problems
     for check in checks:
         given, where = check.meta.get("weir"), f"meta.weir of the test {check.name}"
         _note(problems, _unknown_keys(given, CheckSettings.model_fields, where), check.model, check.path)
+        given, where = check.meta.get("dagster"), f"meta.dagster of the test {check.name}"
+        unread = ((cause, fix, False) for cause, fix, _ in _unknown_keys(given, ["ref"], where))
+        _note(problems, unread, check.model, check.path)
     for exposure in exposures:
         given, where = exposure.meta.get("weir"), f"meta.weir of the exposure {exposure.name}"
         _note(problems, _unknown_keys(given, (), where), None, exposure.original_file_path)
@@ -118,6 +136,22 @@ def _unknown_keys(given: Any, known: Collection[str], where: str) -> Iterator[_F
         else:
             cause = f"{where} has the key '{key}', which weir does not act on there."
             yield cause, f"It reads: {', '.join(sorted(known)) or 'no key'}.", False
+
+
+def _unread_dagster_keys(node: Node) -> Iterator[_Finding]:
+    """Find the keys of `meta.dagster` that change nothing in Dagster under weir."""
+    given, where = node.meta.get("dagster"), f"meta.dagster of {node.name}"
+    for key in (key for key in given if key not in _DAGSTER_KEYS) if isinstance(given, dict) else ():
+        fix = _INSTEAD_OF_DAGSTER_KEYS.get(key) or f"It reads: {', '.join(_DAGSTER_KEYS)}."
+        yield f"{where} has the key '{key}', which weir does not act on.", fix, False
+    if (policy := nested(node.meta, "dagster", "auto_materialize_policy")) is None:
+        return
+    if node.is_source:
+        fix = "The sensor landing_files starts a run when files arrive. Give the policy to the models."
+        yield f"{where} has an auto_materialize_policy, which weir does not act on for a source.", fix, False
+    elif policy not in ({"type": "eager"}, {"type": "lazy"}):
+        fix = "Write {type: eager} or {type: lazy}."
+        yield f"{where}: weir acts only on the type eager or lazy of auto_materialize_policy.", fix, False
 
 
 def _misspelt_section(meta: dict[str, Any], owner: str) -> Iterator[_Finding]:

@@ -79,6 +79,7 @@ def result_of(candidate: "Candidate", request: RunRequest) -> RunResult:
     result = RunResult(
         "published", request.run_id, checks=ledger.checks, notices=candidate.notices, ledger=ledger
     )
+    result.scope = candidate.scope
     for name, node in candidate.project.nodes.items():
         built, equal = changes.built.get(name), changes.equal.get(name)
         if built is None or equal is None:

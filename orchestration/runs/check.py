@@ -4,6 +4,7 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.runs import gate, pipeline
 from orchestration.runs.host import Host
+from orchestration.runs.resolve import state_after
 from orchestration.runs.result import RunOutcome, RunResult
 from orchestration.runs.session import Session
 
@@ -27,5 +28,6 @@ def check_published(workspace: WorkspaceFolder, request: RunRequest, host: Host)
     )
     if unbuilt := sorted({check.model for check in session.project.checks} - session.ledger.tables.keys()):
         result.notices.append(f"Not published, and so not checked: {', '.join(unbuilt)}.")
+    result.state = state_after(session, result)
     host.finish(result)
     return result

@@ -1,5 +1,9 @@
 """What a run would build, worked out without building it."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from orchestration.core.ledger import Ledger
 from orchestration.core.periods import WHOLE
 from orchestration.core.planner import Planner
 from orchestration.core.project import Node
@@ -11,6 +15,14 @@ from orchestration.runs.outside import Outside
 from orchestration.runs.pending_periods import known_periods
 from orchestration.runs.session import Session
 from orchestration.runs.sources import is_copy_stale, stale_sources
+
+
+@dataclass
+class Forecast:
+    stale: dict[str, list[str]]
+    reasons: dict[str, str]
+    landed: Ledger
+    """The published ledger, with its selected sources as today's files make them."""
 
 
 def scope_of(session: Session, request: RunRequest) -> RunScope:
@@ -48,10 +60,10 @@ def check_periods(session: Session, request: RunRequest, scope: RunScope) -> Non
 
 def forecast(session: Session, request: RunRequest) -> dict[str, list[str]]:
     """The periods of each model that a run may build."""
-    return explained_forecast(session, request)[0]
+    return explained_forecast(session, request).stale
 
 
-def explained_forecast(session: Session, request: RunRequest) -> tuple[dict[str, list[str]], dict[str, str]]:
+def explained_forecast(session: Session, request: RunRequest) -> Forecast:
     """With the reason for each model. Changed files are landed in a throwaway candidate."""
     scope, ledger = scope_of(session, request), session.ledger
     check_periods(session, request, scope)
@@ -73,8 +85,15 @@ def explained_forecast(session: Session, request: RunRequest) -> tuple[dict[str,
     return _explained(session.planner(ledger, scope), Outside(session, ledger))
 
 
-def _explained(planner: Planner, outside: Outside) -> tuple[dict[str, list[str]], dict[str, str]]:
-    planned, reasons = planner.forecast(), {}
+def _explained(planner: Planner, outside: Outside) -> Forecast:
+    planned = planner.forecast()
+    stale = {name: sorted(found - {WHOLE}) for name, found in planned.items()}
+    return Forecast(stale, stale_reasons(planner, outside, planned), planner.ledger)
+
+
+def stale_reasons(planner: Planner, outside: Outside, planned: Collection[str]) -> dict[str, str]:
+    """Say why each of the planned models is stale."""
+    reasons = {}
     for node in (planner.project.nodes[name] for name in planned):
         table = planner.table_of(node)
         stale_parents = [name for name in node.parents if name in planned]
@@ -88,7 +107,7 @@ def _explained(planner: Planner, outside: Outside) -> tuple[dict[str, list[str]]
             reasons[node.name] = f"{stale_parents[0]} is stale"
         else:
             reasons[node.name] = _why_inputs_differ(planner, node)
-    return {name: sorted(found - {WHOLE}) for name, found in planned.items()}, reasons
+    return reasons
 
 
 def _why_inputs_differ(planner: Planner, node: Node) -> str:

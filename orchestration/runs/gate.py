@@ -106,7 +106,10 @@ def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
             failure.waiver = None
         for failure in check.blocking if check.waivable else ():
             names = {text for text in request.accept if _covers(text, check, failure.period)}
-            waiver = standing.get((check.model, check.name, failure.period, failure.fingerprint))
+            key = (check.model, check.name, failure.period, failure.fingerprint)
+            if request.accept_only is not None and key not in request.accept_only:
+                names = set()
+            waiver = standing.get(key)
             if names and waiver is None:
                 about = (request.reason or "", request.run_id, ledger.created_at, current_user())
                 waiver = Waiver(check.name, check.model, failure.period, failure.fingerprint, *about)
@@ -114,11 +117,12 @@ def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
                 failure.waiver = waiver.reason
                 ledger.waivers.append(waiver)
                 unused -= names
+    as_before = "" if request.accept_only is None else " as it did in that run"
     unwaivable = {n for c in ledger.checks if not c.waivable for n in (c.name, f"{c.model}.{c.name}")}
     return [
         f"{name} cannot be waived."
         if _acceptance(name)[0] in unwaivable
-        else f"{name} did not block, so no waiver was recorded."
+        else f"{name} did not block{as_before}, so no waiver was recorded."
         for name in sorted(unused)
     ]
 

@@ -8,6 +8,7 @@ from orchestration.core.file_hashes import stamp
 from orchestration.core.planner import Work
 from orchestration.core.project import Node
 from orchestration.engines.period_column import PeriodColumn
+from orchestration.errors import WeirError
 from orchestration.landing.records import Records
 from orchestration.landing.staged import sync_staged
 from orchestration.landing.sync import Synced, sync_table
@@ -19,6 +20,14 @@ from orchestration.sql import ident
 
 
 def land_table(session: Session, candidate: Candidate, node: Node) -> None:
+    try:
+        _land(session, candidate, node)
+    except WeirError as error:
+        error.tables = [node.name]
+        raise
+
+
+def _land(session: Session, candidate: Candidate, node: Node) -> None:
     ledger = candidate.ledger
     previous = ledger.files.get(node.name, {})
     if candidate.planner.table_of(node) is None:

@@ -3,9 +3,11 @@
 import time
 from typing import Any
 
+from orchestration.core.ledger import Ledger
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.runs.unresolved import read_unresolved
 
 
 def reason_to_wait(session: Session, cursor: dict[str, Any]) -> str | None:
@@ -18,16 +20,22 @@ def reason_to_wait(session: Session, cursor: dict[str, Any]) -> str | None:
     if has_moved:
         # The first run of a workspace is for a person to start, unless files arrive while the sensor watches.
         cursor.update(done=not cursor and session.published is None, files=version, since=time.time())
-    blocked = session.warehouse.blocked()
-    ledgers = [session.ledger, *([blocked.ledger] if blocked else [])]
-    is_known = any(
-        not any(changed_files(session, ledger, n) for n in session.landing_tables) for ledger in ledgers
-    )
-    if cursor["done"] or is_known:
+    if cursor["done"] or _has_been_run(session):
         return "No new landing files."
     if rollback := standing_rollback(session):
-        return f"Waiting: {rollback}. Correct it, or publish it again with `weir run`."
+        return f"Waiting: {rollback}. Correct it, or publish it again by launching weir_run."
     if has_moved or time.time() - cursor["since"] < session.project.settings["settle_seconds"]:
         return "Landing files have changed. Waiting until they are complete."
     cursor["done"] = True
     return None
+
+
+def _has_been_run(session: Session) -> bool:
+    """Whether the last outcome was of these files. Restored files need a run too, to end a block or a failure."""
+
+    def is_of_these_files(ledger: Ledger) -> bool:
+        return not any(changed_files(session, ledger, node) for node in session.landing_tables)
+
+    if blocked := session.warehouse.blocked():
+        return is_of_these_files(blocked.ledger)
+    return is_of_these_files(session.ledger) and not read_unresolved(session.warehouse)

@@ -6,6 +6,7 @@ from orchestration.core import periods
 from orchestration.core.project import Project
 from orchestration.errors import nearest
 from orchestration.landing.files import entries
+from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
 
 if TYPE_CHECKING:
@@ -41,6 +42,21 @@ def unread_settings(project: Project) -> list[str]:
     causes = [problem.cause for problem in project.problems if not problem.blocking]
     more = [f"`weir doctor` lists {len(causes) - _SHOWN} more such keys."] if causes[_SHOWN:] else []
     return causes[:_SHOWN] + more
+
+
+def incomplete_tables(result: RunResult) -> list[str]:
+    """Name the tables without periods that a run has published from only some of the periods that are delivered."""
+    if result.outcome != "published" or result.state is None:
+        return []
+    by_reason: dict[str, list[str]] = {}
+    for name, table in result.state.tables.items():
+        if table.state == "incomplete" and name in result.built and not result.state.layouts[name].period:
+            by_reason.setdefault(table.reason, []).append(name)
+    return [
+        f"{names[0]} is incomplete, as {reason}."
+        + f" `weir status` lists {len(names) - 1} more that are." * (len(names) > 1)
+        for reason, names in by_reason.items()
+    ]
 
 
 def missed_batches(candidate: "Candidate") -> list[str]:

@@ -44,10 +44,14 @@ class Now(Protocol):
 
 
 class Outside:
-    """The marks of today, for the tables of one ledger."""
+    """The marks of today, for the tables of one ledger.
 
-    def __init__(self, now: Now, ledger: Ledger) -> None:
-        self.now, self._ledger = now, ledger
+    With `known_changes_only`, what differs on every run counts as unchanged. That is for showing a state, and never
+    for deciding what to skip.
+    """
+
+    def __init__(self, now: Now, ledger: Ledger, *, known_changes_only: bool = False) -> None:
+        self.now, self._ledger, self._known_changes_only = now, ledger, known_changes_only
         self.just_read: set[str] = set()
         """The nodes that this candidate has built. Their versions are of what they read, whatever came later."""
 
@@ -80,8 +84,14 @@ class Outside:
         if node.is_source:
             return ""
         marks = seen.marks if seen else {}
-        current = marks if node.name in self.just_read else {key: self.mark(key) for key in marks}
+        current = marks if node.name in self.just_read else self._marks_now(node.name, marks)
         return digest(node.definition.version, seen and current)
+
+    def _marks_now(self, name: str, before: dict[str, str]) -> dict[str, str]:
+        now = {key: self.mark(key) for key in before}
+        if self._known_changes_only:
+            now |= {k: before[k] for k, mark in now.items() if mark == self.now.token or k == f"node {name}"}
+        return now
 
     def why_due(self, name: str, definition: Definition) -> str | None:
         """Why what last ran under this name cannot stand for a new run, its parents apart."""
@@ -90,8 +100,9 @@ class Outside:
             return "what it reads has not been recorded"
         if seen.definition != definition.version:
             return "its definition has changed"
+        now = self._marks_now(name, seen.marks)
         for key in sorted(seen.marks, key=lambda key: not key.startswith(ALWAYS)):
-            if self.mark(key) != seen.marks[key]:
+            if now[key] != seen.marks[key]:
                 kind, _, subject = key.partition(" ")
                 if (kind, subject) == ("node", name):
                     return "it builds on its own rows, and dbt's next run of it may change them again"

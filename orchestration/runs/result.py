@@ -1,12 +1,16 @@
 """What came of a run, a check or a rollback."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger
 from orchestration.core.results import Result
+from orchestration.core.scope import RunScope
 from orchestration.errors import UsageError, WeirError
+
+if TYPE_CHECKING:
+    from orchestration.runs.state import WorkspaceState
 
 RunOutcome = Literal["published", "unchanged", "blocked", "failed"]
 
@@ -39,6 +43,10 @@ class RunResult(Result):
     """The candidate's if the run was blocked, else the published one."""
     checks_only: bool = field(default=False, repr=False)
     rolled_back: bool = field(default=False, repr=False)
+    scope: RunScope | None = field(default=None, repr=False)
+    """What it brought to the gate, if it got that far."""
+    state: "WorkspaceState | None" = field(default=None, repr=False)
+    """The state that it left, unless the project cannot be read."""
 
     @property
     def advice(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Goes back to an earlier generation, by publishing it again."""
 
+import contextlib
 from typing import Any
 
 from orchestration.core.folder import WorkspaceFolder
@@ -11,6 +12,7 @@ from orchestration.engines.warehouse import Generation
 from orchestration.errors import UsageError, WeirError
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import Host
+from orchestration.runs.resolve import state_after
 from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
 
@@ -41,6 +43,8 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
             warehouse.forget_blocked()
             result.notices += write_exports(session)
             result.outcome, result.rolled_back = "published", True
+        with contextlib.suppress(WeirError, OSError):
+            result.state = state_after(Session.as_published(workspace, host, request.run_id), result)
         host.finish(result)
     return result
 

@@ -16,6 +16,8 @@ from orchestration.runs import gate
 from orchestration.runs.attempt import checked_scope, expected, nothing_to_do, result_of, until_hydrated
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import WAREHOUSE_TAG, Host
+from orchestration.runs.notices import incomplete_tables
+from orchestration.runs.resolve import state_after
 from orchestration.runs.result import RunResult
 from orchestration.runs.session import Session
 from orchestration.runs.sources import stale_sources
@@ -73,6 +75,10 @@ def running(
             if published and (file := session.warehouse.file):
                 result.warehouse = session.workspace.shown(file)
         _enter_in_journal(session, result)
+        if is_writer:
+            with only_a_notice(result, "The state of the tables could not be worked out"):
+                result.state = state_after(session, result)
+                result.notices += incomplete_tables(result)
         yield result
 
 
@@ -92,7 +98,7 @@ def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs
     keep = session.project.settings["keep_generations"]
     if nothing_to_do(session, scope, request):
         ledger = session.ledger
-        result = RunResult("unchanged", request.run_id, checks=ledger.checks, ledger=ledger)
+        result = RunResult("unchanged", request.run_id, checks=ledger.checks, ledger=ledger, scope=scope)
         result.notices = gate.apply_waivers(ledger, request)
         _tidy_up(session, scope, result, keep)
         return result

@@ -106,6 +106,11 @@ class Session:
     def project(self) -> Project:
         return self.loader.project
 
+    @property
+    def has_project(self) -> bool:
+        """Whether the project has been read, and no problem in it stops a run."""
+        return "loader" in self.__dict__ and "project" in self.loader.__dict__
+
     @cached_property
     def published(self) -> Generation | None:
         return self.warehouse.published()

@@ -17,7 +17,9 @@ from orchestration.runs.outside import Outside, reason_for_always
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.runs.state import TableState, WorkspaceState, workspace_state
 from orchestration.runs.transforms.hydration import waiting
+from orchestration.runs.unresolved import RunFailure
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Status(Result):
     """For each of those, its periods by rule version."""
     changed_files: list[str]
     blocked: list[CheckResult]
-    """The checks that blocked the last candidate."""
+    """The checks that have blocked a run, and that nothing has resolved since."""
     waivers: list[Waiver]
     standing_rollback: str | None
     """Why the sensor and the schedule are waiting."""
@@ -53,6 +55,13 @@ class Status(Result):
     due: dict[str, str] = field(default_factory=dict)
     """Why each check, hook or exported file would run or be written, though no model were built."""
     warehouse: str | None = None
+    tables: dict[str, TableState] = field(default_factory=dict)
+    """The state of every model and source, as Dagster and the report show it."""
+    incomplete: dict[str, str] = field(default_factory=dict)
+    """What each of these published tables lacks."""
+    failed: RunFailure | None = None
+    """The latest error that has stopped a run, unless a later run has got past it."""
+    state: WorkspaceState | None = field(default=None, repr=False)
 
 
 @dataclass
@@ -80,9 +89,9 @@ def build_order(session: Session, select: list[str], proposed: list[str]) -> Bui
 
 
 def status(session: Session, select: str | list[str] | None = None) -> Status:
-    ledger, blocked = session.ledger, session.warehouse.blocked()
-    request = RunRequest(select=select)
-    stale, reasons = explained_forecast(session, request)
+    ledger, request = session.ledger, RunRequest(select=select)
+    forecast = explained_forecast(session, request)
+    state = workspace_state(session, forecast.landed)
     files = [
         session.workspace.shown(session.landing_folder(node) / name) + ("" if hash_ else " (removed)")
         for node in session.landing_tables
@@ -95,18 +104,24 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
         run_id=ledger.run_id or None,
         published_at=ledger.created_at or None,
         variables=ledger.variables,
-        stale=stale,
-        reasons=reasons,
+        stale=forecast.stale,
+        reasons=forecast.reasons,
         whole=whole_models(session.project, ledger),
         mixed_rules=list(ledger.mixed_rules),
         rules=ledger.mixed_rules,
         changed_files=files,
-        blocked=[check for check in blocked.ledger.checks if check.blocking] if blocked else [],
+        blocked=state.blocked,
         waivers=ledger.waivers,
         standing_rollback=standing_rollback(session),
         not_hydrated=not_hydrated,
         notices=notices,
         ledger=ledger,
+        tables=state.tables,
+        incomplete={
+            name: table.reason for name, table in state.tables.items() if table.state == "incomplete"
+        },
+        failed=state.failures[-1] if state.failures else None,
+        state=state,
     )
     if ledger.generation:
         planner, outside = session.planner(ledger, scope_of(session, request)), Outside(session, ledger)

@@ -3,6 +3,7 @@ import json
 import dagster as dg
 import pytest
 
+from orchestration.config.cron import check_cron
 from orchestration.defs.location import build_definitions
 from orchestration.defs.transforms import logs_of, runs_of, transform_job
 from orchestration.errors import BuildError, WeirError
@@ -12,7 +13,6 @@ from orchestration.runs.transforms.commands import delete
 from orchestration.runs.transforms.hydration import run_tag
 from orchestration.runs.transforms.results import describe
 from orchestration.transforms.hydration.store import TransformStore, file_hash
-from orchestration.transforms.spec.cron import check_cron
 
 
 def hydrate(space, name):

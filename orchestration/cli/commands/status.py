@@ -63,6 +63,13 @@ def _print_status(context: typer.Context, found: "Status") -> None:
         )
     if found.blocked and ledger.generation:
         print(pasteable(context, "  See what would have changed: weir diff --candidate"))
+    failed = {name: table.reason for name, table in found.tables.items() if table.state == "failed"}
+    failed |= {"the last run": found.failed.cause} if found.failed and not found.failed.table else {}
+    for name, reason in failed.items():
+        print(f"Failed: {name}: {plain(reason.splitlines()[0])}")
+    for name, reason in found.incomplete.items():
+        if not ledger.tables[name].period:
+            print(f"Incomplete: {name}, as {reason}")
     if found.standing_rollback:
         print(f"The sensor and the schedule are waiting: {plain(found.standing_rollback)}.")
     for line in found.notices:
@@ -94,7 +101,7 @@ def _print_status(context: typer.Context, found: "Status") -> None:
         print_table(["due", "because"], list(found.due.items())[:_SHOWN_DUE])
         if len(found.due) > _SHOWN_DUE:
             print(f"and {len(found.due) - _SHOWN_DUE} more, which --json lists")
-    if found.stale or found.due:
+    if found.stale or found.due or found.blocked or failed:
         print(pasteable(context, "\nNext: weir run" + (f" --target {shlex.quote(target)}" if target else "")))
     else:
         print("\n" * bool(found.whole) + "Nothing is stale.")

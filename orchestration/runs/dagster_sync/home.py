@@ -7,7 +7,6 @@ from pathlib import Path
 
 from orchestration.core.bundled import bundled
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.ledger import Ledger
 from orchestration.core.storage import digest, write_atomically, write_cache
 from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.errors import WeirError
@@ -27,22 +26,32 @@ def prepare_home(workspace: WorkspaceFolder) -> Path:
     return home
 
 
-def ledger_version(ledger: Ledger) -> str:
-    return digest(
-        ledger.run_id, [(check.model, check.name, check.passed, check.waived) for check in ledger.checks]
-    )
-
-
 @dataclass
 class DagsterSyncState:
     """What one Dagster instance shows of one workspace. Any run tells it the rest, so a run that was
-    killed between publishing and recording leaves nothing wrong for long."""
+    killed between publishing and recording leaves nothing wrong for long. Tables are by name."""
 
-    ledger: str = ""
-    """The `ledger_version` that the instance agrees with, if any."""
-    slices: dict[str, dict[str, str]] = field(default_factory=dict)
+    version: str = ""
+    """The `WorkspaceState.version` that the instance agrees with, if any."""
+    warehouse: str = ""
+    generation: int = 0
+    """The warehouse and the generation that it shows."""
+    watched: str = ""
+    """The warehouse of the code location's target. Runs on any other leave the assets alone."""
     keys: dict[str, list[str]] = field(default_factory=dict)
+    slices: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The version of each partition that is shown as materialized."""
     checks: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By `table/check`: a hash of each partition's result. An empty one stands for a result that has been lost."""
+    red: list[str] = field(default_factory=list)
+    """The tables that are shown as failed."""
+    last_runs: dict[str, str | None] = field(default_factory=dict)
+    last_materializations: dict[str, int | None] = field(default_factory=dict)
+    last_evaluations: dict[str, int] = field(default_factory=dict)
+    """These three are Dagster's latest ids as weir left them, by which it notices what else has happened."""
+
+    def shows(self, warehouse: str) -> bool:
+        return self.watched in ("", warehouse)
 
     @staticmethod
     def _path(workspace: WorkspaceFolder, home: Path) -> Path:
@@ -67,4 +76,4 @@ class _StoredState:
     value: DagsterSyncState
 
 
-_FORMAT = StoredFormat(_StoredState, 1, version_key="version")
+_FORMAT = StoredFormat(_StoredState, 2, {1: lambda stored: stored}, version_key="version")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.errors import BuildError, UsageError, WeirError
-from orchestration.runs.dagster_sync.home import DagsterSyncState, dagster_home, ledger_version, prepare_home
+from orchestration.runs.dagster_sync.home import DagsterSyncState, dagster_home, prepare_home
 from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 
@@ -127,7 +127,8 @@ class RemoteHost(Host):
         if result.error:
             return self._recorder is not None and not isinstance(result.error, UsageError)
         shown = DagsterSyncState.read(self._workspace, dagster_home(self._workspace))
-        return result.ledger is not None and shown.ledger != ledger_version(result.ledger)
+        state = result.state
+        return state is not None and shown.shows(state.warehouse) and shown.version != state.version
 
     def _send(self, *message: object) -> None:
         assert self._recorder is not None

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from orchestration.config.cron import check_cron
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.engines.engine import Engine
 from orchestration.landing.spec import BOOKKEEPING
@@ -19,7 +20,6 @@ from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
 from orchestration.transforms.hydration.store import Artifact
 from orchestration.transforms.hydration.translated_plan import TranslatedModels, TranslatedPlan
-from orchestration.transforms.spec.cron import check_cron
 from orchestration.transforms.spec.load import Transform
 
 
