@@ -82,8 +82,13 @@ class Materializations:
         return "" if part and part.rows else "It has no rows. "
 
     def _is_incomplete(self, name: str) -> bool:
-        """A table with periods shows what it lacks as missing partitions, and any other cannot."""
-        return self._state.tables[name].state == "incomplete" and not self._ledger.tables[name].period
+        """Whether the run has built it without some periods. A table with periods shows those as missing."""
+        is_built = self._result is not None and name in self._result.built
+        return (
+            is_built
+            and self._state.tables[name].state == "incomplete"
+            and not self._ledger.tables[name].period
+        )
 
     def _waivers(self, name: str, period: str) -> dict[str, Any]:
         return {
