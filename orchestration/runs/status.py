@@ -6,17 +6,20 @@ from typing import Any
 from orchestration.core import graph
 from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger, Waiver
+from orchestration.core.periods import WHOLE
 from orchestration.core.project import Project
 from orchestration.core.request import RunRequest
 from orchestration.core.results import Result
 from orchestration.core.selection import Selection
+from orchestration.errors import WeirError
 from orchestration.runs.due import due_checks, due_hooks
 from orchestration.runs.exports import stale_exports
-from orchestration.runs.forecast import explained_forecast, scope_of
+from orchestration.runs.forecast import Forecast, explained_forecast, scope_of
 from orchestration.runs.outside import Outside, reason_for_always
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.runs.staleness import Staleness
 from orchestration.runs.state import TableState, WorkspaceState, workspace_state
 from orchestration.runs.transforms.hydration import waiting
 from orchestration.runs.unresolved import RunFailure
@@ -61,7 +64,13 @@ class Status(Result):
     """What each of these published tables lacks."""
     failed: RunFailure | None = None
     """The latest error that has stopped a run, unless a later run has got past it."""
+    error: WeirError | None = None
+    """Why a landing file cannot be read. `stale` is then an estimate, from the periods of the other files."""
     state: WorkspaceState | None = field(default=None, repr=False)
+
+    @property
+    def exit_status(self) -> int:
+        return self.error.exit_status if self.error else 0
 
 
 @dataclass
@@ -90,7 +99,7 @@ def build_order(session: Session, select: list[str], proposed: list[str]) -> Bui
 
 def status(session: Session, select: str | list[str] | None = None) -> Status:
     ledger, request = session.ledger, RunRequest(select=select)
-    forecast = explained_forecast(session, request)
+    forecast, error = _forecast(session, request)
     state = workspace_state(session, forecast.landed)
     files = [
         session.workspace.shown(session.landing_folder(node) / name) + ("" if hash_ else " (removed)")
@@ -121,6 +130,7 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
             name: table.reason for name, table in state.tables.items() if table.state == "incomplete"
         },
         failed=state.failures[-1] if state.failures else None,
+        error=error,
         state=state,
     )
     if ledger.generation:
@@ -131,6 +141,18 @@ def status(session: Session, select: str | list[str] | None = None) -> Status:
         }
         found.warehouse = session.workspace.shown(file) if (file := session.warehouse.file) else None
     return found
+
+
+def _forecast(session: Session, request: RunRequest) -> tuple[Forecast, WeirError | None]:
+    try:
+        return explained_forecast(session, request), None
+    except WeirError as error:
+        if not error.tables:
+            raise
+        estimate, selected = Staleness(session, session.ledger, []), scope_of(session, request).selected
+        models = [n.name for n in session.project.models if n.name in estimate.periods and n.name in selected]
+        stale = {name: sorted(estimate.periods[name] - {WHOLE}) for name in models}
+        return Forecast(stale, {name: estimate.reasons[name] for name in models}, session.ledger), error
 
 
 def whole_models(project: Project, ledger: Ledger) -> dict[str, str]:

@@ -9,6 +9,8 @@ import sqlalchemy
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
+from dagster._core.events import AssetMaterializationPlannedData
+from dagster._core.instance.utils import RUNLESS_RUN_ID
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
 from orchestration.defs.instance import open_instance
@@ -162,3 +164,18 @@ def test_a_failures_message_starts_with_the_class_name_that_the_logs_leave_out(i
     done = emit(instance, error=dg.Failure("Blocked by ceiling."))
     [failure] = instance.all_logs(done.run_id, dg.DagsterEventType.STEP_FAILURE)
     assert _worth_showing(failure) == "Blocked by ceiling."
+
+
+def test_a_plan_in_a_failed_run_makes_a_partition_fail_until_a_plan_of_no_run_follows(instance):
+    key, months = dg.AssetKey("a"), dg.StaticPartitionsDefinition(["x", "y"])
+
+    def plan(partition, run_id):
+        data = AssetMaterializationPlannedData(key, partition=partition)
+        event = dg.DagsterEvent.build_asset_materialization_planned_event("job", "step", data)
+        instance.report_dagster_event(event, run_id, "DEBUG")
+        instance.event_log_storage.wipe_asset_cached_status(key)
+        return instance.get_status_by_partition(key, ["x"], months)["x"].value
+
+    emit(instance, dg.AssetMaterialization(key, partition="x"))
+    assert plan("x", emit(instance, error=ValueError()).run_id) == "FAILED"
+    assert plan("x", RUNLESS_RUN_ID) == "MATERIALIZED"

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,6 +41,8 @@ def status(
     """Show what is published, stale, blocked or under mixed rules."""
     with working(context, target) as workspace:
         found = workspace.status(select, vars=parse_variables(variables))
+    if found.error:
+        print(f"error: {found.error}", file=sys.stderr)
     finish(found, as_json, lambda _: _print_status(context, found))
 
 

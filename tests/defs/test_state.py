@@ -1,0 +1,126 @@
+"""A block or a failure stands until a run covers it or its cause has gone, in `weir status` and in Dagster."""
+
+from datetime import UTC, datetime
+
+import dagster as dg
+
+from orchestration.defs.location import build_definitions
+from orchestration.runs.dagster_sync.asset_keys import claim_keys
+from tests.defs import shown
+from tests.support import Space
+
+
+def states(shop):
+    tables = shop.workspace.status().tables
+    return {name: (table.state, table.periods) for name, table in tables.items() if table.state != "current"}
+
+
+def test_a_block_outlasts_other_runs_and_blocks_and_ends_month_by_month(shop):
+    shop.deliver("2026-01", 500)
+    shop.deliver("2026-03", 900)
+    assert shop.run().outcome == "blocked"
+    shop.write(
+        "models/regions.yml", "models: [{name: regions, columns: [{name: region, data_tests: [unique]}]}]"
+    )
+    shop.write("models/regions.sql", "select 'north' as region from range(2)")
+    assert shop.run(select="regions").outcome == "blocked"
+    assert states(shop)["sales"] == ("blocked", ["2026-01", "2026-03"])
+
+    shop.deliver("2026-01", 10)
+    shop.write("models/regions.sql", "select 'south' as region")
+    assert shop.run(select="regions").outcome == "published"
+    assert states(shop) == {
+        "landing.sales": ("stale", ["2026-03"]),
+        "sales": ("blocked", ["2026-03"]),
+        "total": ("stale", []),
+    }
+    shop.deliver("2026-01", 11)
+    assert states(shop)["sales"] == ("blocked", ["2026-03"])
+    shop.deliver("2026-01", 10)
+    shop.deliver("2026-03", 10)
+    assert (states(shop), shop.workspace.status().blocked) == ({}, [])
+
+
+def test_a_failure_belongs_to_its_table_and_status_still_answers(shop):
+    shop.write("landing/sales/late.parquet", "not Parquet")
+    assert shop.run().outcome == "failed"
+    done = shop.weir("status", "--json", status=2)
+    assert "late.parquet" in done.err
+    assert (done.json["failed"]["table"], done.json["tables"]["landing.sales"]["state"]) == (
+        "landing.sales",
+        "failed",
+    )
+
+    (shop.root / "landing/sales/late.parquet").unlink()
+    shop.write("models/total.sql", "select sum(amount)::date as amount from {{ ref('sales') }}")
+    shop.write("models/regions.sql", "select 'north'::integer as region")
+    assert shop.run().outcome == "failed"
+    assert states(shop) == {"total": ("failed", []), "regions": ("failed", [])}
+
+
+def test_what_is_built_on_every_run_is_current_after_one(shop):
+    shop.write("models/regions.sql", "select 'north' as region, now() as seen")
+    shop.publish()
+    assert (list(shop.workspace.status().stale), states(shop)) == (["regions"], {})
+
+
+def test_a_waiver_of_a_blocked_run_covers_the_same_failures_and_no_others(shop, ui):
+    shop.deliver("2026-02", 500)
+    blocked = ui.execute("backfill", periods=("2026-01", "2026-03"))
+    assert shown.assets(ui.ask)["sales"].partitions("FAILED") == ["2026-02"]
+    config = {
+        "ops": {"build_what_is_stale": {"config": {"blocked_run": blocked.run_id, "reason": "a big order"}}}
+    }
+    shop.deliver("2026-02", 600)
+    assert not ui.execute("weir_run", config).success
+    shop.deliver("2026-02", 500)
+    assert ui.execute("weir_run", config).success
+    assert [(waiver.period, waiver.reason) for waiver in shop.ledger.waivers] == [("2026-02", "a big order")]
+    assert shown.differences(ui.ask, shop.workspace.status()) == []
+
+
+def test_the_scheduled_backfill_names_the_month_just_ended_and_the_stale_ones(shop):
+    def preview(day):
+        definitions = build_definitions(shop.workspace)
+        context = dg.build_schedule_context(
+            scheduled_execution_time=day.replace(tzinfo=UTC), repository_def=definitions.get_repository_def()
+        )
+        [request] = definitions.resolve_schedule_def("backfill_schedule").evaluate_tick(context).run_requests
+        return request.partition_key, request.tags["weir/periods"]
+
+    assert preview(datetime(2026, 4, 2)) == ("2026-03", "2026-03")
+    shop.deliver("2026-01", 11)
+    shop.deliver("2026-05", 12)
+    assert preview(datetime(2026, 4, 2)) == (None, "2026-01,2026-03,2026-05")
+
+
+def test_dagster_dbts_keys_are_honoured_or_reported(shop):
+    meta = (
+        "{'dagster': {'auto_materialize_policy': {'type': 'eager'}, 'group': 'geo', 'freshness_check': {}}}"
+    )
+    shop.write("models/regions.sql", f"{{{{ config(meta={meta}) }}}} select 'north' as region")
+    shop.edit("dbt_project.yml", "50}", "50, asset_prefix: eu, backfill_cron: {month: '0 6 30 2 *'}}")
+    definitions = build_definitions(shop.workspace)
+    node = definitions.resolve_asset_graph().get(dg.AssetKey(["eu", "regions"]))
+    assert (node.group_name, node.automation_condition is not None) == ("geo", True)
+    assert definitions.resolve_schedule_def("backfill_schedule").default_status.value == "STOPPED"
+    problems = shop.workspace.doctor().problems
+    assert [problem.blocking for problem in problems] == [False, False]
+    assert all(
+        word in str(problems) for word in ("'freshness_check', which weir does not act on", "backfill_cron")
+    )
+
+
+def test_a_second_workspace_gets_its_own_keys_only_where_they_would_mix(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
+    first, second, third = (Space.of(tmp_path / name, {}).workspace for name in ("a", "my shop", "x/my shop"))
+    wanted = {"sales": ["landing", "sales"]}
+    assert claim_keys(first, wanted, None) == wanted
+    own = {"sales": ["my_shop", "landing", "sales"], "other": ["other"]}
+    assert claim_keys(second, wanted | {"other": ["other"]}, None) == own
+    assert claim_keys(third, wanted, None)["sales"] not in (wanted["sales"], own["sales"])
+    assert claim_keys(second, wanted, "") == wanted
+
+    (tmp_path / "a").rename(tmp_path / "moved")
+    assert claim_keys(second, wanted, None)["sales"] == own["sales"]
+    assert claim_keys(Space(tmp_path / "moved").workspace, wanted, None) == wanted
