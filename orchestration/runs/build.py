@@ -112,7 +112,9 @@ class _Build:
             others = (
                 f"\n  also failed: {', '.join(other.name for other, _ in errors[1:])}" if errors[1:] else ""
             )
-            raise self._missing_source(node, message) or model_error(node, message + others)
+            error = self._missing_source(node, message) or model_error(node, message + others)
+            error.tables = [each.name for each, _ in errors] or [node.name]
+            raise error
         settle(candidate, [node for node in self._nodes.values() if self._work.get(node.name)])
         return None
 
