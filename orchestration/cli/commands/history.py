@@ -1,15 +1,14 @@
 """`weir history`, `rollback` and `diff`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable, working
-from orchestration.cli.output import plain, print_json, print_table, progress_display, styled
+from orchestration.cli.output import print_json, print_table, progress_display
 from orchestration.cli.summary import print_notices
 
 if TYPE_CHECKING:
-    from orchestration.runs.diff import TableDiff
     from orchestration.runs.history import HistoryEntry
 
 app = typer.Typer()
@@ -100,39 +99,10 @@ def diff(
     if as_json:
         print_json(found)
         return
-    sides, count = (found.from_, found.to), len(found.models)
+    from orchestration.cli.change_review import print_review
+
+    sides = (found.from_, found.to)
     old, new = ("the blocked candidate" if side == "candidate" else f"generation {side}" for side in sides)
-    print(f"From {old} to {new}: {count or 'no'} table{' differs' if count <= 1 else 's differ'}.")
-    for change in found.models:
-        _print_change(change)
+    print_review(found, f"From {old} to {new}")
     if "candidate" not in sides and found.has_candidate:
         print(pasteable(context, "\nThere is also a blocked candidate: weir diff --candidate"))
-
-
-def _print_change(change: "TableDiff") -> None:
-    causes = [f"the rule of {', '.join(change.rules)}"] if change.rules else []
-    causes += [f"data in {', '.join(change.sources)}"] if change.sources else []
-    print(f"\n{styled(change.model, 'bold')} {change.change}; cause: {' and '.join(causes) or 'data'}")
-    for column in change.schema:
-        print(
-            f"  column {plain(column['column'])}: {column['before'] or 'absent'} -> {column['after'] or 'absent'}"
-        )
-    if change.periods:
-        rows = [(part.period or "all", part.added, part.removed, part.changed) for part in change.periods]
-        print_table(["period", "added", "removed", "changed"], rows, "  ")
-    else:
-        print("  no row differs" + (" in the columns that both have" if change.schema else ""))
-    for value in change.values:
-        print(f"    {_row(value, change.key or [])}")
-
-
-def _row(value: dict[str, Any], key: list[str]) -> str:
-    before, after = value["before"], value["after"]
-    if before is None or after is None:
-        return ("+ " if before is None else "- ") + ", ".join(
-            f"{plain(k)}={plain(v)}" for k, v in (before or after).items()
-        )
-    moves = ", ".join(
-        f"{plain(name)} {plain(before[name])} -> {plain(after[name])}" for name in value["columns"]
-    )
-    return f"~ {' '.join(plain(after[name]) for name in key)}{': ' * bool(key)}{moves}"

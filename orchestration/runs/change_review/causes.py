@@ -1,14 +1,18 @@
 """Finds why each table and column differs, by following field lineage back to an edit or a delivery."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from orchestration.core import periods
-from orchestration.lineage.edges import DIRECT, ROWS, Edge, Field
+from orchestration.lineage.edges import DIRECT, ROWS, Field
+from orchestration.lineage.impact import PATH_STEPS
 from orchestration.runs.change_review.results import ColumnDiff, Origin, TableDiff
-from orchestration.runs.change_review.version import ProjectVersion, rule_changed
+from orchestration.runs.change_review.version import ProjectVersion, copied, rule_changed
 
 EDIT, DELIVERY, UNKNOWN, BOTH, EITHER = "edit", "delivery", "unknown", "both", "edit or delivery"
+_MOST_OF_A_KIND = 10
+"""An edited macro can make every model upstream a cause."""
 _DELIVERED = ("source", "seed")
 _OUTSIDE = {"file": "the file {}", "table": "the table {}", "date": "the date", "batch": "the time"}
 """The kinds of mark that stand for data from outside the project's tables."""
@@ -48,19 +52,33 @@ class Causes:
         if entry.total.added or entry.total.removed or entry.unknown or not table.stored:
             # A row whose key has changed is one removed and one added.
             identity = keys if entry.key is not None else [c.name for c in entry.columns if c.values_differ]
-            of_rows = self._origins[name, ROWS] = self._trace((name, ROWS), identity, own, parents)
+            of_rows = self._origins[name, ROWS] = self._trace(after, (name, ROWS), identity, own, parents)
         for column in entry.columns:
-            if column.change in ("added", "removed") and entry.change == "changed":
-                found = self._trace((name, column.name), [], own, []) if own else []
-                found = found or self._trace((name, column.name), [column.name], own, parents)
-            elif column.values_differ or column.change:
-                found = self._trace((name, column.name), [column.name], own, parents)
-            else:
-                found = []
+            found = []
+            if column.values_differ or column.change:
+                applies = [o for o in own if o.kind != EDIT] if self._is_still_a_copy(entry, column) else own
+                side = before if column.change == "removed" else after
+                found = self._trace(side, (name, column.name), [column.name], applies, parents)
             column.origins = _distinct([*found, *of_rows])
             self._conclude(entry, column, alone)
             if found:
-                self._origins[name, column.name] = [o for o in column.origins if o in found] or found
+                self._origins[name, column.name] = [o for o in found if o in column.origins] or found
+            edited = [o for o in found if (o.kind, o.model) == (EDIT, name)]
+            if edited and column.change in ("added", "removed"):
+                column.cause, column.origins = EDIT, edited
+
+    def _is_still_a_copy(self, entry: TableDiff, column: ColumnDiff) -> bool:
+        """Whether it and the key are plain copies of one table's, before and after, and changed as that did."""
+        old, new = (side.graph.table(entry.model).latest for side in (self._before, self._after))
+        if not entry.key or column.change or old.rows != new.rows or [e.column for e in new.rows] != [ROWS]:
+            return False
+        if not all(
+            copied(new, name) and copied(new, name) == copied(old, name) for name in (column.name, *entry.key)
+        ):
+            return False
+        [(table, name, *_)] = new.fields[column.name]
+        theirs = self._entries[table].columns if table in self._entries else []
+        return any((c.name, c.changed_rows) == (name, column.changed_rows) for c in theirs)
 
     def _own_origins(self, name: str, kind: str, has_moved_parents: bool) -> list[Origin]:
         before, after, code_only = self._before, self._after, self._code_only
@@ -69,7 +87,8 @@ class Causes:
             middle = (code_only or before).checksum(name)
             moved = {EDIT: middle != before.checksum(name), DELIVERY: middle != after.checksum(name)}
             return [Origin(cause, name, []) for cause, is_moved in moved.items() if is_moved]
-        found = [Origin(EDIT, name, [])] if rule_changed(before, after, name) else []
+        is_harmless = code_only and code_only.checksum(name) == before.checksum(name)
+        found = [Origin(EDIT, name, [])] if rule_changed(before, after, name) and not is_harmless else []
         old, new = (
             side.ledger.seen[name].marks if name in side.ledger.seen else {} for side in (before, after)
         )
@@ -82,27 +101,29 @@ class Causes:
         return found or ([] if has_moved_parents else [Origin(UNKNOWN, name, [])])
 
     def _trace(
-        self, field: Field, outputs: list[str], own: list[Origin], parents: list[TableDiff]
+        self,
+        side: ProjectVersion,
+        field: Field,
+        outputs: list[str],
+        own: list[Origin],
+        parents: list[TableDiff],
     ) -> list[Origin]:
         """List what can have moved these outputs of a table, or its rows, each by a path that ends at `field`."""
-        graph, label = self._after.graph, self._label(field)
-        traced = graph.traced(field[0])
-        edges: list[Edge] = [edge for output in outputs for edge in traced.fields.get(output, [])]
-        edges = [*sorted(edges, key=lambda edge: edge.subtype not in DIRECT), *traced.rows] if parents else []
+        traced = side.graph.traced(field[0])
+        inputs = [edge for output in outputs for edge in traced.fields.get(output, [])]
+        edges = [*sorted(inputs, key=lambda edge: edge.subtype not in DIRECT), *traced.rows]
         sources = [*(edge.source for edge in edges), *((parent.model, ROWS) for parent in parents)]
-        found = [origin for source in sources for origin in self._origins.get(source, [])]
+        found = [origin for source in dict.fromkeys(sources) for origin in self._origins.get(source, [])]
         is_traced = not traced.rows_unknown and all(output in traced.fields for output in outputs)
         if not is_traced or not (found or own):
-            names = {parent.model for parent in parents}
-            of_parents = (
-                o for (table, _), origins in self._origins.items() if table in names for o in origins
-            )
+            fields = ((parent.model, column.name) for parent in parents for column in parent.columns)
+            of_parents = _distinct(origin for source in fields for origin in self._origins.get(source, []))
             found += [replace(origin, traced=False) for origin in of_parents]
-        found = _distinct([*own, *found]) or [Origin(UNKNOWN, field[0], [])]
-        return [replace(origin, path=[*origin.path, label]) for origin in found]
-
-    def _label(self, field: Field) -> str:
-        return f"{field[0]}.{field[1] or '*'}"
+        # A column that reads no other, as the time of the build does, more likely follows from what is unknown.
+        comes_first = is_traced and bool(outputs) and not inputs
+        found = sorted([*own, *found], key=lambda origin: (origin.kind == UNKNOWN) != comes_first)
+        label = f"{field[0]}.{field[1] or '*'}"
+        return [_extended(origin, label) for origin in _distinct(found) or [Origin(UNKNOWN, field[0], [])]]
 
     def _reach_of_deliveries(
         self, entry: TableDiff, parents: list[TableDiff], own: list[Origin]
@@ -139,7 +160,7 @@ class Causes:
             if proved in (EDIT, DELIVERY):
                 column.origins = [origin for origin in column.origins if origin.kind in (proved, UNKNOWN)]
         else:
-            column.cause = UNKNOWN if UNKNOWN in kinds else next(iter(kinds), None)
+            column.cause = column.origins[0].kind if column.origins else None
 
     def _proved_by_building(self, column: ColumnDiff, alone: Mapping[str, TableDiff]) -> str | None:
         if not alone or any(part.unknown for part in alone.values()):
@@ -168,9 +189,21 @@ def _joined(lists: Iterable[list[str]]) -> list[str]:
     return sorted({name for names in lists for name in names})
 
 
+def _extended(origin: Origin, step: str) -> Origin:
+    path = [*origin.path, step]
+    return replace(
+        origin, path=path if len(path) <= PATH_STEPS else [path[0], "...", *path[2 - PATH_STEPS :]]
+    )
+
+
 def _distinct(origins: Iterable[Origin]) -> list[Origin]:
-    """Keep the first path from each change."""
+    """Keep the first path from each change, and the first changes of each kind."""
     found: dict[object, Origin] = {}
+    counts: Counter[str] = Counter()
     for origin in origins:
-        found.setdefault((origin.kind, origin.model, origin.detail), origin)
+        if (key := (origin.kind, origin.model, origin.detail)) not in found and counts[
+            origin.kind
+        ] < _MOST_OF_A_KIND:
+            found[key] = origin
+            counts[origin.kind] += 1
     return list(found.values())

@@ -41,7 +41,13 @@ def compare_checks(before: ProjectVersion, after: ProjectVersion) -> list[CheckC
 def _checks(side: ProjectVersion, has_outline: bool) -> dict[tuple[str, str], CheckOutline]:
     """A check that the outline lacks, such as an input check, is known by its result."""
     results = [
-        CheckOutline(c.name, c.model, severity=c.severity, settings={"threshold": c.threshold})
+        # The severity of one of weir's own rules follows from what it finds.
+        CheckOutline(
+            c.name,
+            c.model,
+            severity="error" if c.kind == "rule" else c.severity,
+            settings={"threshold": c.threshold},
+        )
         for c in side.ledger.checks
         if not (has_outline and c.kind == "output" and c.version)
     ]
@@ -64,8 +70,16 @@ def _compared(was: CheckOutline, now: CheckOutline) -> CheckChange | None:
         is_rewritten = was.rule != now.rule and now.kind != "unit"
         return CheckChange(now.name, now.model, CHANGED, ["its SQL changed"]) if is_rewritten else None
     directions = {direction(name, old.get(name), new.get(name), now.test) for name in names}
-    details = [f"{name}: {_shown(old.get(name))} -> {_shown(new.get(name))}" for name in names]
+    details = [f"{name}: {_change_of(old.get(name), new.get(name))}" for name in names]
     return CheckChange(now.name, now.model, min(directions, key=_ORDER.index), details)
+
+
+def _change_of(old: Any, new: Any) -> str:
+    if isinstance(old, list) and isinstance(new, list):
+        parts = {"gains": [v for v in new if v not in old], "loses": [v for v in old if v not in new]}
+        if found := [f"{verb} {', '.join(map(_shown, values))}" for verb, values in parts.items() if values]:
+            return "; ".join(found)
+    return f"{_shown(old)} -> {_shown(new)}"
 
 
 def _shown(value: Any) -> str:

@@ -29,6 +29,22 @@ def add_checks(after: ProjectVersion, entry: TableDiff) -> None:
         column.checks = found or (None if None in reads.values() or name not in graph else [])
 
 
+def weakly_checked(after: ProjectVersion, entries: list[TableDiff]) -> tuple[list[str], list[str]]:
+    """List the columns of models whose values changed with no check on them, and with none but `not_null`."""
+    for_null = {check.name for check in after.outline.checks if check.test == "not_null"}
+    checks = {
+        f"{entry.model}.{column.name}": set(column.checks)
+        for entry in entries
+        if entry.model in after.tables and after.tables[entry.model].kind not in ("source", "seed")
+        for column in entry.columns
+        if column.checks is not None and column.values_differ and column.change != "removed"
+    }
+    return (
+        [field for field, names in checks.items() if not names],
+        [field for field, names in checks.items() if names and names <= for_null],
+    )
+
+
 def _columns_read(check: CheckLineage, table: str) -> set[str] | None:
     """A test fails by returning rows, whatever they hold. Only one that filters nothing goes by its values."""
     traced = check.traced

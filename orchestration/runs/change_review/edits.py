@@ -42,7 +42,11 @@ def _effect(
         return "unknown", "it keeps its earlier rows, so a full refresh may change more"
     if before.checksum(name) != built.checksum(name):
         moved = [p for p in table.parents if before.checksum(p) != built.checksum(p)]
-        return ("unknown", "its inputs changed too") if moved else ("changed", None)
+        return (
+            ("unknown", "its inputs changed too, so its own effect is unknown")
+            if moved
+            else ("changed", None)
+        )
     if not table.rows:
         return "unknown", "it has no rows to compare"
     if len(table.rules) > 1:

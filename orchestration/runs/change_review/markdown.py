@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from orchestration.core.masking import MASK
 from orchestration.runs.change_review.document import (
     Block,
     Data,
@@ -27,8 +28,8 @@ _LIST_LENGTHS = (25, 12, 5, 2, 1)
 _LONGEST_PART = 400
 _CLOSING_BYTES = 200
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_SAFE_IN_BACKTICKS = re.compile(r"[^`|<>&@\[\]\\]*")
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>|&#@~$!]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_SAFE_IN_BACKTICKS = re.compile(r"[^`|<\\]*")
+_MARKUP = re.compile(r"[\\`*{}\[\]<>|&#@~$]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 def to_markdown(
@@ -104,6 +105,8 @@ def _line(line: Line) -> str:
 
 def _words(text: str) -> str:
     """Escape weir's own words, which may hold a name. A joiner after `@` and `#` keeps GitHub from linking."""
+    if text in (MASK, "~"):
+        return f"`{text}`"
     text = _visible(shortened(text, _LONGEST_PART)).replace(ARROW, " → ")
     return _MARKUP.sub(lambda found: _entity(found) + "&zwj;" * (found[0] in "@#"), text)
 

@@ -176,7 +176,9 @@ def _reasons(entry: TableDiff) -> list[Line]:
         return []
     said: dict[tuple[str, ...], list[str]] = {}
     for column in entry.columns:
-        if column.origins and is_notable(entry, column):
+        # The title has said so, if nothing but the table's own edit differs.
+        is_plain = not entry.sources and entry.rules == [entry.model] and column.cause == EDIT
+        if column.origins and is_notable(entry, column) and not is_plain:
             said.setdefault(tuple(_reason(column)), []).append(column.name)
     return [[*listed(names, _MOST_NAMES), ": ", *reason] for reason, names in said.items()]
 
@@ -189,13 +191,12 @@ def _reason(column: ColumnDiff) -> Line:
         through = [", through ", *joined(steps, ARROW)] if steps else []
         return [*origin_words(origin), *through, *[" (field lineage is unknown there)"] * (not origin.traced)]
 
-    # Both kinds of cause are named before any second one of a kind.
-    firsts = [
-        next(o for o in column.origins if o.kind == k) for k in dict.fromkeys(o.kind for o in column.origins)
-    ]
-    origins = [*firsts, *(origin for origin in column.origins if origin not in firsts)]
-    line = joined(map(with_path, origins[:3]), "; and " if column.cause == BOTH else "; or ")
-    line += [f"; or {len(origins) - 3} more"] * (len(origins) > 3)
+    def one_of(origins: list[Origin]) -> Line:
+        return joined(map(with_path, origins[:2]), "; or ") + ["; or others"] * (len(origins) > 2)
+
+    kinds = dict.fromkeys(origin.kind for origin in column.origins)
+    by_kind = (one_of([origin for origin in column.origins if origin.kind == kind]) for kind in kinds)
+    line = joined(by_kind, "; and " if column.cause == BOTH else "; or ")
     if column.by_edit and column.by_delivery:
         line.append(f". The edit: {effect(column.by_edit)}. The delivery: {effect(column.by_delivery)}.")
     elif column.cause == EITHER and column.edit_periods:

@@ -192,6 +192,8 @@ class ChangeReview(Result):
     edits: list[Edit] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     """The columns, as `model.column`, whose values changed with no check on them."""
+    checked_for_null_only: list[str] = field(default_factory=list)
+    """Those whose only checks are `not_null`, which no wrong value fails."""
     check_changes: list[CheckChange] = field(default_factory=list)
     failed_checks: list[dict[str, Any]] = field(default_factory=list)
     """The checks that do not pass after the change: `name`, `model`, `state`, `rows`, `periods` and `is_new`."""

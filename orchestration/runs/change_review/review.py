@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 from orchestration.core import graph
 from orchestration.core.checks import CheckResult
 from orchestration.engines.warehouse import Generation, Warehouse
-from orchestration.lineage.edges import IDENTITY
 from orchestration.runs.change_review.causes import BOTH, DELIVERY, EDIT, Causes
 from orchestration.runs.change_review.check_changes import compare_checks
-from orchestration.runs.change_review.coverage import add_checks
+from orchestration.runs.change_review.coverage import add_checks, weakly_checked
 from orchestration.runs.change_review.edits import find_edits
 from orchestration.runs.change_review.reach import reached_exposures, served_as
-from orchestration.runs.change_review.results import ChangeReview, ColumnDiff, Effect, TableDiff
+from orchestration.runs.change_review.results import ChangeReview, Effect, TableDiff
 from orchestration.runs.change_review.tables import TableComparison, TableFacts
-from orchestration.runs.change_review.version import ProjectVersion
+from orchestration.runs.change_review.version import ProjectVersion, copied
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
@@ -68,20 +67,11 @@ def review_in(
     owners = [*(entry.owner for entry in entries if entry.differs), *(e.owner for e in review.exposures)]
     review.owners = sorted(set(filter(None, owners)))
     review.edits = find_edits(old, new, middle)
-    review.unchecked = [
-        f"{entry.model}.{column.name}"
-        for entry in review.models
-        for column in entry.columns
-        if tables[entry.model].kind not in ("source", "seed") and is_unchecked(column)
-    ]
+    review.unchecked, review.checked_for_null_only = weakly_checked(new, review.models)
     review.check_changes = compare_checks(old, new)
     review.failed_checks = _failed_checks(old, new)
     review.notes = _notes(old, new, [entry for entry in entries if not tables[entry.model].stored])
     return review
-
-
-def is_unchecked(column: ColumnDiff) -> bool:
-    return column.checks == [] and column.values_differ and column.change != "removed"
 
 
 def _differing_tables(
@@ -118,16 +108,10 @@ def _facts(
 ) -> TableFacts:
     """A column is masked if any side restricts it, so a change cannot show what it declassifies."""
     keys = [*second.outline.model(name).keys, *first.outline.model(name).keys]
-    old, new = (side.graph.table(name).latest.fields for side in (first, second))
-    copied = {
-        edges[0].source: column
-        for column, edges in old.items()
-        if column not in second.graph.table(name).columns and [edge.subtype for edge in edges] == [IDENTITY]
-    }
+    old, new = (side.graph.table(name).latest for side in (first, second))
+    gone = {copied(old, column): column for column in old.fields if column not in new.fields}
     copies = {
-        column: copied[edges[0].source]
-        for column, edges in new.items()
-        if [edge.subtype for edge in edges] == [IDENTITY] and edges[0].source in copied
+        column: gone[source] for column in new.fields if (source := copied(new, column)) and source in gone
     }
     return TableFacts(keys, {column for side in sides for column in side.restricted(name)}, copies)
 

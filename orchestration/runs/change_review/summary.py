@@ -1,5 +1,6 @@
 """Words a review, in the order in which a reviewer needs it: the served numbers first, and each table last."""
 
+import math
 import re
 
 from orchestration.core import periods
@@ -31,7 +32,7 @@ from orchestration.runs.change_review.results import ChangeReview, ColumnDiff, E
 
 _SMALL_TABLE = 12
 """In a table of so few rows, each value is a served number of its own."""
-_MOST_CELLS = 10
+_FEW_COLUMNS = 2
 _WEAKENED = ("removed", "loosened")
 
 
@@ -106,7 +107,7 @@ def _numbers(entry: TableDiff) -> list[list[Line]]:
     if entry.change != "changed":
         sizes = [[str(old)] * (entry.change == "removed"), [str(new)] * (entry.change == "added")]
         return [[["rows of ", name], *sizes, [f"model {entry.change}"], []]]
-    columns = sorted((c for c in entry.columns if is_notable(entry, c)), key=lambda c: -_size(entry, c))
+    columns = sorted((c for c in entry.columns if is_notable(entry, c)), key=lambda c: _rank(entry, c))
     rows = []
     if old != new or (entry.periods and not columns):
         change = difference(old, new) if old != new else figures.row_counts(entry.total)
@@ -114,24 +115,29 @@ def _numbers(entry: TableDiff) -> list[list[Line]]:
         rows.append([["rows of ", name], [str(old)], [str(new)], [change], _why(steady) if steady else []])
     for column in columns:
         rows.append(_column_number(entry, column))
-    cells = [
-        (row, c) for c in columns for row in entry.values if c.name in row["columns"] and is_measure(entry, c)
-    ]
-    if entry.key and new <= _SMALL_TABLE and len(cells) <= _MOST_CELLS:
-        for row, column in cells:
-            sides = row["before"][column.name], row["after"][column.name]
-            label = [Data(f"{entry.model}.{column.name}"), " for ", Data(key_label(row, entry.key))]
-            rows.append([label, *([amount(side) or "NULL"] for side in sides), [difference(*sides)], []])
+        if entry.key and new <= _SMALL_TABLE and len(columns) <= _FEW_COLUMNS and is_measure(entry, column):
+            rows += _cells(entry, column, entry.key)
     return rows or [[[name], [], [], ["columns in a new order"], []]]
 
 
-def _size(entry: TableDiff, column: ColumnDiff) -> float:
+def _cells(entry: TableDiff, column: ColumnDiff, key: list[str]) -> list[list[Line]]:
+    rows = []
+    for row in (row for row in entry.values if column.name in row["columns"] and not column.restricted):
+        sides = row["before"][column.name], row["after"][column.name]
+        label = [Data(f"{entry.model}.{column.name}"), " for ", Data(key_label(row, key))]
+        rows.append([label, *([amount(side) or "NULL"] for side in sides), [difference(*sides)], []])
+    return rows
+
+
+def _rank(entry: TableDiff, column: ColumnDiff) -> tuple[float, float]:
+    """A column that readers lose comes first; then the sums that moved by the largest share, and by the most."""
     old, new = column.sum_before, column.sum_after
     if column.change in ("removed", "renamed"):
-        return float("inf")
+        return -math.inf, 0
     if not is_measure(entry, column) or difference(old, new) in ("", "0"):
-        return 0
-    return abs(float(new or 0) / float(old) - 1) if old else 1
+        return 0, 0
+    change = abs(float(new or 0) - float(old or 0))
+    return -round(change / abs(float(old)), 2) if old else -1, -change
 
 
 def _column_number(entry: TableDiff, column: ColumnDiff) -> list[Line]:
@@ -161,8 +167,8 @@ def _why(column: ColumnDiff) -> Line:
         ]
     if column.cause in (EITHER, UNKNOWN):
         return ["the edit or the delivery" if column.cause == EITHER else "unknown"]
-    more = len(column.origins) - 1
-    return [*origin_words(column.origins[0]), *[f", or {more} more"] * (more > 0)] if column.origins else []
+    others = [", or another cause"] * (len(column.origins) > 1)
+    return [*origin_words(column.origins[0]), *others] if column.origins else []
 
 
 def _checks(review: ChangeReview, most: int) -> list[Block]:
@@ -186,6 +192,8 @@ def _checks(review: ChangeReview, most: int) -> list[Block]:
     others: list[Line] = []
     if review.unchecked:
         others.append(["Changed with no check on them: ", *listed(review.unchecked, most)])
+    if review.checked_for_null_only:
+        others.append(["Changed, and checked only for NULL: ", *listed(review.checked_for_null_only, most)])
     for kind in ("tightened", "added"):
         if names := [change.name for change in review.check_changes if change.change == kind]:
             others.append([f"{kind.capitalize()}: ", *listed(names, min(most, 5))])

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from orchestration.engines.warehouse import Generation
+from orchestration.lineage.edges import IDENTITY, Field, Traced
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.masking import restricted_columns
 from orchestration.runs.outline import Outline, outline_of
@@ -27,6 +28,12 @@ class ProjectVersion:
     def restricted(self, name: str) -> set[str]:
         """Name, in lower case, the columns of a table whose values must not be shown."""
         return {column.lower() for column in restricted_columns(self.graph, name)}
+
+
+def copied(traced: Traced, column: str) -> Field | None:
+    """Give the field of which a column is a plain copy, if it is one."""
+    edges = traced.fields.get(column, [])
+    return edges[0].source if [edge.subtype for edge in edges] == [IDENTITY] else None
 
 
 def rule_changed(before: ProjectVersion, after: ProjectVersion, name: str) -> bool:
