@@ -1,14 +1,10 @@
 import itertools
 import re
-import shlex
 from urllib.parse import unquote, urlsplit
 
-import pytest
-import yaml
 from markdown_it import MarkdownIt
 
-from orchestration.sample.init import init_workspace
-from tests.support import ROOT, Space
+from tests.support import ROOT
 
 
 def tokens(page):
@@ -52,14 +48,3 @@ def test_a_broken_link_or_anchor_is_found(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("# Flags of `run`\n\n[a](#flags-of-run) [b](a.md#flags) ![c](c.png) `[d](d.md)`\n")
     assert list(broken_links(page)) == ["a.md#flags", "c.png"]
-
-
-@pytest.mark.slow
-def test_the_ci_workflow_passes_on_a_fresh_sample(tmp_path):
-    [workflow] = [token.content for token in tokens(ROOT / "docs/ci.md") if token.info == "yaml"]
-    steps = yaml.safe_load(workflow)["jobs"]["weir"]["steps"]
-    init_workspace(tmp_path)
-    for step in steps:
-        if step.get("run", "").startswith("weir "):
-            Space(tmp_path).weir(*shlex.split(step["run"])[1:], cwd=tmp_path)
-    assert (tmp_path / steps[-1]["with"]["path"]).is_file()

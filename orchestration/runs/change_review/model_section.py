@@ -23,7 +23,7 @@ from orchestration.runs.change_review.document import (
 from orchestration.runs.change_review.figures import ARROW, amount, count, difference, moved
 from orchestration.runs.change_review.results import ColumnDiff, Effect, Origin, RowChanges, TableDiff
 
-_IDENTIFIER = re.compile(r"(?i)(^|_)(id|key|sk|pk|fk)$")
+_IDENTIFIER = re.compile(r"(?i)(^|_)(id|key|sk|pk|fk)$|^_row$")
 _MOST_NAMES = 4
 _MOST_STEPS = 6
 _PERIODS_SHOWN_APART = 4
@@ -71,7 +71,7 @@ def _rows(entry: TableDiff) -> list[Block]:
         entry.rows_after, "row"
     )
     line = [f"{size}: {figures.row_counts(entry.total)}."]
-    if entry.key and entry.periods:
+    if entry.key and (entry.total.changed or (entry.total.added and entry.total.removed)):
         line += [" Paired by ", *listed(entry.key, _MOST_NAMES * 2), f" ({entry.key_source})."]
     if entry.key_repeats:
         line.append(" That key repeats, so not every row can be paired.")
@@ -122,6 +122,7 @@ def _periods(entry: TableDiff, most: int) -> list[Block]:
 def _columns(entry: TableDiff, most: int, all_columns: bool) -> list[Block]:
     def cells(column: ColumnDiff) -> list[Line]:
         changed = "unknown" if column.changed_rows is None else str(column.changed_rows)
+        changed = "" if changed == "0" and not entry.total.changed else changed
         distinct = ("" if n is None else str(n) for n in (column.distinct_before, column.distinct_after))
         sums = (column.sum_before, column.sum_after) if is_measure(entry, column) else (None, None)
         texts = [
@@ -134,12 +135,14 @@ def _columns(entry: TableDiff, most: int, all_columns: bool) -> list[Block]:
             figures.null_share(column),
             moved(*distinct),
         ]
-        return [[Data(column.name)], *([text or ""] for text in texts)]
+        checks = ["unknown"] if column.checks is None else listed(column.checks, 2) or ["none"]
+        is_shown = all_columns and column.change != "removed"
+        return [[Data(column.name)], *([text or ""] for text in texts), checks if is_shown else []]
 
     shown = sorted(entry.columns, key=lambda column: not is_notable(entry, column))
     rows = [cells(column) for column in shown if all_columns or is_notable(entry, column)]
-    header = ["column", "changed rows", "each by", "sum", "change", "NULL", "distinct"]
-    return grid(header, rows, range(1, len(header)), most)
+    header = ["column", "changed rows", "each by", "sum", "change", "NULL", "distinct", "checks"]
+    return grid(header, rows, range(1, len(header) - 1), most)
 
 
 def _non_finite(entry: TableDiff) -> list[Line]:

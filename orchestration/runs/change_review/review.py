@@ -54,7 +54,7 @@ def review_in(
             if first.checksum(name) == second.checksum(name):
                 entry.rows_before = entry.rows_after = now.rows if now else 0
             elif any(table and table.stored for table in (was, now)):
-                facts = _facts(name, first, second, [old, new, middle or new])
+                facts = _facts(name, old, new, middle)
                 TableComparison(*comparing(), entry, facts, most).run(first.generation, second.generation)
             else:
                 entry.unknown = "it is not a table of the warehouse"
@@ -104,7 +104,7 @@ def _differing_tables(
 
 
 def _facts(
-    name: str, first: ProjectVersion, second: ProjectVersion, sides: list[ProjectVersion]
+    name: str, first: ProjectVersion, second: ProjectVersion, middle: ProjectVersion | None
 ) -> TableFacts:
     """A column is masked if any side restricts it, so a change cannot show what it declassifies."""
     keys = [*second.outline.model(name).keys, *first.outline.model(name).keys]
@@ -113,7 +113,9 @@ def _facts(
     copies = {
         column: gone[source] for column in new.fields if (source := copied(new, column)) and source in gone
     }
-    return TableFacts(keys, {column for side in sides for column in side.restricted(name)}, copies)
+    return TableFacts(
+        keys, {column for side in (first, second, middle) if side for column in side.restricted(name)}, copies
+    )
 
 
 def _add_effects(entry: TableDiff, alone: dict[str, TableDiff]) -> None:
@@ -169,7 +171,7 @@ def _notes(old: ProjectVersion, new: ProjectVersion, unstored: list[TableDiff]) 
         notes.append(f"The two were built with different `--vars`: {_quoted(names)}.")
     if names := [entry.model for entry in unstored if entry.differs]:
         notes.append(f"These may have changed, but have no table to compare: {_quoted(names)}.")
-    if not (old.outline.models and new.outline.models):
+    if any(side.tables and not side.outline.models for side in (old, new)):
         notes.append(
             "An earlier weir wrote one side, so its code is unknown, and checks are compared by their results."
         )

@@ -167,8 +167,9 @@ def _why(column: ColumnDiff) -> Line:
         ]
     if column.cause in (EITHER, UNKNOWN):
         return ["the edit or the delivery" if column.cause == EITHER else "unknown"]
-    others = [", or another cause"] * (len(column.origins) > 1)
-    return [*origin_words(column.origins[0]), *others] if column.origins else []
+    return joined(map(origin_words, column.origins[:2]), ", or ") + [", or others"] * (
+        len(column.origins) > 2
+    )
 
 
 def _checks(review: ChangeReview, most: int) -> list[Block]:
