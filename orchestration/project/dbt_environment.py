@@ -79,6 +79,17 @@ def for_invocation(*, is_listing: bool) -> Iterator[None]:
     # dbt would look for a relative path in the shadow project.
     states = (name for name in (*_names("STATE"), *_names("ARTIFACT_STATE_PATH")) if os.environ.get(name))
     changed |= {name: os.path.abspath(os.environ[name]) for name in states}  # noqa: PTH100
+    with _changed(changed):
+        yield
+
+
+def overridden(**flags: str | None) -> contextlib.AbstractContextManager[None]:
+    """Set these flags for a while, under each of their names. None unsets one."""
+    return _changed({name: text for flag, text in flags.items() for name in _names(flag)})
+
+
+@contextlib.contextmanager
+def _changed(changed: dict[str, str | None]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in changed}
     try:
         _set(changed)

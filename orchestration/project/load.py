@@ -15,18 +15,24 @@ from orchestration.core.selection import Chosen, Selection
 from orchestration.core.startup import long_lived_objects
 from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.errors import UsageError, WeirError, did_you_mean
-from orchestration.project import dbt_environment
+from orchestration.project import dbt_environment, state
 from orchestration.project.adapter import Adapter
 from orchestration.project.fingerprint import Watched
+from orchestration.project.state import ComparedState
+from orchestration.project.written_manifest import Document, written_manifest
 
 if TYPE_CHECKING:
+    from orchestration.project.reports import Report
     from orchestration.project.runner import Dbt
 
 _CACHE_VERSION = 3
 
 
 class ProjectLoader:
-    """`before_dbt` is called when dbt is about to be imported, which takes seconds."""
+    """`before_dbt` is called when dbt is about to be imported, which takes seconds.
+
+    `compared_state` gives what `state:` and `result:` selectors compare with, unless the environment names that.
+    """
 
     def __init__(
         self,
@@ -34,6 +40,7 @@ class ProjectLoader:
         adapters: Mapping[str, Adapter],
         variables: dict[str, Any] | None = None,
         before_dbt: Callable[[], None] = lambda: None,
+        compared_state: Callable[[], ComparedState] = ComparedState,
     ) -> None:
         self.workspace = workspace
         self.variables = variables or {}
@@ -41,7 +48,7 @@ class ProjectLoader:
         # Two targets may run at once, so each has its own profile and artifacts here, however it was chosen.
         chosen = [workspace.target or dbt_environment.value("TARGET"), dbt_environment.value("PROFILE")]
         self.folder = workspace.cache_dir / "projects" / digest(self.variables, chosen)
-        self._before_dbt = before_dbt
+        self._before_dbt, self.compared_state = before_dbt, compared_state
         self._watched_variables: list[str] = []
         self.problems = Problems()
         """What was found before an error that left no project to describe."""
@@ -100,6 +107,20 @@ class ProjectLoader:
             )
         return self.dbt
 
+    def written_manifest(self) -> Document:
+        """Return the contents of dbt's `manifest.json` for the project. The caller may change them."""
+        path = self.folder / "written_manifest.json"
+        version = [_CACHE_VERSION, self.project.version, str(self.workspace.project_dir)]
+        if (document := read_cache(path, version)) is None:
+            document = written_manifest(self.runner())
+            write_cache(path, version, document)
+        return dict(document)
+
+    @property
+    def reports(self) -> Mapping[str, "Report"]:
+        """What dbt last said of each node that it ran, by unique id."""
+        return self.dbt.reports if "dbt" in self.__dict__ else {}
+
     def release(self) -> None:
         """Close dbt's connection, if dbt has been used."""
         if "dbt" in self.__dict__:
@@ -111,7 +132,8 @@ class ProjectLoader:
         nodes = {name for name, node in project.nodes.items() if node.unique_id in listed}
         # A selection of tests alone stands for the tables that they read.
         nodes = nodes or {n for c in project.checks if c.unique_id in listed for n in (c.model, *c.parents)}
-        if not nodes:
+        # That nothing has been modified, or has failed, is an answer and no mistake.
+        if not nodes and not state.may_compare(self.workspace, selection.arguments):
             tags = {f"tag:{tag}" for node in project.models for tag in node.tags}
             asked = " ".join(selection.select if not selection.exclude else selection.arguments)
             raise UsageError(
@@ -133,14 +155,27 @@ class ProjectLoader:
         return chosen
 
     def _listed(self, selection: Selection) -> set[str]:
-        path = self.folder / "selections.json"
-        version, key = (
-            [_CACHE_VERSION, self.project.version],
-            digest(selection.arguments, dbt_environment.selection_flags()),
-        )
+        if state.is_named():
+            # Another run's state is no part of the project's version, so no answer is kept.
+            return self.runner().select(selection)
+        path, version = self.folder / "selections.json", [_CACHE_VERSION, self.project.version]
+        compared = self.compared_state() if state.may_compare(self.workspace, selection.arguments) else None
+        if compared:
+            path, version = self.folder / "compared_selections.json", [*version, compared.version]
+        key = digest(selection.arguments, dbt_environment.selection_flags())
         known = read_cache(path, version) or {}
-        # A selection may compare with another run's state, which is no part of the project's version.
-        if key not in known or dbt_environment.value("STATE") or dbt_environment.value("ARTIFACT_STATE_PATH"):
-            known[key] = sorted(self.runner().select(selection))
+        if key not in known:
+            known[key] = sorted(self._select(selection, compared))
             write_cache(path, version, known)
         return set(known[key])
+
+    def _select(self, selection: Selection, compared: ComparedState | None) -> set[str]:
+        dbt = self.runner()
+        if compared is None:
+            return dbt.select(selection)
+        try:
+            with compared.given_to(dbt):
+                return dbt.select(selection)
+        except WeirError as error:
+            compared.explain(error.cause)
+            raise

@@ -1,7 +1,7 @@
 """Reads the user's dbt profile, and makes the copy of it that points dbt at a candidate."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from orchestration.config.yaml import parse_dbt_yaml, read_dbt_yaml
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project import dbt_environment
+from orchestration.project.read_access import Output
 
 if TYPE_CHECKING:
     from orchestration.project.adapter import Adapter
@@ -152,7 +153,7 @@ class DbtTarget:
         """Return the engine's settings that can change what a query returns."""
         return self.adapter.result_settings(self)
 
-    def for_candidates(self) -> str:
+    def for_candidates(self, change: Callable[[Output], Output] = dict) -> str:
         """Return profiles.yml for the shadow project. It keeps `env_var()` calls, so no secret is copied."""
-        output = self.adapter.for_candidates(self._output)
+        output = change(self.adapter.for_candidates(self._output))
         return yaml.safe_dump({self.profile_name: {"target": self.name, "outputs": {self.name: output}}})

@@ -27,6 +27,7 @@ _PATH_DEFAULTS = {
     "function-paths": "functions",
     "docs-paths": None,
 }
+_ADDED_MACROS = "weir_macros"
 ROOT_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
 _DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|macro\s+(?:test_)?(\w+))")
 _GENERIC_TEST = re.compile(r"\{%-?\s*test\s+(\w+)\s*\(\s*model\b(.*?)%\}", re.DOTALL)
@@ -53,6 +54,11 @@ class Shadow:
         files = [self._workspace.project_dir / name for name in ("dbt_project.yml", *ROOT_FILES)]
         return [*files, *self._links.values()]
 
+    @property
+    def target_dir(self) -> Path:
+        """Where plain dbt writes its output."""
+        return self._resolve(self.config.get("target-path") or "target")
+
     def original(self, path: str) -> str:
         """Translate a path in the shadow project to the one that the user knows."""
         for name, target in self._links.items():
@@ -60,12 +66,25 @@ class Shadow:
                 return self._workspace.shown(target / path[len(name) :].lstrip("/"))
         return path
 
+    def as_written(self, path: str) -> str:
+        """Translate a path in the shadow project to one that starts at the user's project."""
+        if self.is_added(path):
+            return path.replace(_ADDED_MACROS, "macros/weir", 1)
+        for name, target in self._links.items():
+            if path.startswith(name + "/"):
+                return os.path.relpath(target / path[len(name) + 1 :], self._workspace.project_dir)
+        return path
+
+    def is_added(self, path: str) -> bool:
+        """Whether a path in the shadow project is of a macro that weir brings."""
+        return path.startswith(_ADDED_MACROS + "/")
+
     def write(self, target: DbtTarget) -> None:
         links = self._links | {name: self._workspace.project_dir / name for name in ROOT_FILES}
-        _make_links(self.folder, links | {"dbt_packages": self.packages_dir})
-        _make_links(self.folder / "weir_macros", self._weir_macros())
+        _make_links(self.folder, self._asset_links() | links | {"dbt_packages": self.packages_dir})
+        _make_links(self.folder / _ADDED_MACROS, self._weir_macros())
         config = self.config | {key: paths for key, paths in self._paths.items() if paths}
-        config["macro-paths"] = [*config["macro-paths"], "weir_macros"]
+        config["macro-paths"] = [*config["macro-paths"], _ADDED_MACROS]
         config |= {"profile": target.profile_name, "packages-install-path": "dbt_packages"}
         for key in ("target-path", "log-path"):
             config.pop(key, None)
@@ -92,6 +111,19 @@ class Shadow:
                 self._links[name] = path
             names.append(name)
         return names
+
+    def _asset_links(self) -> dict[str, Path]:
+        """Return the folders that `docs generate` copies, less those that are in a linked folder or hold one."""
+        folders = map(self._resolve, self.config.get("asset-paths") or [])
+        named = {os.path.relpath(folder, self._workspace.project_dir): folder for folder in folders}
+        others = [Path(name) for name in (*self._links, "dbt_packages")]
+        return {
+            name: folder
+            for name, folder in named.items()
+            if name[0] != "."
+            and not any(other.is_relative_to(name) or Path(name).is_relative_to(other) for other in others)
+            and not any(Path(other) in Path(name).parents for other in named)
+        }
 
     def _macro_texts(self) -> list[str]:
         folders = [self.folder / name for name in self._paths["macro-paths"]]
