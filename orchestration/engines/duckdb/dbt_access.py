@@ -32,6 +32,8 @@ def _read_only(output: Output) -> Output:
 
 
 def _writes_files(sql: str) -> bool:
+    if "copy" not in sql.lower() and "export" not in sql.lower():
+        return False
     try:
         with duckdb.connect() as connection:
             return any(statement.type in _WRITE_FILES for statement in connection.extract_statements(sql))

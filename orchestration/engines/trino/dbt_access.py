@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from sqlglot.tokens import Token
+
 from orchestration.engines.trino.names import Key, Layout
 from orchestration.engines.trino.pins import Pin
 from orchestration.project.read_access import ReadAccess
@@ -22,7 +24,12 @@ def read_access(layout: Layout, pins: Mapping[Key, Pin]) -> ReadAccess:
 def may_write(sql: str) -> bool:
     if (tokens := tokenize(sql, "trino")) is None:
         return True
-    starts = (" ".join(token.text for token in statement[:2]) for statement in by_statement(tokens))
-    return any(word_of(statement[0]) not in _READS | _SESSION for statement in by_statement(tokens)) or any(
-        start.lower().split()[:2] == ["explain", "analyze"] for start in starts
+    return not all(map(_only_reads, by_statement(tokens)))
+
+
+def _only_reads(statement: list[Token]) -> bool:
+    word = word_of(statement[0])
+    # `explain analyze` runs what it explains.
+    return word in _READS | _SESSION and not (
+        word == "explain" and any("analyze" in token.text.lower() for token in statement[1:2])
     )
