@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from orchestration.core.results import Results
     from orchestration.drills.results import DrillRequest, DrillRun
     from orchestration.report.page import ReportFile
+    from orchestration.runs.artifacts import Artifacts
+    from orchestration.runs.backup import Backup
+    from orchestration.runs.dbt_command import DbtRun
     from orchestration.runs.diff import Diff
     from orchestration.runs.doctor import Diagnosis
     from orchestration.runs.history import HistoryEntry
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from orchestration.runs.previews.results import Preview
     from orchestration.runs.previews.stored import DroppedPreview, KeptPreview
     from orchestration.runs.query import QueryRows
+    from orchestration.runs.restore import Restore
     from orchestration.runs.result import CheckRun, Rollback, RunResult
     from orchestration.runs.session import Session
     from orchestration.runs.status import BuildOrder, Status
@@ -340,6 +344,41 @@ class Workspace(WorkspaceFolder, Library):
 
         path = Path(out or self.root / "report.html").expanduser().absolute()
         return ReportFile(str(path), write_report(self._folder, path))
+
+    @exclusive()
+    def dbt(self, arguments: str | Iterable[str]) -> DbtRun:
+        """Run dbt's `show`, `compile`, `ls` or `docs` over the published generation, read-only.
+
+        `arguments` is a list, or a command line such as `"show -s orders"`. dbt prints as it always does.
+        """
+        from orchestration.runs.dbt_command import run_dbt
+        from orchestration.runs.host import Host
+
+        return run_dbt(self._folder, arguments, Host(self.progress))
+
+    @exclusive()
+    def artifacts(
+        self, *, generation: int | None = None, candidate: bool = False, preview: str | None = None
+    ) -> Artifacts:
+        """Find dbt's `manifest.json` and `run_results.json` of the published generation, or of another."""
+        from orchestration.runs.artifacts import find_artifacts
+        from orchestration.runs.query import choose_generation
+
+        return find_artifacts(self._folder, choose_generation(self._folder, generation, candidate, preview))
+
+    @exclusive()
+    def backup(self, out: str | Path) -> Backup:
+        """Write all that cannot be rebuilt, for every target, as one file. A run may be going on."""
+        from orchestration.runs.backup import back_up
+
+        return back_up(self._folder, Path(out), self.progress)
+
+    @exclusive()
+    def restore(self, file: str | Path) -> Restore:
+        """Verify a backup and publish what it holds. What was published before is kept."""
+        from orchestration.runs.restore import recorded_restore
+
+        return recorded_restore(self._folder, Path(file), self.progress)
 
     def ui(self, port: int = 3000) -> int:
         """Run Dagster's UI and daemon on loopback until interrupted, and return their exit status."""

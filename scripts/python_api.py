@@ -38,6 +38,10 @@ RESULTS = {
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
     "runs.apply": "Applied Verdict",
     "runs.library": "PatternInfo PatternTest",
+    "runs.dbt_command": "DbtRun",
+    "runs.artifacts": "Artifacts",
+    "runs.backup": "Backup BackedUpTarget",
+    "runs.restore": "Restore RestoredTarget",
     "report.page": "ReportFile",
     "sample.init": "SampleWorkspace",
 }

@@ -11,6 +11,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from orchestration.cli.commands import (
+    backup,
+    beside_dbt,
     drill,
     history,
     init,
@@ -39,7 +41,21 @@ app = typer.Typer(
 # Typer exports this subclass of the parser's usage error, and not the class itself.
 _ParserError: Any = typer.BadParameter.__base__
 
-for _group in (init, run, preview, status, query, history, drill, lineage, release, patterns, transform):
+for _group in (
+    init,
+    run,
+    preview,
+    status,
+    query,
+    history,
+    drill,
+    lineage,
+    release,
+    patterns,
+    transform,
+    beside_dbt,
+    backup,
+):
     app.add_typer(_group.app)
 
 

@@ -20,6 +20,11 @@ def stamp(path: Path) -> Stamp:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 class FileHashes:
     def __init__(self, cache_file: Path) -> None:
         self._cache_file = cache_file
@@ -31,11 +36,7 @@ class FileHashes:
         before = stamp(path)
         is_settled = bool(before) and _is_settled(before[2])
         known = self._asked.get(name) or self._stored.get(name)
-        if known and known[0] == before:
-            hash_ = known[1]
-        else:
-            with path.open("rb") as stream:
-                hash_ = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        hash_ = known[1] if known and known[0] == before else file_sha256(path)[:32]
         if is_settled:
             self._asked[name] = [before, hash_]
         return str(hash_)

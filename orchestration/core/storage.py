@@ -22,13 +22,13 @@ def fsync(path: Path) -> None:
         os.close(descriptor)
 
 
-def write_atomically(path: Path, text: str, *, durable: bool = False, private: bool = False) -> None:
+def write_atomically(path: Path, text: str | bytes, *, durable: bool = False, private: bool = False) -> None:
     """Replace a file, so that a reader sees the old text or the new and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         partial.touch(mode=0o600 if private else 0o666)
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(text.encode() if isinstance(text, str) else text)
         if durable:
             fsync(partial)
         partial.replace(path)

@@ -21,6 +21,7 @@ from orchestration.runs.outside import Outside
 from orchestration.runs.session import Session
 from orchestration.runs.transforms.input_schema_check import ChangedInputs
 from orchestration.runs.views import require_views_bind
+from orchestration.runs.write_artifacts import write_artifacts
 
 
 @contextlib.contextmanager
@@ -81,6 +82,7 @@ def bring_up_to_date(session: Session, candidate: Candidate, request: RunRequest
     check(session, candidate)
     require_views_bind(candidate, session.published)
     candidate.notices += gate.apply_waivers(candidate.ledger, request)
+    write_artifacts(session, candidate, request)
     return None
 
 

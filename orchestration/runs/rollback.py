@@ -10,6 +10,7 @@ from orchestration.engines.choose import remember_target
 from orchestration.engines.journal import JournalEntry
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import UsageError, WeirError
+from orchestration.runs.artifacts import link_published
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import Host
 from orchestration.runs.resolve import state_after
@@ -42,6 +43,7 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
             warehouse.point_at(wanted)
             warehouse.forget_blocked()
             result.notices += write_exports(session)
+            link_published(workspace, warehouse)
             result.outcome, result.rolled_back = "published", True
         with contextlib.suppress(WeirError, OSError):
             result.state = state_after(Session.as_published(workspace, host, request.run_id), result)

@@ -13,6 +13,7 @@ from orchestration.engines.journal import JournalEntry
 from orchestration.errors import UsageError, WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs import gate
+from orchestration.runs.artifacts import link_published
 from orchestration.runs.attempt import checked_scope, expected, nothing_to_do, result_of, until_hydrated
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import WAREHOUSE_TAG, Host
@@ -67,6 +68,8 @@ def running(
             # An earlier run may have been stopped between its publish and its files.
             with only_a_notice(result, "The files of external models could not be written"):
                 result.notices += write_exports(session)
+            with only_a_notice(result, "The link to dbt's artifacts could not be moved"):
+                link_published(session.workspace, session.warehouse)
         with contextlib.suppress(WeirError):
             result.notices += session.warehouse.notices
             published = session.warehouse.published()

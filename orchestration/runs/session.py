@@ -24,6 +24,8 @@ from orchestration.landing.spec import TableSpec
 from orchestration.lineage import folder as lineage_folder
 from orchestration.lineage.field_graph import FORMAT as LINEAGE_FORMAT
 from orchestration.project.load import ProjectLoader
+from orchestration.project.state import ComparedState
+from orchestration.runs.artifacts import compared_state
 from orchestration.runs.files_read import FilesRead
 from orchestration.runs.gate import rule_check_specs
 from orchestration.runs.host import Host
@@ -86,7 +88,10 @@ class Session:
 
     def new_loader(self) -> ProjectLoader:
         """A fresh reading of the project's files, with the transforms' models as they are now laid out."""
-        return ProjectLoader(self.workspace, ENGINES, self.variables, self._before_dbt)
+        return ProjectLoader(self.workspace, ENGINES, self.variables, self._before_dbt, self._compared_state)
+
+    def _compared_state(self) -> ComparedState:
+        return compared_state(self.warehouse, self.published)
 
     def _before_dbt(self) -> None:
         self.host.expect_work()

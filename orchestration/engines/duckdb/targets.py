@@ -70,6 +70,10 @@ class Targets:
         self.slot = self._find()
 
     @property
+    def slots(self) -> list[TargetSlot]:
+        return list(self._slots)
+
+    @property
     def folder(self) -> Path:
         return self._folder_of(self.slot)
 

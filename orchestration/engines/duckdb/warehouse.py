@@ -130,11 +130,7 @@ class DuckWarehouse(Warehouse):
             for generation in reversed(self.kept().values()):
                 if filecmp.cmp(_file_of(generation), self._link, shallow=False):
                     return generation
-        raise WeirError(
-            f"weir publishes at {self._link.name}, and a file that it did not make is there.",
-            place=self._link,
-            fix="Rename that file, and its `path` in profiles.yml if it is named there. weir never writes to it.",
-        )
+        raise foreign_file(self._link)
 
     def blocked(self) -> Generation | None:
         if not (self._blocked / "ledger.json").exists():
@@ -240,6 +236,14 @@ class DuckWarehouse(Warehouse):
         """By way of a rename, so that no half-deleted generation is ever seen."""
         self._candidates.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(folder.rename(self._candidates / uuid.uuid4().hex), ignore_errors=True)
+
+
+def foreign_file(link: Path) -> WeirError:
+    return WeirError(
+        f"weir publishes at {link.name}, and a file that it did not make is there.",
+        place=link,
+        fix="Rename that file, and its `path` in profiles.yml if it is named there. weir never writes to it.",
+    )
 
 
 def _file_of(generation: Generation) -> Path:
