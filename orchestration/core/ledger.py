@@ -105,6 +105,15 @@ class Table:
 
 
 @dataclass
+class Build:
+    """The run that last built a model, and when that model's own build began and ended."""
+
+    run_id: str
+    started_at: str
+    finished_at: str
+
+
+@dataclass
 class Seen:
     """What a model, a check or the hooks were seen to read when they last ran, besides their parents."""
 
@@ -115,6 +124,7 @@ class Seen:
     """A hash of its compiled SQL, where that is known only when it runs."""
     parents: str = ""
     """For a check: the version of its rule and its parents."""
+    build: Build | None = None
 
 
 @dataclass

@@ -14,6 +14,7 @@ from orchestration.engines.builder import Builder
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import BuildError, did_you_mean
+from orchestration.project.jinja.rendered import Rendered
 from orchestration.runs.database_functions import DatabaseFunctions
 from orchestration.runs.outside import Outside
 
@@ -45,6 +46,10 @@ class Candidate:
         """Whether some statement has set the time zone, after which the profile's may not be the warehouse's."""
         self.compiled: dict[str, str] = {}
         """The SQL of each model that was built here, for all its periods."""
+        self.rendered: dict[str, list[Rendered]] = {}
+        """By unique id, each SQL that a model or a test compiled to here, with what its Jinja asked the database."""
+        self.built_afresh: set[str] = set()
+        """The models that were built here and keep none of their earlier rows."""
         self.check_sql: dict[str, str] = {}
         """The SQL of each dbt test that was evaluated here, by unique id."""
         self.raw_code: dict[str, str] = {}
