@@ -242,16 +242,30 @@ class Workspace(WorkspaceFolder, Library):
         b: int | str | None = None,
         *,
         candidate: bool = False,
+        preview: str | None = None,
         limit: int = 20,
+        markdown: str | Path | None = None,
+        html: str | Path | None = None,
     ) -> Diff:
         """Show what changed from generation `a` to `b`, and why. The default is the last change.
 
-        `candidate` compares with the blocked candidate. A table's rows are given if at most `limit` differ.
+        `candidate` compares with the blocked candidate, and `preview` compares a preview with its base. All of
+        a table's differing rows are given if they are at most `limit`.
         """
-        from orchestration.runs.diff import diff_of
+        from orchestration.runs.diff import diff_of, later_side
 
         require_range("limit", limit, 0)
-        return diff_of(self._folder, a, "candidate" if candidate else b, limit)
+        later = later_side(b, candidate, preview)
+        if not (markdown or html):
+            return diff_of(self._folder, a, later, limit)
+        from orchestration.report.preview_files import PreviewFiles
+
+        files = PreviewFiles(
+            *(Path(out).expanduser().absolute() if out else None for out in (markdown, html))
+        )
+        found = diff_of(self._folder, a, later, limit)
+        files.write_review(found, found.span)
+        return found
 
     @exclusive()
     def drill(

@@ -11,12 +11,12 @@ from orchestration.core.request import RunRequest
 from orchestration.engines.period_column import PeriodColumn, measure
 from orchestration.errors import WeirError
 from orchestration.runs import pipeline
+from orchestration.runs.change_review.results import RowChanges
 from orchestration.runs.check import check_published
 from orchestration.runs.diff import diff
 from orchestration.runs.host import Host
 from orchestration.runs.query import query
 from orchestration.runs.rollback import roll_back
-from orchestration.runs.row_diff import RowChanges
 from orchestration.runs.run import run
 from orchestration.runs.status import status
 from tests.support import failed
