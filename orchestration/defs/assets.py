@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION
 
 from orchestration.core import periods
 from orchestration.defs.config import RunSettings
@@ -35,6 +36,7 @@ def build_assets(
         host = OpHost(context.op_execution_context, workspace)
         if not context.selected_asset_keys:
             yield from host.check()
+            yield from _outputs(context)
             return
         request = config.request(workspace)
         request.models, request.force = [names[key] for key in context.selected_asset_keys], True
@@ -49,9 +51,22 @@ def build_assets(
         if keys:
             request.periods, request.lenient_periods = periods.ranges(keys), True
         yield from host.run(request, RequestedAssets(set(request.models), keys))
+        yield from _outputs(context)
 
     external = [spec for name, spec in specs.assets.items() if name not in ours]
     return [tables, *external, *_checks_on_external(workspace, specs, set(names))]
+
+
+def _outputs(context: dg.AssetExecutionContext) -> Iterator[dg.Output]:
+    """Yield the step's outputs, without which Dagster would skip the user's own assets that come after it."""
+    ours, graph = context.assets_def, context.job_def.asset_layer.asset_graph
+    for key in graph.toposorted_asset_keys:
+        if key in context.selected_asset_keys and graph.get(key).child_keys - context.selected_asset_keys:
+            # Its materializations are recorded already, and this mark keeps Dagster from adding others.
+            recorded = {SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION: True}
+            yield dg.Output(None, ours.get_output_name_for_asset_key(key), recorded)
+    for check in context.selected_asset_check_keys:
+        yield dg.Output(None, ours.get_output_name_for_asset_check_key(check))
 
 
 def _checks_on_external(

@@ -48,7 +48,10 @@ class Materializations:
                 "dagster/data_version_is_user_provided": "true",
             }
             if rule := (part.rule if part else next(iter(table.rules), "")):
-                versions |= provenance | {"dagster/code_version": rule}
+                # Dagster does not compare a table with all the partitions of a parent, but it does compare this.
+                versions |= provenance | {
+                    "dagster/code_version": rule + "-incomplete" * self._is_incomplete(name)
+                }
             is_skipped, waivers = self._is_skipped(name, period, part), self._waivers(name, period)
             own = {"dagster/partition_row_count": part.rows if part else 0} if table.period else {}
             description = (
@@ -119,12 +122,9 @@ class Materializations:
         return metadata
 
     def _provenance(self, name: str, table: Table) -> dict[str, str]:
-        """Make the tags by which Dagster tells that an asset was built from its parents as they are now.
-
-        An incomplete table is given no version of them, so that Dagster shows it as unsynced.
-        """
+        """Make the tags by which Dagster tells that an asset was built from its parents as they are now."""
         keys = [self._keys[parent] for parent in table.parents if parent in self._keys]
-        records = self._instance.get_asset_records(keys) if keys and not self._is_incomplete(name) else []
+        records = self._instance.get_asset_records(keys) if keys else []
         latest = {
             record.asset_entry.asset_key: record.asset_entry.last_materialization_record for record in records
         }

@@ -7,6 +7,7 @@ import dagster as dg
 from orchestration.defs.location import build_definitions
 from orchestration.runs.dagster_sync.asset_keys import claim_keys
 from tests.defs import shown
+from tests.defs.shop import QUIET
 from tests.support import Space
 
 
@@ -124,3 +125,25 @@ def test_a_second_workspace_gets_its_own_keys_only_where_they_would_mix(tmp_path
     (tmp_path / "a").rename(tmp_path / "moved")
     assert claim_keys(second, wanted, None)["sales"] == own["sales"]
     assert claim_keys(Space(tmp_path / "moved").workspace, wanted, None) == wanted
+
+
+def test_a_users_asset_runs_after_the_table_that_it_reads_unless_that_is_blocked(shop):
+    @dg.asset(deps=["total"])
+    def summary():
+        return None
+
+    merged = dg.Definitions.merge(build_definitions(shop.workspace), dg.Definitions(assets=[summary]))
+    job, selection = merged.resolve_job_def("__ASSET_JOB"), [dg.AssetKey("total"), summary.key]
+
+    def materialized():
+        done = job.execute_in_process(QUIET, instance, asset_selection=selection, raise_on_error=False)
+        return [
+            event.asset_key
+            for event in done.get_asset_materialization_events()
+            if event.asset_key in selection
+        ]
+
+    with shop.instance() as instance:
+        assert materialized() == selection
+        shop.deliver("2026-02", 500)
+        assert materialized() == []
