@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
-from orchestration.core.ledger import Columns
+from orchestration.core.ledger import Columns, Table
 from orchestration.engines.engine import Engine
 from orchestration.sql.dialect import Dialect
 
@@ -97,6 +97,11 @@ class Database(ABC):
     @abstractmethod
     def drop(self, schema: str, name: str, catalog: str = "") -> None:
         """Take a table or a view out, if there is one."""
+
+    def move(self, old: Table, new: Table) -> None:
+        """Give a table another schema or name."""
+        self.create(new.schema, new.identifier, f"select * from {old.relation}", catalog=new.catalog)
+        self.drop(old.schema, old.identifier, old.catalog)
 
     @abstractmethod
     def in_duckdb(

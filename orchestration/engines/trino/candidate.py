@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from orchestration.core.ledger import Table
 from orchestration.core.periods import WIDTH
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.trino.client import Client, QueryError
@@ -131,6 +132,16 @@ class TrinoCandidate(TrinoDatabase):
             held.pop(key, None)
         self.views.discard(key)
         self._absent.add(key)
+
+    def move(self, old: Table, new: Table) -> None:
+        """A table that it has not written stays where it is, and is only known by another schema's name."""
+        was, now = (self.layout.key(each.schema, each.identifier, each.catalog) for each in (old, new))
+        if was.name != now.name or was not in self._pins or not self._pins[was].home:
+            super().move(old, new)
+            return
+        self._pins[now], place = self._pins[was], self.places[was]
+        self.drop(old.schema, old.identifier, old.catalog)
+        self._move(now, place)
 
     def scratch(self, name: str, query: str) -> str:
         self.create(_SCRATCH, name, query)

@@ -9,13 +9,14 @@ from orchestration.core.planner import Work
 from orchestration.core.project import Node
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.files_read import FilesRead
+from orchestration.runs.previews.other_target import move_to_own_name
 from orchestration.runs.session import Session
 from orchestration.runs.sources import copy_version, source_version
 
 _SHOWN = 5
 
 
-class _FilesOrMarks(FilesRead):
+class FilesOrMarks(FilesRead):
     """A file that is not here is taken to be as the base read it."""
 
     def __init__(self, workspace: WorkspaceFolder, base: Ledger) -> None:
@@ -34,8 +35,6 @@ class BaseData:
         self.kept: list[Node] = []
         """The sources whose rows are the base's, in whole or in part."""
         self.notes: list[str] = []
-        if is_file:
-            session.files = _FilesOrMarks(session.workspace, ledger)
         self._keeps_copies = is_other_target or session.profile_database is None
         if self._keeps_copies:
             ledger.copied_version = copy_version(session)
@@ -77,21 +76,11 @@ class BaseData:
         return True
 
     def prepare(self, candidate: Candidate) -> None:
-        """Move what cannot be built again to where this target has it, and divide it into the project's periods."""
-        history = [node for node in candidate.project.models if node.keeps_history and self._is_other_target]
+        """Put each kept source where this target has it, and divide it into the periods that the project gives it."""
         for node in self.kept:
             candidate.scope.forced.pop(node.name, None)
-        for node in (*self.kept, *history):
-            table = candidate.ledger.tables.get(node.name)
-            if table is None or not table.stored:
-                continue
-            if table.relation != node.relation and self._is_other_target:
-                candidate.database.create(node.schema, node.identifier, f"select * from {table.relation}")
-                candidate.database.drop(table.schema, table.identifier, table.catalog)
-                table.catalog, table.schema, table.identifier = node.catalog, node.schema, node.identifier
-            if (
-                node.is_source
-                and table.relation == node.relation
-                and candidate.planner.table_of(node) is None
-            ):
+            if self._is_other_target:
+                move_to_own_name(candidate, node)
+            table = candidate.ledger.tables[node.name]
+            if table.stored and table.relation == node.relation and candidate.planner.table_of(node) is None:
                 candidate.measure(node, Work(set(), whole=True)).version = table.version

@@ -19,7 +19,7 @@ from orchestration.runs.candidate import Candidate
 from orchestration.runs.change_review import review_change
 from orchestration.runs.host import Host
 from orchestration.runs.previews.base import choose_base, describe_base, target_of_base
-from orchestration.runs.previews.base_data import BaseData
+from orchestration.runs.previews.base_data import BaseData, FilesOrMarks
 from orchestration.runs.previews.code_only import code_only
 from orchestration.runs.previews.names import preview_name
 from orchestration.runs.previews.other_target import OtherTarget, with_rules
@@ -82,7 +82,7 @@ class _Attempt:
         session, request = self._session, self._request
         self._start_from_base()
         scope = checked_scope(session, request)
-        is_idle = nothing_to_do(session, scope, request)
+        is_idle = not self._other and nothing_to_do(session, scope, request)
         with pipeline.open_candidate(session, scope) as candidate:
             if is_idle:
                 self._take_as_it_is(candidate)
@@ -97,17 +97,20 @@ class _Attempt:
         session.published = base
         if base is None or self._source is session.warehouse:
             return
+        is_file = isinstance(self._source, Path)
+        if is_file:
+            session.files = FilesOrMarks(session.workspace, base.ledger)
         if name := target_of_base(session, self._source, base):
-            _ = session.transforms
             self._other = OtherTarget(session, name)
         ledger = with_rules(base.ledger, self._other.same_rules if self._other else {})
         session.published = base.with_ledger(ledger)
-        is_file = isinstance(self._source, Path)
         self._data = BaseData(session, ledger, is_file=is_file, is_other_target=bool(self._other))
 
     def _prepare(self, candidate: Candidate) -> None:
         if self._data:
             self._data.prepare(candidate)
+        if self._other:
+            self._other.prepare(candidate)
 
     def _take_as_it_is(self, candidate: Candidate) -> None:
         candidate.notices += gate.apply_waivers(candidate.ledger, self._request)

@@ -11,12 +11,15 @@ import msgspec
 
 from orchestration.core import graph
 from orchestration.core.ledger import Ledger
-from orchestration.core.project import Project
+from orchestration.core.planner import Planner
+from orchestration.core.project import Node, Project
+from orchestration.core.scope import RunScope
 from orchestration.engines.choose import ENGINES
 from orchestration.errors import WeirError
 from orchestration.project.load import ProjectLoader
+from orchestration.runs.candidate import Candidate
 from orchestration.runs.outline import outline_of
-from orchestration.runs.outside import ALWAYS
+from orchestration.runs.outside import ALWAYS, Outside
 from orchestration.runs.session import Session
 
 
@@ -26,23 +29,36 @@ class OtherTarget:
         self._unread_because: str | None = None
         theirs = self._read_as_base(session)
         models = [node for node in self._project.models if node.name in self._base.tables]
-        self._depending = {
-            node.name
-            for node in models
-            if node.definition.reads_target
-            or (theirs and node.name in theirs.nodes and theirs.nodes[node.name].config != node.config)
-        }
+        self._depending = {node.name for node in models if self._depends_on_target(node, theirs)}
         self._edited = {node.name for node in models if self._is_edited(node.name, theirs)}
+        self._current: list[Node] = []
+        """The models that a run on the base's target would skip, and that this target builds in the same way."""
         self.same_rules: dict[str, str] = {}
         """This target's version of each rule of the base that differs by the names of tables alone."""
         if theirs:
-            self.same_rules = {
-                theirs.nodes[node.name].rule: node.rule
-                for node in models
-                if node.name in theirs.nodes and node.name not in self._depending
-            }
+            alike = [
+                node for node in models if node.name in theirs.nodes and node.name not in self._depending
+            ]
+            scope, outside = RunScope.everything(theirs), Outside(session, self._base)
+            planner = Planner(theirs, self._base, self._base, scope, outside.version)
+            self._current = [node for node in alike if not planner.is_stale(theirs.nodes[node.name])]
+            self.same_rules = {theirs.nodes[node.name].rule: node.rule for node in alike}
             rules = {check.key: check.rule for check in self._project.checks}
             self.same_rules |= {check.rule: rules[check.key] for check in theirs.checks if check.key in rules}
+
+    def _depends_on_target(self, node: Node, theirs: Project | None) -> bool:
+        if node.definition.reads_target or theirs is None or node.name not in theirs.nodes:
+            return node.definition.reads_target
+        has_same_settings = theirs.profile.settings_version == self._project.profile.settings_version
+        return not has_same_settings or theirs.nodes[node.name].config != node.config
+
+    def prepare(self, candidate: Candidate) -> None:
+        """Put the base's tables where this target has them, and enter those that need no build as up to date."""
+        for node in candidate.project.models:
+            move_to_own_name(candidate, node)
+        for node in self._current:
+            candidate.ledger.seen[node.name].definition = node.definition.version
+            candidate.planner.record_again(node)
 
     def _read_as_base(self, session: Session) -> Project | None:
         folder = replace(session.workspace, target=self._name)
@@ -105,6 +121,15 @@ class OtherTarget:
             f"The project cannot be read as {self._name}, so an edited macro or setting cannot be told from a "
             f"difference between the targets: {self._unread_because}",
         ]
+
+
+def move_to_own_name(candidate: Candidate, node: Node) -> None:
+    """Move a node's table to this target's schema. A view names the tables that it reads, and is built again."""
+    table = candidate.ledger.tables.get(node.name)
+    if table and table.stored and not table.is_view and table.relation != node.relation:
+        moved = replace(table, catalog=node.catalog, schema=node.schema, identifier=node.identifier)
+        candidate.database.move(table, moved)
+        candidate.ledger.tables[node.name] = moved
 
 
 def with_rules(ledger: Ledger, rules: dict[str, str]) -> Ledger:
