@@ -47,7 +47,10 @@ def _summary(entry: "HistoryEntry") -> str:
     if blocking := [check["name"] for check in entry.failed_checks if check["blocking"]]:
         return f"by {', '.join(blocking)}"
     waived = dict.fromkeys(f"; waived {waiver['check']}: {waiver['reason']}" for waiver in entry.waivers)
-    return (f"{len(entry.built)} built" if entry.outcome != "rolled_back" else "") + "".join(waived)
+    made = f"{len(entry.built)} built" if entry.outcome != "rolled_back" else ""
+    if about := entry.publication:
+        made = f"the preview {about.preview}, by {about.published_by}"
+    return made + "".join(waived)
 
 
 @app.command(epilog="Example: weir rollback 2")
