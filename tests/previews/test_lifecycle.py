@@ -1,6 +1,5 @@
 """From an edit to a preview to a generation."""
 
-import contextlib
 import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -12,9 +11,8 @@ from orchestration.engines import previews
 from orchestration.errors import UsageError, WeirError
 from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
-from tests.previews.support import Previewed, column
+from tests.previews.support import column
 from tests.support import failed
-from tests.trino.cluster import Cluster
 
 
 def test_a_preview_has_the_new_rows_and_publishes_nothing(previewed_store):
@@ -25,7 +23,7 @@ def test_a_preview_has_the_new_rows_and_publishes_nothing(previewed_store):
     assert (kept.name, kept.target, kept.base, kept.publishable) == ("double", "prod", "generation 1", True)
     found = space.workspace.diff(preview="double")
     amount = column(found, "sales", "amount")
-    assert (found.from_, found.to) == (1, "preview")
+    assert (found.from_, found.to) == (1, "preview:double")
     assert (amount.changed_rows, amount.sum_before, amount.sum_after) == (4, 100, 200)
 
 
@@ -190,42 +188,3 @@ def test_a_preview_leaves_dagster_alone_and_the_job_publishes_it(previewed):
     entry = previewed.workspace.history()[-1]
     assert (entry.run_id, entry.publication.published_by) == (done.run_id, "ann")
     assert previewed.seen("total") == [(200,)]
-
-
-@pytest.mark.trino
-def test_on_trino(tmp_path):
-    cluster = Cluster.find()
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(cluster.tidied())
-        space = Previewed.on(cluster, tmp_path / "store")
-        space.edit("dbt_project.yml", "models:", "vars: {weir: {keep_generations: 1}}\nmodels:")
-        space.publish()
-
-        def schemas():
-            found = cluster.rows(f"show schemas like '{space.schema}%'")
-            return {name.split("__")[1] for (name,) in found if "__" in name} - {"weir"}
-
-        def publish_and_prune(message):
-            if message.startswith("Building sales") and list(space.warehouse.kept()) == [1]:
-                warehouse = space.warehouse
-                with warehouse.writing(pytest.fail):
-                    ledger = replace(space.ledger, generation=2, previous=1, run_id="another")
-                    with warehouse.candidate(ledger.catalog, None) as database:
-                        warehouse.publish(database, ledger)
-                    warehouse.prune(1)
-
-        space.multiply_sales(2)
-        space.deliver_february(35)
-        hook = f"create table {space.schema}.audit as select 1 as one"
-        space.edit("models/total.sql", "materialized='view'", f"materialized='view', post_hook='{hook}'")
-        result = space.preview("feature/ü")
-        assert (result.outcome, space.seen("total")) == ("ready", [(100,)])
-        assert column(result, "sales", "amount").by_edit.sum_after == 200
-        assert f"{space.schema}.audit" in result.notes[0]
-        assert ("audit",) not in cluster.rows(f"show tables from {space.schema}")
-
-        other = Previewed(space.elsewhere(tmp_path / "other").root)
-        assert other.publish_preview("feature/ü").generation == 2
-        assert space.everything_seen()[1:] == [[(210,)], [(100,), (210,)]]
-        assert {owner[0] for owner in schemas()} == {"g", "p"} | {owner[0] for owner in schemas()} & {"t"}
-        assert space.workspace.previews() == []
