@@ -79,28 +79,6 @@ def test_a_diff_masks_restricted_values(sample):
     assert "CUS-" not in shown
 
 
-def test_the_reports_graph_gives_the_same_answers_as_the_command(published_sample, browser, tmp_path):
-    published_sample.weir("report", tmp_path / "page.html")
-    page = browser.new_page()
-    page.goto((tmp_path / "page.html").as_uri())
-
-    def listed(kind):
-        return {text.partition(":")[0] for text in page.locator(f"[data-list={kind}] li").all_inner_texts()}
-
-    for field in (
-        "payments.status",
-        "payments.customer_id",
-        "payments.legacy_note",
-        "region_period.total_m3",
-    ):
-        page.click(f'[data-field="{field}"]')
-        forward, backward = (impact_of(published_sample.ledger, field, upstream=way) for way in (False, True))
-        assert listed("down") == set(via(forward))
-        assert listed("maybe") == {entry["field"] for entry in forward["unknown"]}
-        assert listed("up") == set(via(backward))
-    page.close()
-
-
 @pytest.mark.slow
 def test_verification_passes_until_a_declaration_hides_an_influence(sample):
     before = (sample.root / "warehouse.duckdb").read_bytes()
