@@ -19,6 +19,8 @@ class Flow:
     """A struct's fields, where they are known."""
     element: "Flow | None" = None
     """A list's element, where it is known."""
+    is_collected: bool = False
+    """The list has an element for each row, so no part of the elements decides where each stands."""
 
     def through(self, step: str, *, masking: bool = False) -> "Flow":
         """Pass the flow through one more step. An indirect step, such as a filter, replaces every subtype."""
@@ -38,6 +40,7 @@ class Flow:
         changed = self.through(step)
         changed.members = self.members and {key: v.throughout(step) for key, v in self.members.items()}
         changed.element = self.element and self.element.throughout(step)
+        changed.is_collected = self.is_collected
         return changed
 
     def member(self, name: str) -> "Flow":
@@ -82,6 +85,7 @@ def depending(value: Flow, on: Flow) -> Flow:
         combine((value, on)),
         members=value.members and {key: depending(member, on) for key, member in value.members.items()},
         element=value.element and depending(value.element, on),
+        is_collected=value.is_collected,
     )
 
 

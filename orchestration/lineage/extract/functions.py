@@ -23,7 +23,10 @@ _PICK_BY = frozenset(
     | {"arg_max_nulls_last", "arg_min_nulls_last"}
 )
 _WITHIN_GROUP = frozenset({"mode", "quantile_cont", "quantile_disc", "percentile_cont", "percentile_disc"})
-_PICK = frozenset({"first", "last", "any_value", "arbitrary", "min", "max"})
+_PICK = frozenset({"first", "last", "any_value", "arbitrary"})
+_EXTREMES = frozenset({"min", "max"})
+# Window functions that give their first argument's value in another row, or else their third.
+_FROM_OTHER_ROW = frozenset({"lag", "lead", "first_value", "last_value", "nth_value"})
 _FROM_JSON = frozenset({"from_json", "from_json_strict", "json_transform", "json_transform_strict"})
 _COLLECT = frozenset({"list", "array_agg"})
 _MAX_MACRO_DEPTH = 16
@@ -106,8 +109,9 @@ def extract(whole: Flow, key: Syntax, key_value: Flow) -> Flow:
     if whole.members and (name := constant(key)) is not None:
         return whole.member(name)
     if whole.element:
-        # The list as a whole decides which element stands at a position.
-        return depending(whole.element, combine((whole, key_value), TRANSFORMATION))
+        # In any other list, the list as a whole may decide which element stands at a position.
+        deciding = [key_value] if whole.is_collected else [whole, key_value]
+        return depending(whole.element, combine(deciding, TRANSFORMATION))
     return combine((whole, key_value), TRANSFORMATION)
 
 
@@ -118,27 +122,41 @@ def _aggregate(name: str, node: Syntax, scope: SelectScope) -> Flow:
         given, orders = arguments(node), node["order_bys"].get("orders", [])
         if name in _WITHIN_GROUP:
             given, orders = given + [order["expression"] for order in orders], []
-        result = _aggregated(name, [expressions.trace(argument, scope) for argument in given])
+        result = _aggregated(name, [expressions.trace(argument, scope) for argument in given], node)
         return depending(result, _selection(node.get("filter"), orders, scope))
     finally:
         scope.inside_aggregate -= 1
 
 
-def _aggregated(name: str, values: list[Flow]) -> Flow:
-    if name in _PICK_BY and len(values) >= 2:
-        picked = _picked(values[0]) if len(values) == 2 else values[0].through(AGGREGATION)
-        return depending(picked, combine(values[1:], SORT))
-    if name in _PICK and len(values) == 1:
-        return _picked(values[0])
+def _aggregated(name: str, values: list[Flow], node: Syntax) -> Flow:
+    """Trace an aggregate. Where it picks or collects a struct, each field keeps its own inputs.
+
+    It may skip a NULL, but whatever makes a struct NULL is already an input of each of its fields.
+    """
     result = combine(values).through(AGGREGATION, masking=name in _COUNTS)
-    if name in _COLLECT and len(values) == 1:
-        result.element = values[0].throughout(AGGREGATION)
-    return result
+    each = values[0].throughout(AGGREGATION) if values else CONSTANT
+    if node.get("distinct"):  # all of a value decides whether it is a repeat, and where it then stands
+        each = depending(each, result)
+    if name in _PICK_BY and len(values) >= 2:
+        picked = each if len(values) == 2 else replace(combine([each]), element=each, is_collected=True)
+        return depending(picked, combine(values[1:], SORT))
+    if len(values) != 1:
+        return result
+    if name in _PICK:
+        return each
+    if name in _EXTREMES:
+        return _extreme(each)
+    return replace(result, element=each, is_collected=True) if name in _COLLECT else result
 
 
-def _picked(value: Flow) -> Flow:
-    """Trace the choice of one of a group's values. Which one may depend on any of its parts."""
-    return depending(value.throughout(AGGREGATION), value.through(AGGREGATION))
+def _extreme(value: Flow) -> Flow:
+    """Trace the least or the greatest value. Structs compare field by field, so each is picked by those before it."""
+    if not value.members:
+        return depending(value, combine([value]))
+    members: dict[str, Flow] = {}
+    for name, member in value.members.items():
+        members[name] = depending(_extreme(member), combine(members.values(), SORT))
+    return replace(value, members=members)
 
 
 def _selection(condition: Syntax | None, orders: list[Syntax], scope: SelectScope) -> Flow:
@@ -153,7 +171,11 @@ def window(node: Syntax, scope: SelectScope) -> Flow:
     if kind is None or scope.context.catalog.macros(name, is_table=False):
         raise Untraceable(f"The SQL calls {name}() over a window, and it is not built in.")
     values = [expressions.trace(argument, scope) for argument in arguments(node)]
-    result = _aggregated(name, values) if kind == "aggregate" else combine(values, TRANSFORMATION)
+    if name in _FROM_OTHER_ROW and values:
+        taken = either([values[0], *values[2:]]).throughout(TRANSFORMATION)
+        result = depending(taken, combine(values[1:2], TRANSFORMATION))
+    else:
+        result = _aggregated(name, values, node) if kind == "aggregate" else combine(values, TRANSFORMATION)
     frame = [
         *node.get("partitions", ()),
         *(order["expression"] for order in node.get("orders", ())),
