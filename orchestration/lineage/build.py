@@ -1,6 +1,6 @@
 """Builds the field graph of a ledger's tables. A table is extracted again only when its rule or its inputs change."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 
@@ -11,13 +11,15 @@ from orchestration.core.project import Check, Node, Project
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError
 from orchestration.lineage.declared import declared_edges
-from orchestration.lineage.edges import Traced
+from orchestration.lineage.edges import Field, Traced
 from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.jinja.trace import RenderedTracer
 from orchestration.lineage.materialized import as_materialized
 from orchestration.lineage.settings import TableSettings
 from orchestration.lineage.tables import CheckLineage, TableLineage
 from orchestration.lineage.tracer import EXTRACTOR, Tracer
 from orchestration.project.hidden_logic import may_hide_logic, why_opaque
+from orchestration.project.jinja.rendered import Rendered, TaintedSql
 
 
 @dataclass
@@ -33,6 +35,10 @@ class Activity:
     """The relation of each table before the run, by the name that it then had."""
     emitted: Mapping[str, DeclaredLineage] = field(default_factory=dict)
     """By model, the edges that a Python step reported when it last ran."""
+    rendered: Mapping[str, list[Rendered]] = field(default_factory=dict)
+    """By unique id, each SQL that a node compiled to, with what its Jinja asked. It stands in for `executed`."""
+    afresh: Container[str] = ()
+    """The models, by name, that it built with none of their earlier rows."""
 
 
 class GraphBuilder:
@@ -46,9 +52,11 @@ class GraphBuilder:
     ) -> None:
         self._project, self._ledger, self._tracer = project, ledger, tracer
         self._activity, self._previous = activity, previous or FieldGraph.of([])
+        self._tables: dict[str, TableLineage] = {}
+        self._named: dict[str, set[str]] = {}
 
     def build(self, settings: Mapping[str, TableSettings]) -> FieldGraph:
-        tables: dict[str, TableLineage] = {}
+        tables = self._tables
         for node in self._project.nodes.values():
             if not self._tracer.columns(node.name):
                 continue
@@ -56,6 +64,7 @@ class GraphBuilder:
             if table.extracted.unknown and (given := self._declaration(node, settings[node.name])):
                 parents = [tables[name] for name in node.parents if name in tables]
                 table.declared = declared_edges(given, table, parents, node.path)
+            self._note_names(table)
         checks = [self._check(check) for check in self._project.checks if check.model in tables]
         checks += [
             CheckLineage(spec.name, spec.model, [spec.model])
@@ -97,14 +106,26 @@ class GraphBuilder:
         key = self._key(digest(node.rule, node.definition.version), [node.name, *node.parents])
         needs_tracing = not before.key or node.unique_id in self._activity.executed
         if needs_tracing or (before.key != key and self._is_retraceable(node, stored, before)):
-            cached = before.extracted if before.key == key else None
-            table.extracted = self._extract(node, list(table.columns), cached)
+            kept = self._still_holding(node, before, key)
+            table.extracted = self._extract(node, list(table.columns), kept and kept.within(table.columns))
             table.reads, table.rule, table.key = node.parents, node.rule, key
             table.code = node.rule if node.language == "sql" else digest(node.raw_code.split())
         else:
             table = replace(before, owner=node.owner, declared=Traced(), classes={})
         table.earlier = self._earlier(stored, table.rule, before)
         return table
+
+    def _still_holding(self, node: Node, before: TableLineage, key: str) -> Traced | None:
+        """Give the earlier lineage of a table that is being traced, if it is known to hold for any of its rows."""
+        is_same = before.key == key
+        if node.name in self._activity.afresh and (node.sql is None or node.keeps_history):
+            # An incremental model's other branch will run again, so it stays if all of it was traced.
+            return (
+                before.extracted if is_same and node.keeps_history and not before.extracted.unknown else None
+            )
+        # The SQL that wrote its earlier rows can't be compiled again, so what was traced from it stays.
+        is_lost = node.sql is None and before.key and before.rule == node.rule
+        return before.extracted if is_same or is_lost else None
 
     def _under_todays_names(self, before: TableLineage) -> TableLineage:
         """Point an earlier run's edges at tables since renamed, or they would stop carrying classifications."""
@@ -139,14 +160,42 @@ class GraphBuilder:
             return Traced.opaque(outputs, reason)
         # One compilation does not show every branch of an incremental or introspecting model.
         varies = node.sql is None or node.keeps_history
-        if cached and not varies:
+        ran = [each for each in self._ran(node.unique_id) if varies or each.questions]
+        if cached and not (varies or ran):
             return cached
-        executed = self._activity.executed.get(node.unique_id) if varies else None
-        texts = dict.fromkeys(sql for sql in (node.sql, executed) if sql)
-        found = [self._tracer.trace(sql, outputs, partial(as_materialized, node)) for sql in texts]
+        if node.sql and all(each.text.sql != node.sql for each in ran):
+            ran.insert(0, Rendered(TaintedSql(node.sql)))
+        tracer = self._rendered_tracer(node.parents, partial(as_materialized, node))
+        found = [tracer.trace(each, outputs, node.identifier) for each in ran]
         if not found and not cached:
             return Traced.opaque(outputs, "Its SQL is compiled only when it is built. Run `weir run --full`.")
         return reduce(Traced.merged, [*found, *([cached] if cached else [])])
+
+    def _ran(self, unique_id: str) -> list[Rendered]:
+        sql = self._activity.executed.get(unique_id)
+        return self._activity.rendered.get(unique_id) or ([Rendered(TaintedSql(sql))] if sql else [])
+
+    def _rendered_tracer(self, parents: list[str], around: Callable[[str], str] = str) -> RenderedTracer:
+        def named_by_data(identifier: str) -> list[Field]:
+            nodes = self._project.nodes
+            tables = (
+                name
+                for name in self._named
+                if (nodes[name].identifier.lower() == identifier.lower() if identifier else name in parents)
+            )
+            return [(table, column) for table in tables for column in self._named[table]]
+
+        trace_node = partial(self._tracer.trace, around=around)
+        return RenderedTracer(self._tracer.trace, trace_node, named_by_data, self._tracer.dialect)
+
+    def _note_names(self, table: TableLineage) -> None:
+        """Note the columns that have their names from the data, here or in the input that they are named after."""
+        named = set(table.traced.named_by_data)
+        for name, edge in table.traced.inputs() if self._named else ():
+            if edge.column in self._named.get(edge.table, ()) and edge.column.lower() in name.lower():
+                named.add(name)
+        if named:
+            self._named[table.name] = named
 
     def _earlier(self, stored: Table, rule: str, before: TableLineage) -> dict[str, Traced]:
         """Keep the lineage of each earlier rule version whose rows may still be in the table."""
@@ -162,8 +211,8 @@ class GraphBuilder:
             return CheckLineage(check.name, check.model, [check.model])
         key = self._key(digest(check.rule, check.definition.version), check.parents)
         before = self._previous.checks_by_name.get((check.model, check.name))
-        if before and before.key == key and before.traced:
+        ran = self._ran(check.unique_id)
+        if before and before.key == key and before.traced and not (ran and ran[0].questions):
             return before
-        sql = self._activity.executed.get(check.unique_id)
-        traced = self._tracer.trace(sql) if sql else None
+        traced = self._rendered_tracer(check.parents).trace(ran[0], None) if ran else None
         return CheckLineage(check.name, check.model, check.parents, traced, key)

@@ -1,7 +1,7 @@
 """Edges, typed as OpenLineage types them, and the lineage of one query."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 IDENTITY = "IDENTITY"
@@ -65,6 +65,8 @@ class Traced:
     """For each other output, why it could not be traced."""
     rows_unknown: str | None = None
     """Why the inputs of the rows could not be traced. If this is set, every output is unknown."""
+    named_by_data: list[str] = field(default_factory=list)
+    """The outputs whose names are values of the data, as after a pivot."""
 
     @classmethod
     def opaque(cls, outputs: list[str], reason: str) -> "Traced":
@@ -79,14 +81,24 @@ class Traced:
             if name not in unknown
         }
         rows = sorted({*self.rows, *other.rows})
-        return Traced(fields, rows, unknown, self.rows_unknown or other.rows_unknown)
+        named = sorted({*self.named_by_data, *other.named_by_data})
+        return Traced(fields, rows, unknown, self.rows_unknown or other.rows_unknown, named)
+
+    def within(self, columns: Container[str]) -> "Traced":
+        """Leave out the outputs that the table no longer has."""
+        return replace(
+            self,
+            fields={name: edges for name, edges in self.fields.items() if name in columns},
+            unknown={name: reason for name, reason in self.unknown.items() if name in columns},
+            named_by_data=[name for name in self.named_by_data if name in columns],
+        )
 
     def with_tables_renamed(self, names: Mapping[str, str]) -> "Traced":
         def renamed(edges: list[Edge]) -> list[Edge]:
             return sorted({edge._replace(table=names.get(edge.table, edge.table)) for edge in edges})
 
         fields = {name: renamed(edges) for name, edges in self.fields.items()}
-        return Traced(fields, renamed(self.rows), self.unknown, self.rows_unknown)
+        return replace(self, fields=fields, rows=renamed(self.rows))
 
     def inputs(self) -> Iterator[tuple[str, Edge]]:
         """Yield every edge, with the column that it leads to, or `ROWS`."""
@@ -103,4 +115,4 @@ class Traced:
             "rows": stored(self.rows),
             "unknown": self.unknown,
             "rows_unknown": self.rows_unknown,
-        }
+        } | ({"named_by_data": self.named_by_data} if self.named_by_data else {})

@@ -1,6 +1,6 @@
 """The lineage of one table and of one check, as the ledger stores them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -39,9 +39,7 @@ class TableLineage:
         """Its lineage under every rule version that wrote its rows."""
         traced = self.latest
         for older in self.earlier.values():
-            fields = {name: edges for name, edges in older.fields.items() if name in self.columns}
-            unknown = {name: reason for name, reason in older.unknown.items() if name in self.columns}
-            traced = traced.merged(self._with_declared(replace(older, fields=fields, unknown=unknown)))
+            traced = traced.merged(self._with_declared(older.within(self.columns)))
         return traced
 
     def _with_declared(self, traced: Traced) -> Traced:
@@ -49,7 +47,8 @@ class TableLineage:
         if not given:
             return traced
         unknown = {name: reason for name, reason in traced.unknown.items() if name not in given}
-        return Traced(traced.fields | given, sorted({*traced.rows, *self.declared.rows}), unknown)
+        rows = sorted({*traced.rows, *self.declared.rows})
+        return Traced(traced.fields | given, rows, unknown, named_by_data=traced.named_by_data)
 
     def is_declared(self, column: str) -> bool:
         if column == ROWS:

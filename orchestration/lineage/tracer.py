@@ -1,6 +1,6 @@
 """Traces SQL against the tables, macros and files that one database can see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import chdir
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +11,18 @@ from orchestration.core.storage import digest
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable, folded
+from orchestration.lineage.extract.influences import Influence
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.sql import ident, literal
 
-EXTRACTOR = 1
+EXTRACTOR = 2
 """Raise this when the extractor's answers change, and stored lineage is extracted again."""
 
 
 class Tracer:
     def __init__(self, project: Project, ledger: Ledger, database: Database, project_dir: Path) -> None:
         self._project, self._database, self._project_dir = project, database, project_dir
+        self.dialect = database.dialect.name
         self._tracing = database.engine.tracing()
         self._macros = self._tracing.macros(database) if self._tracing.has_macros else []
         self.macros_version = digest([vars(macro) for macro in self._macros])
@@ -38,9 +40,13 @@ class Tracer:
         return dict(self._tables[table].columns) if table in self._tables else {}
 
     def trace(
-        self, sql: str, outputs: list[str] | None = None, around: Callable[[str], str] = lambda sql: sql
+        self,
+        sql: str,
+        outputs: list[str] | None = None,
+        influences: Mapping[str, Influence] | None = None,
+        around: Callable[[str], str] = lambda sql: sql,
     ) -> Traced:
-        return trace_sql(sql, self._catalog, outputs, around)
+        return trace_sql(sql, self._catalog, outputs, around, influences)
 
     @cached_property
     def _catalog(self) -> SqlCatalog:

@@ -6,8 +6,10 @@ unchanged. So every model that might be stale is selected, and each is decided a
 
 import os
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from orchestration.core import graph, periods
+from orchestration.core.ledger import Build
 from orchestration.core.planner import Work
 from orchestration.core.project import Node
 from orchestration.core.storage import digest
@@ -77,6 +79,7 @@ class _Build:
         self._observer = Observer(candidate, self._invocation, subjects, self._guard)
         self._windows = Windows(candidate.database, candidate.ledger, self._observer.names)
         self._work: dict[str, Work | None] = {}
+        self._started: dict[str, str] = {}
         self._whole_because: dict[str, str | None] = {}
         self._changed_inputs: ChangedInputs | None = None
         self._on_itself = {node.name for node in nodes if builds_on_itself(node, self._entries[node.name])}
@@ -197,8 +200,9 @@ class _Build:
             reading.is_executing = True
             entry.skip()
             return
-        if sql:
+        if compiled and sql:
             candidate.compiled[node.name] = sql
+            self._observer.keep_sql(node.unique_id, compiled)
             if node.sql is None or node.keeps_history:
                 self._guard(reading.subject, sql)
             is_live = reading.sql(sql)
@@ -214,6 +218,7 @@ class _Build:
         self._observer.begin_execution(node.unique_id)
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.progress(f"Building {node.name} {shown}".strip())
+        self._started[node.name] = _now()
         prepare_python_step(self._session, candidate, node)
         candidate.builder.before_model(node, entry)
 
@@ -289,15 +294,24 @@ class _Build:
                 entry.replace_periods(column.within(work.periods))
 
     def _after(self, node: Node, work: Work) -> None:
-        candidate, entry = self._candidate, self._entries[node.name]
+        candidate, entry, finished_at = self._candidate, self._entries[node.name], _now()
         seen = candidate.ledger.seen[node.name] = self._observer.readings[node.unique_id].seen()
         seen.sql = self._sql_version(node, candidate.compiled.get(node.name))
+        seen.build = Build(candidate.ledger.run_id, self._started[node.name], finished_at)
+        if node.microbatch:
+            self._observer.note_batches(node.unique_id)
         is_refreshed = entry.config("full_refresh")
-        if (is_refreshed or self._planner.table_of(node) is None) and node.name in self._on_itself:
+        is_new = self._planner.table_of(node) is None
+        if (is_refreshed or is_new) and node.name in self._on_itself:
             # Equal rows from a fresh start say nothing of what the next incremental run would do.
             seen.marks[f"node {node.name}"] = ""
         candidate.outside.just_read.add(node.name)
         table = candidate.measure(node, work)
+        if node.keeps_history:
+            is_afresh = is_new or (is_refreshed and node.materialized == "incremental")
+        else:
+            is_afresh = work.whole or all(p in work.periods for p, part in table.slices.items() if part.rows)
+        candidate.built_afresh |= {node.name} if is_afresh else set()
         candidate.ledger.retained.pop(node.name, None)
         if is_refreshed:
             table.first_rule = node.rule
@@ -308,6 +322,10 @@ class _Build:
         if reason and reason != table.whole_because:
             candidate.notices.append(f"{node.name} is rebuilt whole, and not by period, because {reason}.")
         table.whole_because = reason
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def model_error(node: Node, message: str) -> WeirError:

@@ -21,6 +21,8 @@ def assess_lineage(session: Session, candidate: Candidate) -> list[CheckResult]:
         [spec for node in session.landing_tables for spec in input_check_specs(session.landing_spec(node))],
         {name: table.relation for name, table in candidate.base.tables.items()},
         {name: DeclaredLineage(**edges) for name, edges in emitted_lineage(candidate.ledger).items()},
+        candidate.rendered,
+        candidate.built_afresh,
     )
     assessor = Assessor(session.workspace, candidate.project)
     return assessor.assess(candidate.ledger, candidate.database, activity)

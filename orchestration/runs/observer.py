@@ -9,6 +9,8 @@ from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.project.guards import TableNames
 from orchestration.project.invocation import Event, EventKind, Invocation, NodeOutcome, OnEvent
+from orchestration.project.jinja.explain import Explainer
+from orchestration.project.jinja.rendered import Rendered, TaintedSql
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.read_marks import ReadMarks, Subject
 from orchestration.sql import ident, statements
@@ -35,6 +37,7 @@ class Observer:
         self.readings = {id_: ReadMarks(candidate, self.names, subject) for id_, subject in subjects.items()}
         self.lock = threading.RLock()
         """dbt's threads share weir's connection and the ledger."""
+        self._explainer = Explainer(invocation.dbt, candidate.builder.logical)
         self._asked: dict[str, list[Callable[[ReadMarks], object]]] = {}
         self._hooks = {
             kind: ReadMarks(candidate, self.names, Subject(kind, definition))
@@ -45,7 +48,20 @@ class Observer:
     def run(self, command: str, on_event: OnEvent = lambda _: None) -> dict[str, NodeOutcome]:
         """Run the invocation on the candidate, listening to it."""
         self._invocation.listen(self)
-        return self._candidate.builder.run_dbt(self._invocation, command, on_event)
+        with self._explainer.recording():
+            return self._candidate.builder.run_dbt(self._invocation, command, on_event)
+
+    def keep_sql(self, unique_id: str, sql: str) -> None:
+        """Keep for lineage the SQL that a node has just compiled to, with what its Jinja asked in order to write it."""
+        rendered = self._explainer.explain(unique_id, sql)
+        plain = rendered or Rendered(TaintedSql(self._candidate.builder.logical(sql)))
+        self._candidate.rendered.setdefault(unique_id, []).append(plain)
+
+    def note_batches(self, unique_id: str) -> None:
+        """dbt compiles a microbatch model again for each batch, and announces none of those."""
+        if self._explainer.has_queried(unique_id):
+            reason = "Its Jinja runs a query for each batch, and the batches' SQL is not seen."
+            self._candidate.rendered[unique_id] = [Rendered(TaintedSql(""), unknown=reason)]
 
     def begin_execution(self, unique_id: str) -> None:
         """dbt compiles an ephemeral model once, for its first reader, so its other readers are told what that asked."""
@@ -97,6 +113,7 @@ class Observer:
             reading := self._reading(event.unique_id)
         ):
             with self.lock:
+                self._explainer.forget(event.unique_id)
                 self._enter_writes(reading)
                 if event.kind == EventKind.HOOK_FINISHED:
                     self._candidate.ledger.seen[reading.subject.name] = reading.seen()

@@ -35,6 +35,7 @@ class Site:
         self.ledger = Ledger(1, run_id="run-1", created_at="2026-01-01T00:00:00+00:00", catalog="w")
         self.executed = {}
         self.emitted = {}
+        self.afresh = ()
         self._sql = {}
         self.add("landing.people", PEOPLE, classes={"email": "restricted"})
         self.write("policy.yml", "audiences: {partners: , finance: {clearance: internal}}")
@@ -79,7 +80,7 @@ class Site:
 
     def assess(self):
         """The details of the checks that block, by `model.check`."""
-        activity = Activity(self.executed, emitted=self.emitted)
+        activity = Activity(self.executed, emitted=self.emitted, afresh=self.afresh)
         self.ledger.checks = Assessor(self.workspace, self.project).assess(
             self.ledger, self.database, activity
         )

@@ -1,6 +1,7 @@
 """The graph describes the tables as they are built, and is extracted again only when it must be."""
 
 from orchestration.core.ledger import Slice
+from orchestration.lineage.edges import Traced
 from orchestration.lineage.field_graph import DOCUMENT
 
 PEOPLE = ["landing.people"]
@@ -87,3 +88,25 @@ def test_a_local_file_is_a_source(site):
     before = site.ledger.documents[DOCUMENT]
     site.assess()
     assert site.ledger.documents[DOCUMENT] == before
+
+
+def test_a_table_written_by_jinja_keeps_no_edge_of_the_sql_that_it_has_replaced(site):
+    site.add("m", "select email as a from landing.people", PEOPLE).sql = None
+    site.assess()
+    site.assess()
+    assert site.graph.table("m").classes == {"a": "restricted"}
+    site.executed, site.afresh = {"m": "select area as a from landing.people"}, {"m"}
+    site.assess()
+    assert site.graph.table("m").classes == {}
+
+
+def test_rows_that_an_earlier_weir_could_not_trace_stay_unknown_until_a_full_refresh(site):
+    sql = "select id from landing.people"
+    site.add("m", sql, PEOPLE, materialized="incremental", keeps_history=True).sql = None
+    site.assess()
+    released = Traced.opaque(["id"], "Its Jinja runs a query, and its SQL shows only the result.")
+    site.ledger.documents[DOCUMENT]["tables"]["m"] |= {"extracted": released.to_json(), "key": "older"}
+    for afresh, unknown in (((), ["id"]), ((), ["id"]), (["m"], [])):
+        site.executed, site.afresh = {"m": sql}, afresh
+        site.assess()
+        assert list(site.graph.traced("m").unknown) == unknown

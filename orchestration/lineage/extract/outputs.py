@@ -1,12 +1,13 @@
 """Traces a query's outputs, and checks them against the names that the database gives them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import UNNAMED, Edge, Traced
 from orchestration.lineage.extract import parser, pivots, queries
 from orchestration.lineage.extract.catalog import SqlCatalog
 from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet
+from orchestration.lineage.extract.influences import Influence
 from orchestration.lineage.extract.parser import Syntax
 from orchestration.lineage.extract.scope import QueryContext
 
@@ -18,6 +19,7 @@ def trace_sql(
     catalog: SqlCatalog,
     outputs: list[str] | None = None,
     around: Callable[[str], str] = lambda sql: sql,
+    influences: Mapping[str, Influence] | None = None,
 ) -> Traced:
     """Trace a query. `outputs` are the columns of the table that it fills, in any order.
 
@@ -26,7 +28,7 @@ def trace_sql(
     with parser.in_use():
         try:
             tree = parse(around(catalog.tracing.restate(sql)))
-            return matched(trace_tree(tree, catalog), outputs, exact=False)
+            return matched(trace_tree(tree, catalog, influences), outputs, exact=False)
         except Untraceable as reason:
             return Traced.opaque(outputs or [], str(reason))
 
@@ -40,9 +42,13 @@ def parse(sql: str) -> Syntax:
     return parser.parse(pivots.with_fixed_lists(sql))
 
 
-def trace_tree(tree: Syntax, catalog: SqlCatalog) -> ResultSet:
+def trace_tree(
+    tree: Syntax, catalog: SqlCatalog, influences: Mapping[str, Influence] | None = None
+) -> ResultSet:
     try:
-        return queries.trace(tree, QueryContext(catalog, queries.trace)).renamed([])
+        return queries.trace(tree, QueryContext(catalog, queries.trace, influences=influences or {})).renamed(
+            []
+        )
     except RecursionError:
         raise Untraceable("The SQL nests too deeply.") from None
     except (LookupError, TypeError, ValueError) as error:
@@ -55,7 +61,10 @@ def matched(relation: ResultSet, outputs: list[str] | None, *, exact: bool) -> T
     values = _paired(relation.columns, outputs, exact)
     if relation.rows.unknown:
         return Traced.opaque(list(values), relation.rows.unknown)
+    written = {column.name.lower() for column in relation.columns}
+    has_pivot = any(column.many for column in relation.columns)
     return Traced(
+        named_by_data=sorted(name for name in values if has_pivot and name.lower() not in written),
         fields={name: _sorted(value.edges) for name, value in values.items() if not value.unknown},
         rows=_sorted(relation.rows.edges),
         unknown={name: value.unknown for name, value in values.items() if value.unknown},

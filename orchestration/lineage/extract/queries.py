@@ -6,6 +6,7 @@ from orchestration.engines.tracing import Untraceable
 from orchestration.lineage.edges import FILTER, GROUP_BY, JOIN, SORT
 from orchestration.lineage.extract import expressions, sources, stars
 from orchestration.lineage.extract.flow import Flow, ResultColumn, ResultSet, combine, either
+from orchestration.lineage.extract.influences import Influence, separated
 from orchestration.lineage.extract.parser import Syntax, parts, understood
 from orchestration.lineage.extract.scope import FromClause, QueryContext, SelectScope
 
@@ -50,16 +51,22 @@ def _with_ctes(node: Syntax, context: QueryContext) -> QueryContext:
 
 
 def _select(node: Syntax, context: QueryContext) -> ResultSet:
-    scope = SelectScope(sources.trace(node["from_table"], context), context)
+    items, influences = separated(node["select_list"], context.influences)
+    source = sources.trace(node["from_table"], context)
+    for influence in influences:
+        source = source.influenced(influence) if influence.target == "sources" else source
+    scope = SelectScope(source, context)
     columns: list[ResultColumn] = []
-    for item in node["select_list"]:
-        expanded = stars.select_item(item, scope)
+    is_form_fixed = "group_expressions" in node
+    for item, own in items:
+        expanded = _item(item, own, scope)
+        is_form_fixed |= not own and any(column.value.edges for column in expanded)
         columns += expanded
         if "alias" in item:
             scope.aliases.update((column.name.lower(), column.value) for column in expanded)
 
     if node["aggregate_handling"] == "FORCE_AGGREGATES":
-        keys = list(scope.ungrouped)
+        keys, is_form_fixed = list(scope.ungrouped), False
     else:
         keys = [_key(key, columns, scope) for key in node.get("group_expressions", ())]
     rows = [scope.source.rows, combine(keys, GROUP_BY)]
@@ -73,7 +80,19 @@ def _select(node: Syntax, context: QueryContext) -> ResultSet:
         rows.append(expressions.trace(node["qualify"], scope).through(FILTER))
     rows += _modifiers(node, columns, scope)
     rows.append(combine(scope.unnested, JOIN))
+    rows += (each.as_filter for each in influences if not (each.target == "form" and is_form_fixed))
     return ResultSet(columns, combine(rows))
+
+
+def _item(node: Syntax, influences: list[Influence], scope: SelectScope) -> list[ResultColumn]:
+    """Trace a select list's item. What influences it also bears on the rows if it is a key, or is unnested."""
+    keys, lists = len(scope.ungrouped), len(scope.unnested)
+    columns = stars.select_item(node, scope)
+    for influence in influences:
+        columns = list(map(influence.on, columns))
+        scope.ungrouped += [influence.flow] if len(scope.ungrouped) > keys else []
+        scope.unnested += [influence.flow] if len(scope.unnested) > lists else []
+    return columns
 
 
 def _key(node: Syntax, columns: list[ResultColumn], scope: SelectScope) -> Flow:

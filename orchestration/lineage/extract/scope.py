@@ -1,11 +1,12 @@
 """Resolves a name at a place in a query, in the engine's order of precedence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orchestration.engines.tracing import Tracing, Untraceable
 from orchestration.lineage.extract.catalog import NameParts, SqlCatalog
 from orchestration.lineage.extract.flow import CONSTANT, Flow, ResultColumn, ResultSet, combine, struct
+from orchestration.lineage.extract.influences import Influence
 from orchestration.lineage.extract.parser import Syntax
 
 _KEYWORDS = frozenset(
@@ -26,6 +27,7 @@ class QueryContext:
     parameters: dict[str, Flow] = field(default_factory=dict)
     """Of the lambdas and macros that enclose this place."""
     macro_depth: int = 0
+    influences: Mapping[str, Influence] = field(default_factory=dict)
 
     @property
     def tracing(self) -> Tracing:
@@ -63,6 +65,22 @@ class FromClause:
 
     def relation(self) -> ResultSet:
         return ResultSet([column for _, column in self.star], self.rows)
+
+    def influenced(self, influence: Influence) -> "FromClause":
+        """Add an input to each column of the tables from the influence's first on."""
+        kept, later = self.bindings[: influence.first_source], self.bindings[influence.first_source :]
+        spared = {id(column.value) for binding in kept for column in binding.columns}
+        changed: dict[int, ResultColumn] = {}
+
+        def on(column: ResultColumn) -> ResultColumn:
+            return changed.setdefault(id(column), influence.on(column))
+
+        bindings = [FromItem(binding.alias, list(map(on, binding.columns))) for binding in later]
+        for binding, original in zip(bindings, later, strict=True):
+            binding.by_name = {name: on(column) for name, column in original.by_name.items()}
+        aliases = {binding.alias for binding in later}
+        star = [(a, c if id(c.value) in spared and a not in aliases else on(c)) for a, c in self.star]
+        return FromClause(kept + bindings, star, self.rows)
 
 
 class SelectScope:

@@ -114,8 +114,8 @@ class Replay(Evaluator):
                 case nodes.For() if not node.recursive:
                     self._for(node, scope, text)
                 case nodes.Assign(target=nodes.Tuple(items=targets), node=nodes.Tuple(items=parts)):
-                    for target, part in zip(targets, [self.evaluate(p, scope) for p in parts], strict=True):
-                        self._assign(target, part, scope)
+                    for target, each in zip(targets, [self.evaluate(p, scope) for p in parts], strict=True):
+                        self._assign(target, each, scope)
                 case nodes.Assign():
                     self._assign(node.target, self.evaluate(node.node, scope), scope)
                 case nodes.AssignBlock():
