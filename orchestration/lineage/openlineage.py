@@ -4,10 +4,11 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from orchestration.core.ledger import Ledger
+from orchestration.core.ledger import Build, Ledger
 from orchestration.engines.warehouse import Generation
 from orchestration.lineage.edges import ROWS, Edge, Field, Traced
 from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.openlineage_names import Names
 from orchestration.lineage.tables import TableLineage
 
 _PRODUCER = "pkg:pypi/dagster-weir"
@@ -22,38 +23,34 @@ def events(
     graph: FieldGraph, ledger: Ledger, namespace: str, generation: Generation | None = None
 ) -> Iterator[dict[str, Any]]:
     """Yield the events. `namespace` is that of the jobs, and of each dataset that no server names."""
+    return named_events(graph, ledger, Names(ledger, namespace, generation))
 
-    def locate(name: str) -> tuple[str, str]:
-        stored = ledger.tables.get(name)
-        if stored and stored.stored:
-            served = generation.served_as(stored) if generation else None
-            return served or (namespace, f"{ledger.catalog}.{stored.schema}.{stored.identifier}")
-        return namespace, name
 
+def named_events(graph: FieldGraph, ledger: Ledger, names: Names) -> Iterator[dict[str, Any]]:
     def dataset(table: TableLineage) -> dict[str, Any]:
         fields = [{"name": name, "type": data_type} for name, data_type in table.columns.items()]
         facets = {"schema": _facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
         if stored := ledger.tables.get(table.name):
             facets["version"] = _facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
-        place, name = locate(table.name)
+        place, name = names.dataset(table.name)
         return {"namespace": place, "name": name, "facets": facets}
 
     for table in graph:
         if table.is_source:
             continue
         output = dataset(table)
-        lineage = output["facets"]["columnLineage"] = column_lineage_facet(table.traced, locate)
+        lineage = output["facets"]["columnLineage"] = column_lineage_facet(table.traced, names.dataset)
         _mark_declared(lineage, table)
+        build = _build_of(table.name, ledger)
         event = {
-            "eventTime": ledger.created_at,
             "producer": _PRODUCER,
             "schemaURL": _RUN_EVENT,
-            "run": _run(table, ledger),
-            "job": {"namespace": namespace, "name": table.name},
+            "run": _run(table, ledger, build),
+            "job": {"namespace": names.namespace, "name": names.job(table.name)},
             "inputs": [dataset(graph.table(name)) for name in sorted(table.inputs)],
         }
-        yield {"eventType": "START", **event, "outputs": [dataset(table)]}
-        yield {"eventType": "COMPLETE", **event, "outputs": [output]}
+        yield {"eventType": "START", "eventTime": build.started_at, **event, "outputs": [dataset(table)]}
+        yield {"eventType": "COMPLETE", "eventTime": build.finished_at, **event, "outputs": [output]}
 
 
 def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
@@ -64,8 +61,14 @@ def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
                 transformation["description"] = f"Declared by {table.owner or 'its code'}"
 
 
-def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
-    """Describe a model's run. Its id is fixed by the generation, so sending the events twice adds nothing."""
+def _build_of(model: str, ledger: Ledger) -> Build:
+    """Give a model's last build. A ledger of format 1 has no times for it, so the generation's stand in."""
+    seen = ledger.seen.get(model)
+    return (seen and seen.build) or Build(ledger.run_id, ledger.created_at, ledger.created_at)
+
+
+def _run(table: TableLineage, ledger: Ledger, build: Build) -> dict[str, Any]:
+    """Describe a model's run. Its id is fixed by the build, so sending the events twice adds nothing."""
     about = {
         "runId": ledger.run_id,
         "generation": ledger.generation,
@@ -83,7 +86,7 @@ def _run(table: TableLineage, ledger: Ledger) -> dict[str, Any]:
             errors=errors,
         )
     return {
-        "runId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"weir:{ledger.run_id}:{table.name}")),
+        "runId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"weir:{build.run_id}:{table.name}")),
         "facets": facets,
     }
 

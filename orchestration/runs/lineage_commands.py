@@ -118,11 +118,24 @@ def audit(workspace: WorkspaceFolder, candidate: bool, min_coverage: float | Non
     return AuditTrail(**audit_trail(workspace, ledger, min_coverage))
 
 
-def openlineage(workspace: WorkspaceFolder, namespace: str) -> Results[dict[str, Any]]:
-    from orchestration.lineage.openlineage import events
+def openlineage(
+    workspace: WorkspaceFolder, namespace: str | None, standard_names: bool = False
+) -> Results[dict[str, Any]]:
+    from orchestration.lineage.openlineage import events, named_events
+    from orchestration.lineage.openlineage_names import DEFAULT_NAMESPACE, StandardNames
+    from orchestration.runs.session import Session
 
     generation = generation_of(workspace)
-    return Results(events(graph_of(generation.ledger), generation.ledger, namespace, generation))
+    ledger, graph = generation.ledger, graph_of(generation.ledger)
+    if not standard_names:
+        return Results(
+            events(graph, ledger, DEFAULT_NAMESPACE if namespace is None else namespace, generation)
+        )
+    session = Session(workspace, ledger.variables)
+    names = StandardNames(
+        ledger, namespace, generation, session.project, workspace.project_dir, session.warehouse.file
+    )
+    return Results(named_events(graph, ledger, names))
 
 
 def reviews(workspace: WorkspaceFolder) -> Reviews:
