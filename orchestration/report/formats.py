@@ -1,12 +1,17 @@
-"""Formats numbers, times and periods for pages. Each function is also a filter of the templates."""
+"""Formats numbers, times, periods and links for pages. Each function is also a filter of the templates."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
 from markupsafe import Markup
 
 from orchestration.core import periods
+from orchestration.report.rich_text import markdown, sql
+
+_LONG_NUMBER = re.compile(r"(?<![\w.,:])[1-9][0-9]{4,29}(?![\w,:-])")
 
 
 def number(value: float) -> str:
@@ -14,6 +19,11 @@ def number(value: float) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+
+
+def grouped(text: str) -> str:
+    """Group the digits of the long numbers in what a check observed: `10652341 to 70048922`."""
+    return _LONG_NUMBER.sub(lambda digits: f"{int(digits[0]):,}", text)
 
 
 def count(value: int, noun: str) -> str:
@@ -29,9 +39,18 @@ def time(text: str) -> Markup:
     )
 
 
+def link(*parts: str) -> str:
+    """Give the address of a page of the report, such as `#table/orders/amount`."""
+    return "#" + "/".join(quote(part, safe="") for part in parts)
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "number": number,
+    "grouped": grouped,
     "count": count,
     "time": time,
+    "link": link,
+    "sql": sql,
+    "markdown": markdown,
     "periods": periods.describe,
 }

@@ -1,29 +1,36 @@
-"""Checks against periods."""
+"""Sets each table's checks against its periods."""
 
+from calendar import month_abbr
+from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby
 
 from orchestration.core.checks import CheckResult, Failure
-from orchestration.core.ledger import Ledger
-from orchestration.core.periods import WHOLE, WIDTH
+from orchestration.core.ledger import Ledger, Table
+from orchestration.core.periods import WHOLE, WIDTH, grain_of, is_period
 
 SHOWN_PERIODS = 36
 """The newest periods that are shown. A period with a failure is shown however old it is."""
+WORST_FIRST = ("fail", "warn", "waived", "unknown", "pass")
 
 
 @dataclass(frozen=True)
-class GridCell:
+class Finding:
+    """A failure, with its state and its number among the table's failures."""
+
+    number: int
     state: str
-    """`pass`, `warn`, `fail`, `waived`, `unknown`, or `none` where there were no rows to check."""
-    title: str
-    anchor: str | None = None
+    failure: Failure
 
 
 @dataclass(frozen=True)
 class GridRow:
     check: CheckResult
-    overall: GridCell
-    cells: list[GridCell]
-    """Empty for a check of the whole table."""
+    state: str
+    findings: list[Finding]
+    """The worst first."""
+    cells: list[Finding | bool]
+    """For each period: what failed, or else whether it had rows to check. Empty for a check of the whole table."""
 
 
 @dataclass(frozen=True)
@@ -31,52 +38,80 @@ class Grid:
     periods: list[str]
     omitted: int
     rows: list[GridRow]
-    failures: list[tuple[str, CheckResult, Failure, str]]
-    """Each with its anchor and its state."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of checks in each state that occurs, the worst first."""
+        found = Counter(row.state for row in self.rows)
+        return {state: found[state] for state in WORST_FIRST if found[state]}
+
+    @property
+    def state(self) -> str:
+        return next(iter(self.counts))
+
+    def having(self, state: str) -> list[GridRow]:
+        """List the checks that are in this state or have a failure in it, so a warning hides no waiver."""
+        return [row for row in self.rows if state in (row.state, *(found.state for found in row.findings))]
+
+    @property
+    def headings(self) -> list[tuple[str, list[tuple[str, str]]]]:
+        """The periods, each with its short name, by their year or their month."""
+        named = ((*_names(period), period) for period in self.periods)
+        return [(span, [(p, name) for _, name, p in run]) for span, run in groupby(named, lambda n: n[0])]
+
+
+def _names(period: str) -> tuple[str, str]:
+    if not is_period(period):
+        return "", period
+    year, month, *day = period.split("-")
+    name = month_abbr[int(month)]
+    return (f"{name} {year}", day[0].lstrip("0")) if day else (year, name)
 
 
 def failure_state(check: CheckResult, failure: Failure) -> str:
-    return "waived" if failure.waiver is not None else "fail" if failure in check.blocking else "warn"
+    if failure.waiver is not None:
+        return "waived"
+    return "fail" if (failure.severity or check.severity) == "error" else "warn"
 
 
 def check_state(check: CheckResult) -> str:
-    states = {failure_state(check, failure) for failure in check.failures}
-    worst = next((state for state in ("fail", "warn", "waived") if state in states), None)
-    return worst or ("unknown" if check.unknown else "pass")
+    states = (failure_state(check, failure) for failure in check.failures)
+    return min(states, key=WORST_FIRST.index, default="unknown" if check.unknown else "pass")
 
 
-def build_grid(ledger: Ledger, prefix: str) -> Grid:
-    """Lay out checks against periods. The columns are months if any table is monthly, and else days."""
-    tables = [ledger.tables[c.model] for c in ledger.checks if c.model in ledger.tables]
-    size = WIDTH["month" if any(table.period and table.grain == "month" for table in tables) else "day"]
-    failing = {period[:size] for check in ledger.checks for period in check.periods}
-    every = sorted(failing | {period[:size] for table in tables for period in table.periods})
+def build_grids(ledger: Ledger) -> dict[str, Grid]:
+    """Give a grid for each table that has checks, in build order."""
+    checks: dict[str, list[CheckResult]] = {name: [] for name in ledger.tables}
+    for check in ledger.checks:
+        checks.setdefault(check.model, []).append(check)
+    return {name: _grid(ledger.tables.get(name), own) for name, own in checks.items() if own}
+
+
+def _grid(table: Table | None, checks: list[CheckResult]) -> Grid:
+    """The columns are months if the table or any of its checks is monthly, and else days."""
+    by_period = [check for check in checks if table and table.period and not _is_whole(check)]
+    failing = {period for check in by_period for period in check.periods}
+    held = table.periods if table and by_period else []
+    size = min((WIDTH[grain_of(p)] for p in (*failing, *held) if is_period(p)), default=WIDTH["day"])
+    failing = {period[:size] for period in failing}
+    every = sorted(failing | {period[:size] for period in held})
     shown = sorted(failing | set(every[-SHOWN_PERIODS:]))
-    order = {name: place for place, name in enumerate(ledger.tables)}
-    rows, failures = [], []
-    for number, check in enumerate(
-        sorted(ledger.checks, key=lambda check: order.get(check.model, len(order)))
-    ):
-        found = [
-            (f"{prefix}-{number}-{n}", check, f, failure_state(check, f))
-            for n, f in enumerate(check.failures)
-        ]
-        failures += found
-        state, table = check_state(check), ledger.tables.get(check.model)
-        overall = GridCell(state, check.unknown or check.observed or state, found[0][0] if found else None)
-        is_whole = (
-            check.kind in ("unit", "rule")
-            or check.name == "source_freshness"
-            or not (table and table.period)
-            or check.unknown
-            or any(f.period == WHOLE for f in check.failures)
-        )
-        filled = {period[:size] for period, part in (table.slices if table else {}).items() if part.rows}
-        cells = {period: GridCell("pass", f"{period}: passed") for period in filled}
-        for anchor, _, failure, level in sorted(found, key=lambda item: item[3] == "fail"):
-            cells[failure.period[:size]] = GridCell(
-                level, f"{failure.period}: {failure.rows:,} failing rows", anchor
-            )
-        by_period = [cells.get(period, GridCell("none", f"{period}: no rows")) for period in shown]
-        rows.append(GridRow(check, overall, [] if is_whole else by_period))
-    return Grid(shown, len(every) - len(shown), rows, failures)
+    filled = {period[:size] for period, part in (table.slices if table else {}).items() if part.rows}
+    rows, numbered = [], 0
+    for check in sorted(checks, key=lambda check: WORST_FIRST.index(check_state(check))):
+        findings = [Finding(n, failure_state(check, f), f) for n, f in enumerate(check.failures, numbered)]
+        findings.sort(key=lambda finding: WORST_FIRST.index(finding.state))
+        numbered += len(findings)
+        worst = {finding.failure.period[:size]: finding for finding in reversed(findings)}
+        cells: list[Finding | bool] = [worst.get(period) or period in filled for period in shown]
+        rows.append(GridRow(check, check_state(check), findings, cells if check in by_period else []))
+    return Grid(shown, len(every) - len(shown), rows)
+
+
+def _is_whole(check: CheckResult) -> bool:
+    return (
+        check.kind in ("unit", "rule")
+        or check.name == "source_freshness"
+        or check.unknown is not None
+        or any(failure.period == WHOLE for failure in check.failures)
+    )

@@ -40,6 +40,7 @@ class Point:
 class Series:
     title: str
     caption: str
+    checks: tuple[str, ...]
     points: list[Point] = field(default_factory=list)
 
 
@@ -69,7 +70,8 @@ def bounded(database: Database, table: Table, checks: list[Check]) -> Iterator[S
         f"from {table.relation} where {is_finite(value)} group by 1 order by 1"
     )
     caption = "; ".join(f"{check.name}: {check.threshold}" for check in checks)
-    yield Series(f"{checks[0].model}.{name}", caption, [Point(*row, low, high) for row in rows])  # type: ignore[call-arg]
+    points = [Point(period or periods.UNDATED, least, most, low, high) for period, least, most in rows]
+    yield Series(name, caption, tuple(check.name for check in checks), points)
 
 
 def counted(database: Database, table: Table, check: Check) -> Iterator[Series]:
@@ -81,7 +83,7 @@ def counted(database: Database, table: Table, check: Check) -> Iterator[Series]:
     calendar = _calendar([*counts, *filter(periods.is_period, table.periods[-1:])], check)
     values = {index: counts[period] for index, period in enumerate(calendar) if period in counts}
     tolerance, limit = _number(check, "tolerance", 0.02), _number(check, "max_growth", 0.05)
-    series = Series(f"{check.model}: rows", f"{check.name}: {check.threshold}")
+    series = Series("Rows", f"{check.name}: {check.threshold}", (check.name,))
     for index, period in enumerate(calendar):
         window = _window(index, len(calendar), _number(check, "window", 7))
         steps = [
@@ -117,7 +119,7 @@ def totalled(database: Database, table: Table, check: Check) -> Iterator[Series]
     found = []
     for group, held in totals.items():
         series = Series(
-            f"{check.model}.{name}{f': {group}' if group else ''}", f"{check.name}: {check.threshold}"
+            f"{name}{f': {group}' if group else ''}", f"{check.name}: {check.threshold}", (check.name,)
         )
         for period, total in held.items():
             near = [

@@ -57,4 +57,5 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= FILTERS
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -1,129 +1,151 @@
-"""The report, in a real browser."""
+"""What the report says, in a real browser."""
+
+import json
 
 import pytest
+from playwright.sync_api import expect
 
-from orchestration.core.request import RunRequest
-from orchestration.drills.results import DrillRequest
-from orchestration.drills.run import run_drills
 from orchestration.errors import WeirError
-from orchestration.report.graph import lay_out
-from orchestration.report.page import write_report
-from orchestration.runs.run import run
-from orchestration.workspace import Workspace
-
-HOSTILE = "</title></svg><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"
-SOURCES = """
-sources:
-  - name: landing
-    tables: [{name: sales, config: {meta: {weir: {period: month, key: [id, month]}}}}]
-models:
-  - name: sold
-    config: {meta: {weir: {period: month}}}
-    data_tests: [{row_ratio: {config: {severity: warn}}}]
-    columns:
-      - name: amount
-        data_tests:
-          - no_negative
-          - volatility: {arguments: {group_column: shop, window: 5}, config: {severity: warn}}
-"""
-
-
-def deliver(root, month, rows, amount):
-    lines = [
-        f"{n},2026-{month:02},{HOSTILE if n % 2 else 'north'},{amount if n % 2 else 5}\n" for n in range(rows)
-    ]
-    (root / f"landing/sales/{month}.csv").write_text("id,month,shop,amount\n" + "".join(lines))
-
-
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    """Growth of 3% a month, a short April and a jump in June; then a blocked October."""
-    root = tmp_path_factory.mktemp("report")
-    (root / "models").mkdir()
-    (root / "landing/sales").mkdir(parents=True)
-    (root / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
-    (root / "models/schema.yml").write_text(SOURCES)
-    (root / "models/sold.sql").write_text(
-        "select id, month, shop, amount from {{ source('landing', 'sales') }}"
-    )
-    for month in range(1, 10):
-        deliver(root, month, 200 if month == 4 else round(200 * 1.03**month), 9 if month == 6 else 5)
-    workspace = Workspace.open(root)
-    assert run(workspace, RunRequest()).outcome == "published"
-    run_drills(
-        workspace, DrillRequest(["duplicated", "missing_partition", "scaled_measure"], group_value=HOSTILE)
-    )
-    deliver(root, 10, 269, -1)
-    assert run(workspace, RunRequest()).outcome == "blocked"
-    write_report(workspace, root / "report.html")
-    return root / "report.html"
-
-
-@pytest.fixture(scope="module")
-def opened(report, browser):
-    page, events = browser.new_page(), []
-    page.on("request", lambda request: events.append(request.url))
-    for kind in ("console", "pageerror", "dialog"):
-        page.on(kind, lambda event: events.append(event))
-    page.goto(report.as_uri())
-    yield page, events
-    page.close()
+from orchestration.report.tables import STATE_TONES
+from tests.report.shop import HOSTILE, SECRET
 
 
 @pytest.fixture
-def page(opened):
-    return opened[0]
+def report(shop, open_page):
+    return lambda name, fragment="": open_page(shop.root / f"{name}.html", fragment)
 
 
-def test_it_loads_nothing_and_values_stay_text(opened, report):
-    page, events = opened
-    assert events == [report.as_uri()]
-    assert page.locator("img").count() == 0
-    for section in ("blocked", "checks", "measures", "drills"):
-        assert HOSTILE in page.locator(f"#{section}").text_content()
+def tiles(page):
+    pairs = (text.split("\n") for text in page.locator("#attention .tile").all_inner_texts())
+    return {label: int(number) for number, label in pairs if number != "0"}
 
 
-def test_the_grid_shows_each_period_and_a_failure_unfolds(page):
-    cells = page.locator('#checks [data-check="sold.row_ratio"] .cell')
-    assert "".join(cells.all_inner_texts()) == "!✓✓✓!✓✓✓✓✓"
-    rows = page.locator("#checks .failure", has_text="volatility 2026-06").locator("table")
-    assert not rows.is_visible()
-    page.locator('#checks [data-check="sold.volatility"] a').last.click()
-    assert HOSTILE in rows.inner_text()
-    assert (
-        page.locator('#blocked [data-check="sold.no_negative"] .fail')
-        .last.get_attribute("title")
-        .startswith("2026-10")
+def banners(page):
+    return page.locator("#attention .banner > b").all_inner_texts()
+
+
+def test_it_opens_on_what_needs_attention(report):
+    page = report("blocked")
+    assert banners(page)[0] == "A run was blocked"
+    assert tiles(page).items() >= {"Blocking": 1, "Waived": 1, "Blind spots": 1, "Warnings": 2}.items()
+    blocking = page.locator("[data-part=blocking]")
+    assert "Observed -12,345 in 2026-11" in blocking.inner_text()
+    assert HOSTILE in blocking.locator(".sample").inner_text()
+    assert blocking.locator(".outside").count() == 2
+    assert f"A refund. {HOSTILE}" in page.locator("[data-part=waived]").inner_text()
+    page.click("[data-part=blind] a")
+    expect(page.locator("#drills .marked")).to_contain_text("unit_tests:")
+    assert page.locator("#drills .matrix .badge").all_inner_texts() == ["warned", "warned", "blind spot"]
+
+
+@pytest.mark.parametrize("name", ["empty", "incomplete", "blocked", "restored", "failed"])
+def test_each_table_has_the_state_that_status_gives_it(report, shop, name):
+    rows = report(name, "#tables").locator("#tables tbody tr")
+    badges = rows.evaluate_all(
+        "(rows) => rows.map((r) => [...r.querySelectorAll('a, .badge')].map((e) => e.textContent))"
     )
+    shown = {table: state for table, *words in badges for state in words if state in STATE_TONES}
+    assert shown == json.loads((shop.root / f"{name}.json").read_text())
 
 
-def test_points_leave_the_band_just_where_the_checks_fail(page):
+def test_values_stay_text_and_the_policy_stops_any_other_script(report):
+    page = report("blocked", "#table/sold")
+    assert page.locator("img, .description a, b b").count() == 0
+    for part in (
+        "#blocked",
+        "#checks",
+        "#measures",
+        "#drills",
+        "#generations",
+        ".description",
+        ".shown .code",
+    ):
+        assert HOSTILE in page.locator(part).text_content()
+    assert page.locator(".description strong").inner_text() == "sale"
+    policy = page.locator("meta[http-equiv]").get_attribute("content")
+    assert policy.startswith("default-src 'none';")
+    assert [source[:8] for source in policy.partition("script-src ")[2].split()] == ["'sha256-"]
+
+
+def test_tables_that_lack_periods_are_incomplete_though_every_check_passes(report):
+    page = report("incomplete")
+    assert banners(page) == ["3 tables are incomplete"]
+    assert page.locator("[data-part=incomplete] a").all_inner_texts() == ["landing.sales", "sold", "total"]
+    assert "2026-04..2026-09" in page.locator("[data-part=incomplete]").inner_text()
+    assert "passed, on the periods that are built" in page.locator("[data-part=totals]").inner_text()
+    page.click("[data-part=incomplete] a:text-is('total')")
+    expect(page.locator(".shown .banner")).to_contain_text("Incomplete")
+
+
+def test_a_block_is_over_when_its_file_is_gone(report):
+    page = report("restored")
+    assert (banners(page), tiles(page)) == ([], {"Waived": 1, "Blind spots": 1, "Warnings": 2})
+    assert page.locator("#blocked").count() == 0
+
+
+def test_a_failure_names_its_table_but_not_the_value_that_its_error_quotes(report, shop):
+    page = report("failed")
+    assert banners(page) == ["A run failed"]
+    assert page.locator("[data-part=failed] a").all_inner_texts() == ["apart"]
+    assert SECRET not in (shop.root / "failed.html").read_text()
+    page = report("failed", "#table/apart")
+    assert "rows that an earlier version of it built" in page.locator(".shown").inner_text()
+
+
+def test_it_is_written_before_anything_is_published(report):
+    page = report("empty")
+    assert (banners(page), tiles(page)) == (["Nothing is published yet"], {"Not built": 4})
+    assert report("empty", "#graph").locator("#graph .node").count() == 5
+
+
+def test_it_claims_no_state_while_the_project_cannot_be_read(report):
+    page = report("unreadable")
+    assert banners(page)[-1] == "The project cannot be read now"
+    assert "nowhere" in page.locator("#attention").inner_text()
+    assert page.locator(".badge:text-is('current'), .tile:has-text('Stale')").count() == 0
+    assert report("unreadable", "#table/sold").locator(".shown [data-check=row_ratio]").last.is_visible()
+
+
+def test_the_grid_shows_each_period_and_a_cell_opens_its_failure(report):
+    page = report("blocked", "#checks")
+
+    def signs(section, check):
+        return "".join(page.locator(f"#{section} [data-check={check}] td:not(.limit)").all_text_contents())
+
+    assert signs("checks", "row_ratio") == "✓✓✓!✓✓✓✓✓✓"
+    assert signs("checks", "no_negative") == "✓✓✓✓✓✓✓✓✓W"
+    assert signs("blocked", "no_negative") == "✓✓✓✓✓✓✓✓✓W✕"
+    rows = page.locator("#checks [data-of=volatility] table")
+    assert not rows.is_visible()
+    page.click("#checks [data-check=volatility] button")
+    assert HOSTILE in rows.inner_text()
+
+
+def test_points_leave_the_band_just_where_the_checks_fail(report):
+    page = report("blocked", "#measures")
     outside = [title[:7] for title in page.locator("#measures .outside title").all_text_contents()]
-    assert sorted(outside) == ["2026-04", "2026-06"]
-    assert page.locator("#checks .failure").count() == 2
+    assert sorted(outside) == ["2026-04", "2026-06", "2026-10"]
+    assert page.locator("#checks .failure").count() == 3
     assert page.locator("#measures .band").count() == 4
 
 
-def test_the_graph_the_drills_and_the_generations(page):
-    assert page.locator("#graph .node text").all_text_contents() == ["landing.sales", "sold"]
-    assert page.locator("#graph .node.warn text").text_content() == "sold"
-    assert page.locator("#drills .matrix .badge").all_inner_texts() == ["warned", "warned", "blind spot"]
-    assert "unit_tests:" in page.locator("#drills pre").text_content()
-    assert "no_negative 2026-10" in page.locator("#generations").inner_text()
+def test_each_section_says_which_generation_it_describes(report):
+    page = report("blocked")
+    for section in ("tables", "graph", "checks", "measures", "lineage", "release"):
+        assert page.locator(f"#{section} .heading .stamp").text_content().startswith("Generation 2, built ")
+    assert page.locator("#blocked .stamp").text_content().startswith("Blocked candidate, built ")
+    assert "no_negative 2026-10..2026-11" in page.locator("#generations").text_content()
 
 
-def test_it_fits_a_phone(page):
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+def test_without_scripts_it_is_one_long_page(shop, browser):
+    page = browser.new_page(java_script_enabled=False)
+    page.goto((shop.root / "blocked.html").as_uri())
+    assert all(
+        page.locator(part).is_visible() for part in ("#attention", "#checks", "[data-table=sold] .code")
+    )
+    page.close()
 
 
-def test_it_refuses_to_overwrite_what_is_not_a_page(report):
+def test_it_refuses_to_overwrite_what_is_not_a_page(shop):
     with pytest.raises(WeirError, match="HTML"):
-        write_report(Workspace.open(report.parent), report.parent / "warehouse.duckdb")
-
-
-def test_a_layout_flows_left_to_right_with_no_box_on_another():
-    edges = [("a", "b"), ("b", "c"), ("a", "c"), ("a", "d"), ("e", "c")]
-    boxes = {box.name: box for box in lay_out("abcdef", edges).boxes}
-    assert all(boxes[start].x + boxes[start].width < boxes[end].x for start, end in edges)
-    assert len({(box.x, box.y) for box in boxes.values()}) == 6
+        shop.workspace.report(shop.root / "warehouse.duckdb")

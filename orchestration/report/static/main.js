@@ -1,0 +1,4 @@
+// Starts the report, once the scripts before this one have added their routes.
+
+startSearch();
+startRouter();
