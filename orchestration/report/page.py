@@ -10,21 +10,22 @@ from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
 from orchestration.drills.results import Drill, load_drills, matrix_columns
 from orchestration.engines.choose import open_warehouse
-from orchestration.engines.warehouse import Generation
 from orchestration.errors import WeirError
 from orchestration.lineage.audit import audit_trail
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.report.attention import concerns
+from orchestration.report.change_review import review_context
 from orchestration.report.findings import Findings
 from orchestration.report.history import read_history
 from orchestration.report.lineage import field_graph
+from orchestration.report.preview import ReportedPreview, read_preview
 from orchestration.report.shell import render_page, require_html_path
 from orchestration.report.standing import read_standing
 from orchestration.report.tables import STATE_TONES, exposures_of, table_graph, table_views
 from orchestration.runs.session import Session
 
-_STYLES = ("layout.css", "content.css", "checks.css", "plots.css", "diagram.css")
+_STYLES = ("layout.css", "content.css", "checks.css", "plots.css", "diagram.css", "change_review.css")
 _SCRIPTS = ("dom.js", "router.js", "search.js", "pages.js", "viewport.js", "diagram.js", "tables.js")
 _LINEAGE_SCRIPTS = ("impact.js", "fields.js")
 
@@ -37,74 +38,77 @@ class ReportFile(Result):
     sections: list[str]
 
 
-def write_report(
-    workspace: WorkspaceFolder, path: Path, generation: Generation | None = None, label: str = "Preview"
-) -> list[str]:
-    """Write the report, and give the ids of its sections.
-
-    It describes what is published, unless it is given a `generation` that is not, which it then calls `label`.
-    """
+def write_report(workspace: WorkspaceFolder, path: Path, preview: str | None = None) -> list[str]:
+    """Write the report of what is published, or of the named preview. Give the ids of its sections."""
     require_html_path(path)
-    is_preview, warehouse = generation is not None, open_warehouse(workspace)
-    refused = None if is_preview else warehouse.blocked()
-    generation = generation or warehouse.published()
+    context = _contents(workspace, None if preview is None else read_preview(workspace, preview))
+    context["sections"] = sections = _sections(context)
+    static = [*_STYLES, *_SCRIPTS, *(_LINEAGE_SCRIPTS if "lineage" in sections else ()), "main.js"]
+    write_atomically(path, render_page("report/report.html", static, **context))
+    return list(sections)
+
+
+def _contents(workspace: WorkspaceFolder, preview: ReportedPreview | None) -> dict[str, Any]:
+    """Gather what the templates read."""
+    warehouse = open_warehouse(workspace)
+    generation = preview.generation if preview else warehouse.published()
+    refused = None if preview else warehouse.blocked()
     ledger = latest.ledger if (latest := generation or refused) else Ledger()
     # On a server, each machine may have its own name for the target that wrote the ledger.
     target = None if warehouse.engine.capabilities.is_shared else ledger.target
     session = Session(workspace, ledger.variables, target)
     session.warehouse = warehouse
-    now = read_standing(session, with_status=not is_preview)
-    project = now.project
-    if now.status and not now.status.blocked:
-        refused = None  # its cause has gone, as when a bad file is restored
+    now = read_standing(session, with_status=not preview)
 
-    described = Findings("Nothing published")
+    described, blocked = Findings("Nothing published"), None
     if generation:
+        label = f"Preview {preview.record.name}" if preview else f"Generation {ledger.generation}"
         described = Findings.of(
-            label if is_preview else f"Generation {ledger.generation}", generation, project
+            label, generation, None if preview and preview.withholds_values else now.project
         )
-    blocked = Findings.of("Blocked candidate", refused, project, failing_only=True) if refused else None
-    drills = load_drills(workspace)
-    views = table_views(project, described, blocked, now.tables, drills)
+    # A candidate outlives its block when the cause goes without a run, as when a bad file is restored.
+    if refused and (now.status is None or now.status.blocked):
+        blocked = Findings.of("Blocked candidate", refused, now.project, failing_only=True)
     blocking = now.blocking if now.status else (blocked or described).having("fail")
-    lineage = _lineage(session.workspace, described.ledger)
-    sections = {
-        "attention": "Attention",
-        "blocked": blocked and "Blocked candidate",
-        "tables": views and "Tables",
-        "graph": views and "Graph",
-        "checks": generation and "Checks",
-        "measures": generation and "Measures",
-        "drills": "Drills",
-        "lineage": lineage and "Field lineage",
-        "release": lineage and "Release",
-        "generations": "Generations",
-    }
-    sections = {key: title for key, title in sections.items() if title}
-    page = render_page(
-        "report/report.html",
-        [*_STYLES, *_SCRIPTS, *(_LINEAGE_SCRIPTS if lineage else ()), "main.js"],
-        name=project.name if project else workspace.root.name,
-        written_at=session.started_at.isoformat(timespec="seconds"),
-        sections=sections,
-        is_preview=is_preview,
-        is_empty=generation is None,
-        project=project,
-        status=now.status,
-        problem=now.problem,
-        described=described,
-        blocked=blocked,
-        concerns=concerns(blocking, described, views, drills),
-        tables=views,
-        state_tones=STATE_TONES,
-        table_graph=table_graph(views, exposures_of(project, described)),
-        drills=_by_source(drills),
-        lineage=lineage,
-        history=read_history(warehouse),
-        published=session.ledger.generation,
+    drills = load_drills(workspace)
+    views = table_views(now.project, described, blocked, now.tables, drills)
+    return {
+        "name": now.project.name if now.project else workspace.root.name,
+        "written_at": session.started_at.isoformat(timespec="seconds"),
+        "published": session.ledger.generation,
+        "is_empty": generation is None,
+        "preview": preview,
+        "project": now.project,
+        "status": now.status,
+        "problem": now.problem,
+        "described": described,
+        "blocked": blocked,
+        "concerns": concerns(blocking, described, views, drills),
+        "tables": views,
+        "state_tones": STATE_TONES,
+        "table_graph": table_graph(views, exposures_of(now.project, described)),
+        "drills": _by_source(drills),
+        "lineage": _lineage(session.workspace, described.ledger),
+        "history": read_history(warehouse),
+    } | (review_context(preview.review) if preview else {})
+
+
+def _sections(contents: dict[str, Any]) -> dict[str, str]:
+    """Give the title of each section that has something to show. Its id is also its template's name."""
+    sections = (
+        ("attention", "Attention", True),
+        ("review", "Review", contents["preview"]),
+        ("blocked", "Blocked candidate", contents["blocked"]),
+        ("tables", "Tables", contents["tables"]),
+        ("graph", "Graph", contents["tables"]),
+        ("checks", "Checks", not contents["is_empty"]),
+        ("measures", "Measures", not contents["is_empty"]),
+        ("drills", "Drills", True),
+        ("lineage", "Field lineage", contents["lineage"]),
+        ("release", "Release", contents["lineage"]),
+        ("generations", "Generations", True),
     )
-    write_atomically(path, page)
-    return list(sections)
+    return {key: title for key, title, is_shown in sections if is_shown}
 
 
 def _lineage(workspace: WorkspaceFolder, ledger: Ledger) -> dict[str, Any] | None:

@@ -73,4 +73,7 @@ def build(root):
     report("failed")
     space.write("models/apart.sql", "select * from {{ ref('nowhere') }}")
     report("unreadable")
-    space.write("models/apart.sql", FILES["models/apart.sql"])
+    space.write("models/apart.sql", "select 2 as one")
+    deliver(space, 11, 277, -12345)
+    assert space.workspace.preview("wip").outcome == "blocked"
+    space.workspace.report(root / "preview.html", preview="wip")

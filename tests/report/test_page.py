@@ -1,13 +1,16 @@
 """What the report says, in a real browser."""
 
 import json
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from orchestration.errors import WeirError
 from orchestration.report.tables import STATE_TONES
+from orchestration.runs.query import choose_generation
 from tests.report.shop import HOSTILE, SECRET
+from tests.support import Space
 
 
 @pytest.fixture
@@ -104,6 +107,35 @@ def test_it_claims_no_state_while_the_project_cannot_be_read(report):
     assert "nowhere" in page.locator("#attention").inner_text()
     assert page.locator(".badge:text-is('current'), .tile:has-text('Stale')").count() == 0
     assert report("unreadable", "#table/sold").locator(".shown [data-check=row_ratio]").last.is_visible()
+
+
+def test_a_previews_report_describes_the_preview_and_has_its_review(report, shop):
+    page = report("preview")
+    assert (banners(page), tiles(page)["Blocking"]) == (["This preview is blocked"], 1)
+    assert page.locator("#checks .stamp").text_content().startswith("Preview wip, built ")
+    assert (
+        page.locator("#checks [data-check=no_negative] .fail button").get_attribute("title")[:7] == "2026-11"
+    )
+    assert page.locator("#blocked, .badge:text-is('current')").count() == 0
+    page.click("a:text('See what it changes')")
+    expect(page.locator("#review .patch")).to_contain_text("+select 2 as one")
+    with pytest.raises(WeirError, match="no preview 'other'"):
+        shop.workspace.report(shop.root / "other.html", preview="other")
+
+
+@pytest.mark.slow
+def test_a_preview_that_lifts_a_restriction_shows_no_values(tmp_path):
+    schema = "models: [{name: a, columns: [{name: pay, %s data_tests: [{no_negative: {config: {severity: warn}}}]}]}]"
+    restricted = schema % "config: {meta: {weir: {classification: restricted}}},"
+    space = Space.of(tmp_path, {"models/a.sql": "select -70 * 1111 as pay", "models/a.yml": restricted})
+    space.publish()
+    space.write("models/a.yml", schema % "")
+    space.write("models/a.sql", "select -70 * 1111 as pay, 1 as id")
+    space.workspace.preview("open")
+    assert "77770" in str(choose_generation(space.workspace, None, False, "open").ledger.checks)
+    for preview in (None, "open"):
+        page = Path(space.workspace.report(preview=preview).path).read_text()
+        assert ("77770" in page.replace(",", ""), "lifts the restriction" in page) == (False, bool(preview))
 
 
 def test_the_grid_shows_each_period_and_a_cell_opens_its_failure(report):
