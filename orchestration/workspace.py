@@ -323,11 +323,16 @@ class Workspace(WorkspaceFolder, Library):
         return replace(trail, passed=trail.passed and found["passed"], verification=found)
 
     @exclusive()
-    def openlineage(self, namespace: str = "weir") -> Results[dict[str, Any]]:
-        """Give the published generation's lineage as OpenLineage run events."""
+    def openlineage(
+        self, namespace: str | None = None, *, standard_names: bool = False
+    ) -> Results[dict[str, Any]]:
+        """Give the published generation's lineage as OpenLineage run events, by default in the namespace `weir`.
+
+        With `standard_names`, jobs and datasets are named as OpenLineage's dbt integration names them.
+        """
         from orchestration.runs.lineage_commands import openlineage
 
-        return openlineage(self._folder, namespace)
+        return openlineage(self._folder, namespace, standard_names)
 
     @exclusive()
     def reviews(self) -> Reviews:

@@ -1,6 +1,5 @@
 """Finds what a model may do that its compiled SQL does not show."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, takewhile
@@ -10,13 +9,12 @@ from jinja2 import Environment, TemplateSyntaxError
 from jinja2.lexer import Token
 
 from orchestration.core.project import Node
-from orchestration.project.rules import RUNS_QUERY, Macros
+from orchestration.project.rules import Macros
 from orchestration.sql.statements import name_at, tokenize, word_of, written_by
 
 if TYPE_CHECKING:
     from orchestration.project.runner import Dbt
 
-_CATALOG = re.compile(r"\binformation_schema\b|\bduckdb_(?:columns|tables|views)\b")
 _WRITES = ("update ", "insert ", "delete ", "merge ", "alter table ", "create or replace table ")
 _ADDS_CONSTRAINT = ("add primary", "add constraint", "add unique")
 # What a Jinja expression is written as: the model's own table, a bare variable, or anything else.
@@ -43,20 +41,10 @@ def why_opaque(node: Node, macros: Macros | None = None) -> str | None:
 
 
 def opaque_by_macros(dbt: "Dbt", nodes: Iterable[Node]) -> dict[str, str]:
-    """Give the reason, by name, for each of these models whose macros do something that its SQL does not show."""
+    """Give the reason, by name, for each of these models whose hooks' macros do what its SQL does not show."""
     internal = {"dbt", f"dbt_{dbt.adapter.name}"}
     macros = Macros(dbt.manifest.macros.values(), internal, dialect=dbt.adapter.dialect)
-    reasons = {}
-    for node in nodes:
-        own = [entry.raw_code for entry in dbt.with_ephemerals(dbt.node(node.unique_id))]
-        templates = [*own, *macros.called_by("\n".join(own))]
-        if reason := why_opaque(node, macros):
-            reasons[node.name] = reason
-        elif node.parents and any(
-            RUNS_QUERY.search(text) and not _CATALOG.search(text) for text in templates
-        ):
-            reasons[node.name] = "Its Jinja runs a query, and its SQL shows only the result."
-    return reasons
+    return {node.name: reason for node in nodes if (reason := why_opaque(node, macros))}
 
 
 def _post_hooks(node: Node) -> list[str]:

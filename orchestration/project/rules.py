@@ -22,10 +22,8 @@ _VAR = re.compile(r"\bvar\s*\(\s*(?:['\"]([^'\"]+)['\"]\s*[,)])?")
 ENV_VAR = re.compile(r"\benv_var\s*\(\s*['\"]+(?!WEIR_RUN_)([^'\"]+)['\"]")
 _COMPUTED_ENV_VAR = re.compile(r"\benv_var\s*\((?!\s*['\"]+\w+['\"]+\s*[,)])")
 _TARGET = re.compile(r"\btarget\s*(?:\.\s*(?:name|schema|database|get)\b|\[)")
-RUNS_QUERY = re.compile(r"\b(?:run_query|load_result|adapter\.execute)\s*\(")
-"""Finds Jinja that reads the result of a query of its own."""
 _INTROSPECTS = re.compile(
-    rf"{RUNS_QUERY.pattern}|\bcall\s+statement\b"
+    r"\b(?:run_query|load_result|adapter\.execute)\s*\(|\bcall\s+statement\b"
     r"|\b(?:load_relation|load_cached_relation|get_columns_in_\w+|adapter\.(?:get|list|check)_\w+)\s*\("
 )
 _CLOCK = re.compile(r"\brun_started_at\b|\bmodules\.datetime\.\w+\.(?:now|today|utcnow)\b")

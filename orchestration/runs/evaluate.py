@@ -165,6 +165,7 @@ def _run_tests(
             if event.kind == EventKind.EXECUTING and event.unique_id in due:
                 if sql := invocation.edits.entry(event.unique_id).code:
                     observer.readings[event.unique_id].sql(candidate.builder.logical(sql))
+                    observer.keep_sql(event.unique_id, sql)
                 observer.begin_execution(event.unique_id)
             observer.on_event(event)
 

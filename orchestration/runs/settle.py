@@ -10,6 +10,7 @@ from orchestration.core.project import Node
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import measure
 from orchestration.errors import BuildError
+from orchestration.project.invocation import Event, EventKind
 from orchestration.project.manifest import Entry
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.observer import Observer
@@ -51,7 +52,14 @@ def settle(candidate: Candidate, built: list[Node]) -> None:
     subjects = {id_: Subject(n.name, n.definition, tuple(n.parents), n) for id_, n in nodes.items()}
     with candidate.invocation(nodes) as invocation:
         observer = Observer(candidate, invocation, subjects, refuse_effects)
-        outcomes = observer.run("compile")
+
+        def keep_sql(event: Event) -> None:
+            # Lineage learns of the incremental branch before it first runs.
+            if event.kind == EventKind.EXECUTING and event.unique_id in nodes:
+                with observer.lock:
+                    observer.keep_sql(event.unique_id, invocation.edits.entry(event.unique_id).code or "")
+
+        outcomes = observer.run("compile", keep_sql)
     for unique_id, node in nodes.items():
         outcome, reading = outcomes.get(unique_id), observer.readings[unique_id]
         if outcome is None or outcome.status != "success" or not outcome.sql:
