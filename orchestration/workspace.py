@@ -357,12 +357,15 @@ class Workspace(WorkspaceFolder, Library):
         return export(self._folder, audience, Path(out), format)
 
     @exclusive()
-    def report(self, out: str | Path | None = None) -> ReportFile:
-        """Write one self-contained HTML page. The default is `report.html` in the workspace."""
+    def report(self, out: str | Path | None = None, *, preview: str | None = None) -> ReportFile:
+        """Write one self-contained HTML file about what is published, or about a `preview`.
+
+        The default is `report.html` in the workspace.
+        """
         from orchestration.report.page import ReportFile, write_report
 
         path = Path(out or self.root / "report.html").expanduser().absolute()
-        return ReportFile(str(path), write_report(self._folder, path))
+        return ReportFile(str(path), write_report(self._folder, path, preview))
 
     @exclusive()
     def dbt(self, arguments: str | Iterable[str]) -> DbtRun:

@@ -36,11 +36,12 @@ def report(
     out: Annotated[
         Path | None, typer.Argument(metavar="[OUT.html]", help="Default: report.html in the workspace.")
     ] = None,
+    preview: PreviewOption = None,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
-    """Write one self-contained page: the graph, checks, measures, drills, lineage and generations."""
-    written = open_workspace(context, target).report(out)
+    """Write one self-contained HTML file: what needs attention, the tables, checks, lineage and history."""
+    written = open_workspace(context, target).report(out, preview=preview)
     finish(written, as_json, lambda _: print(plain(f"Wrote {written.path}")))
 
 
