@@ -29,7 +29,7 @@ _PATH_DEFAULTS = {
 }
 _ADDED_MACROS = "weir_macros"
 ROOT_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
-_DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|macro\s+(?:test_)?(\w+))")
+_DEFINED = re.compile(r"\{%-?\s*(?:test\s+(\w+)|(?:macro\s+(?:test_)?|materialization\s+)(\w+))")
 _GENERIC_TEST = re.compile(r"\{%-?\s*test\s+(\w+)\s*\(\s*model\b(.*?)%\}", re.DOTALL)
 _ARGUMENT = re.compile(r",\s*([a-z_]\w*)(?=\s*[=,)])")
 
