@@ -18,7 +18,7 @@ from orchestration.core.storage import write_atomically
 from orchestration.core.stored import DamagedError
 from orchestration.engines import artifact_files
 from orchestration.engines.choose import ENGINES
-from orchestration.engines.database import DatabaseError
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.duckdb import target as duck_target
 from orchestration.engines.duckdb.database import DuckDatabase
 from orchestration.engines.duckdb.engine import DUCKDB
@@ -120,6 +120,17 @@ def _small_files(warehouse: Warehouse, generation: FileGeneration) -> dict[str, 
     return {name: text.encode() for name, text in texts.items()}
 
 
+class _RestoringWarehouse(DuckWarehouse):
+    """Notes a generation's origin before its commit, so that no kill can have it restored twice."""
+
+    origin = ""
+
+    def _seal(self, candidate: Database, ledger: Ledger) -> None:
+        super()._seal(candidate, ledger)
+        sealed = file_sha256(FileGeneration(candidate.folder).path)
+        write_atomically(candidate.folder / _ORIGIN, f"{self.origin} {sealed}", durable=True)
+
+
 class TargetRestore:
     """Publishes a saved generation, from the folder into which `published_files` were unpacked."""
 
@@ -133,8 +144,8 @@ class TargetRestore:
         self._hash = file_sha256(self._file)
         self._entries = FileJournal(folder / _JOURNAL).entries()
         identity = _identity(workspace, saved, others)
-        self.warehouse = DuckWarehouse(workspace, target=identity)
-        self.warehouse.target_name = saved.name
+        self.warehouse = _RestoringWarehouse(workspace, target=identity)
+        self.warehouse.target_name, self.warehouse.origin = saved.name, self._hash
         # These raise if someone else's file is where weir publishes, or if a newer weir has written here.
         is_first = self.warehouse.published() is None
         self.warehouse.journal.entries()
@@ -178,17 +189,17 @@ class TargetRestore:
             shutil.move(self._file, candidate.path)
             artifact_files.write(candidate.folder, artifact_files.read(self._folder))
             warehouse.publish(candidate, ledger)
-        published = warehouse.require_published()
-        assert isinstance(published, FileGeneration)
-        write_atomically(published.folder / _ORIGIN, f"{self._hash} {file_sha256(published.path)}")
-        warehouse.journal.append(JournalEntry("restored", run_id, number))
-        return number
+        return self.complete(run_id)
 
-    def complete(self) -> int:
-        """Add what the journal lacks, where the generation is in place. Return its number."""
-        number = self.warehouse.require_published().number
-        self._merge_journal(number)
-        return number
+    def complete(self, run_id: str) -> int:
+        """Add what the journal lacks, once the generation is in place. Return its number."""
+        published, journal = self.warehouse.require_published(), self.warehouse.journal
+        assert isinstance(published, FileGeneration)
+        self._merge_journal(published.number)
+        entered = (entry.generation for entry in journal.entries() if entry.outcome == "restored")
+        if (published.folder / _ORIGIN).exists() and published.number not in entered:
+            journal.append(JournalEntry("restored", run_id, published.number))
+        return published.number
 
     def _merge_journal(self, number: int) -> None:
         """Add the saved entries. One whose number another generation has here, or will have, loses it."""

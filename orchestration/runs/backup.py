@@ -11,7 +11,7 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.results import Result
 from orchestration.engines import backups, journal
 from orchestration.engines.backups import SavedTarget
-from orchestration.engines.choose import ENGINES
+from orchestration.engines.choose import ENGINES, open_warehouse
 from orchestration.errors import UsageError, WeirError
 from orchestration.lineage import folder as lineage_folder
 from orchestration.runs.backup_file import WAREHOUSES, BackupFile, Index, write_file
@@ -62,7 +62,7 @@ def back_up(workspace: WorkspaceFolder, out: Path, progress: Progress) -> Backup
     index = new_index(workspace, [*left_out, *_ALWAYS_LEFT_OUT])
     with contextlib.ExitStack() as stack:
         members = transforms | reviews | published_members(workspace, targets, index, stack)
-        is_on_server = ENGINES[workspace.last_run[1]].capabilities.is_shared
+        is_on_server = _works_on_server(workspace)
         if not (index.targets or reviews or is_on_server):
             raise WeirError(
                 "Nothing is published in this workspace, so there is nothing to back up.",
@@ -75,7 +75,7 @@ def back_up(workspace: WorkspaceFolder, out: Path, progress: Progress) -> Backup
     notices = []
     if is_on_server:
         notices.append(
-            "The last run published to a server. Back up that catalog too: its rows are not in this file."
+            "The current target publishes to a server. Back up that catalog too: its rows are not in this file."
         )
     if _git(out.parent, "rev-parse", "--is-inside-work-tree") == "true\n":
         notices.append(
@@ -86,7 +86,7 @@ def back_up(workspace: WorkspaceFolder, out: Path, progress: Progress) -> Backup
 
 
 def new_index(workspace: WorkspaceFolder, left_out: list[str]) -> Index:
-    return Index(project_name(workspace), journal.now(), [], left_out, workspace.last_run)
+    return Index(project_name(workspace), journal.now(), [], left_out, workspace.last_run[0])
 
 
 def published_members(
@@ -103,6 +103,15 @@ def published_members(
 
 def project_name(workspace: WorkspaceFolder) -> str:
     return str(read_dbt_yaml(workspace.project_dir / "dbt_project.yml", workspace).get("name") or "")
+
+
+def _works_on_server(workspace: WorkspaceFolder) -> bool:
+    """Whether the target that commands work on keeps its generations in a catalog. The server is not asked."""
+    try:
+        engine = open_warehouse(workspace).engine
+    except WeirError:
+        engine = ENGINES[workspace.last_run[1]]
+    return engine.capabilities.is_shared
 
 
 def _require_replaceable(workspace: WorkspaceFolder, out: Path, project: str) -> None:

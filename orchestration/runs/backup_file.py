@@ -38,8 +38,8 @@ class Index:
     created_at: str
     targets: list[SavedTarget]
     left_out: list[str]
-    last_run: tuple[str | None, str] | None = None
-    """The target and the engine of the last run."""
+    last_target: str | None = None
+    """The target of the last run, unless that is the profile's default."""
     files: dict[str, int] = field(default_factory=dict)
     """The size of every other member, by name."""
     format: int = FORMAT

@@ -16,7 +16,7 @@ from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
 from orchestration.core.stored import DamagedError
 from orchestration.engines.backups import TargetRestore
-from orchestration.engines.choose import ENGINES
+from orchestration.engines.choose import ENGINES, open_warehouse, remember_target
 from orchestration.errors import WeirError
 from orchestration.runs.artifacts import link_published
 from orchestration.runs.backup import SIGNED_FOLDERS, new_index, project_name, published_members
@@ -95,8 +95,10 @@ def restore(workspace: WorkspaceFolder, path: Path, host: Host) -> Restore:
                 _restore_target(workspace, target, done, request.run_id, host.progress)
                 result.notices += target.warehouse.notices
             result.notices += [_unreachable(target) for target in targets if not target.is_reachable()]
-            if index.last_run and index.last_run[1] in ENGINES and is_fresh:
-                workspace.remember(*index.last_run)
+            if is_fresh and index.last_target:
+                # The profile may have lost that target since.
+                with contextlib.suppress(WeirError):
+                    remember_target(workspace, open_warehouse(replace(workspace, target=index.last_target)))
             result.notices += _announce(workspace, targets, result, request, host)
     return result
 
@@ -203,7 +205,7 @@ def _restore_target(
     workspace: WorkspaceFolder, target: TargetRestore, done: RestoredTarget, run_id: str, progress: Progress
 ) -> None:
     if done.outcome == "unchanged":
-        done.generation = target.complete()
+        done.generation = target.complete(run_id)
     else:
         progress(f"Restoring {done.target}")
         done.generation = target.publish(run_id, done.replaced)
@@ -268,7 +270,8 @@ def _announce(
     except WeirError:
         # The profile is broken, and the first run after it is fixed does this.
         return []
-    result = RunResult("unchanged", request.run_id, ledger.generation, checks=ledger.checks, ledger=ledger)
+    result = RunResult("published", request.run_id, ledger.generation, checks=ledger.checks, ledger=ledger)
+    result.rolled_back = True
     result.notices += write_exports(session)
     begin(session, request)
     host.finish(result)

@@ -58,7 +58,11 @@ class _Describer:
 
     def __init__(self, session: Session, candidate: Candidate, manifest: Document) -> None:
         self._candidate, self._reports = candidate, session.loader.reports
-        self._entries = manifest["nodes"] | manifest["functions"] | manifest["unit_tests"]
+        # dbt disables a test whose model is missing, and lists it here or there as its parse was partial or not.
+        disabled = {
+            unique_id: entries[0] for unique_id, entries in (manifest["disabled"] or {}).items() if entries
+        }
+        self._entries = disabled | manifest["nodes"] | manifest["functions"] | manifest["unit_tests"]
         self._checks = {(result.model, result.name): result for result in candidate.ledger.checks}
         self._earlier = _earlier_results(session)
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import pytest
 
+from orchestration import Workspace
 from orchestration.core.request import RunRequest
 from orchestration.errors import WeirError
 from orchestration.runs import backup_file
@@ -21,6 +22,8 @@ from orchestration.transforms.hydration.store import TransformStore
 from tests.beside_dbt.shop import FILES, HISTORY, artifacts
 from tests.docs.pages import steps
 from tests.parity.profiles import read
+from tests.released.conftest import release  # noqa: F401
+from tests.released.test_upgrade import old  # noqa: F401
 from tests.support import Space
 
 REVIEW = "lineage/reviews/menu.yml"
@@ -299,7 +302,8 @@ def test_a_kill_at_any_step_of_a_restore_loses_nothing(saved, clone, tmp_path):
         assert (space.root / f".weir/replaced/dev-1-{own_run[:8]}.zip").is_file()
         runs = [entry.run_id for entry in space.warehouse.journal.entries() if entry.outcome == "published"]
         assert len(runs) == len(set(runs)) == 3 and own_run in runs
-        assert space.warehouse.require_published().ledger.previous == 1
+        assert (space.ledger.generation, space.ledger.previous) == (2, 1)
+        assert [entry.outcome for entry in space.warehouse.history()].count("restored") == 1
     assert seen == {(True, False), (False, False), (False, True)}
 
 
@@ -331,3 +335,15 @@ def test_the_page_restores_a_cleaned_clone_and_goes_back_to_plain_dbt(shop):
     assert read(shop.root / "shop.duckdb", HISTORY) == [(2, False), (3, False), (1, True)]
     assert read(shop.root / "shop.duckdb", "select price from prices_seen order by 1") == [(1,), (2,), (3,)]
     assert read(shop.root / "shop.duckdb", "from total") == [(241,)]
+
+
+@pytest.mark.slow
+def test_a_workspace_that_the_release_wrote_is_backed_up_with_each_target(old, tmp_path):  # noqa: F811
+    with pytest.raises(WeirError, match="earlier release"):
+        old.workspace.artifacts()
+    made = old.workspace.backup(tmp_path / "b.zip")
+    assert [(target.target, target.generation) for target in made.targets] == [("dev", 3), ("prod", 2)]
+    shutil.rmtree(old.root / ".weir")
+    assert restored(old, tmp_path / "b.zip").notices == []
+    assert read(old.root / "warehouse.prod.duckdb", "select amount from snap order by 1") == [(100,), (200,)]
+    assert len(Workspace.open(old.root, "prod").session().ledger.waivers) == 2
