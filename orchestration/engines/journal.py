@@ -22,7 +22,7 @@ def now() -> str:
 @dataclass
 class JournalEntry:
     outcome: str
-    """`published`, `unchanged`, `blocked`, `failed` or `rolled_back`."""
+    """`published`, `unchanged`, `blocked`, `failed`, `rolled_back` or `restored`."""
     run_id: str
     generation: int | None
     """The one that was published afterwards."""

@@ -105,7 +105,7 @@ def _run(entry: JournalEntry, ledger: Ledger) -> dict[str, Any]:
         "run_id": entry.run_id,
         "at": entry.at,
         "outcome": entry.outcome,
-        "generation": entry.generation if entry.outcome in ("published", "rolled_back") else None,
+        "generation": entry.generation if entry.outcome in ("published", "rolled_back", "restored") else None,
         "current": entry.outcome == "published" and entry.run_id == ledger.run_id,
         "blocked_by": [
             f"{check['model']}.{check['name']}" for check in entry.failed_checks if check.get("blocking")

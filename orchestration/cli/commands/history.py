@@ -47,7 +47,7 @@ def _summary(entry: "HistoryEntry") -> str:
     if blocking := [check["name"] for check in entry.failed_checks if check["blocking"]]:
         return f"by {', '.join(blocking)}"
     waived = dict.fromkeys(f"; waived {waiver['check']}: {waiver['reason']}" for waiver in entry.waivers)
-    made = f"{len(entry.built)} built" if entry.outcome != "rolled_back" else ""
+    made = f"{len(entry.built)} built" if entry.outcome not in ("rolled_back", "restored") else ""
     if about := entry.publication:
         made = f"the preview {about.preview}, by {about.published_by}"
     return made + "".join(waived)
