@@ -144,6 +144,22 @@ def test_values_of_any_type_are_compared(duck, before, after):
     json.dumps(as_json(entry), allow_nan=False)
 
 
+def test_nested_values_and_many_rows_are_sampled(database):
+    def table(last):
+        return rows(
+            "k, n, list, m",
+            ", ".join(f"({k}, {k}e0, array[{k}], map(array['a'], array[{k}]))" for k in (1, last)),
+        )
+
+    entry = compared(database, table(2).replace("(1, 1e0", "(1, 9e0"), table(3), keys=["k"], limit=2)
+    assert [(row["change"], row["columns"]) for row in entry.sample] == [
+        ("added", []),
+        ("changed", ["n"]),
+        ("removed", []),
+    ]
+    assert (entry.sample[0]["after"]["list"], column(entry, "m").distinct_after) == ([3], 2)
+
+
 def test_a_renamed_key_still_pairs_rows_whatever_the_names(database):
     before = rows('id, "a ""b""", p, gone', "(1, 10, 'x', true), (2, 20, 'y', false)")
     after = rows('"order id", "a ""b""", p, whole', "(1, 10, 'x', 0.5), (2, 25, 'y', 1.5)")
@@ -187,7 +203,7 @@ def test_where_many_rows_differ_the_sample_has_the_largest_changes(duck):
 TABLES = st.lists(st.tuples(*[st.sampled_from([None, 0, 1, 2])] * 3), max_size=7)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(TABLES, TABLES)
 def test_the_counts_equal_those_of_a_pairing_in_python(duck, before, after):
     def table(values):

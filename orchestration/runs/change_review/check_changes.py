@@ -65,10 +65,13 @@ def _is_same_test(was: CheckOutline, now: CheckOutline) -> bool:
 def _compared(was: CheckOutline, now: CheckOutline) -> CheckChange | None:
     old, new = (check.settings | {"severity": check.severity} for check in (was, now))
     names = [name for name in old | new if old.get(name) != new.get(name)]
+    if now.kind == "unit":
+        # Its rule also covers the model that it tests, so it is compared by a hash of its rows alone.
+        return CheckChange(now.name, now.model, CHANGED, ["its rows changed"]) if names else None
     if not names:
-        # A unit test's rule also covers the model that it tests.
-        is_rewritten = was.rule != now.rule and now.kind != "unit"
-        return CheckChange(now.name, now.model, CHANGED, ["its SQL changed"]) if is_rewritten else None
+        return (
+            CheckChange(now.name, now.model, CHANGED, ["its SQL changed"]) if was.rule != now.rule else None
+        )
     directions = {direction(name, old.get(name), new.get(name), now.test) for name in names}
     details = [f"{name}: {_change_of(old.get(name), new.get(name))}" for name in names]
     return CheckChange(now.name, now.model, min(directions, key=_ORDER.index), details)

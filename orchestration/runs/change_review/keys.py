@@ -17,22 +17,22 @@ class PairingKey:
     is_unique: bool = True
 
 
-def choose_key(sides: Sides, known: Sequence[Key], period: str | None, equal: list[int]) -> PairingKey | None:
-    """Take a tested or declared key, or else guess one. `equal` has the columns whose values stayed the same."""
+def choose_key(sides: Sides, known: Sequence[Key], period: str | None) -> PairingKey | None:
+    """Take a tested or declared key, or else guess one."""
     places = {name.lower(): place for place, column in enumerate(sides.shared) for name in column.names}
     given: dict[tuple[int, ...], str] = {}
     for key in known:
         if all(name.lower() in places for name in key.columns):
             given.setdefault(tuple(places[name.lower()] for name in key.columns), key.source)
     # An edit may have changed one key's values, as it would a surrogate's, and left another alone.
-    keys = sorted(given, key=lambda key: not set(key) <= set(equal))
+    keys = sorted(given, key=lambda key: not set(key) <= set(sides.equal))
     if unique := next(filter(sides.is_unique, keys), None):
         return PairingKey(list(unique), given[unique])
     if keys:
         return PairingKey(list(keys[0]), given[keys[0]], is_unique=False)
     always = [places[period.lower()]] if period and period.lower() in places else []
     labels = [n for n, column in enumerate(sides.shared) if type_names.kind(column.types[1]) != "number"]
-    for candidates in dict.fromkeys([tuple(n for n in labels if n in equal), tuple(labels)]):
+    for candidates in dict.fromkeys([tuple(n for n in labels if n in sides.equal), tuple(labels)]):
         if (guess := _fewest_leading(sides, always, [n for n in candidates if n not in always])) is not None:
             return PairingKey(guess, "guessed")
     return None

@@ -1,6 +1,6 @@
 """Pairs the rows of two versions of a table, counts those that differ, and fetches some."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,11 +36,13 @@ class PairedRows:
     def __init__(self, sides: Sides, key: PairingKey | None) -> None:
         self._sides, self._key, self._database = sides, key, sides.database
         if key and key.is_unique:
-            before, after = (sides.rows(side, key.places) for side in (0, 1))
-            self._joined = f"{before} as b full join {after} as a on b.k = a.k"
+            self._rows = [f"(select *, k as pair from {sides.rows(side, key.places)})" for side in (0, 1)]
         else:
-            before, after = self._leftovers()
-            self._joined = f"{before} as b full join {after} as a on b.pair = a.pair"
+            self._rows = self._leftovers()
+
+    def _joined(self, where: str = "true") -> str:
+        before, after = (f"(select * from {rows} where {where})" for rows in self._rows)
+        return f"{before} as b full join {after} as a on b.pair = a.pair"
 
     def _leftovers(self) -> list[str]:
         """Cancel equal rows, one for one. A row that is left can be paired if no other that is left has its key."""
@@ -66,12 +68,12 @@ class PairedRows:
         parts = [f"count(case when {KINDS[kind]} then 1 end)" for kind in ("added", "removed")]
         parts += [f"count(case when b.h{n} <> a.h{n} then 1 end)" for n in places]
         for n in with_ratios:
-            ratio = f"cast(a.v{n} as double) / nullif(cast(b.v{n} as double), 0)"
+            ratio = f"a.d{n} / nullif(b.d{n}, 0)"
             ratio = f"case when b.h{n} <> a.h{n} and {is_finite(ratio)} then {ratio} end"
             parts += [f"count({ratio})", f"min({ratio})", f"max({ratio})"]
         periods, columns = [], [ChangedValues() for _ in places]
         for period, rows, added, removed, *numbers in self._database.fetch(
-            f"select coalesce(a.p, b.p), count(*), {', '.join(parts)} from {self._joined} "
+            f"select coalesce(a.p, b.p), count(*), {', '.join(parts)} from {self._joined()} "
             "where b.p is null or a.p is null or b.whole <> a.whole group by 1 order by 1"
         ):
             periods.append(RowChanges(period, added, removed, rows - added - removed))
@@ -83,10 +85,25 @@ class PairedRows:
                 columns[n].ratios += extremes if count else []
         return periods, columns
 
+    def sample(self, kind: str, most: int, hidden: Collection[int], by: int | None) -> list[dict[str, Any]]:
+        """Fetch a few rows of one kind: those in which the column `by` moved most. Only their values are read."""
+        first = [] if by is None else [f"abs(a.d{by} - b.d{by}) desc nulls last"]
+        chosen = self._database.fetch(
+            f"select coalesce(a.pair, b.pair) from {self._joined()} where {KINDS[kind]} "
+            f"order by {', '.join([*first, '1'])} limit {most}"
+        )
+        pairs = ", ".join(f"cast('{pair}' as {self._database.type('HUGEINT')})" for (pair,) in chosen)
+        return self.fetch(kind, hidden, f"pair in ({pairs})", first, f"limit {most}")
+
     def fetch(
-        self, kind: str, most: int, hidden: Collection[int], by: int | None = None
+        self,
+        kind: str,
+        hidden: Collection[int],
+        where: str = "true",
+        first: Sequence[str] = (),
+        limit: str = "",
     ) -> list[dict[str, Any]]:
-        """Fetch rows of one kind in the order of their key, or first those in which the column `by` moved most."""
+        """Fetch the rows of one kind, in the order of their key."""
         shared, side = self._sides.shared, "b" if kind == "removed" else "a"
         places = range(len(shared))
         # An order by restricted values would say something of them.
@@ -95,11 +112,9 @@ class PairedRows:
             for n in dict.fromkeys([*(self._key.places if self._key else ()), *places])
             if n not in hidden and all(type_names.family(t) != "nested" for t in shared[n].types)
         ]
-        order = [*(f"{side}.v{n}" for n in sortable[:_MOST_SORT_COLUMNS]), f"{side}.whole"]
-        if by is not None:
-            order.insert(0, f"abs(cast(a.v{by} as double) - cast(b.v{by} as double)) desc nulls last")
+        order = ", ".join([*first, *(f"{side}.v{n}" for n in sortable[:_MOST_SORT_COLUMNS]), f"{side}.whole"])
         listed = ", ".join(f"b.v{n}, a.v{n}, b.h{n} <> a.h{n}" for n in places)
-        query = f"select {listed} from {self._joined} where {KINDS[kind]} order by {', '.join(order)} limit {most}"
+        query = f"select {listed} from {self._joined(where)} where {KINDS[kind]} order by {order} {limit}"
 
         def values(row: tuple[Any, ...]) -> dict[str, Any]:
             return {column.name: MASK if n in hidden else row[n] for n, column in enumerate(shared)}

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestration.core.ledger import Columns, Table
+from orchestration.core.ledger import Table
 from orchestration.core.masking import MASK
 from orchestration.core.periods import WHOLE
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.warehouse import Generation, RowsOf
 from orchestration.errors import WeirError
+from orchestration.runs.change_review.hashed import HashedRows, hashed
 from orchestration.runs.change_review.keys import PairingKey, choose_key
 from orchestration.runs.change_review.profile import ColumnProfile, profile
 from orchestration.runs.change_review.results import ColumnDiff, RowChanges, TableDiff
 from orchestration.runs.change_review.rows import KINDS, PairedRows
-from orchestration.runs.change_review.sides import Side, Sides
+from orchestration.runs.change_review.sides import Sides, earlier_names
 from orchestration.runs.outline import Key
 from orchestration.sql import ident
 
@@ -64,7 +65,9 @@ class TableComparison:
         entry, is_added = self._entry, change == "added"
         entry.periods = [RowChanges(WHOLE, entry.rows_after, entry.rows_before)]
         rows = self._rows_of(generation, table, "true")
-        for name, found in profile(self._database, rows, table.columns).items():
+        for name, found in profile(
+            self._database, hashed(self._database, rows, table.columns), dict(table.columns)
+        ).items():
             column = ColumnDiff(name, change, None, restricted=name.lower() in self._facts.hidden)
             entry.columns.append(_measured(column, *((None, found) if is_added else (found, None))))
         if self._limit and is_added:
@@ -77,21 +80,22 @@ class TableComparison:
             entry.sample = [{"change": change, "before": None, "after": row, "columns": []} for row in first]
 
     def _both(self, old: Generation, was: Table, new: Generation, now: Table) -> None:
+        entry, database, changed = self._entry, self._database, _changed_periods(was, now)
+        earlier = earlier_names(was.columns, now.columns, self._facts.copies)
+        old_types, new_types = dict(was.columns), dict(now.columns)
         # DuckDB reads one generation at a time, so all that is wanted of the earlier one is taken first.
-        entry, changed = self._entry, _changed_periods(was, now)
-        before = self._side("weir_before", old, was, changed)
-        measured = profile(self._database, self._rows_of(old, was, "true"), was.columns)
-        after = self._side("weir_after", new, now, changed)
-        sides = Sides(self._database, before, after, self._facts.copies)
+        before, whole = self._side("before", old, was, changed, {o: new_types[n] for n, o in earlier.items()})
+        measured = profile(database, whole, old_types)
+        after, whole = self._side("after", new, now, changed, {n: old_types[o] for n, o in earlier.items()})
+        sides = Sides(database, before, after, earlier)
         shared = {column.name: column for column in self._compare(sides, now.period if changed else None)}
         is_same_rows = not (entry.total.added or entry.total.removed)
         kept = {c.name for c in shared.values() if is_same_rows and not (c.periods or c.change)}
-        moved: Columns = [column for column in now.columns if column[0] not in kept]
-        again = profile(self._database, self._rows_of(new, now, "true"), moved)
+        again = profile(database, whole, new_types.keys() - kept)
         for name, _ in now.columns:
             column = shared.get(name) or self._unshared(name, "added")
-            earlier = measured.pop(column.renamed_from or name) if name in shared else None
-            entry.columns.append(_measured(column, earlier, again.get(name, earlier)))
+            found = measured.pop(column.renamed_from or name) if name in shared else None
+            entry.columns.append(_measured(column, found, again.get(name, found)))
         entry.columns += [
             _measured(self._unshared(n, "removed"), found, None) for n, found in measured.items()
         ]
@@ -101,11 +105,23 @@ class TableComparison:
     def _unshared(self, name: str, change: str) -> ColumnDiff:
         return ColumnDiff(name, change, None, restricted=name.lower() in self._facts.hidden)
 
-    def _side(self, name: str, generation: Generation, table: Table, changed: set[str] | None) -> Side:
+    def _side(
+        self, name: str, generation: Generation, table: Table, changed: set[str] | None, types: dict[str, str]
+    ) -> tuple[HashedRows, HashedRows]:
+        """Set aside the rows of the periods that differ. Return those, and the whole table."""
         period = None if changed is None else PeriodColumn.of(table)
-        rows = self._rows_of(generation, table, period.within(changed or ()) if period else "true")
-        is_shown = period and period.name.lower() not in self._facts.hidden
-        return Side(self._database.scratch(name, rows), table.columns, period if is_shown else None)
+        is_whole = (
+            all(p in changed for p, part in table.slices.items() if part.rows) if changed else not period
+        )
+        query = self._rows_of(
+            generation, table, "true" if is_whole or not period else period.within(changed or ())
+        )
+        shown = period if period and period.name.lower() not in self._facts.hidden else None
+        rows = hashed(self._database, query, table.columns, shown, types)
+        rows.relation = self._database.scratch(f"weir_{name}", f"select * from {rows.relation}")
+        if is_whole:
+            return rows, rows
+        return rows, hashed(self._database, self._rows_of(generation, table, "true"), table.columns)
 
     def _compare(self, sides: Sides, period: str | None) -> list[ColumnDiff]:
         """Pair the rows, and say how each shared column differs in them."""
@@ -117,15 +133,14 @@ class TableComparison:
         hidden = {
             n for n, c in enumerate(shared) if any(name.lower() in self._facts.hidden for name in c.names)
         }
-        equal = sides.equal_columns()
-        key = choose_key(sides, self._facts.keys, period, equal)
+        key = choose_key(sides, self._facts.keys, period)
         if key:
             entry.key, entry.key_source = [shared[n].name for n in key.places], key.source
             entry.key_repeats = not key.is_unique
         rows = PairedRows(sides, key)
         measures = [n for n, column in enumerate(shared) if column.is_numeric and n not in hidden and key]
         entry.periods, changes = rows.count(measures)
-        unsure = self._unsure(sides, key, equal)
+        unsure = self._unsure(sides, key)
         unpaired = {part.period for part in entry.periods if part.added or part.removed}
         columns = []
         for place, (column, found) in enumerate(zip(shared, changes, strict=True)):
@@ -145,12 +160,12 @@ class TableComparison:
         self._fetch(rows, hidden, next((n for n in measures if changes[n].by_period), None))
         return columns
 
-    def _unsure(self, sides: Sides, key: PairingKey | None, equal: list[int]) -> set[int]:
+    def _unsure(self, sides: Sides, key: PairingKey | None) -> set[int]:
         """Find the columns that may have changed in rows that could not be paired."""
         total = self._entry.total
         if (key and key.is_unique) or not (total.added and total.removed):
             return set()
-        steady = equal if equal and sides.are_equal_together(equal) else []
+        steady = sides.equal if sides.equal and sides.are_equal_together(sides.equal) else []
         return set(range(len(sides.shared))) - {*steady, *(key.places if key else ())}
 
     def _fetch(self, rows: PairedRows, hidden: set[int], measure: int | None) -> None:
@@ -159,11 +174,11 @@ class TableComparison:
         if not self._limit or not counts:
             return
         each = -(-min(SAMPLE_ROWS, self._limit) // len(counts))
-        for kind, count in counts.items():
+        for kind in counts:
             if sum(counts.values()) <= self._limit:
-                entry.values += (found := rows.fetch(kind, count, hidden))
+                entry.values += (found := rows.fetch(kind, hidden))
             else:
-                found = rows.fetch(kind, each, hidden, measure if kind == "changed" else None)
+                found = rows.sample(kind, each, hidden, measure if kind == "changed" else None)
             entry.sample += found[:each]
 
 
