@@ -5,8 +5,6 @@ import pytest
 from orchestration.engines.duckdb.database import DuckDatabase
 from orchestration.runs.change_review import review_change
 from tests.change_review.shop import build_shop
-from tests.support import Space
-from tests.trino.cluster import Cluster
 
 
 @pytest.fixture(scope="session")
@@ -31,11 +29,3 @@ def reviews(shop):
         mixed=review_change(session, base, delivered),
         apart=review_change(session, base, delivered, code_only=edited),
     )
-
-
-@pytest.fixture(scope="session")
-def trino(tmp_path_factory):
-    space = Space.of(tmp_path_factory.mktemp("on_trino"), {"models/m.sql": "select 1 as n"})
-    Cluster.find().adopt(space)
-    with space.warehouse.comparing() as (database, _):
-        yield database

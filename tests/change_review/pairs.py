@@ -23,7 +23,7 @@ def compared(database, before, after, *, keys=(), hidden=(), period=None, limit=
     entry = TableDiff("t", "changed")
     facts = TableFacts([Key(key.split(","), "tested") for key in keys], set(hidden))
     TableComparison(database, rows_of, entry, facts, limit).run(generation(before), generation(after))
-    assert entry.unknown is None
+    assert entry.unknown is None, entry.unknown
     return entry
 
 

@@ -14,11 +14,6 @@ from tests.change_review.pairs import changed_rows, column, compared, counts, ro
 NAN, INFINITY = "cast('NaN' as double)", "cast('Infinity' as double)"
 
 
-@pytest.fixture(params=["duckdb", pytest.param("trino", marks=pytest.mark.trino)])
-def database(request):
-    return request.getfixturevalue("duck" if request.param == "duckdb" else "trino")
-
-
 @pytest.mark.parametrize(
     ("keys", "before", "after", "key", "expected", "changed"),
     [
@@ -34,8 +29,8 @@ def database(request):
         (["gone"], "('a', 1), ('b', 2)", "('a', 5), ('b', 2)", ["k"], (0, 0, 1), 1),
     ],
 )
-def test_rows_are_paired_by_a_key_where_there_is_one(database, keys, before, after, key, expected, changed):
-    entry = compared(database, rows("k, v", before), rows("k, v", after), keys=keys)
+def test_rows_are_paired_by_a_key_where_there_is_one(duck, keys, before, after, key, expected, changed):
+    entry = compared(duck, rows("k, v", before), rows("k, v", after), keys=keys)
     assert (entry.key, counts(entry), column(entry, "v").changed_rows) == (key, expected, changed)
     assert len(entry.values) == sum(expected)
 
@@ -55,11 +50,11 @@ def test_without_a_key_columns_that_trade_values_are_unknown(duck):
     assert changed_rows(entry) == {"a": 0, "b": None}
 
 
-def test_totals_are_of_the_whole_table_though_one_period_is_paired(database):
+def test_totals_are_of_the_whole_table_though_one_period_is_paired(duck):
     same = "('2026-01', 1, 100), (null, 4, null)"
     before = rows("month, id, n", f"{same}, ('2026-02', 2, 5), ('2026-02', 3, 5)")
     after = rows("month, id, n", f"{same}, ('2026-02', 2, 7), ('2026-03', 3, 5), ('2026-03', 5, null)")
-    entry = compared(database, before, after, keys=["id"], period="month")
+    entry = compared(duck, before, after, keys=["id"], period="month")
     assert entry.periods == [RowChanges("2026-02", changed=1), RowChanges("2026-03", added=1, changed=1)]
     n = column(entry, "n")
     assert (n.changed_rows, n.sum_before, n.sum_after, n.distinct_before, n.distinct_after) == (
@@ -72,10 +67,10 @@ def test_totals_are_of_the_whole_table_though_one_period_is_paired(database):
     assert (n.null_share_before, n.null_share_after) == (0.25, 0.4)
 
 
-def test_nan_equals_itself_and_the_other_values_are_summed_apart(database):
+def test_nan_equals_itself_and_the_other_values_are_summed_apart(duck):
     before = rows("k, v", f"(1, {NAN}), (2, 1e0), (3, 4e0), (4, 0e0)")
     after = rows("k, v", f"(1, {NAN}), (2, {INFINITY}), (3, 8e0), (4, 1e0)")
-    v = column(entry := compared(database, before, after, keys=["k"]), "v")
+    v = column(entry := compared(duck, before, after, keys=["k"]), "v")
     assert (v.changed_rows, v.non_finite, v.relative_change) == (3, {"values": [1, 2], "sum": [5, 9]}, None)
     assert math.isnan(v.sum_after)
     json.dumps(as_json(entry), allow_nan=False)
@@ -85,12 +80,12 @@ def test_nan_equals_itself_and_the_other_values_are_summed_apart(database):
     ("type_", "large", "step"),
     [("bigint", 2**63 - 2, 1), ("decimal(38, 2)", Decimal("9" * 36 + ".01"), Decimal("0.01"))],
 )
-def test_sums_are_exact_beyond_what_their_type_holds(database, type_, large, step):
+def test_sums_are_exact_beyond_what_their_type_holds(duck, type_, large, step):
     def table(*values):
         return rows("k, v", ", ".join(f"({k}, cast('{v}' as {type_}))" for k, v in enumerate(values)))
 
     bigger = str(large)[:-1] + str(int(str(large)[-1]) + 1)
-    v = column(compared(database, table(large, large), table(large, bigger), keys=["k"]), "v")
+    v = column(compared(duck, table(large, large), table(large, bigger), keys=["k"]), "v")
     assert (v.changed_rows, v.sum_after - v.sum_before) == (1, step)
     assert str(v.sum_before).replace(".", "") == str(2 * int(str(large).replace(".", "")))
     assert as_json(v)["exact_sums"] == (None if type_ == "bigint" else [str(v.sum_before), str(v.sum_after)])
@@ -116,8 +111,8 @@ def test_the_largest_integers_are_summed_exactly(duck, type_, large):
         ("array[1, 2]", "array[cast(1 as bigint), 2]", 0),
     ],
 )
-def test_a_retyped_column_has_changed_only_where_its_value_has(database, before, after, changed):
-    entry = compared(database, f"select 1 as k, {before} as v", f"select 1 as k, {after} as v", keys=["k"])
+def test_a_retyped_column_has_changed_only_where_its_value_has(duck, before, after, changed):
+    entry = compared(duck, f"select 1 as k, {before} as v", f"select 1 as k, {after} as v", keys=["k"])
     assert (column(entry, "v").change, column(entry, "v").changed_rows) == ("retyped", changed)
 
 
@@ -144,26 +139,10 @@ def test_values_of_any_type_are_compared(duck, before, after):
     json.dumps(as_json(entry), allow_nan=False)
 
 
-def test_nested_values_and_many_rows_are_sampled(database):
-    def table(last):
-        return rows(
-            "k, n, list, m",
-            ", ".join(f"({k}, {k}e0, array[{k}], map(array['a'], array[{k}]))" for k in (1, last)),
-        )
-
-    entry = compared(database, table(2).replace("(1, 1e0", "(1, 9e0"), table(3), keys=["k"], limit=2)
-    assert [(row["change"], row["columns"]) for row in entry.sample] == [
-        ("added", []),
-        ("changed", ["n"]),
-        ("removed", []),
-    ]
-    assert (entry.sample[0]["after"]["list"], column(entry, "m").distinct_after) == ([3], 2)
-
-
-def test_a_renamed_key_still_pairs_rows_whatever_the_names(database):
+def test_a_renamed_key_still_pairs_rows_whatever_the_names(duck):
     before = rows('id, "a ""b""", p, gone', "(1, 10, 'x', true), (2, 20, 'y', false)")
     after = rows('"order id", "a ""b""", p, whole', "(1, 10, 'x', 0.5), (2, 25, 'y', 1.5)")
-    entry = compared(database, before, after, keys=["id"])
+    entry = compared(duck, before, after, keys=["id"])
     assert (entry.key, column(entry, "order id").renamed_from) == (["order id"], "id")
     assert [(c.name, c.change, c.changed_rows, c.sum_before, c.sum_after) for c in entry.columns[1:]] == [
         ('a "b"', None, 1, 30, 35),

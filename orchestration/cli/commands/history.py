@@ -1,11 +1,12 @@
 """`weir history`, `rollback` and `diff`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orchestration.cli.options import Json, ReadTarget, open_workspace, pasteable, working
-from orchestration.cli.output import print_json, print_table, progress_display
+from orchestration.cli.output import plain, print_json, print_table, progress_display
 from orchestration.cli.summary import print_notices
 
 if TYPE_CHECKING:
@@ -83,14 +84,23 @@ def diff(
     ] = None,
     second: Annotated[
         str | None,
-        typer.Argument(metavar="[B]", help="A number, or `candidate`. Default: the published one."),
+        typer.Argument(
+            metavar="[B]", help="A number, `candidate` or `preview:NAME`. Default: the published one."
+        ),
     ] = None,
     candidate: Annotated[
         bool, typer.Option("--candidate", help="Compare the published generation with the blocked candidate.")
     ] = False,
+    preview: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Compare a preview with its base, or with A.")
+    ] = None,
     limit: Annotated[
-        int, typer.Option(min=0, help="Show a table's differing rows if there are this few.")
+        int, typer.Option(min=0, help="Show all of a table's differing rows if there are this few.")
     ] = 20,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write the review as a pull request's comment.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the review as a page.")] = None,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
@@ -98,14 +108,14 @@ def diff(
     workspace = open_workspace(context, target)
     with progress_display(quiet=True) as progress:
         progress("Comparing the tables")
-        found = workspace.diff(first, second, candidate=candidate, limit=limit)
+        found = workspace.diff(
+            first, second, candidate=candidate, preview=preview, limit=limit, markdown=markdown, html=html
+        )
     if as_json:
         print_json(found)
         return
     from orchestration.cli.change_review import print_review
 
-    sides = (found.from_, found.to)
-    old, new = ("the blocked candidate" if side == "candidate" else f"generation {side}" for side in sides)
-    print_review(found, f"From {old} to {new}")
-    if "candidate" not in sides and found.has_candidate:
+    print_review(found, plain(found.span))
+    if "candidate" not in (found.from_, found.to) and found.has_candidate:
         print(pasteable(context, "\nThere is also a blocked candidate: weir diff --candidate"))

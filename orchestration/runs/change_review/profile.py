@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from orchestration.engines.database import Database, DatabaseError
+from orchestration.errors import EngineError
 from orchestration.runs.change_review.hashed import FLOATS, HashedRows
 from orchestration.runs.change_review.results import Number
 from orchestration.sql import type_names
@@ -12,6 +13,8 @@ from orchestration.sql.dialect import is_finite
 
 EXACT = decimal.Context(prec=120, traps=[])
 """Arithmetic with room for any sum of an engine's decimals."""
+_OVERFLOW = (DatabaseError, EngineError)
+"""Trino reports the overflow of a decimal sum as an error of its own."""
 _COLUMNS_IN_A_SCAN = 12
 """Each distinct count holds all its values in memory until the scan ends."""
 
@@ -33,7 +36,7 @@ def profile(database: Database, rows: HashedRows, names: Collection[str]) -> dic
         some = chosen[start : start + _COLUMNS_IN_A_SCAN]
         try:
             found |= _scan(database, rows.relation, some)
-        except DatabaseError:
+        except _OVERFLOW:
             # A sum has overflowed. Any other error comes again.
             found |= _scan(database, rows.relation, some, with_sums=False)
             for place, type_ in some:
@@ -48,9 +51,11 @@ def _scan(
     parts = []
     for n, type_ in columns:
         is_float, finite = with_sums and type_ in FLOATS, f"case when {is_finite(f'd{n}')} then d{n} end"
+        value = f"case when v{n} is not null then h{n} end"
         parts += [
             f"count(v{n})",
-            f"count(distinct case when v{n} is not null then h{n} end)",
+            # Trino counts every row where the value is a constant, as that of a view's column may be.
+            f"case when min({value}) = max({value}) then 1 else count(distinct {value}) end",
             _sum(database, f"v{n}", type_) if with_sums and type_names.is_numeric(type_) else "null",
             f"count(v{n}) - count({finite})" if is_float else "0",
             f"sum({finite})" if is_float else "null",
@@ -73,7 +78,7 @@ def _sum_of_any_size(database: Database, relation: str, value: str, type_: str) 
     """Add a column here, if its sum is more than the engine can hold."""
     try:
         return database.fetch(f"select {_sum(database, value, type_)} from {relation}")[0][0]
-    except DatabaseError:
+    except _OVERFLOW:
         counts = database.fetch(
             f"select {value}, count(*) from {relation} where {value} is not null group by 1"
         )

@@ -87,8 +87,10 @@ class Sides:
         return old == new
 
     def is_unique(self, key: Sequence[int]) -> bool:
-        counts = (f"select count(*) - count(distinct k) from {self.rows(side, key)}" for side in (1, 0))
-        return not any(self.database.fetch(query)[0][0] for query in counts)
+        repeats = (
+            f"select 1 from {self.rows(side, key)} group by k having count(*) > 1 limit 1" for side in (1, 0)
+        )
+        return not any(map(self.database.fetch, repeats))
 
 
 def _by_checksum(checksums: Mapping[str, tuple[object, ...]], matched: Iterable[str]) -> dict[object, str]:

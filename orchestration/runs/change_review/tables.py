@@ -10,7 +10,6 @@ from orchestration.core.periods import WHOLE
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.engines.warehouse import Generation, RowsOf
-from orchestration.errors import WeirError
 from orchestration.runs.change_review.hashed import HashedRows, hashed
 from orchestration.runs.change_review.keys import PairingKey, choose_key
 from orchestration.runs.change_review.profile import ColumnProfile, profile
@@ -56,9 +55,9 @@ class TableComparison:
                 self._alone(new, now, "added")
             elif was and not now:
                 self._alone(old, was, "removed")
-        except (DatabaseError, WeirError) as error:
+        except DatabaseError as error:
             # A database's message may quote a value.
-            cause = "" if self._facts.hidden else f": {str(getattr(error, 'cause', error)).splitlines()[0]}"
+            cause = "" if self._facts.hidden else f": {str(error).splitlines()[0]}"
             entry.unknown = f"its rows could not be read{cause}"
 
     def _alone(self, generation: Generation, table: Table, change: str) -> None:
