@@ -160,7 +160,8 @@ class Check:
     """In place of `test`, one that is named with its package, such as `dbt_utils.accepted_range`."""
     arguments: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
-    """Its `where`, `limit`, `fail_calc`, `warn_if` and `error_if`, where they are not dbt's defaults."""
+    """Its `where`, `limit`, `fail_calc`, `warn_if` and `error_if`, where they are not dbt's defaults. A unit test
+    has `rows`, a hash of its inputs and of what it expects."""
     columns: list[str] = field(default_factory=list)
     """The columns that its arguments name. Empty where that is not known."""
     threshold: str | None = None

@@ -107,6 +107,7 @@ def _unit_test(test: Any, model: Node, parents: list[str], logic: Logic) -> Chec
         kind="unit",
         severity="error",
         rule=digest(definition, tested, model.rule),
+        config={"rows": digest(definition)},
         path="",
         description=test.description,
     )
