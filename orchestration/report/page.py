@@ -44,7 +44,7 @@ def write_report(workspace: WorkspaceFolder, path: Path, preview: str | None = N
     context = _contents(workspace, None if preview is None else read_preview(workspace, preview))
     context["sections"] = sections = _sections(context)
     static = [*_STYLES, *_SCRIPTS, *(_LINEAGE_SCRIPTS if "lineage" in sections else ()), "main.js"]
-    write_atomically(path, render_page("report/report.html", static, **context))
+    write_atomically(path, render_page("report/frame.html", static, **context))
     return list(sections)
 
 
