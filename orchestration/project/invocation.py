@@ -7,6 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
+from orchestration.core.cancelling import stop_if_cancelled
 from orchestration.errors import BuildError
 from orchestration.project import dbt_patches, messages
 from orchestration.project.manifest import SELECTED, Edits
@@ -107,8 +108,6 @@ class Invocation:
             invoked = self.dbt.invoke(
                 [command, *_SELECTION, *flags], database, context, self._relay(on_event)
             )
-        if isinstance(invoked.exception, KeyboardInterrupt):
-            raise invoked.exception
         if invoked.exception is not None:
             raise BuildError(
                 f"dbt stopped: {messages.clean(str(invoked.exception))}",
@@ -142,6 +141,8 @@ class Invocation:
                 self.edits.hide_selection()
             if (kind := _KINDS.get(event.info.name)) is None:
                 return
+            if kind in (EventKind.EXECUTING, EventKind.QUERY, EventKind.FINISHED):
+                stop_if_cancelled()
             unique_id, text = event.data.node_info.unique_id, ""
             match kind:
                 case EventKind.QUERY:

@@ -26,6 +26,7 @@ from orchestration.project.profile import DbtTarget, profile_locations
 from orchestration.project.reports import Report
 from orchestration.project.rules import ENV_VAR
 from orchestration.project.shadow import Shadow
+from orchestration.project.stopping import invoke_until_cancelled
 
 _QUIET = ["--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"]
 _PRIVATE = ["--no-send-anonymous-usage-stats", "--no-fail-fast"]
@@ -135,7 +136,7 @@ class Dbt:
         relative = Path(os.path.relpath(empty, self.workspace.project_dir))
         invoked = self.invoke(list(arguments), relative, RunContext(), callback)
         self.release()
-        if isinstance(invoked.exception, KeyboardInterrupt | OSError):
+        if isinstance(invoked.exception, OSError):
             raise invoked.exception
         if isinstance(invoked.exception, UnicodeDecodeError):
             files = (file for path in self.shadow.watched for _, file in files_in(path))
@@ -179,7 +180,7 @@ class Dbt:
             contextlib.redirect_stdout(sys.stderr),
             dbt_environment.for_invocation(is_listing=arguments[0] == "ls"),
         ):
-            return dbtRunner(self.manifest, [on_event]).invoke(command)
+            return invoke_until_cancelled(dbtRunner(self.manifest, [on_event]), command)
 
     def _install_packages(self) -> None:
         """Run `dbt deps` in the user's project if it lists packages that are not installed."""
@@ -192,7 +193,7 @@ class Dbt:
         options = ["--project-dir", str(project), "--profiles-dir", str(self.folder)]
         options += ["--log-path", str(self.folder / "logs"), *_QUIET, *_PRIVATE]
         with contextlib.chdir(project), contextlib.redirect_stdout(sys.stderr):
-            invoked = dbtRunner().invoke(["deps", *options])
+            invoked = invoke_until_cancelled(dbtRunner(), ["deps", *options])
         if not invoked.success:
             raise WeirError(
                 f"The project's packages could not be installed: {messages.clean(str(invoked.exception))}",
