@@ -8,8 +8,10 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from orchestration.core import cancelling
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.errors import BuildError, UsageError, WeirError
@@ -25,13 +27,31 @@ if TYPE_CHECKING:
     from orchestration.runs.transforms.results import TransformLog, TransformRun
 
 
+@dataclass
+class Command:
+    """What the recorder is told of the command whose run it starts."""
+
+    job: str
+    run_id: str
+    tags: dict[str, str]
+    settings: dict[str, Any]
+    """Its flags as the launchpad takes them, so that Dagster can execute it again."""
+    pid: int | None
+    """The process, if a SIGINT would cancel the run and do no more."""
+
+
 class RemoteHost(Host):
     def __init__(
-        self, workspace: WorkspaceFolder, progress: Callable[[str], None], job: str = "weir_run"
+        self,
+        workspace: WorkspaceFolder,
+        progress: Callable[[str], None],
+        job: str = "weir_run",
+        request: RunRequest | None = None,
     ) -> None:
+        """`request` is what a run was asked, which is recorded even if it fails before it has begun."""
         super().__init__(progress)
         self._workspace = workspace
-        self._job = job
+        self._job, self._request = job, request
         self._log = workspace.cache_dir / "dagster.log"
         self._recorder: tuple[Popen[bytes], Connection] | None = None
         self._begun = False
@@ -39,9 +59,11 @@ class RemoteHost(Host):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._recorder:
             process, connection = self._recorder
+            if self._begun and (kind is KeyboardInterrupt or cancelling.is_cancelled()):
+                self._send("cancelled")
             connection.close()
             # A recorder that has no run yet may be migrating Dagster's storage, so it is left to end by itself.
             if self._begun:
@@ -73,6 +95,8 @@ class RemoteHost(Host):
                 stderr=log,
                 env=environment,
                 pass_fds=[theirs.fileno()],
+                # A signal to the command's group would stop it before it could end the run.
+                start_new_session=True,
             )
         self._recorder = process, ours
 
@@ -81,7 +105,9 @@ class RemoteHost(Host):
             return
         self.expect_work()
         self._begun = True
-        self._send("begin", self._job, request.run_id, request.tags)
+        pid = os.getpid() if cancelling.hears_sigint() else None
+        settings = _settings(self._job, self._request or request)
+        self._send("begin", Command(self._job, request.run_id, request.tags, settings, pid))
 
     def progress(self, message: str) -> None:
         super().progress(message)
@@ -107,6 +133,7 @@ class RemoteHost(Host):
 
     def run_for_log(self, name: str) -> "TransformLog":
         """Run the Dagster job of a transform that creates no table."""
+        self._begun = True
         return self._ask("run_for_log", name)
 
     def finish(self, result: RunResult) -> None:
@@ -125,7 +152,8 @@ class RemoteHost(Host):
     def _is_news(self, result: RunResult) -> bool:
         """Whether a run that built nothing still has something to tell Dagster."""
         if result.error:
-            return self._recorder is not None and not isinstance(result.error, UsageError)
+            is_watched = self._recorder is not None or dagster_home(self._workspace).exists()
+            return is_watched and not isinstance(result.error, UsageError)
         shown = DagsterSyncState.read(self._workspace, dagster_home(self._workspace))
         state = result.state
         return state is not None and shown.shows(state.warehouse) and shown.version != state.version
@@ -149,3 +177,20 @@ class RemoteHost(Host):
         if isinstance(answer, WeirError):
             raise answer
         return answer
+
+
+def _settings(job: str, request: RunRequest) -> dict[str, Any]:
+    """A waiver and a full refresh are left out: each is a decision about the data as it was then."""
+    if job == "publish" and (preview := request.tags.get("weir/preview")):
+        return {"preview": preview, "target": request.target}
+    if job != "weir_run":
+        return {}
+    flags = {
+        "target": request.target,
+        "select": list(request.selection.select),
+        "exclude": request.exclude,
+        "selector": request.selector,
+        "period": ",".join(f"{first}..{last}" for first, last in request.periods or []),
+        "full": request.force,
+    }
+    return {"vars": request.variables} | {name: value for name, value in flags.items() if value}
