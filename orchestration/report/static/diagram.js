@@ -8,17 +8,25 @@ const [MARGIN, COLUMN_GAP, ROW_GAP, LANE_GAP] = [20, 44, 14, 5];
  */
 function arrange(canvas, layout, shown, isWhole) {
   const svg = element("svg", { "aria-hidden": true });
-  const boxes = new Map([...shown].map(([n, node]) => [n, { node, column: layout.nodes[n][0], y: layout.nodes[n][1] }]));
+  const boxes = new Map(
+    [...shown].map(([n, node]) => [n, { node, column: layout.nodes[n][0], y: layout.nodes[n][1] }]),
+  );
   // In this order the Tab key goes down each column.
   const ordered = [...boxes.values()].sort((a, b) => a.column - b.column || a.y - b.y);
   canvas.replaceChildren(svg, ...ordered.map((box) => box.node));
-  for (const box of ordered) Object.assign(box, { width: box.node.offsetWidth + 1, height: box.node.offsetHeight });
+  for (const box of ordered)
+    Object.assign(box, { width: box.node.offsetWidth + 1, height: box.node.offsetHeight });
 
   // An edge that passes a column has a lane of its own there, so it runs behind no node.
   const columns = groupBy(ordered, (box) => box.column);
   const lanes = new Map();
   for (const [start, end, heights] of layout.edges.filter(([a, b]) => boxes.has(a) && boxes.has(b))) {
-    const crossings = heights.map((y, n) => ({ column: boxes.get(start).column + 1 + n, y, width: 0, height: 0 }));
+    const crossings = heights.map((y, n) => ({
+      column: boxes.get(start).column + 1 + n,
+      y,
+      width: 0,
+      height: 0,
+    }));
     const kept = crossings.filter((lane) => columns.has(lane.column));
     for (const lane of kept) columns.get(lane.column).push(lane);
     lanes.set(`${start} ${end}`, kept);
@@ -37,13 +45,18 @@ function arrange(canvas, layout, shown, isWhole) {
   for (const { node, x, y, width, height } of ordered) {
     Object.assign(node.style, { left: `${x}px`, top: `${y - height / 2}px`, width: `${width}px` });
   }
-  const heightOf = (box, part) => (part ? box.y - box.height / 2 + part.offsetTop + part.offsetHeight / 2 : box.y);
+  const heightOf = (box, part) =>
+    part ? box.y - box.height / 2 + part.offsetTop + part.offsetHeight / 2 : box.y;
 
   /** Each edge is `[start, end, class, the part of the start, the part of the end]`. */
   function connect(edges) {
     const paths = edges.map(([start, end, kind, from, to]) => {
       const [a, b] = [boxes.get(start), boxes.get(end)];
-      const stops = [{ ...a, y: heightOf(a, from) }, ...lanes.get(`${start} ${end}`), { ...b, y: heightOf(b, to) }];
+      const stops = [
+        { ...a, y: heightOf(a, from) },
+        ...lanes.get(`${start} ${end}`),
+        { ...b, y: heightOf(b, to) },
+      ];
       return element("path", { d: pathThrough(stops), class: kind });
     });
     svg.replaceChildren(...paths);

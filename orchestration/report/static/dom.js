@@ -9,7 +9,9 @@ const findByData = (name, value, within = document) => find(`[data-${name}="${CS
 /** Makes an element. An attribute or a child that is false, null or undefined is left out. */
 function element(tag, attributes = {}, ...children) {
   const isSvg = tag === "svg" || tag === "path";
-  const made = isSvg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const made = isSvg
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   const isGiven = (value) => value !== false && value != null;
   for (const [name, value] of Object.entries(attributes)) if (isGiven(value)) made.setAttribute(name, value);
   for (const child of children.flat()) if (isGiven(child)) made.append(child);

@@ -6,7 +6,11 @@ const fieldLabel = (field) => `${fieldGraph().tables[tableOf(field)].label}.${co
 const fieldLink = (field) =>
   link("lineage", fieldGraph().tables[tableOf(field)].name, ...(isRows(field) ? [] : [columnName(field)]));
 const edgeTypes = (bits) =>
-  fieldGraph().subtypes.filter((type, n) => type && bits & (1 << n)).join(", ").toLowerCase().replaceAll("_", " ");
+  fieldGraph()
+    .subtypes.filter((type, n) => type && bits & (1 << n))
+    .join(", ")
+    .toLowerCase()
+    .replaceAll("_", " ");
 
 /** Draws the tables and columns that a field reaches, or with no field the whole graph. */
 function drawFields(viewport, chosen, impact) {
@@ -17,12 +21,22 @@ function drawFields(viewport, chosen, impact) {
   const row = (field, text) => {
     const notes = [classes.get(field), fieldIndex().whyUnknown.has(field) && "unknown"].filter(Boolean);
     const attributes = { href: fieldLink(field), class: markOf(field), "aria-current": field === chosen };
-    links.set(field, element("a", attributes, text, notes.map((note) => element("small", {}, note))));
+    links.set(
+      field,
+      element(
+        "a",
+        attributes,
+        text,
+        notes.map((note) => element("small", {}, note)),
+      ),
+    );
     return links.get(field);
   };
   const card = (table) => {
     const isOpen = impact ? table === tableOf(chosen) : !isFolded;
-    const rows = columnsOf(table).filter((field) => isOpen || markOf(field)).map((field) => row(field, columnName(field)));
+    const rows = columnsOf(table)
+      .filter((field) => isOpen || markOf(field))
+      .map((field) => row(field, columnName(field)));
     return element("div", { class: "fields" }, row(rowsOf(table), tables[table].label), rows);
   };
   const reached = [...tables.keys()].filter((table) => !impact || tables[table].fields.some(markOf));
@@ -41,14 +55,27 @@ function drawFields(viewport, chosen, impact) {
 }
 
 function answerList(mark, title, entries) {
-  const items = entries.map(([name, href, note]) => element("li", {}, element("a", { href }, name), element("small", {}, note)));
+  const items = entries.map(([name, href, note]) =>
+    element("li", {}, element("a", { href }, name), element("small", {}, note)),
+  );
   const rest = items.splice(MOST_LISTED);
   return element(
     "div",
     { "data-list": mark },
-    element("h3", {}, mark !== "exposures" && element("i", { class: `swatch ${mark}` }), `${title} (${formatted(entries.length)})`),
+    element(
+      "h3",
+      {},
+      mark !== "exposures" && element("i", { class: `swatch ${mark}` }),
+      `${title} (${formatted(entries.length)})`,
+    ),
     element("ul", {}, items),
-    rest.length > 0 && element("details", {}, element("summary", {}, `${formatted(rest.length)} more`), element("ul", {}, rest)),
+    rest.length > 0 &&
+      element(
+        "details",
+        {},
+        element("summary", {}, `${formatted(rest.length)} more`),
+        element("ul", {}, rest),
+      ),
   );
 }
 
@@ -56,7 +83,9 @@ function answer(chosen, { up, down, maybe, exposures }) {
   const { whyUnknown } = fieldIndex();
   const unknown = (origin) => `unknown, owned by ${fieldGraph().tables[tableOf(origin)].owner ?? "no one"}`;
   const listed = (fields, noteOf) =>
-    [...fields].filter(([f]) => f !== chosen && !isRows(f)).map(([f, about]) => [fieldLabel(f), fieldLink(f), noteOf(about, f)]);
+    [...fields]
+      .filter(([f]) => f !== chosen && !isRows(f))
+      .map(([f, about]) => [fieldLabel(f), fieldLink(f), noteOf(about, f)]);
   const exposure = ({ name, type, owner, isCertain }) => [
     name,
     link("graph", name, "exposure"),
@@ -69,7 +98,12 @@ function answer(chosen, { up, down, maybe, exposures }) {
   return [
     element("h2", {}, fieldLabel(chosen)),
     element("p", { class: "muted" }, totals),
-    stops.length > 0 && element("p", {}, `It may come from more. Lineage stops at ${fieldLabel(stops[0])}: ${whyUnknown.get(stops[0])}`),
+    stops.length > 0 &&
+      element(
+        "p",
+        {},
+        `It may come from more. Lineage stops at ${fieldLabel(stops[0])}: ${whyUnknown.get(stops[0])}`,
+      ),
     answerList("exposures", "Exposures", exposures.map(exposure)),
     answerList("up", "Comes from", sources),
     answerList("down", "Affects", affected),
@@ -79,14 +113,32 @@ function answer(chosen, { up, down, maybe, exposures }) {
 
 function listEdges() {
   const { edges, subtypes } = fieldGraph();
-  const cells = ([a, b, type, isDeclared]) => [fieldLabel(a), fieldLabel(b), `${subtypes[type] || "ROWS"}${isDeclared ? ", declared" : ""}`];
+  const cells = ([a, b, type, isDeclared]) => [
+    fieldLabel(a),
+    fieldLabel(b),
+    `${subtypes[type] || "ROWS"}${isDeclared ? ", declared" : ""}`,
+  ];
   const body = find("#all-edges tbody");
-  for (const edge of edges) body.append(element("tr", {}, cells(edge).map((text) => element("td", {}, text))));
+  for (const edge of edges)
+    body.append(
+      element(
+        "tr",
+        {},
+        cells(edge).map((text) => element("td", {}, text)),
+      ),
+    );
 }
 
 const startLineage = once(() => {
   const page = find("#lineage");
-  startPicker(page, new Map(fieldGraph().tables.flatMap((table) => table.fields).map((f) => [fieldLabel(f), fieldLink(f)])));
+  startPicker(
+    page,
+    new Map(
+      fieldGraph()
+        .tables.flatMap((table) => table.fields)
+        .map((f) => [fieldLabel(f), fieldLink(f)]),
+    ),
+  );
   find("#all-edges").addEventListener("toggle", listEdges, { once: true });
   return [Viewport.of(find(".viewport", page)), [...find(".answer").children]];
 });

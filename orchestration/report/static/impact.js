@@ -7,8 +7,14 @@ const fieldIndex = once(() => {
   return {
     leaving: groupBy(edges, (edge) => edge[0]),
     arriving: groupBy(edges, (edge) => edge[1]),
-    readers: groupBy(tables.flatMap(({ reads }, reader) => reads.map((read) => [read, reader])), (pair) => pair[0]),
-    unknownByTable: groupBy(unknown.map(([field]) => field), tableOf),
+    readers: groupBy(
+      tables.flatMap(({ reads }, reader) => reads.map((read) => [read, reader])),
+      (pair) => pair[0],
+    ),
+    unknownByTable: groupBy(
+      unknown.map(([field]) => field),
+      tableOf,
+    ),
     whyUnknown: new Map(unknown),
   };
 });
@@ -39,7 +45,8 @@ function trace(starts, edgesFrom, end, via = new Map()) {
 function withColumns(via) {
   const all = new Map(via);
   for (const [field, bits] of via) {
-    if (isRows(field)) for (const column of columnsOf(tableOf(field))) all.set(column, (all.get(column) ?? 0) | bits);
+    if (isRows(field))
+      for (const column of columnsOf(tableOf(field))) all.set(column, (all.get(column) ?? 0) | bits);
   }
   return all;
 }
@@ -50,7 +57,9 @@ function beyondUnknowns(known) {
   const [possible, origins] = [new Map(), new Map()];
   const tables = new Set([...known.keys()].map(tableOf));
   for (const table of tables) {
-    for (const origin of (readers.get(table) ?? []).flatMap(([, reader]) => unknownByTable.get(reader) ?? [])) {
+    for (const origin of (readers.get(table) ?? []).flatMap(
+      ([, reader]) => unknownByTable.get(reader) ?? [],
+    )) {
       if (possible.has(origin)) continue;
       for (const field of trace([origin], leaving, 1, possible).via.keys()) {
         if (!origins.has(field)) origins.set(field, origin);
@@ -59,7 +68,8 @@ function beyondUnknowns(known) {
     }
   }
   for (const [field, origin] of [...origins].filter(([field]) => isRows(field) && !known.has(field))) {
-    for (const column of columnsOf(tableOf(field))) if (!known.has(column) && !origins.has(column)) origins.set(column, origin);
+    for (const column of columnsOf(tableOf(field)))
+      if (!known.has(column) && !origins.has(column)) origins.set(column, origin);
   }
   return origins;
 }

@@ -5,11 +5,15 @@ const gridsInView = new IntersectionObserver((changes) => {
   for (const { target, isIntersecting } of changes) {
     if (!isIntersecting) continue;
     gridsInView.unobserve(target);
-    const cell = findAll("tbody tr:first-child [data-opens]", target).at(-1) ?? find("thead tr:last-child th:last-child", target);
-    if (cell) target.scrollLeft += cell.getBoundingClientRect().right - target.getBoundingClientRect().right + 30;
+    const cell =
+      findAll("tbody tr:first-child [data-opens]", target).at(-1) ??
+      find("thead tr:last-child th:last-child", target);
+    if (cell)
+      target.scrollLeft += cell.getBoundingClientRect().right - target.getBoundingClientRect().right + 30;
   }
 });
-const watchGrids = (within) => findAll(".checks > .scroll", within).forEach((grid) => gridsInView.observe(grid));
+const watchGrids = (within) =>
+  findAll(".checks > .scroll", within).forEach((grid) => gridsInView.observe(grid));
 watchGrids(document);
 
 /** The file holds each grid, plot and legend once. A table's page gets its copies when it is first opened. */

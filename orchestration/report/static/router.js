@@ -45,7 +45,8 @@ function setFailuresOnly(isOn) {
 function route() {
   const [name, ...parts] = (currentPath() || "attention").split("/").map(decoded);
   const before = find(".page.shown");
-  const page = name === "table" ? findByData("table", parts[0] ?? "") : findAll(".page").find((p) => p.id === name);
+  const page =
+    name === "table" ? findByData("table", parts[0] ?? "") : findAll(".page").find((p) => p.id === name);
   find(".marked")?.classList.remove("marked");
   display(page ?? find("#not-found"), name === "table" ? "tables" : name);
   if (page !== before) scrollTo(0, 0);
@@ -66,7 +67,10 @@ function startRouter() {
   };
   // Going back returns to the same place on the page, which the browser cannot do while that page is hidden.
   history.scrollRestoration = "manual";
-  addEventListener("click", ({ target }) => target.closest("a") && history.replaceState({ top: scrollY }, ""));
+  addEventListener(
+    "click",
+    ({ target }) => target.closest("a") && history.replaceState({ top: scrollY }, ""),
+  );
   addEventListener("hashchange", () => {
     const before = find(".page.shown");
     follow();

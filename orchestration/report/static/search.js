@@ -8,14 +8,24 @@ const searchIndex = once(() => {
     entries.push({ name, note, href, own: name.toLowerCase(), all: `${name} ${note} ${text}`.toLowerCase() });
   const pages = findAll("[data-table]").map((page) => [page.dataset.table, page]);
   for (const [table, page] of pages) {
-    add(table, "table", link("table", table), findAll(".description, .facts dd", page).map((e) => e.textContent));
+    add(
+      table,
+      "table",
+      link("table", table),
+      findAll(".description, .facts dd", page).map((e) => e.textContent),
+    );
   }
   for (const { name } of tableGraph().nodes.filter((node) => node.isExposure)) {
     add(name, "exposure", link("graph", name, "exposure"));
   }
   for (const [table, page] of pages) {
     for (const { dataset, lastElementChild } of findAll("[data-column]", page)) {
-      add(dataset.column, `column of ${table}`, link("table", table, "column", dataset.column), lastElementChild.textContent);
+      add(
+        dataset.column,
+        `column of ${table}`,
+        link("table", table, "column", dataset.column),
+        lastElementChild.textContent,
+      );
     }
   }
   for (const row of findAll("[data-original] [data-check]")) {
@@ -29,7 +39,8 @@ const searchIndex = once(() => {
 function search(query) {
   const text = query.trim().toLowerCase();
   const words = text.split(/[\s.]+/).filter(Boolean);
-  const rank = ({ own }) => [own === text, own.startsWith(text), own.includes(text), words.includes(own), true].indexOf(true);
+  const rank = ({ own }) =>
+    [own === text, own.startsWith(text), own.includes(text), words.includes(own), true].indexOf(true);
   return searchIndex()
     .filter((entry) => words.every((word) => entry.all.includes(word)))
     .sort((a, b) => rank(a) - rank(b));
@@ -57,11 +68,22 @@ function startSearch() {
     if (list.hidden) return;
     const found = search(box.value);
     const option = ({ name, note, href }, n) =>
-      element("a", { href, id: `result-${n}`, role: "option", tabindex: -1 }, element("span", {}, name), element("small", {}, note));
+      element(
+        "a",
+        { href, id: `result-${n}`, role: "option", tabindex: -1 },
+        element("span", {}, name),
+        element("small", {}, note),
+      );
     list.replaceChildren(...found.slice(0, MOST_RESULTS).map(option));
     const more = found.length - MOST_RESULTS;
     if (more > 0 || !found.length) {
-      list.append(element("p", { class: "muted" }, more > 0 ? `${formatted(more)} more. Add a word.` : "Nothing matches."));
+      list.append(
+        element(
+          "p",
+          { class: "muted" },
+          more > 0 ? `${formatted(more)} more. Add a word.` : "Nothing matches.",
+        ),
+      );
     }
     choose(0);
   }

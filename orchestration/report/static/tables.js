@@ -12,7 +12,8 @@ function lineageOf(start, steps) {
     const distances = new Map([[start, 0]]);
     for (const [node, distance] of distances) {
       if (distance === steps) break;
-      for (const edge of leaving.get(node) ?? []) if (!distances.has(edge[to])) distances.set(edge[to], distance + 1);
+      for (const edge of leaving.get(node) ?? [])
+        if (!distances.has(edge[to])) distances.set(edge[to], distance + 1);
     }
     return distances.keys();
   };
@@ -44,7 +45,14 @@ function drawNeighbours(name, root) {
 const startGraph = once(() => {
   const page = find("#graph");
   // A table that has an exposure's name comes later, and so takes it.
-  startPicker(page, new Map(tableGraph().nodes.map((node) => [node.name, graphLink(node)]).reverse()));
+  startPicker(
+    page,
+    new Map(
+      tableGraph()
+        .nodes.map((node) => [node.name, graphLink(node)])
+        .reverse(),
+    ),
+  );
   find("select", page).addEventListener("change", route);
   return Viewport.of(find(".viewport", page));
 });
@@ -58,7 +66,8 @@ routes.set("graph", ([name, kind], page) => {
   const kept = numbers.filter((n) => n === focus || nodes[n].isFlagged || !failuresOnly.checked);
   const hadFocus = viewport.canvas.contains(document.activeElement);
   // One click focuses a table, and a second opens its page.
-  const linkOf = (node, isFocus) => (isFocus && !node.isExposure ? link("table", node.name) : graphLink(node));
+  const linkOf = (node, isFocus) =>
+    isFocus && !node.isExposure ? link("table", node.name) : graphLink(node);
   const [drawing, middle] = drawTables(viewport, kept, focus, linkOf);
   viewport.frame(drawing, middle || innerWidth < 800 ? 0.65 : 0.3, middle);
   if (hadFocus) (middle ?? viewport.scroller).focus({ preventScroll: true });

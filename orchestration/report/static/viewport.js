@@ -20,7 +20,11 @@ class Viewport {
       ["Fit", "Fit to the window", "0", () => this.zoom(this.fitting)],
     ];
     const buttons = actions.map(([text, title, keys, act]) => {
-      const button = element("button", { type: "button", title: `${title} (${keys[0]})`, "aria-label": title }, text);
+      const button = element(
+        "button",
+        { type: "button", title: `${title} (${keys[0]})`, "aria-label": title },
+        text,
+      );
       button.addEventListener("click", act);
       root.addEventListener("keydown", (e) => keys.includes(e.key) && !e.ctrlKey && !e.metaKey && act());
       return button;
@@ -43,7 +47,10 @@ class Viewport {
     this.scroller.scrollTo(0, 0);
     if (!middle) return;
     const [box, frame] = [middle.getBoundingClientRect(), this.scroller.getBoundingClientRect()];
-    this.scroller.scrollBy(box.x + box.width / 2 - frame.x - frame.width / 2, box.y + box.height / 2 - frame.y - frame.height / 2);
+    this.scroller.scrollBy(
+      box.x + box.width / 2 - frame.x - frame.width / 2,
+      box.y + box.height / 2 - frame.y - frame.height / 2,
+    );
   }
 
   /** Zooms about a point of the screen, by default the middle of the window. */
@@ -59,7 +66,10 @@ class Viewport {
   #resize(scale) {
     this.scale = Math.min(Math.max(scale, LEAST_SCALE), MOST_SCALE);
     this.canvas.style.scale = this.scale;
-    Object.assign(this.sizer.style, { width: `${this.width * this.scale}px`, height: `${this.height * this.scale}px` });
+    Object.assign(this.sizer.style, {
+      width: `${this.width * this.scale}px`,
+      height: `${this.height * this.scale}px`,
+    });
   }
 
   // A pinch on a trackpad arrives as the wheel with Ctrl.
