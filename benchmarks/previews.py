@@ -23,7 +23,10 @@ _PREVIEW = [BIN / "weir", "preview", "edit", *WEIR_RUN[2:], "--markdown", "revie
 
 
 def edited_leaves(folder: Path, subscribers: int, repeat: int) -> Iterator[Figure]:
-    run([BIN / "weir", "init", folder, "--subscribers", str(subscribers), "--format", "parquet"], folder.parent)
+    run(
+        [BIN / "weir", "init", folder, "--subscribers", str(subscribers), "--format", "parquet"],
+        folder.parent,
+    )
     run(WEIR_RUN, folder)
     for model, column in LEAVES.items():
         path = folder / "dbt_project" / "models" / "meters" / f"{model}.sql"
@@ -57,7 +60,14 @@ def _preview(folder: Path, model: str, column: str) -> Timing:
     timing = _built(_PREVIEW, folder, model, "ready")
     [table] = json.loads(timing.output)["models"]
     [reviewed] = (each["sum_after"] for each in table["columns"] if each["name"] == column)
-    query = [BIN / "weir", "query", "--preview", "edit", f"select sum({column}) as total from {model}", "--json"]
+    query = [
+        BIN / "weir",
+        "query",
+        "--preview",
+        "edit",
+        f"select sum({column}) as total from {model}",
+        "--json",
+    ]
     [row] = json.loads(run(query, folder).output)
     if not math.isclose(reviewed, row["total"]):
         raise BenchmarkError(f"The review's sum is {reviewed}, and a query's {row['total']}.")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from orchestration.core.results import Results
     from orchestration.drills.results import DrillRequest, DrillRun
     from orchestration.report.page import ReportFile
+    from orchestration.runs.alerts.command import AlertSetup
     from orchestration.runs.artifacts import Artifacts
     from orchestration.runs.backup import Backup
     from orchestration.runs.dbt_command import DbtRun
@@ -401,6 +402,13 @@ class Workspace(WorkspaceFolder, Library):
         from orchestration.runs.restore import recorded_restore
 
         return recorded_restore(self._folder, Path(file), self.progress)
+
+    @exclusive()
+    def alerts(self, *, test: bool = False) -> AlertSetup:
+        """List where alerts go, as `WEIR_ALERT_URLS` says. With `test`, send a test to each."""
+        from orchestration.runs.alerts.command import alert_setup
+
+        return alert_setup(self._folder, test)
 
     def ui(self, port: int = 3000) -> int:
         """Run Dagster's UI and daemon on loopback until interrupted, and return their exit status."""

@@ -14,6 +14,9 @@ settings.load_profile("weir")
 
 for _name in ("DAGSTER_HOME", "DBT_PROFILES_DIR", "DBT_TARGET", "WEIR_WORKSPACE"):
     os.environ.pop(_name, None)
+# No test may alert the people whom its machine's environment names.
+for _name in [name for name in os.environ if name.startswith(("WEIR_ALERT_", "WEIR_DAGSTER_"))]:
+    del os.environ[_name]
 
 
 @pytest.fixture(scope="session")

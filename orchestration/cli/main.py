@@ -10,7 +10,9 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from orchestration.cli.cancelling import cancellable_command
 from orchestration.cli.commands import (
+    alerts,
     backup,
     beside_dbt,
     drill,
@@ -55,6 +57,7 @@ for _group in (
     transform,
     beside_dbt,
     backup,
+    alerts,
 ):
     app.add_typer(_group.app)
 
@@ -82,7 +85,8 @@ def main() -> None:
     # Collecting dbt's objects on the way out takes a noticeable part of a second, and frees nothing of use.
     atexit.register(gc.freeze)
     try:
-        sys.exit(app(prog_name="weir", standalone_mode=False))
+        with cancellable_command():
+            sys.exit(app(prog_name="weir", standalone_mode=False))
     except _ParserError as error:
         _refuse_arguments(error)
     except WeirError as error:

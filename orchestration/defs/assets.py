@@ -7,6 +7,7 @@ import dagster as dg
 from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION
 
 from orchestration.core import periods
+from orchestration.defs.cancelling import cancellable_op
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import OpHost
 from orchestration.defs.specs import Specs, is_external
@@ -32,6 +33,7 @@ def build_assets(
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
+    @cancellable_op
     def tables(context: dg.AssetExecutionContext, config: RunSettings) -> Iterator[Any]:
         host = OpHost(context.op_execution_context, workspace)
         if not context.selected_asset_keys:
@@ -77,6 +79,7 @@ def _checks_on_external(
         return []
 
     @dg.multi_asset_check(name="weir_source_checks", specs=checks, can_subset=True)
+    @cancellable_op
     def source_checks(context: dg.AssetCheckExecutionContext) -> Iterator[Any]:
         # In a run that builds, the gate has evaluated these already.
         if not context.run.asset_selection and context.run.asset_check_selection:

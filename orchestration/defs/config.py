@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from orchestration.core import periods
 from orchestration.core.request import RunRequest
 from orchestration.errors import UsageError, WeirError
 from orchestration.runs.blocked_run import failures_of
@@ -61,3 +62,22 @@ class RunSettings(dg.Config):
                 place=LAUNCHPAD,
                 fix=f"Name its periods, as {bare[0]}@2026-07, or give the blocked run's id as `blocked_run`.",
             )
+
+
+class JobSettings(RunSettings):
+    """The job `weir_run` has no assets or partitions to say what it builds, so it takes these flags too."""
+
+    select: list[str] = Field([], description="dbt selectors. Default: everything.")
+    exclude: list[str] = Field([], description="dbt selectors for what to leave alone.")
+    selector: str | None = Field(None, description="A selector of selectors.yml.")
+    period: str | None = Field(None, description="Only these periods, as 2026-01..2026-06.")
+    full: bool = Field(False, description="Land and rebuild what is selected, stale or not.")
+
+    def request(self, workspace: Workspace) -> RunRequest:
+        request = super().request(workspace)
+        request.select, request.exclude, request.selector = self.select, self.exclude, self.selector
+        try:
+            request.periods, request.force = periods.parse(self.period) if self.period else None, self.full
+        except WeirError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+        return request

@@ -8,6 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from orchestration.core.project import Node
+from orchestration.defs.cancelling import cancellable_op
 from orchestration.defs.check_events import target_of
 from orchestration.defs.host import OpHost
 from orchestration.defs.partitions import partitions
@@ -88,6 +89,7 @@ def _caught(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dg.AssetCheckEv
 
 def _job(workspace: Workspace, name: str, spec: dg.AssetSpec, source: Node) -> dg.JobDefinition:
     @dg.op(name=f"run_drill_{name}", out={})
+    @cancellable_op
     def drill(context: dg.OpExecutionContext, config: DrillSettings) -> Iterator[Any]:
         request = DrillRequest([name], **config.model_dump())
         request.source = request.source or (None if request.model else table_name(source))

@@ -26,6 +26,9 @@ class OpHost(Host):
         self._metrics: dict[str, dict[str, Any]] = defaultdict(dict)
         """Python steps' metrics, by table. In the ledger, a timing would count as a change."""
 
+    def add_notice(self, result: RunResult, notice: str) -> None:
+        self._context.log.warning(notice)
+
     def tag(self, tags: dict[str, str]) -> None:
         self._context.instance.add_run_tags(self._context.run_id, tags)
 

@@ -6,7 +6,8 @@ from typing import Any
 import dagster as dg
 
 from orchestration.core.periods import Grain
-from orchestration.defs.config import RunSettings
+from orchestration.defs.cancelling import cancellable_op
+from orchestration.defs.config import JobSettings
 from orchestration.defs.events import RUN_OP
 from orchestration.defs.host import OpHost
 from orchestration.defs.specs import Specs, is_external
@@ -18,7 +19,8 @@ from orchestration.workspace import Workspace
 
 def run_job(workspace: Workspace) -> dg.JobDefinition:
     @dg.op(name=RUN_OP, out={})
-    def build_what_is_stale(context: dg.OpExecutionContext, config: RunSettings) -> Iterator[Any]:
+    @cancellable_op
+    def build_what_is_stale(context: dg.OpExecutionContext, config: JobSettings) -> Iterator[Any]:
         yield from OpHost(context, workspace).run(config.request(workspace))
 
     @dg.job(description="Build what is stale, check it, and publish all or nothing, as `weir run` does.")
@@ -32,6 +34,7 @@ def checks_job(workspace: Workspace) -> dg.JobDefinition:
     """Define `asset_checks` as an op job, since Dagster cannot run partitioned checks without a partition."""
 
     @dg.op(out={})
+    @cancellable_op
     def evaluate_checks(context: dg.OpExecutionContext) -> Iterator[Any]:
         yield from OpHost(context, workspace).check()
 

@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from orchestration.core.request import RunRequest
+from orchestration.defs.cancelling import cancellable_op
 from orchestration.defs.host import OpHost
 from orchestration.workspace import Workspace
 
@@ -26,6 +27,7 @@ class PublishSettings(dg.Config):
 
 def publish_job(workspace: Workspace) -> dg.JobDefinition:
     @dg.op(out={})
+    @cancellable_op
     def publish_preview(context: dg.OpExecutionContext, config: PublishSettings) -> Iterator[Any]:
         host, by = OpHost(context, workspace), config.by or context.run.tags.get(_USER_TAG)
         request = RunRequest(target=config.target or workspace.session().target, run_id=context.run_id)

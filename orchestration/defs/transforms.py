@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from orchestration.defs.cancelling import cancellable_op
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import OpHost
 from orchestration.defs.python_steps import run_log_only_transform
@@ -39,6 +40,7 @@ def definitions(workspace: Workspace) -> dg.Definitions:
 
 def transform_job(workspace: Workspace, name: str, description: str = "") -> dg.JobDefinition:
     @dg.op(name=f"run_transform_{name}", out={})
+    @cancellable_op
     def run_transform(context: dg.OpExecutionContext, config: RunSettings) -> Iterator[Any]:
         host = OpHost(context, workspace)
         try:

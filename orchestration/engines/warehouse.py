@@ -169,6 +169,14 @@ class Warehouse(ABC):
         """A mark of a table that the engine holds outside the generations, or None if it shows no changes."""
         return ""
 
+    def shared_text(self, name: str) -> str | None:
+        """Read what any machine last gave `share_text`. A warehouse of one machine keeps nothing."""
+        return None
+
+    def share_text(self, name: str, text: str) -> None:
+        """Keep a short text where every machine that uses the warehouse finds it. This needs no lock."""
+        return
+
     def require_published(self) -> Generation:
         if (generation := self.published()) is None:
             target = f" --target {self._workspace.target}" if self._workspace.target else ""

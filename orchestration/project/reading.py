@@ -20,6 +20,7 @@ from orchestration.project.read_access import ReadAccess
 from orchestration.project.reading_patches import only_reading
 from orchestration.project.runner import Dbt
 from orchestration.project.state import ComparedState
+from orchestration.project.stopping import invoke_until_cancelled
 
 
 def print_help(arguments: DbtArguments) -> None:
@@ -61,7 +62,7 @@ def invoke(
         stack.enter_context(only_reading(dbt))
         stack.callback(dbt.release)
         _point_at_published(dbt, access)
-        invoked = dbtRunner(dbt.manifest, [refuse_writes]).invoke(words)
+        invoked = invoke_until_cancelled(dbtRunner(dbt.manifest, [refuse_writes]), words)
     if isinstance(invoked.exception, DbtUsageException):
         command = f"weir dbt {arguments.command}"
         raise UsageError(

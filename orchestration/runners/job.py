@@ -36,6 +36,14 @@ class Job:
         return self.folder / "waiting.lock"
 
     @property
+    def is_interrupted(self) -> bool:
+        return (self.folder / "interrupted").exists() or not self.folder.exists()
+
+    def interrupt(self) -> None:
+        """Have its process stop, under any launcher."""
+        (self.folder / "interrupted").touch()
+
+    @property
     def target(self) -> Path:
         return self.folder / "target"
 

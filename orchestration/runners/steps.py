@@ -9,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 
+from orchestration.core import cancelling
 from orchestration.core.locks import locked
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job
@@ -69,6 +70,7 @@ def finished_job(
             call.files,
         )
         job.save()
+        cancelling.watch(job)
         for alias, rows in inputs.items():
             rows.project(for_parquet(job.inputs[alias])).to_parquet(str(job.input(alias)))
         with locked(job.lock):

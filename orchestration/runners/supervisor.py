@@ -84,7 +84,7 @@ class Supervisor:
             if time.monotonic() > deadline:
                 cause = f"It was stopped at its time limit of {job.timeout_seconds:g} s."
                 return self._fail(cause, "Make it quicker, or raise `timeout_seconds`.")
-            if self._stopped or (is_awaited and not is_locked(job.lock)):
+            if self._stopped or job.is_interrupted or (is_awaited and not is_locked(job.lock)):
                 return self._fail("It was interrupted.", "Run it again.")
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(worker, signal.SIGKILL)

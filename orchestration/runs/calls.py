@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from orchestration.core.cancelling import cancellable
 from orchestration.errors import BuildError, UsageError, WeirError, did_you_mean
 
 OneOrMore = str | Iterable[str] | None
@@ -19,8 +20,9 @@ def exclusive() -> Iterator[None]:
     """Wait for any other thread's call, as dbt needs the process's folder, variables and globals to itself.
 
     The environment is restored afterwards, and a failure of the disk or the database becomes a `WeirError`.
+    Ctrl-C raises a `KeyboardInterrupt`, at whatever stage it comes.
     """
-    with _TURN:
+    with _TURN, cancellable():
         environment = dict(os.environ)
         try:
             yield

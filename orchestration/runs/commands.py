@@ -15,7 +15,7 @@ from orchestration.runs.session import Session
 
 
 def recorded_run(workspace: WorkspaceFolder, request: RunRequest, progress: Progress) -> RunResult:
-    with RemoteHost(workspace, progress) as host:
+    with RemoteHost(workspace, progress, request=request) as host:
         result = run(workspace, request, host)
     if isinstance(error := result.error, UsageError):
         refused = RefusedRunError(error.cause, place=error.place, fix=error.fix)

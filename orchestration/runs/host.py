@@ -28,6 +28,10 @@ class Host:
         """Show what the run is doing now."""
         self._show(message)
 
+    def add_notice(self, result: RunResult, notice: str) -> None:
+        """Add to a result's notices, though it may have been recorded already."""
+        result.notices.append(notice)
+
     def tag(self, tags: dict[str, str]) -> None:
         """Add tags to the Dagster run."""
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from orchestration.core.cancelling import last_chance_to_cancel
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
 from orchestration.core.request import RunRequest
@@ -85,6 +86,7 @@ def restore(workspace: WorkspaceFolder, path: Path, host: Host) -> Restore:
                 writers.enter_context(
                     target.warehouse.writing(lambda: host.progress("Waiting for another run"))
                 )
+            last_chance_to_cancel()
             # Everything that is about to be replaced is saved before anything is.
             result.targets = [_plan(workspace, target, result.notices) for target in targets]
             for store in stores:

@@ -3,6 +3,7 @@
 import contextlib
 from typing import Any
 
+from orchestration.core.cancelling import last_chance_to_cancel
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger
 from orchestration.core.request import RunRequest
@@ -10,6 +11,7 @@ from orchestration.engines.choose import remember_target
 from orchestration.engines.journal import JournalEntry
 from orchestration.engines.warehouse import Generation
 from orchestration.errors import UsageError, WeirError
+from orchestration.runs.alerts.alerting import alerting
 from orchestration.runs.artifacts import link_published
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import Host
@@ -22,7 +24,10 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
     """Publish a kept generation again: by default, the one before. It works on a broken project too."""
     session = Session(workspace, host=host, run_id=request.run_id)
     warehouse = session.warehouse
-    with warehouse.writing(lambda: host.progress("Waiting for another run")):
+    with (
+        alerting(session, "rollback") as alerts,
+        warehouse.writing(lambda: host.progress("Waiting for another run")),
+    ):
         current = warehouse.require_published()
         remember_target(workspace, warehouse)
         if number is None and not current.ledger.previous:
@@ -33,6 +38,7 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
         wanted = warehouse.generation(current.ledger.previous if number is None else number)
         result = RunResult("unchanged", request.run_id, wanted.ledger.generation, checks=wanted.ledger.checks)
         result.ledger = wanted.ledger
+        last_chance_to_cancel()
         if wanted != current:
             host.begin(request)
             entry = JournalEntry(
@@ -47,6 +53,7 @@ def roll_back(workspace: WorkspaceFolder, number: int | None, request: RunReques
             result.outcome, result.rolled_back = "published", True
         with contextlib.suppress(WeirError, OSError):
             result.state = state_after(Session.as_published(workspace, host, request.run_id), result)
+        alerts.enter(result)
         host.finish(result)
     return result
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from orchestration.core.cancelling import last_chance_to_cancel
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
@@ -13,6 +14,7 @@ from orchestration.engines.journal import JournalEntry
 from orchestration.errors import UsageError, WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs import gate
+from orchestration.runs.alerts.alerting import alerting
 from orchestration.runs.artifacts import link_published
 from orchestration.runs.attempt import checked_scope, expected, nothing_to_do, result_of, until_hydrated
 from orchestration.runs.exports import write_exports
@@ -53,7 +55,7 @@ def running(
     )
     session.building, session.without_transforms = True, request.without_transforms
     is_writer = False
-    with contextlib.ExitStack() as stack:
+    with alerting(session) as alerts, contextlib.ExitStack() as stack:
         try:
             stack.enter_context(
                 session.warehouse.writing(lambda: session.host.progress("Waiting for another run"))
@@ -63,6 +65,7 @@ def running(
             result = until_hydrated(session, lambda session: (attempt or _attempt)(session, request))
         except Exception as error:
             result = RunResult("failed", request.run_id, error=expected(error, workspace))
+        last_chance_to_cancel()
         result.notices[:0] = session.notices
         if is_writer:
             # An earlier run may have been stopped between its publish and its files.
@@ -82,6 +85,7 @@ def running(
             with only_a_notice(result, "The state of the tables could not be worked out"):
                 result.state = state_after(session, result)
                 result.notices += incomplete_tables(result)
+        alerts.enter(result)
         yield result
 
 
@@ -121,7 +125,6 @@ def _attempt(session: Session, request: RunRequest) -> RunResult | ChangedInputs
 
 def begin(session: Session, request: RunRequest) -> None:
     """Have the host start recording the run."""
-    # Writers of two targets may run at once, and Dagster must not take either for one that was killed.
     folder = session.workspace.shown(session.warehouse.folder)
     session.host.begin(replace(request, tags=request.tags | {WAREHOUSE_TAG: folder}))
 
@@ -132,6 +135,7 @@ def _conclude(session: Session, candidate: "Candidate", request: RunRequest) -> 
 
     ledger, result = candidate.ledger, result_of(candidate, request)
     blocking = [check for check in ledger.checks if check.blocking]
+    last_chance_to_cancel()
     if not blocking and session.published and ledger.content == candidate.base.content:
         # The generation stays, and its ledger learns that today's files and inputs give the same rows.
         ledger.stand_for(candidate.base)

@@ -1,6 +1,5 @@
 """`weir query`, `report` and `ui`."""
 
-import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -52,7 +51,4 @@ def ui(
     target: ReadTarget = None,
 ) -> None:
     """Start Dagster's UI and daemon, with the CLI's run history."""
-    # A shell starts a background job with SIGINT ignored, and Dagster would inherit that and never stop.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
     raise typer.Exit(replace(open_workspace(context, target), progress=progress).ui(port))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
+from orchestration.core import cancelling
 from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines import ledger_tables
 from orchestration.engines.database import Database, DatabaseError
@@ -42,6 +43,7 @@ class DuckDatabase(Database):
     def connection(self) -> duckdb.DuckDBPyConnection:
         options, settings = self._tuning()
         connection = duckdb.connect(self.path, read_only=self._read_only, config=dict(options))
+        cancelling.watch(connection)
         connection.execute("set enable_progress_bar = false")
         # Which period a moment falls in must not depend on the machine. A profile may still choose a zone.
         connection.execute("set global TimeZone = 'UTC'")

@@ -35,7 +35,7 @@ from orchestration.engines.trino.views import Views, with_shown_schemas
 from orchestration.engines.warehouse import Generation, RowsOf, Warehouse
 from orchestration.errors import BuildError, EngineError, WeirError
 from orchestration.project.read_access import ReadAccess
-from orchestration.sql import ident
+from orchestration.sql import ident, literal
 
 
 @dataclass
@@ -179,6 +179,16 @@ class TrinoWarehouse(Warehouse):
     def source_version(self, catalog: str, schema: str, name: str) -> str | None:
         snapshot = self.snapshot_of(self.layout.key(schema, name, catalog))
         return None if snapshot is None else str(snapshot)
+
+    def shared_text(self, name: str) -> str | None:
+        rows = self.client.fetch_if_there(
+            f"select text from {self.client.relation(self.layout.control, name)}"
+        )
+        return rows[0][0] if rows else None
+
+    def share_text(self, name: str, text: str) -> None:
+        view = self.client.relation(self.layout.control, name)
+        self.client.fetch(f"create or replace view {view} as select {literal(text)} as text")
 
     def require_free(self, names: Iterable[tuple[str, str]]) -> None:
         self._views.require_free(names, [self.records.read(name).pins for name in self._state.shown])

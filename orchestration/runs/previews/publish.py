@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from orchestration.core.cancelling import last_chance_to_cancel
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger, Publication
 from orchestration.core.request import RunRequest
@@ -101,6 +102,7 @@ def _publish(session: Session, preview: StoredPreview, by: str) -> RunResult:
     artifacts = artifact_files.read(folder.parent) if folder else {}
     with warehouse.candidate(ledger.catalog, preview.generation) as database:
         artifact_files.write(database.folder, artifacts)
+        last_chance_to_cancel()
         if session.published and ledger.content == session.ledger.content:
             ledger.stand_for(session.ledger)
             session.published.save(ledger, database)
