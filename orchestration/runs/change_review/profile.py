@@ -50,7 +50,7 @@ def _scan(
 ) -> dict[int, ColumnProfile]:
     parts = []
     for n, type_ in columns:
-        is_float, finite = with_sums and type_ in FLOATS, f"case when {is_finite(f'd{n}')} then d{n} end"
+        is_float, finite = type_ in FLOATS, f"case when {is_finite(f'd{n}')} then d{n} end"
         value = f"case when v{n} is not null then h{n} end"
         parts += [
             f"count(v{n})",
