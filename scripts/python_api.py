@@ -20,13 +20,18 @@ CLASSES = {
     "runs.library:Library": "library",
 }
 """Each class of the API, and what an example would call an instance."""
-FOR_HOSTS = {"session", "hosted_run", "hosted_check", "hosted_drill", "starting"}
+FOR_HOSTS = {"session", "hosted_run", "hosted_check", "hosted_drill", "hosted_publish", "starting"}
 """The methods that only weir's Dagster code calls."""
 RESULTS = {
     "runs.result": "RunResult CheckRun Rollback",
     "core.checks": "CheckResult Failure",
     "runs.status": "Status BuildOrder",
-    "core.ledger": "Waiver",
+    "runs.state": "TableState",
+    "runs.unresolved": "RunFailure",
+    "core.ledger": "Waiver Publication",
+    "runs.previews.results": "Preview",
+    "runs.previews.stored": "KeptPreview DroppedPreview",
+    "runs.alerts.command": "AlertSetup AlertDestination",
     "runs.doctor": "Diagnosis",
     "core.problems": "Problem",
     "runs.query": "QueryRows",

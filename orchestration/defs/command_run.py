@@ -20,10 +20,10 @@ from orchestration.defs.origin import job_origin
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import Job
 from orchestration.runs.dagster_sync.remote import Command
+from orchestration.runs.host import WORKSPACE_TAG
 from orchestration.workspace import Workspace
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
-WORKSPACE_TAG = "weir/workspace"
 _OPS = {"weir_run": RUN_OP, "asset_checks": "evaluate_checks", "publish": "publish_preview"}
 """The op of each job that the code location has too, as Dagster finds the steps to execute again by name."""
 _POLL_SECONDS = 1

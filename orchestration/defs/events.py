@@ -34,8 +34,7 @@ def record(
         )
     context.instance.add_run_tags(context.run_id, tags)
 
-    # A command's run has no launchpad of its own, and is launched again as the job that it is named after.
-    failure = failure_of(result, context.op.name if context.op_config else RUN_OP)
+    failure = failure_of(result, context.op.name)
     if result.state:
         run = RunEvents(context.run, result, requested, metrics, will_fail=failure is not None)
         with syncing(context.instance, workspace) as sync_with:

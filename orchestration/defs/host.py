@@ -13,7 +13,7 @@ from orchestration.defs.python_steps import launch
 from orchestration.defs.sync import RequestedAssets
 from orchestration.errors import WeirError
 from orchestration.runners.job import Job, JobReport
-from orchestration.runs.host import Host
+from orchestration.runs.host import WORKSPACE_TAG, Host
 from orchestration.runs.result import RunResult
 from orchestration.workspace import Workspace
 
@@ -30,7 +30,8 @@ class OpHost(Host):
         self._context.log.warning(notice)
 
     def tag(self, tags: dict[str, str]) -> None:
-        self._context.instance.add_run_tags(self._context.run_id, tags)
+        own = {WORKSPACE_TAG: str(self._workspace.root)}
+        self._context.instance.add_run_tags(self._context.run_id, tags | own)
 
     def launch_step(self, job: Job, model: str) -> JobReport:
         report = launch(self._context, self._workspace, job)

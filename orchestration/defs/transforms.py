@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -13,6 +14,8 @@ from orchestration.defs.host import OpHost
 from orchestration.defs.python_steps import run_log_only_transform
 from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.runs.dagster_sync.home import dagster_home
+from orchestration.runs.host import WORKSPACE_TAG
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.transforms import lifecycle
 from orchestration.runs.transforms.hydration import run_tag
@@ -89,7 +92,13 @@ def runs_of(
     """List the runs that built a transform or set out to, newest first."""
     tag = run_tag(name)
     artifacts = sorted(dict(instance.get_run_tags([tag])).get(tag, []))
-    records = instance.get_run_records(dg.RunsFilter(tags={tag: artifacts}), limit) if artifacts else []
+    others = _other_workspaces(instance, workspace)
+    found = (
+        instance.get_run_records(dg.RunsFilter(tags={tag: artifacts}), None if others else limit)
+        if artifacts
+        else []
+    )
+    records = [record for record in found if record.dagster_run.tags.get(WORKSPACE_TAG) not in others][:limit]
     # A run that was killed is left as started. Its locks died with it.
     is_alive = lifecycle.is_claimed(workspace, name) or open_warehouse(workspace).has_writer
     runs = []
@@ -109,6 +118,14 @@ def runs_of(
             )
         )
     return runs
+
+
+def _other_workspaces(instance: dg.DagsterInstance, workspace: Workspace) -> set[str]:
+    """List those that share the instance. One that is gone may be this one, before it was moved."""
+    if dagster_home(workspace).is_relative_to(workspace.root):
+        return set()
+    roots = dict(instance.get_run_tags([WORKSPACE_TAG])).get(WORKSPACE_TAG, ())
+    return {root for root in roots if root != str(workspace.root) and Path(root).is_dir()}
 
 
 def logs_of(

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from orchestration.runners.job import Job, JobReport
 
 WAREHOUSE_TAG = "weir/warehouse"
+WORKSPACE_TAG = "weir/workspace"
 
 
 class Host:

@@ -29,6 +29,7 @@ from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 from orchestration.runs.run import begin
 from orchestration.runs.session import Session
+from orchestration.runs.state import workspace_state
 from orchestration.transforms.hydration.store import TransformStore
 
 
@@ -275,6 +276,8 @@ def _announce(
     result = RunResult("published", request.run_id, ledger.generation, checks=ledger.checks, ledger=ledger)
     result.rolled_back = True
     result.notices += write_exports(session)
+    with contextlib.suppress(WeirError):
+        result.state = workspace_state(Session.as_published(session.workspace, host))
     begin(session, request)
     host.finish(result)
     return result.notices
