@@ -114,8 +114,17 @@ def lineage(
         typer.Option("--openlineage", help="Print OpenLineage events: one a line, or a list with --json."),
     ] = False,
     namespace: Annotated[
-        str, typer.Option(metavar="NAME", help="Of those events' jobs, and on DuckDB of their datasets.")
-    ] = "weir",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Of those events' jobs, and on DuckDB of their datasets. Default: weir."
+        ),
+    ] = None,
+    standard_names: Annotated[
+        bool,
+        typer.Option(
+            "--standard-names", help="Name those jobs and datasets as OpenLineage's dbt integration does."
+        ),
+    ] = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Test the edges by perturbing data in a throwaway candidate.")
     ] = False,
@@ -136,6 +145,8 @@ def lineage(
         )
     if source and not verify:
         raise WeirError("--source limits a verification.", fix="Add --verify.")
+    if standard_names and not openlineage:
+        raise WeirError("--standard-names names what is in OpenLineage events.", fix="Add --openlineage.")
     if openlineage and candidate:
         raise WeirError(
             "A blocked candidate is not lineage, so it has no events.", fix="Leave out --candidate."
@@ -146,7 +157,7 @@ def lineage(
         else:
             trail = workspace.lineage(candidate=candidate, min_coverage=min_coverage)
     if openlineage:
-        events = workspace.openlineage(namespace)
+        events = workspace.openlineage(namespace, standard_names=standard_names)
         print(json.dumps(events, indent=2) if as_json else "\n".join(map(json.dumps, events)))
         for check in (check for check in trail.gate if check["blocking"]):
             progress(f"{check['name']} failed: {check['detail']}")
