@@ -212,7 +212,7 @@ class GraphBuilder:
         key = self._key(digest(check.rule, check.definition.version), check.parents)
         before = self._previous.checks_by_name.get((check.model, check.name))
         ran = self._ran(check.unique_id)
-        if before and before.key == key and before.traced and not (ran and ran[0].questions):
+        if before and before.key == key and before.traced and not (ran and ran[-1].questions):
             return before
-        traced = self._rendered_tracer(check.parents).trace(ran[0], None) if ran else None
+        traced = self._rendered_tracer(check.parents).trace(ran[-1], None) if ran else None
         return CheckLineage(check.name, check.model, check.parents, traced, key)

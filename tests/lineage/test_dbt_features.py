@@ -72,6 +72,7 @@ def reached(ledger, field):
         ("orders.seen", "log.cents", ["FILTER"]),
         ("orders.id", "log.cents", ["GROUP_BY"]),
         ("orders.id", "starred.first", ["IDENTITY"]),
+        ("orders.cents", "baked.most", ["AGGREGATION"]),
         ("orders.state", "history.dbt_valid_to", ["FILTER"]),
     ],
 )
@@ -83,5 +84,5 @@ def test_a_column_that_only_the_snapshot_keeps_reaches_nothing_else(ledger):
     assert reached(ledger, "orders.memo") == {"history.memo": ["IDENTITY"]}
 
 
-def test_only_macros_that_query_or_write_make_an_output_unknown(ledger):
-    assert {entry["field"] for entry in coverage(graph_of(ledger)).unknown} == {"baked.most", "hooked.id"}
+def test_only_a_macro_that_writes_makes_an_output_unknown(ledger):
+    assert {entry["field"] for entry in coverage(graph_of(ledger)).unknown} == {"hooked.id"}

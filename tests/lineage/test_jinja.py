@@ -1,5 +1,6 @@
 """Each template has exactly the edges that it is labelled with, and rendering it on other data shows no more."""
 
+import random
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from orchestration.engines.trino.tracing import TrinoTracing
 from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.lineage.jinja.trace import RenderedTracer
+from orchestration.project.jinja.rendered import Question, Rendered, Shape, Span, Taint, TaintedSql
 from tests.lineage.labelled import labels, read_cases
 from tests.lineage.oracle import SCHEMA
 from tests.lineage.templates import TemplateOracle
@@ -28,13 +30,16 @@ def oracle():
     return TemplateOracle()
 
 
-def trace(oracle, template, dialect="duckdb"):
+def tracer_for(dialect):
     def trace_node(sql, outputs, influences):
         return trace_sql(sql, CATALOGS[dialect], outputs, influences=influences)
 
+    return RenderedTracer(partial(trace_sql, catalog=CATALOGS[dialect]), trace_node, lambda _: [], dialect)
+
+
+def trace(oracle, template, dialect="duckdb"):
     outputs = list(oracle.outputs(template))
-    tracer = RenderedTracer(partial(trace_sql, catalog=CATALOGS[dialect]), trace_node, lambda _: [], dialect)
-    return tracer.trace(oracle.compiled(template)[1], outputs)
+    return tracer_for(dialect).trace(oracle.compiled(template)[1], outputs)
 
 
 @pytest.mark.parametrize(("template", "expected"), CASES, ids=[text[:70] for text, _ in CASES])
@@ -65,9 +70,26 @@ def test_explaining_a_template_runs_no_query_and_changes_nothing_of_dbts(oracle)
     [
         ("create or replace table copied as select why from returns", "Its Jinja writes to copied"),
         ("create or replace macro leaked() as (select max(why) from returns)", "Its Jinja defines a macro"),
+        ("alter table if exists staged rename to copied", "Its Jinja renames"),
     ],
 )
 def test_what_jinja_leaves_in_the_database_for_its_sql_is_unknown(oracle, statement, reason):
     oracle.connection.execute("create or replace table main.copied as select 'a' as why")
     traced = trace(oracle, f"{{% do adapter.execute('{statement}') %}} select why from copied")
     assert traced.unknown["why"].startswith(reason)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_span_anywhere_in_any_query_loses_no_edge_and_no_output(seed):
+    rng, question = random.Random(seed), Question("select max(parent_id) from shops")
+    catalog, tracer = CATALOGS["duckdb"], tracer_for("duckdb")
+    for sql, _ in read_cases(Path(__file__).with_name("cases.txt")):
+        plain, start = trace_sql(sql, catalog), rng.randrange(len(sql))
+        outputs = None if plain.unknown else list(plain.fields)
+        end = rng.choice([start, rng.randrange(start, len(sql) + 1)])
+        span = Span(start, end, Taint(choices=frozenset([question]), shape=Shape(rng.randrange(32))))
+        traced = tracer.trace(Rendered(TaintedSql(sql, (span,)), [question]), outputs)
+        assert set(traced.fields) == set(plain.fields), (sql, span)
+        assert {(name, edge.source) for name, edge in plain.inputs()} <= {
+            (name, edge.source) for name, edge in traced.inputs()
+        }

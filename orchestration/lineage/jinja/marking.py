@@ -36,7 +36,9 @@ class Marked:
     overall: list[Influence] = field(default_factory=list)
     """Those that could not be placed, and so bear on every output and on the rows."""
     names: set[str] = field(default_factory=set)
-    """In lower case, the names of items that the answers wrote."""
+    """In lower case, the names of items that were written from a query's result."""
+    listed_names: set[str] = field(default_factory=set)
+    """Those that were written from a list of columns, of which only some have their names from the data."""
 
 
 def marked(text: TaintedSql, answer_to: Callable[[Question], Answer], dialect: str) -> Marked:
@@ -52,9 +54,12 @@ def marked(text: TaintedSql, answer_to: Callable[[Question], Answer], dialect: s
     uses: dict[tuple[Place, bool], set[tuple[Question, bool]]] = {}
     for span in spans:
         for reached in reach.of(span) if tokens else [Reached(ANYWHERE)]:
-            result.names |= {reached.name} - {""}
             for question in live(span.taint.values | span.taint.choices):
-                spares_copies = answer_to(question).is_names and not reached.is_literal
+                is_names = answer_to(question).is_names
+                (result.listed_names if is_names else result.names).update(filter(None, [reached.name]))
+                if is_names and reached.place.part == Part.SEPARATOR:
+                    continue  # a column that is a key bears on the rows by its own edge
+                spares_copies = is_names and not reached.is_literal
                 uses.setdefault((reached.place, spares_copies), set()).add(_use(span, reached, question))
 
     additions: dict[int, list[str]] = {}

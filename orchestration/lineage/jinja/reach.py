@@ -68,6 +68,9 @@ class SpanReach:
     def _around(self, span: Span, covered: range) -> Iterator[Place]:
         """Yield what other text in the span's place could have changed."""
         shape = span.taint.shape
+        if self._is_in_comment(span._replace(start=span.end), covered.start + len(covered)):
+            # The span starts a comment, so it hides what follows it.
+            shape |= Shape.ANY_EDGES | Shape.CODE | Shape.CLAUSE
         left = self._open_place(covered.start - 1, OPENERS)
         right = self._open_place(covered.start + len(covered), CLOSERS)
         here = self._placed[covered[0] if covered else max(covered.start - 1, 0)].place

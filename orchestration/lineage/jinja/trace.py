@@ -17,6 +17,7 @@ from orchestration.sql.reads import find_reads
 _DESCRIBES = frozenset({"describe", "desc", "show"})
 _STATISTICS = re.compile(r"storage_info|estimated_size|reltuples|\bshow\s+stats\b", re.IGNORECASE)
 """What a catalog knows of tables' rows."""
+_RENAMES = re.compile(r"\balter\b.*\brename\b", re.IGNORECASE | re.DOTALL)
 
 
 class Trace(Protocol):
@@ -58,8 +59,14 @@ class RenderedTracer:
         for influence in overall:
             spared = _same_named(traced) if influence.spares_copies else set()
             traced = _influenced(traced, influence.flow, spared)
-        is_any = any(not influence.spares_copies for influence in overall)
-        named = [name for name in (*traced.fields, *traced.unknown) if is_any or name.lower() in marks.names]
+        is_any, copies = any(not influence.spares_copies for influence in overall), _same_named(traced)
+        named = [
+            name
+            for name in (*traced.fields, *traced.unknown)
+            if is_any
+            or name.lower() in marks.names
+            or (name.lower() in marks.listed_names and name not in copies)
+        ]
         return replace(traced, named_by_data=sorted({*traced.named_by_data, *named}))
 
     def _either(self, fork: Fork, outputs: list[str] | None) -> Traced | None:
@@ -102,9 +109,12 @@ class RenderedTracer:
 
     def _hidden_effect(self, rendered: Rendered, own_table: str) -> str | None:
         """Say how Jinja's statements change what the node reads or holds, which its SQL then does not show."""
-        asked = [find_reads(question.sql, self._dialect) for question in rendered.questions if question.sql]
+        queries = [question for question in rendered.questions if question.sql]
+        asked = [find_reads(question.sql, self._dialect) for question in queries]
         if any(reads.defines_functions for reads in asked):
             return "Its Jinja defines a macro in the database."
+        if any(reads.writes and _RENAMES.search(q.sql) for q, reads in zip(queries, asked, strict=True)):
+            return "Its Jinja renames a table or a column."
         if not any(reads.writes or reads.written_files for reads in asked):
             return None
         every = [*asked, find_reads(rendered.text.sql, self._dialect)]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dbt.compilation import inject_ctes_into_sql
+from dbt_common.exceptions import CompilationError
 
 from orchestration.project.jinja.rendered import Fork, Question, Rendered, Span, TaintedSql
 from orchestration.project.jinja.replay import Branch, Replay
@@ -49,18 +50,26 @@ class Explainer:
 
         text, branches = _replayed(own) if own else (TaintedSql(sql), [])
         questions = [self._asked(question) for tape in tapes for question in tape.questions]
-        rendered = Rendered(finished(text, sql), questions)
-        if own and (branch := _fork_among(branches)):
-            texts = [
-                _forced(own, branch._replace(is_true=way)) for way in (branch.is_true, not branch.is_true)
-            ]
-            if texts[0] and texts[1]:
-                other = inject_ctes_into_sql(texts[1].sql, own.node.extra_ctes)
-                deciding = frozenset(map(self._asked, branch.taint.choosing().choices))
-                return replace(
-                    rendered, fork=Fork(deciding, finished(texts[0], sql), finished(texts[1], other))
-                )
-        return rendered
+        fork = self._fork(own, branches, sql, finished) if own else None
+        return Rendered(finished(text, sql), questions, fork)
+
+    def _fork(
+        self, tape: Tape, branches: list[Branch], sql: str, finished: Callable[[TaintedSql, str], TaintedSql]
+    ) -> Fork | None:
+        """Render both sides of the condition that chose the query, where there is one and its other side renders."""
+        if (branch := _fork_among(branches)) is None:
+            return None
+        taken, other = (
+            _attempt(tape, branch._replace(is_true=way))[1] for way in (branch.is_true, not branch.is_true)
+        )
+        if not (taken and other):
+            return None
+        try:
+            whole = inject_ctes_into_sql(other.sql, tape.node.extra_ctes)
+        except CompilationError:
+            return None
+        deciding = frozenset(map(self._asked, branch.taint.choosing().choices))
+        return Fork(deciding, finished(taken, sql), finished(other, whole))
 
     def _tapes_of(self, unique_id: str) -> list[Tape]:
         entries = self._dbt.with_ephemerals(self._dbt.node(unique_id)) if self._tapes else []
@@ -101,10 +110,6 @@ def _replayed(tape: Tape) -> tuple[TaintedSql, list[Branch]]:
     if text and text.sql == tape.sql and set(replay.playback.heard) == set(tape.questions):
         return text, replay.branches
     return TaintedSql.whole(tape.sql, tape.questions), []
-
-
-def _forced(tape: Tape, branch: Branch) -> TaintedSql | None:
-    return _attempt(tape, branch)[1]
 
 
 def _attempt(tape: Tape, forced: Branch | None) -> tuple[Replay, TaintedSql | None]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any, cast
 
@@ -41,7 +41,7 @@ class Returned(Exception):
         self.value = value
 
 
-@cache
+@lru_cache(maxsize=2048)
 def parsed(template: str) -> nodes.Template:
     return get_environment().parse(template)
 

@@ -73,14 +73,14 @@ class Replay(Evaluator):
         scope["varargs"] = Value(tuple(value.raw for value in rest), self.heap.taint_of(*rest))
         others = self.heap.own({name: value.raw for name, value in given.items()})
         scope["kwargs"] = Value(others, self.heap.taint_of(*given.values()))
-        outer, self._macro = self._macro, _Exits()
+        outer, self._macro, at_start = self._macro, _Exits(), Scope(dict(scope))
         try:
             value = self._captured(definition.body, scope)
         except Returned as returned:
             value = returned.value
         exits, self._macro = self._macro, outer
         if exits.taint:
-            self._may_have_changed(exits.taint, definition.body, scope)
+            self._may_have_changed(exits.taint, definition.body, at_start)
         return value.tainted(exits.taint)
 
     def decided(self, taint: Taint, body: Sequence[nodes.Node], scope: Scope) -> None:
@@ -165,6 +165,7 @@ class Replay(Evaluator):
         number, self._count = self._count, self._count + bool(taint)
         forced = self._forced if taint and self._forced and self._forced.number == number else None
         is_true, start = forced.is_true if forced else is_true, text.length
+        at_start = Scope(dict(scope) if taint else {})
         try:
             if later and not is_true:
                 self._if(later, otherwise, scope, text)
@@ -177,13 +178,12 @@ class Replay(Evaluator):
                 for body in rest if is_true else [first.body]:
                     shape |= self.outline(body).shape
                 text.mark_from(start, CLEAN if forced else taint.choosing(shape))
-                self._branched(
-                    taint.choosing(shape & ~Shape.ANY_EDGES), [*first.body, *later, *otherwise], scope
-                )
+                whole = [*first.body, *later, *otherwise]
+                self._branched(taint.choosing(shape & ~Shape.ANY_EDGES), whole, scope, at_start)
                 self.branches.append(Branch(number, is_true, taint, text.since(start)))
 
-    def _branched(self, taint: Taint, body: list[nodes.Node], scope: Scope) -> None:
-        self.decided(taint, body, scope)
+    def _branched(self, taint: Taint, body: list[nodes.Node], scope: Scope, at_start: Scope) -> None:
+        self.decided(taint, body, at_start)
         outline = self.outline(body)
         for name in outline.assigns:
             scope[name] = self.evaluate(nodes.Name(name, "load"), scope).tainted(taint)

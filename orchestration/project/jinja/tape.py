@@ -115,6 +115,9 @@ def _question(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Quest
     """None for a call whose answer no row of a table can change, such as whether a relation exists."""
     if name in ("execute", "add_query"):
         return Question(sql=str(args[0] if args else kwargs["sql"]))
+    if name == "rename_relation":
+        old, new = (*args, *(kwargs[key] for key in ("from_relation", "to_relation") if key in kwargs))
+        return Question(sql=f"alter table {old} rename to {new}")
     if name == "get_columns_in_relation":
         return Question(table=str(getattr(args[0] if args else kwargs["relation"], "identifier", None) or ""))
     return Question() if name.startswith("get_") and "column" in name else None

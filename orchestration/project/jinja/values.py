@@ -64,6 +64,8 @@ class Heap:
 
     def __init__(self) -> None:
         self._own: dict[int, Any] = {}
+        self._others: dict[int, Any] = {}
+        """Those of dbt's that a branch might have changed, had it been taken."""
         self._taints: dict[int, Taint] = {}
 
     def own(self, made: Any) -> Any:
@@ -80,7 +82,10 @@ class Heap:
             self._taints[id(holder)] = self._taints.get(id(holder), CLEAN) | by
 
     def may_have_changed(self, raw: Any, taint: Taint) -> None:
-        for key in self._within(getattr(raw, "__self__", raw), set()):
+        raw = getattr(raw, "__self__", raw)
+        if isinstance(raw, list | dict | set):
+            self._others[id(raw)] = raw
+        for key in self._within(raw, set()):
             self._taints[key] = self._taints.get(key, CLEAN) | taint
 
     def taint_of(self, *values: Value) -> Taint:
@@ -93,11 +98,11 @@ class Heap:
         return reduce(or_, taints, CLEAN)
 
     def _within(self, raw: Any, seen: set[int]) -> Iterator[int]:
-        """Yield the ids of the replay's own objects in a value."""
+        """Yield the ids of the objects in a value that may have been changed."""
         if isinstance(raw, str) or id(raw) in seen:
             return
         seen.add(id(raw))
-        if id(raw) in self._own:
+        if id(raw) in self._own or id(raw) in self._others:
             yield id(raw)
         elif not isinstance(raw, tuple | MappingView):
             return
