@@ -23,6 +23,7 @@ FILES = {
     "models/log.sql": "{{ config(materialized='incremental', unique_key='n') }}\n"
     "select 1 as n, 5 as fee {% if is_incremental() %} where false {% endif %}",
     "models/labels.sql": "select 1 as n, 2 as m, 'plain' as label",
+    "models/stamped.sql": "select sum(cost) as cost, now()::varchar as built_at from {{ ref('sales') }}",
     "models/old.sql": "select 1 as n",
     "tests/generic/unique_combination_of_columns.sql": """
         {% test unique_combination_of_columns(model, combination_of_columns) %}

@@ -46,3 +46,7 @@ def test_rows_are_paired_measured_and_sampled(database):
         database, rows("k, v", "('a', 1), ('a', 2)"), rows("k, v", "('a', 3), ('a', 2), ('a', 2)"), limit=0
     )
     assert (entry.key, counts(entry)) == (None, (2, 1, 0))
+
+    before, after = rows("k, v", "('a', 1), ('b', 1)"), rows("k, v", "('a', 2), ('a', 2), ('b', 2), ('b', 3)")
+    entry = compared(database, before, after, keys=["k"], limit=0)
+    assert (counts(entry), changed_rows(entry)) == ((3, 1, 1), {"k": 0, "v": None})

@@ -40,7 +40,7 @@ def test_keys_come_from_tests_constraints_and_settings(reviews):
 
 def test_only_the_readers_of_tables_that_differ_are_reached(reviews):
     served = {entry.model: entry.served for entry in reviews.edit.models if entry.differs}
-    leaves = dict.fromkeys(["contacts", "labels", "new", "old"], "leaf")
+    leaves = dict.fromkeys(["contacts", "labels", "new", "old", "stamped"], "leaf")
     assert served == {"sales": None, "by_item": "exposure", **leaves}
     assert [(e.name, e.owner, e.models) for e in reviews.edit.exposures] == [
         ("margins", "Finance", ["by_item"])
@@ -70,6 +70,12 @@ def test_otherwise_they_are_told_apart_only_in_periods_that_no_delivery_reaches(
     cost = column(table(reviews.mixed, "sales"), "cost")
     assert (cost.cause, cost.edit_periods, cost.by_edit) == ("edit or delivery", ["2026-01"], None)
     assert column(table(reviews.mixed, "by_item"), "cost").edit_periods == []
+
+
+def test_the_clock_is_neither_the_edit_nor_the_delivery(reviews):
+    for review, cause in ((reviews.edit, "edit"), (reviews.delivery, "delivery"), (reviews.apart, "both")):
+        assert [column.cause for column in table(review, "stamped").columns] == [cause, "unknown"]
+    assert table(reviews.apart, "stamped").by_delivery is None
 
 
 def test_an_edit_changed_no_row_only_where_that_is_proved(reviews):

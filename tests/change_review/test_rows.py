@@ -25,6 +25,8 @@ NAN, INFINITY = "cast('NaN' as double)", "cast('Infinity' as double)"
         (["k"], "('a', 1), ('b', 2)", "('a', 2), ('b', 1)", ["k"], (0, 0, 2), 2),
         (["k"], "('a', 1), ('b', 2)", "('a', 1), ('a', 1), ('b', 3)", ["k"], (1, 0, 1), 1),
         (["k"], "(null, 1), (null, 2), ('b', 1)", "(null, 3), (null, 4), ('b', 1)", ["k"], (2, 2, 0), None),
+        (["k"], "('a', 1), ('b', 2)", "('a', 5), ('a', 5), ('b', 2)", ["k"], (1, 0, 1), 1),
+        (["k"], "('a', 1), ('a', 1), ('b', 2)", "('a', 1), ('a', 1), ('c', 3)", ["k"], (1, 1, 0), 0),
         (["v", "k"], "('a', 1), ('b', 2)", "('a', 5), ('b', 6)", ["k"], (0, 0, 2), 2),
         (["gone"], "('a', 1), ('b', 2)", "('a', 5), ('b', 2)", ["k"], (0, 0, 1), 1),
     ],
@@ -41,6 +43,11 @@ def test_a_guessed_key_leaves_out_the_column_that_changed(duck):
     )
     assert (entry.key, entry.key_source, counts(entry)) == (["name"], "guessed", (0, 0, 2))
     assert column(entry, "cents").relative_change == pytest.approx([0.2, 0.2])
+
+
+def test_under_a_repeated_key_only_the_columns_that_vary_are_unknown(duck):
+    before, after = rows("k, name, v", "(1, 'a', 5)"), rows("k, name, v", "(1, 'a', 6), (1, 'a', 7)")
+    assert changed_rows(compared(duck, before, after, keys=["k"])) == {"k": 0, "name": 0, "v": None}
 
 
 def test_without_a_key_columns_that_trade_values_are_unknown(duck):
@@ -190,8 +197,11 @@ def test_the_counts_equal_those_of_a_pairing_in_python(duck, before, after):
         return f"{rows('a, b, v', listed)} where a is distinct from 9"
 
     old, new = Counter(before) - Counter(after), Counter(after) - Counter(before)
-    old_keys, new_keys = (Counter(row[:2] for row in side.elements()) for side in (old, new))
-    paired = sum(old_keys[key] == new_keys[key] == 1 for key in old_keys)
+    kinds = [Counter(row[:2] for row in side) for side in (old, new)]
+    alike = [key for key in kinds[0] if kinds[0][key] == kinds[1][key] == 1]
+    paired = sum(
+        min(sum(n for row, n in side.items() if row[:2] == key) for side in (old, new)) for key in alike
+    )
     entry = compared(duck, table(before), table(after), keys=["a,b"])
     assert counts(entry) == (new.total() - paired, old.total() - paired, paired)
     if entry.columns:

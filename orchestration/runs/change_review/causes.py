@@ -48,18 +48,20 @@ class Causes:
         self._delivered[name] = self._reach_of_deliveries(entry, parents, own)
         self._entries[name] = entry
         keys = [column.name for column in entry.columns if column.name in (entry.key or ())]
-        of_rows = []
-        if entry.total.added or entry.total.removed or entry.unknown or not table.stored:
+        if _has_other_rows(entry) or entry.unknown or not table.stored:
             # A row whose key has changed is one removed and one added.
             identity = keys if entry.key is not None else [c.name for c in entry.columns if c.values_differ]
-            of_rows = self._origins[name, ROWS] = self._trace(after, (name, ROWS), identity, own, parents)
+            found = self._trace(after, (name, ROWS), identity, own, parents)
+            ruled_out = {kind for kind, part in alone.items() if not (_has_other_rows(part) or part.unknown)}
+            entry.row_origins = [origin for origin in found if origin.kind not in ruled_out] or found
+            self._origins[name, ROWS] = entry.row_origins
         for column in entry.columns:
             found = []
             if column.values_differ or column.change:
                 applies = [o for o in own if o.kind != EDIT] if self._is_still_a_copy(entry, column) else own
                 side = before if column.change == "removed" else after
                 found = self._trace(side, (name, column.name), [column.name], applies, parents)
-            column.origins = _distinct([*found, *of_rows])
+            column.origins = _distinct([*found, *entry.row_origins])
             self._conclude(entry, column, alone)
             if found:
                 self._origins[name, column.name] = [o for o in found if o in column.origins] or found
@@ -165,13 +167,7 @@ class Causes:
     def _proved_by_building(self, column: ColumnDiff, alone: Mapping[str, TableDiff]) -> str | None:
         if not alone or any(part.unknown for part in alone.values()):
             return None
-        moved = [
-            kind
-            for kind, part in alone.items()
-            if part.total.added
-            or part.total.removed
-            or any(c.name == column.name and (c.values_differ or c.change) for c in part.columns)
-        ]
+        moved = [kind for kind, part in alone.items() if _moves(part, column)]
         return BOTH if len(moved) > 1 else next(iter(moved), None)
 
     def _proved_by_periods(self, entry: TableDiff, column: ColumnDiff) -> str | None:
@@ -183,6 +179,21 @@ class Causes:
             return EDIT
         column.edit_periods = sorted(moved - delivered)
         return None
+
+
+def _has_other_rows(entry: TableDiff) -> bool:
+    return bool(entry.total.added or entry.total.removed)
+
+
+def _moves(step: TableDiff, column: ColumnDiff) -> bool:
+    """Whether one step of a change moved a column: in its rows, or through rows that came or went."""
+    own = next((each for each in step.columns if each.name == column.name), None)
+    if own is None:
+        return step.differs
+    if own.values_differ or own.change:
+        return True
+    has_same_sum = own.sum_before == own.sum_after and not own.restricted
+    return _has_other_rows(step) and not (column.values_differ and has_same_sum)
 
 
 def _joined(lists: Iterable[list[str]]) -> list[str]:

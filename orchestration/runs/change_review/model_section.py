@@ -74,7 +74,7 @@ def _rows(entry: TableDiff) -> list[Block]:
     if entry.key and (entry.total.changed or (entry.total.added and entry.total.removed)):
         line += [" Paired by ", *listed(entry.key, _MOST_NAMES * 2), f" ({entry.key_source})."]
     if entry.key_repeats:
-        line.append(" That key repeats, so not every row can be paired.")
+        line.append(" That key repeats.")
     elif entry.key is None and entry.total.added and entry.total.removed:
         line.append(" It has no key, so a changed row counts as removed and added.")
     blocks: list[Block] = [Paragraph(line)]
@@ -182,11 +182,13 @@ def _reasons(entry: TableDiff) -> list[Line]:
         # The title has said so, if nothing but the table's own edit differs.
         is_plain = not entry.sources and entry.rules == [entry.model] and column.cause == EDIT
         if column.origins and is_notable(entry, column) and not is_plain:
-            said.setdefault(tuple(_reason(column)), []).append(column.name)
+            said.setdefault(tuple(_reason(column, is_measure(entry, column))), []).append(column.name)
+    if not said and entry.row_origins and (entry.sources or entry.rules != [entry.model]):
+        return [["rows: ", *_reason(ColumnDiff("", origins=entry.row_origins), has_sum=False)]]
     return [[*listed(names, _MOST_NAMES), ": ", *reason] for reason, names in said.items()]
 
 
-def _reason(column: ColumnDiff) -> Line:
+def _reason(column: ColumnDiff, has_sum: bool) -> Line:
     def with_path(origin: Origin) -> Line:
         steps: list[Line] = [[Data(step)] for step in origin.path[:-1]]
         if len(steps) > _MOST_STEPS:
@@ -201,7 +203,8 @@ def _reason(column: ColumnDiff) -> Line:
     by_kind = (one_of([origin for origin in column.origins if origin.kind == kind]) for kind in kinds)
     line = joined(by_kind, "; and " if column.cause == BOTH else "; or ")
     if column.by_edit and column.by_delivery:
-        line.append(f". The edit: {effect(column.by_edit)}. The delivery: {effect(column.by_delivery)}.")
+        edit, delivery = (_effect(found, has_sum) for found in (column.by_edit, column.by_delivery))
+        line.append(f". The edit: {edit}. The delivery: {delivery}.")
     elif column.cause == EITHER and column.edit_periods:
         shown = periods.describe(column.edit_periods)
         shown = shown if len(shown) < 80 else count(len(column.edit_periods), "period")
@@ -211,8 +214,8 @@ def _reason(column: ColumnDiff) -> Line:
     return line
 
 
-def effect(found: Effect) -> str:
-    change = difference(found.sum_before, found.sum_after)
+def _effect(found: Effect, has_sum: bool) -> str:
+    change = difference(found.sum_before, found.sum_after) if has_sum else ""
     rows = [f"{count(found.changed_rows, 'row')} changed"] if found.changed_rows else []
     return ", ".join([*rows, *([f"sum {change}"] if change else [])]) or "rows came or went"
 

@@ -121,10 +121,12 @@ class TableDiff:
     key_source: str | None = None
     """`tested`, `declared` or `guessed`."""
     key_repeats: bool = False
-    """Some rows share a key. Where several of those differ, they count as removed and added."""
+    """Some rows share a key. Where those differ from each other too, they count as removed and added."""
     rows_before: int = 0
     rows_after: int = 0
     columns: list[ColumnDiff] = field(default_factory=list)
+    row_origins: list[Origin] = field(default_factory=list)
+    """Why rows came or went."""
     by_edit: RowChanges | None = None
     by_delivery: RowChanges | None = None
     """With `by_edit`: the rows that each moved, where both did and the new code was also built on the old data."""

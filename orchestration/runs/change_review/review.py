@@ -132,7 +132,10 @@ def _add_effects(entry: TableDiff, alone: dict[str, TableDiff]) -> None:
             ):
                 entry.cause, entry.sources = "rule", []
         return
-    entry.by_edit, entry.by_delivery = alone[EDIT].total, alone[DELIVERY].total
+    # A column that differs in every build, as the time does, would be counted as the delivery's doing.
+    delivered = {c.name for c in entry.columns if any(origin.kind == DELIVERY for origin in c.origins)}
+    if all(column.name in delivered for column in alone[DELIVERY].columns if column.values_differ):
+        entry.by_edit, entry.by_delivery = alone[EDIT].total, alone[DELIVERY].total
     for column in (column for column in entry.columns if column.cause == BOTH):
         parts = (next((c for c in alone[k].columns if c.name == column.name), None) for k in (EDIT, DELIVERY))
         column.by_edit, column.by_delivery = (

@@ -7,7 +7,7 @@ from typing import Any
 from orchestration.core.masking import MASK
 from orchestration.runs.change_review.keys import PairingKey
 from orchestration.runs.change_review.results import RowChanges
-from orchestration.runs.change_review.sides import Sides
+from orchestration.runs.change_review.sides import HASH_TYPE, Sides
 from orchestration.sql import type_names
 from orchestration.sql.dialect import is_finite
 
@@ -45,22 +45,35 @@ class PairedRows:
         return f"{before} as b full join {after} as a on b.pair = a.pair"
 
     def _leftovers(self) -> list[str]:
-        """Cancel equal rows, one for one. A row that is left can be paired if no other that is left has its key."""
+        """Cancel equal rows, one for one. Those left with one key can be paired if each side's are all alike."""
         rows = [self._sides.rows(side, self._key.places if self._key else ()) for side in (0, 1)]
         both = f"select whole, -1 as n from {rows[0]} union all select whole, 1 from {rows[1]}"
         surplus = self._database.scratch(
             "weir_surplus", f"select whole, sum(n) as n from ({both}) group by 1 having sum(n) <> 0"
         )
-        is_alone = "count(*) over (partition by k) = 1" if self._key else "false"
+        are_alike = "min(whole) over (partition by k) = max(whole) over (partition by k)"
+        nth_of_key = self._database.row_hash([("k", HASH_TYPE), ("nth", "BIGINT")])
+        pair = f"case when {are_alike} then {nth_of_key} else whole end" if self._key else "whole"
         found = []
         for side, excess in enumerate(["-s.n", "s.n"]):
             numbered = (
                 f"select r.*, {excess} as excess, row_number() over (partition by r.whole) as nth "
                 f"from {rows[side]} as r join {surplus} as s on r.whole = s.whole where {excess} > 0"
             )
-            left = f"select *, case when {is_alone} then k else whole end as pair from ({numbered}) where nth <= excess"
+            left = f"select *, {pair} as pair from ({numbered}) where nth <= excess"
             found.append(self._database.scratch(f"weir_left_{side}", left))
         return found
+
+    def ambiguous(self) -> set[int]:
+        """Find the columns that vary among the rows of a key whose removed and added rows could not be paired."""
+        places = range(len(self._sides.shared))
+        values = (f"coalesce(a.h{n}, b.h{n})" for n in places)
+        varies = ", ".join(f"min({value}) <> max({value}) as x{n}" for n, value in enumerate(values))
+        [found] = self._database.fetch(
+            f"select {', '.join(f'bool_or(x{n})' for n in places)} from (select {varies} from {self._joined()} "
+            "where a.p is null or b.p is null group by coalesce(a.k, b.k) having count(a.p) > 0 and count(b.p) > 0)"
+        )
+        return {n for n in places if found[n]}
 
     def count(self, with_ratios: Collection[int]) -> tuple[list[RowChanges], list[ChangedValues]]:
         """Count in one pass the rows that differ in each period, and those in which each shared column does."""

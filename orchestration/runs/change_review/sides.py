@@ -8,7 +8,7 @@ from orchestration.engines.database import Database
 from orchestration.runs.change_review.hashed import HashedRows
 from orchestration.sql import type_names
 
-_HASH_TYPE = "UBIGINT"
+HASH_TYPE = "UBIGINT"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Sides:
         places = [own.place(column.names[side]) for column in self.shared]
 
         def hash_of(some: Iterable[int]) -> str:
-            hashes = [(f"h{places[n]}", _HASH_TYPE) for n in some]
+            hashes = [(f"h{places[n]}", HASH_TYPE) for n in some]
             return self.database.row_hash(hashes) if hashes else "0"
 
         parts = [f"p, {hash_of(key)} as k, {hash_of(range(len(places)))} as whole"]

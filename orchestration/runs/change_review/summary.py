@@ -5,7 +5,7 @@ import re
 
 from orchestration.core import periods
 from orchestration.runs.change_review import figures
-from orchestration.runs.change_review.causes import BOTH, EITHER, UNKNOWN
+from orchestration.runs.change_review.causes import BOTH, DELIVERY, EDIT, UNKNOWN
 from orchestration.runs.change_review.document import (
     Block,
     Data,
@@ -28,7 +28,7 @@ from orchestration.runs.change_review.model_section import (
     origin_words,
 )
 from orchestration.runs.change_review.reach import SERVED
-from orchestration.runs.change_review.results import ChangeReview, ColumnDiff, Edit, TableDiff
+from orchestration.runs.change_review.results import ChangeReview, ColumnDiff, Edit, Origin, TableDiff
 
 _SMALL_TABLE = 12
 """In a table of so few rows, each value is a served number of its own."""
@@ -111,8 +111,7 @@ def _numbers(entry: TableDiff) -> list[list[Line]]:
     rows = []
     if old != new or (entry.periods and not columns):
         change = difference(old, new) if old != new else figures.row_counts(entry.total)
-        steady = next((column for column in entry.columns if not column.values_differ), None)
-        rows.append([["rows of ", name], [str(old)], [str(new)], [change], _why(steady) if steady else []])
+        rows.append([["rows of ", name], [str(old)], [str(new)], [change], _why_rows(entry)])
     for column in columns:
         rows.append(_column_number(entry, column))
         if entry.key and new <= _SMALL_TABLE and len(columns) <= _FEW_COLUMNS and is_measure(entry, column):
@@ -155,21 +154,28 @@ def _column_number(entry: TableDiff, column: ColumnDiff) -> list[Line]:
             else f"{count(column.changed_rows, 'row')} changed"
         )
     is_sum = sums != (None, None) and max(entry.rows_before, entry.rows_after) > 1
-    return [["sum of "] * is_sum + label, *([amount(side)] for side in sums), [change], _why(column)]
+    return [["sum of "] * is_sum + label, *([amount(side)] for side in sums), [change], _why(entry, column)]
 
 
-def _why(column: ColumnDiff) -> Line:
-    if column.cause == BOTH:
-        effects = (column.by_edit, column.by_delivery)
-        edit, delivery = (found and difference(found.sum_before, found.sum_after) for found in effects)
-        return [
-            f"the edit {edit}, the delivery {delivery}" if edit and delivery else "the edit and the delivery"
-        ]
-    if column.cause in (EITHER, UNKNOWN):
-        return ["the edit or the delivery" if column.cause == EITHER else "unknown"]
-    return joined(map(origin_words, column.origins[:2]), ", or ") + [", or others"] * (
-        len(column.origins) > 2
-    )
+def _why(entry: TableDiff, column: ColumnDiff) -> Line:
+    if column.cause != BOTH:
+        return ["unknown"] if column.cause == UNKNOWN else _one_of(column.origins)
+    effects = (column.by_edit, column.by_delivery) if is_measure(entry, column) else (None, None)
+    edit, delivery = (found and difference(found.sum_before, found.sum_after) for found in effects)
+    return [f"the edit {edit}, the delivery {delivery}" if edit and delivery else "the edit and the delivery"]
+
+
+def _why_rows(entry: TableDiff) -> Line:
+    if entry.by_edit and entry.by_delivery and {EDIT, DELIVERY} <= {o.kind for o in entry.row_origins}:
+        edit, delivery = (rows.added - rows.removed for rows in (entry.by_edit, entry.by_delivery))
+        return [f"the edit {edit:+}, the delivery {delivery:+}"]
+    return _one_of(entry.row_origins)
+
+
+def _one_of(origins: list[Origin]) -> Line:
+    if {EDIT, DELIVERY} <= {origin.kind for origin in origins}:
+        return ["the edit or the delivery"]
+    return joined(map(origin_words, origins[:2]), ", or ") + [", or others"] * (len(origins) > 2)
 
 
 def _checks(review: ChangeReview, most: int) -> list[Block]:

@@ -139,7 +139,7 @@ class TableComparison:
         rows = PairedRows(sides, key)
         measures = [n for n, column in enumerate(shared) if column.is_numeric and n not in hidden and key]
         entry.periods, changes = rows.count(measures)
-        unsure = self._unsure(sides, key)
+        unsure = self._unsure(sides, key, rows)
         unpaired = {part.period for part in entry.periods if part.added or part.removed}
         columns = []
         for place, (column, found) in enumerate(zip(shared, changes, strict=True)):
@@ -159,13 +159,15 @@ class TableComparison:
         self._fetch(rows, hidden, next((n for n in measures if changes[n].by_period), None))
         return columns
 
-    def _unsure(self, sides: Sides, key: PairingKey | None) -> set[int]:
+    def _unsure(self, sides: Sides, key: PairingKey | None, rows: PairedRows) -> set[int]:
         """Find the columns that may have changed in rows that could not be paired."""
         total = self._entry.total
         if (key and key.is_unique) or not (total.added and total.removed):
             return set()
+        if key:
+            return rows.ambiguous()
         steady = sides.equal if sides.equal and sides.are_equal_together(sides.equal) else []
-        return set(range(len(sides.shared))) - {*steady, *(key.places if key else ())}
+        return set(range(len(sides.shared))) - set(steady)
 
     def _fetch(self, rows: PairedRows, hidden: set[int], measure: int | None) -> None:
         entry = self._entry
