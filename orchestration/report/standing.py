@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 from orchestration.core.project import Project
 from orchestration.errors import WeirError
 from orchestration.report.grid import GridRow, build_grids
+from orchestration.runs.alerts.masking import masked
 from orchestration.runs.session import Session
 from orchestration.runs.state import TableState
 from orchestration.runs.status import Status, status
-
-_WITHHELD = "it could not be made, and weir status gives the error"
-"""Stands for an error's text, which may quote a value: the page may travel further than the data."""
 
 
 @dataclass
@@ -33,8 +31,9 @@ def read_standing(session: Session, *, with_status: bool) -> Standing:
         found.problem = "weir status fails, and gives the error." if found.project else error.cause
     if state := found.status and found.status.state:
         stopped = {failure.table for failure in state.failures}
+        # An error may quote a value, and the page may travel further than the data.
         found.tables = {
-            name: replace(table, reason=_WITHHELD) if name in stopped else table
+            name: replace(table, reason=masked(WeirError(table.reason)).cause) if name in stopped else table
             for name, table in state.tables.items()
         }
         failing = replace(state.ledger, tables=state.layouts, checks=[c for c in state.checks if c.blocking])

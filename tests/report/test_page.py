@@ -90,6 +90,7 @@ def test_a_failure_names_its_table_but_not_the_value_that_its_error_quotes(repor
     page = report("failed")
     assert banners(page) == ["A run failed"]
     assert page.locator("[data-part=failed] a").all_inner_texts() == ["apart"]
+    assert "apart could not be built" in page.locator("[data-part=failed]").inner_text()
     assert SECRET not in (shop.root / "failed.html").read_text()
     page = report("failed", "#table/apart")
     assert "rows that an earlier version of it built" in page.locator(".shown").inner_text()

@@ -69,7 +69,7 @@ def _print_status(context: typer.Context, found: "Status") -> None:
     failed = {name: table.reason for name, table in found.tables.items() if table.state == "failed"}
     failed |= {"the last run": found.failed.cause} if found.failed and not found.failed.table else {}
     for name, reason in failed.items():
-        print(f"Failed: {name}: {plain(reason.splitlines()[0])}")
+        print(f"Failed: {name}:", "\n  ".join(map(plain, reason.splitlines())))
     for name, reason in found.incomplete.items():
         if not ledger.tables[name].period:
             print(f"Incomplete: {name}, as {reason}")
