@@ -45,6 +45,12 @@ def test_a_guessed_key_leaves_out_the_column_that_changed(duck):
     assert column(entry, "cents").relative_change == pytest.approx([0.2, 0.2])
 
 
+def test_an_edited_integer_is_not_taken_into_a_guessed_key(duck):
+    before, after = (rows("name, cents, kg", f"('a', {n}, 0.5), ('a', {2 * n}, 0.5)") for n in (10, 12))
+    entry = compared(duck, before, after)
+    assert (entry.key, changed_rows(entry)) == (None, {"name": 0, "cents": None, "kg": 0})
+
+
 def test_under_a_repeated_key_only_the_columns_that_vary_are_unknown(duck):
     before, after = rows("k, name, v", "(1, 'a', 5)"), rows("k, name, v", "(1, 'a', 6), (1, 'a', 7)")
     assert changed_rows(compared(duck, before, after, keys=["k"])) == {"k": 0, "name": 0, "v": None}

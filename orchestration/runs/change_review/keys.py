@@ -1,5 +1,6 @@
 """Chooses the columns by which the rows of two versions of a table are paired."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,11 +32,24 @@ def choose_key(sides: Sides, known: Sequence[Key], period: str | None) -> Pairin
     if keys:
         return PairingKey(list(keys[0]), given[keys[0]], is_unique=False)
     always = [places[period.lower()]] if period and period.lower() in places else []
-    labels = [n for n, column in enumerate(sides.shared) if type_names.kind(column.types[1]) != "number"]
+    labels = [place for place in range(len(sides.shared)) if not _may_be_a_measure(sides, place)]
     for candidates in dict.fromkeys([tuple(n for n in labels if n in sides.equal), tuple(labels)]):
         if (guess := _fewest_leading(sides, always, [n for n in candidates if n not in always])) is not None:
             return PairingKey(guess, "guessed")
     return None
+
+
+def _may_be_a_measure(sides: Sides, place: int) -> bool:
+    """In a key, an integer that was edited would hide as rows removed and added."""
+    column = sides.shared[place]
+    was_edited = sides.have_as_many_rows and place not in sides.equal and not is_identifier(column.name)
+    kind = type_names.kind(column.types[1])
+    return kind == "number" or (kind == "integer" and was_edited)
+
+
+def is_identifier(column: str) -> bool:
+    """Whether a column is named like an id, or is landing's number of a row."""
+    return bool(re.search(r"(?i)(^|_)(id|key|sk|pk|fk)$|^_row$", column))
 
 
 def _fewest_leading(sides: Sides, always: list[int], others: list[int]) -> list[int] | None:

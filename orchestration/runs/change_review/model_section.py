@@ -1,6 +1,5 @@
 """Words the details of one table: its schema, its rows by period, its columns, their causes and some rows."""
 
-import re
 from itertools import groupby
 from typing import Any
 
@@ -21,9 +20,9 @@ from orchestration.runs.change_review.document import (
     listed,
 )
 from orchestration.runs.change_review.figures import ARROW, amount, count, difference, moved
+from orchestration.runs.change_review.keys import is_identifier
 from orchestration.runs.change_review.results import ColumnDiff, Effect, Origin, RowChanges, TableDiff
 
-_IDENTIFIER = re.compile(r"(?i)(^|_)(id|key|sk|pk|fk)$|^_row$")
 _MOST_NAMES = 4
 _MOST_STEPS = 6
 _PERIODS_SHOWN_APART = 4
@@ -53,7 +52,7 @@ def is_measure(entry: TableDiff, column: ColumnDiff) -> bool:
     """Whether its sum means something, as that of a key or an id does not."""
     has_sum = column.sum_before is not None or column.sum_after is not None
     is_key = column.name in (entry.key or ()) and entry.key_source != "guessed"
-    return has_sum and not is_key and not _IDENTIFIER.search(column.name)
+    return has_sum and not is_key and not is_identifier(column.name)
 
 
 def is_notable(entry: TableDiff, column: ColumnDiff) -> bool:

@@ -47,7 +47,8 @@ class Sides:
     ) -> None:
         """A column that `earlier` does not match is matched by its values, if one that has gone had them."""
         self.database, self._sides = database, (before, after)
-        old, new = map(self._checksums, self._sides)
+        (rows_before, old), (rows_after, new) = map(self._checksums, self._sides)
+        self.have_as_many_rows = rows_before == rows_after
         gone, come = _by_checksum(old, earlier.values()), _by_checksum(new, earlier)
         earlier = {**earlier, **{come[values]: gone[values] for values in gone.keys() & come.keys()}}
         self.shared = [
@@ -58,11 +59,11 @@ class Sides:
         self.equal = [n for n, c in enumerate(self.shared) if old[c.names[0]][1:] == new[c.name][1:]]
         """The places of the columns that hold the same values on both sides, though perhaps in other rows."""
 
-    def _checksums(self, side: HashedRows) -> dict[str, tuple[object, ...]]:
-        """Give each column's type, count of values and sum of hashes."""
+    def _checksums(self, side: HashedRows) -> tuple[int, dict[str, tuple[object, ...]]]:
+        """Count the rows, and give each column's type, count of values and sum of hashes."""
         parts = ", ".join(f"count(v{n}), sum(h{n})" for n in range(len(side.columns)))
-        [row] = self.database.fetch(f"select {parts} from {side.relation}")
-        return {name: (type_, *row[2 * n : 2 * n + 2]) for n, (name, type_) in enumerate(side.columns)}
+        [(rows, *row)] = self.database.fetch(f"select count(*), {parts} from {side.relation}")
+        return rows, {name: (type_, *row[2 * n : 2 * n + 2]) for n, (name, type_) in enumerate(side.columns)}
 
     def rows(self, side: int, key: Sequence[int] = ()) -> str:
         """Write the rows before (0) or after (1) as `HashedRows` has them, by their places in `shared`.
