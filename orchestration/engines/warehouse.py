@@ -240,11 +240,9 @@ class Warehouse(ABC):
 
     def remove_abandoned_candidates(self) -> list[str]:
         """Remove the folders that killed commands left, and return their names."""
-        abandoned = [
-            leftover
-            for leftover in self._candidates.glob("*")
-            if not is_locked(leftover.with_suffix(".lock"))
-        ]
+        with locked(self.folder / "candidates.lock"):
+            found = self._candidates.glob("*")
+            abandoned = [leftover for leftover in found if not is_locked(leftover.with_suffix(".lock"))]
         for leftover in abandoned:
             shutil.rmtree(leftover, ignore_errors=True)
             leftover.with_suffix(".lock").unlink(missing_ok=True)
@@ -256,7 +254,10 @@ class Warehouse(ABC):
         self._workspace.prepare()
         folder = self._candidates / uuid.uuid4().hex
         try:
-            with locked(folder.with_suffix(".lock")):
+            with contextlib.ExitStack() as stack:
+                # Between making the lock's file and locking it, it would look abandoned.
+                with locked(self.folder / "candidates.lock"):
+                    stack.enter_context(locked(folder.with_suffix(".lock")))
                 folder.mkdir()
                 yield folder
         finally:

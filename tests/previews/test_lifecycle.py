@@ -107,6 +107,7 @@ def test_a_preview_that_fails_keeps_the_earlier_and_says_so_in_its_review(previe
     result = previewed.workspace.preview("double", markdown=tmp_path / "a.md", html=tmp_path / "a.html")
     assert (result.outcome, result.publishable) == ("failed", False)
     assert "s3cret" in result.error.cause
+    assert "is kept as it was" in result.notices[-1]
     for text in ((tmp_path / name).read_text() for name in ("a.md", "a.html")):
         assert "could not be built" in text
         assert "s3cret" not in text

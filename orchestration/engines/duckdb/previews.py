@@ -29,8 +29,8 @@ class DuckPreviews(Previews):
 
     @contextlib.contextmanager
     def draft(self, base: Warehouse | Path) -> Iterator[Draft]:
-        self._warehouse.remove_abandoned_candidates()
         with self._warehouse.candidate_folder() as folder:
+            self._warehouse.remove_abandoned_candidates()
             held = (
                 _copy_of(base, folder / _BASE) if isinstance(base, Path) else _links_to(base, folder / _BASE)
             )

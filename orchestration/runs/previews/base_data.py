@@ -63,7 +63,7 @@ class BaseData:
         """A file that is here is a delivery as usual. One that is not counts as unchanged, and not as deleted."""
         session = self._session
         landed = {name: record["hash"] for name, record in self._ledger.files.get(node.name, {}).items()}
-        here = session.landing_files(node)
+        here = session.scan_landing(node)
         if not (absent := landed.keys() - here.keys()):
             return False
         if self._ledger.tables[node.name].version != source_version(session, node):

@@ -9,9 +9,10 @@ from pathlib import Path
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.engines import artifact_files
+from orchestration.engines.database import DatabaseError
 from orchestration.engines.previews import Draft, PreviewRecord
 from orchestration.engines.warehouse import EmptyGeneration, Warehouse
-from orchestration.errors import UsageError
+from orchestration.errors import UsageError, WeirError
 from orchestration.project import dbt_environment
 from orchestration.runs import gate, pipeline
 from orchestration.runs.attempt import checked_scope, expected, nothing_to_do, result_of, until_hydrated
@@ -51,8 +52,16 @@ def preview(
             # The error may quote a restricted value, and the review may be posted where anyone can read it.
             result.failure = "The preview could not be built, so nothing was compared. Its log says why."
     result.notices[:0] = session.notices
-    if not result.error:
-        session.warehouse.previews.remove_outdated()
+    # The outcome is settled, and the next preview or run removes what this one cannot.
+    with contextlib.suppress(WeirError, OSError, DatabaseError):
+        if not result.error:
+            session.warehouse.previews.remove_outdated()
+        elif any(
+            each.record.target == result.target for each in session.warehouse.previews.find(result.name)
+        ):
+            result.notices.append(
+                f"The earlier preview {result.name} is kept as it was, without this change."
+            )
     return result
 
 
