@@ -49,8 +49,9 @@ def test_a_preview_is_published_from_another_machine_and_another_outlives_its_ba
     assert "v" not in owners(cluster, store.schema)
     assert store.workspace.status().stale.keys() == {"logged"}
 
+    warehouse = store.warehouse
+
     def replace_and_prune_the_base(message):
-        warehouse = store.warehouse
         if list(warehouse.kept()) == [2]:
             with warehouse.writing(pytest.fail), warehouse.candidate("iceberg", None) as empty:
                 warehouse.publish(empty, Ledger(3, 2, "another", catalog="iceberg"))
