@@ -26,10 +26,10 @@ from orchestration.runs.calls import Progress
 from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.exports import write_exports
 from orchestration.runs.host import Host
+from orchestration.runs.resolve import state_after
 from orchestration.runs.result import RunResult
 from orchestration.runs.run import begin
 from orchestration.runs.session import Session
-from orchestration.runs.state import workspace_state
 from orchestration.transforms.hydration.store import TransformStore
 
 
@@ -71,22 +71,22 @@ def recorded_restore(workspace: WorkspaceFolder, path: Path, progress: Progress)
         return restore(workspace, path, host)
 
 
-def restore(workspace: WorkspaceFolder, path: Path, host: Host) -> Restore:
+def restore(workspace: WorkspaceFolder, path: Path, host: Host | None = None) -> Restore:
+    """With a `host`, it is recorded as a run."""
+    progress = (host or Host()).progress
     with BackupFile.open(path.expanduser().absolute()) as backup:
-        host.progress(f"Verifying {path.name}")
+        progress(f"Verifying {path.name}")
         backup.verify()
         _require_own_project(workspace, backup)
         index = backup.index
         result = Restore(str(backup.path), index.created_at, index.left_out)
-        with _unpacked(workspace, backup, host.progress) as staged, contextlib.ExitStack() as writers:
+        with _unpacked(workspace, backup, progress) as staged, contextlib.ExitStack() as writers:
             stores = _verified_transforms(staged, backup)
             reviews = _verified_reviews(workspace, staged, backup)
             targets = _verified_targets(workspace, staged, backup)
             is_fresh = workspace.last_run[0] is None and not any(t.warehouse.kept() for t in targets)
             for target in targets:
-                writers.enter_context(
-                    target.warehouse.writing(lambda: host.progress("Waiting for another run"))
-                )
+                writers.enter_context(target.warehouse.writing(lambda: progress("Waiting for another run")))
             last_chance_to_cancel()
             # Everything that is about to be replaced is saved before anything is.
             result.targets = [_plan(workspace, target, result.notices) for target in targets]
@@ -95,7 +95,7 @@ def restore(workspace: WorkspaceFolder, path: Path, host: Host) -> Restore:
             _restore_reviews(workspace, reviews, result)
             request = RunRequest()
             for target, done in zip(targets, result.targets, strict=True):
-                _restore_target(workspace, target, done, request.run_id, host.progress)
+                _restore_target(workspace, target, done, request.run_id, progress)
                 result.notices += target.warehouse.notices
             result.notices += [_unreachable(target) for target in targets if not target.is_reachable()]
             if is_fresh and index.last_target:
@@ -259,7 +259,11 @@ def _unreachable(target: TargetRestore) -> str:
 
 
 def _announce(
-    workspace: WorkspaceFolder, targets: list[TargetRestore], done: Restore, request: RunRequest, host: Host
+    workspace: WorkspaceFolder,
+    targets: list[TargetRestore],
+    done: Restore,
+    request: RunRequest,
+    host: Host | None,
 ) -> list[str]:
     """As after a rollback, bring external models' files and Dagster in line with the target that commands use."""
     changed = {
@@ -276,8 +280,9 @@ def _announce(
     result = RunResult("published", request.run_id, ledger.generation, checks=ledger.checks, ledger=ledger)
     result.rolled_back = True
     result.notices += write_exports(session)
-    with contextlib.suppress(WeirError):
-        result.state = workspace_state(Session.as_published(session.workspace, host))
-    begin(session, request)
-    host.finish(result)
+    if host:
+        begin(session, request)
+        with contextlib.suppress(WeirError, OSError):
+            result.state = state_after(Session.as_published(session.workspace, host, request.run_id), result)
+        host.finish(result)
     return result.notices

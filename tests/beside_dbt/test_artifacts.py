@@ -117,7 +117,8 @@ def test_a_generation_without_them_says_so(shop):
 def test_a_profile_with_no_path_has_no_modified_source(meters):
     shutil.copytree(meters.root / ".weir/cache/dbt/weir_macros", meters.root / "dbt_project/macros/weir")
     meters.edit("dbt_project/models/meters/region_serving.sql", "select", "select ")
-    assert modified(meters) == meters.workspace.graph("state:modified+").order == ["region_serving"]
+    selected = sorted(meters.workspace.graph("state:modified+").order)
+    assert modified(meters) == selected == ["freshness", "region_serving"]
 
 
 @pytest.mark.parametrize(

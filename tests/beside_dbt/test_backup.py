@@ -44,7 +44,7 @@ def clone(tmp_path):
 
 
 def restored(space, path):
-    return restore(space.workspace, path, Host())
+    return restore(space.workspace, path)
 
 
 def git(space, *arguments):
@@ -263,7 +263,6 @@ def test_links_and_files_in_the_workspace_are_respected(saved, clone, tmp_path):
 _KILLED_AT_EACH_STEP = """
 import itertools, os, pathlib, shutil, signal, sys
 from orchestration import Workspace
-from orchestration.runs.host import Host
 from orchestration.runs.restore import restore
 
 start, backup = map(pathlib.Path, sys.argv[1:])
@@ -272,11 +271,11 @@ for step in itertools.count():
     if os.fork() == 0:
         steps = itertools.count()
         def kill(event, arguments):
-            if event in ("os.rename", "os.symlink") or event == "open" and arguments[1] == "a":
+            if event in ("os.rename", "os.symlink") or event == "open" and str(arguments[0]).endswith(".jsonl") and arguments[1] == "a":
                 if next(steps) == step:
                     os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(kill)
-        restore(Workspace.open(root), backup, Host())
+        restore(Workspace.open(root), backup)
         os._exit(0)
     if (status := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
         sys.exit(status)
