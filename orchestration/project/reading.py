@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dbt.cli.exceptions import DbtUsageException
-from dbt.cli.main import dbtRunner
+from dbt.cli.main import cli, dbtRunner
 from dbt_common.exceptions import DbtRuntimeError
 
 from orchestration.core.quoting import ident
@@ -24,7 +24,7 @@ from orchestration.project.stopping import invoke_until_cancelled
 
 
 def print_help(arguments: DbtArguments) -> None:
-    dbtRunner().invoke([*arguments.command.split(), "--help"])
+    cli.main([*arguments.command.split(), "--help"], prog_name="weir dbt", standalone_mode=False)
 
 
 def target_folder(dbt: Dbt, arguments: DbtArguments) -> Path:

@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +36,8 @@ class ComparedState:
     @contextlib.contextmanager
     def given_to(self, dbt: "Dbt") -> Iterator[None]:
         """Have dbt compare with it, as if `DBT_STATE` named it."""
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
             if self.manifest:
                 Path(folder, self.manifest.name).write_text(json.dumps(for_the_shadow(self._read(), dbt)))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from orchestration.runs.host import Host
 from orchestration.runs.restore import restore
 from tests.beside_dbt.shop import artifacts
 from tests.warehouse.shop import Shop
@@ -23,7 +22,7 @@ def test_another_machine_reads_the_artifacts_and_the_published_generation(cluste
         assert made.targets == [] and "'trino'" in made.left_out[0] and made.notices
 
         other = shop.elsewhere(tmp_path / "other")
-        assert restore(other.workspace, tmp_path / "b.zip", Host()).targets == []
+        assert restore(other.workspace, tmp_path / "b.zip").targets == []
         manifest, results = artifacts(other)
         sales = manifest["nodes"]["model.shop.sales"]
         assert (sales["schema"], sales["description"]) == (shop.schema, "What was sold")
