@@ -7,6 +7,7 @@ from orchestration.core.ledger import Ledger
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.runs.state import workspace_state
 from orchestration.runs.unresolved import read_unresolved
 
 
@@ -20,6 +21,9 @@ def reason_to_wait(session: Session, cursor: dict[str, Any]) -> str | None:
     if has_moved:
         # The first run of a workspace is for a person to start, unless files arrive while the sensor watches.
         cursor.update(done=not cursor and session.published is None, files=version, since=time.time())
+    if (settled := _settled_runs(session)) and cursor.get("settled") != settled:
+        # The files may have gone bad and been restored without the sensor seeing them move.
+        cursor.update(done=False, settled=settled)
     if cursor["done"] or _has_been_run(session):
         return "No new landing files."
     if rollback := standing_rollback(session):
@@ -28,6 +32,18 @@ def reason_to_wait(session: Session, cursor: dict[str, Any]) -> str | None:
         return "Landing files have changed. Waiting until they are complete."
     cursor["done"] = True
     return None
+
+
+def _settled_runs(session: Session) -> list[str]:
+    """List the blocked and failed runs whose cause has gone, if nothing else is amiss."""
+    if not (unresolved := read_unresolved(session.warehouse)):
+        return []
+    state = workspace_state(session)
+    if state.failures or any(table.state not in ("current", "missing") for table in state.tables.values()):
+        return []
+    return sorted(
+        {each.run_id for each in unresolved.findings} | {each.run_id for each in unresolved.failures}
+    )
 
 
 def _has_been_run(session: Session) -> bool:
