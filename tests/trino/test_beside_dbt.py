@@ -32,7 +32,7 @@ def test_another_machine_reads_the_artifacts_and_the_published_generation(cluste
 
         other.edit("models/total.sql", "sum(", "max(")
         assert other.workspace.graph("state:modified+").order == ["total", "totals_seen"]
-        shown = other.workspace.dbt("show -s sales total").result.results
+        shown = other.workspace.dbt("show -s sales total --indirect-selection empty").result.results
         assert [len(result.agate_table.rows) for result in shown] == [4, 1]
         writing = f"{{% do run_query('drop view {shop.schema}.total') %}}"
         assert other.workspace.dbt(["compile", "--inline", writing]).status == 2
