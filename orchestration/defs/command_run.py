@@ -23,7 +23,7 @@ from orchestration.runs.dagster_sync.remote import Command
 from orchestration.runs.host import WORKSPACE_TAG
 from orchestration.workspace import Workspace
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
+_QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
 _OPS = {"weir_run": RUN_OP, "asset_checks": "evaluate_checks", "publish": "publish_preview"}
 """The op of each job that the code location has too, as Dagster finds the steps to execute again by name."""
 _POLL_SECONDS = 1
@@ -54,26 +54,35 @@ def record_command(
             raise
         is_recorded = True
 
-    @dg.job(
-        name=command.job, executor_def=dg.in_process_executor, resource_defs={"io_manager": dg.mem_io_manager}
-    )
+    @dg.job(name=command.job)
     def job() -> None:
         relay()
 
-    config = QUIET | ({"ops": {op_name: {"config": command.settings}}} if command.settings else {})
-    # Whoever started the command decides whether to start it again, and not the instance's `run_retries`.
-    tags = command.tags | {WORKSPACE_TAG: str(workspace.root), "dagster/max_retries": "0"}
-    with _recording(instance, workspace, command.run_id):
-        origin = job_origin(workspace, command.job)
-        run = instance.create_run_for_job(
-            job, run_id=command.run_id, run_config=config, tags=tags, remote_job_origin=origin
-        )
-        if command.pid:
-            threading.Thread(
-                target=_pass_on_termination, args=[instance, command, is_over], daemon=True
-            ).start()
-        execute_run(InMemoryJob(job), run, instance)
+    config = {"ops": {op_name: {"config": command.settings}}} if command.settings else {}
+    if command.pid:
+        threading.Thread(target=_pass_on_termination, args=[instance, command, is_over], daemon=True).start()
+    execute_for_command(job, instance, workspace, command.run_id, config, command.tags)
     return is_recorded
+
+
+def execute_for_command(
+    job: dg.JobDefinition,
+    instance: dg.DagsterInstance,
+    workspace: Workspace,
+    run_id: str,
+    config: dict[str, Any],
+    tags: dict[str, str],
+) -> None:
+    """Execute a job in this process, as a run of the workspace's code location."""
+    job = job.with_executor_def(dg.in_process_executor)
+    # Whoever started the command decides whether to start it again, and not the instance's `run_retries`.
+    tags = {**job.run_tags, **tags, WORKSPACE_TAG: str(workspace.root), "dagster/max_retries": "0"}
+    origin = job_origin(workspace, job.name)
+    with _recording(instance, workspace, run_id):
+        run = instance.create_run_for_job(
+            job, run_id=run_id, run_config=_QUIET | config, tags=tags, remote_job_origin=origin
+        )
+        execute_run(InMemoryJob(job), run, instance)
 
 
 def _follow(connection: Connection, host: OpHost) -> Any:

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import uuid
 from multiprocessing.connection import Connection
 
 from orchestration.core.startup import long_lived_objects
@@ -18,7 +19,7 @@ def main(connection: Connection, workspace: Workspace) -> None:
         signal.signal(number, signal.SIG_IGN)
     with long_lived_objects():
         from orchestration.defs import transforms
-        from orchestration.defs.command_run import QUIET, answer, receive, record_command
+        from orchestration.defs.command_run import answer, execute_for_command, receive, record_command
         from orchestration.defs.instance import open_instance
         from orchestration.defs.storage import flush_less
     flush_less()
@@ -39,9 +40,11 @@ def main(connection: Connection, workspace: Workspace) -> None:
             answer(connection, lambda: transforms.logs_of(instance, workspace, name, run_id))
         case ("run_for_log", name):
             threading.Thread(target=_interrupt_when_cancelled, args=[connection], daemon=True).start()
-            own_job = transforms.transform_job(workspace, name)
-            done = own_job.execute_in_process(QUIET, instance, raise_on_error=False)
-            answer(connection, lambda: transforms.logs_of(instance, workspace, name, done.run_id))
+            run_id = str(uuid.uuid4())
+            execute_for_command(
+                transforms.transform_job(workspace, name), instance, workspace, run_id, {}, {}
+            )
+            answer(connection, lambda: transforms.logs_of(instance, workspace, name, run_id))
 
 
 def _interrupt_when_cancelled(connection: Connection) -> None:

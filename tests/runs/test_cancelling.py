@@ -1,6 +1,7 @@
 """A real SIGINT at each stage of a run in this process. tests/defs/test_operations.py has the command and the UI."""
 
 import contextlib
+import json
 import os
 import signal
 import threading
@@ -13,6 +14,7 @@ from orchestration.core.request import RunRequest
 from orchestration.runs.calls import exclusive
 from orchestration.runs.host import Host
 from orchestration.runs.run import run
+from tests.defs.dagster_server import eventually
 from tests.support import Space
 
 # DuckDB does not return to Python during this, so the main thread cannot run a signal's handler.
@@ -135,6 +137,19 @@ def test_an_interrupt_that_is_swallowed_still_stops_the_publishing(shop, monkeyp
 def test_a_signal_during_the_commit_is_raised_once_all_is_recorded(shop):
     interrupted_run(shop, "Publishing generation", delay=0)
     assert [entry.generation for entry in shop.warehouse.journal.entries()] == [1, 2]
+
+
+@pytest.mark.slow
+def test_the_command_leaves_a_python_model_that_cannot_be_stopped(shop):
+    code = "import time\ndef model(dbt, session):\n    open('started', 'w')\n    time.sleep(3000)\n    return None\n"
+    shop.write("models/asleep.py", code)
+    with shop.start("run", "--json") as process:
+        eventually(lambda: process.poll() is not None or (shop.root / "started").exists())
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=120)
+    assert (process.returncode, json.loads(out)["outcome"]) == (130, "cancelled")
+    assert err.endswith("Building asleep\nCancelled. Nothing was published.\n")
+    assert_left_alone(shop)
 
 
 def test_a_programs_own_handler_is_left_to_decide():
