@@ -32,6 +32,7 @@ def test_publish_takes_the_reviewed_rows_and_the_next_free_number(previewed):
     assert previewed.publish().generation == 2
     refused = previewed.publish_preview("double")
     assert "Its base is generation 1, and generation 2 is published now" in refused.error.cause
+    assert (refused.outcome, refused.generation, refused.exit_status) == ("failed", 2, 2)
     assert not previewed.workspace.previews()[0].publishable
 
     roll_back(previewed.workspace, 1, RunRequest(), Host())
@@ -72,7 +73,7 @@ def test_an_edit_and_a_delivery_are_told_apart_while_the_base_is_pruned(store):
                     warehouse.publish(database, ledger)
                 warehouse.prune(1)
 
-    result = replace(store.workspace, progress=publish_and_prune).preview("both")
+    result = replace(store.workspace, progress=publish_and_prune).preview("both", full=True)
     assert (result.outcome, list(warehouse.kept())) == ("ready", [2])
     amount = column(result, "sales", "amount")
     assert (amount.by_edit.sum_before, amount.by_edit.sum_after, amount.by_delivery.sum_after) == (
@@ -100,6 +101,19 @@ def test_a_blocked_preview_is_refused_and_a_waived_one_is_published(store):
     assert len(list((store.root / ".weir/previews").iterdir())) == 1
     assert store.publish_preview("refund").generation == 2
     assert [waiver["reason"] for waiver in store.workspace.history()[-1].waivers] == ["a refund"]
+
+
+@pytest.mark.slow
+def test_a_preview_that_lifts_a_restriction_shows_no_failing_row(store):
+    tested, restricted = "- name: amount\n", "        config: {meta: {weir: {classification: restricted}}}\n"
+    store.edit("models/sources.yml", tested, tested + restricted)
+    store.publish()
+    store.edit("models/sources.yml", restricted, "")
+    store.deliver_february(-4321)
+    result = store.preview("open")
+    assert (result.outcome, failed(result)) == ("blocked", {"no_refunds": ["2026-02"]})
+    assert "4321" not in json.dumps([check.to_json() for check in result.checks])
+    assert store.in_preview("open", "select min(amount) from sales") == [(-4321,)]
 
 
 def test_a_preview_that_fails_keeps_the_earlier_and_says_so_in_its_review(previewed, tmp_path):

@@ -25,6 +25,7 @@ from orchestration.runs.previews.code_only import code_only
 from orchestration.runs.previews.names import preview_name
 from orchestration.runs.previews.other_target import OtherTarget, with_rules
 from orchestration.runs.previews.outside_writes import OutsideWrites
+from orchestration.runs.previews.restrictions import lifts_a_restriction, without_values
 from orchestration.runs.previews.results import Preview
 from orchestration.runs.previews.session import PreviewSession
 from orchestration.runs.session import Session
@@ -154,7 +155,8 @@ class _Attempt:
         result.notes[:0] = record.notes
         result.outcome, result.expires_at = record.outcome, record.expires_at
         result.built, result.landed, result.notices = record.built, record.landed, candidate.notices
-        result.ledger, result.checks = ledger, ledger.checks
+        result.ledger = without_values(ledger) if lifts_a_restriction(candidate.base, ledger) else ledger
+        result.checks = result.ledger.checks
         result.publishable = record.outcome != "blocked" and not record.unpublishable
         result.next = _advice(result, self._request)
 

@@ -30,7 +30,8 @@ def code_only(
         yield None
         return
     session.host.progress("Building the edits alone, to tell their effect from the data's")
-    scope = replace(whole.scope, selected=whole.scope.selected - deliveries)
+    forced = {name: found for name, found in whole.scope.forced.items() if name not in deliveries}
+    scope = replace(whole.scope, selected=whole.scope.selected - deliveries, forced=forced)
     with pipeline.open_candidate(session, scope) as candidate:
         candidate.full_refresh, candidate.threads = whole.full_refresh, whole.threads
         if trouble := _build(session, candidate, prepare):

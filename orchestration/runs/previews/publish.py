@@ -12,6 +12,7 @@ from orchestration.core.ledger import Ledger, Publication
 from orchestration.core.request import RunRequest
 from orchestration.core.scope import RunScope
 from orchestration.engines import artifact_files
+from orchestration.engines.choose import open_warehouse
 from orchestration.engines.journal import now
 from orchestration.engines.previews import PreviewRecord, StoredPreview
 from orchestration.engines.warehouse import Warehouse
@@ -51,12 +52,14 @@ def publishing(
     workspace: WorkspaceFolder, name: str, by: str | None, request: RunRequest, host: Host
 ) -> Iterator[RunResult]:
     """Publish a preview, and keep the writer's lock while the caller records the result."""
+    folder = replace(workspace, target=request.target)
     try:
         # A refusal need not wait for the lock, nor change which target is remembered.
-        warehouse, preview = find_preview(replace(workspace, target=request.target), name)
+        warehouse, preview = find_preview(folder, name)
         _require_publishable(preview, warehouse)
     except UsageError as error:
-        yield RunResult("failed", request.run_id, error=error)
+        published = open_warehouse(folder).published()
+        yield RunResult("failed", request.run_id, published.number if published else None, error=error)
         return
     request = replace(request, variables=preview.generation.ledger.variables)
     attempt = partial(_attempt, preview.key, (by or "").strip() or current_user())
