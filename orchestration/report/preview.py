@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.ledger import Ledger
 from orchestration.engines.previews import PreviewRecord
 from orchestration.engines.warehouse import Generation
-from orchestration.lineage.masking import hidden_columns
 from orchestration.runs.change_review import ChangeReview
 from orchestration.runs.diff import PREVIEW, diff_of
+from orchestration.runs.previews.restrictions import lifts_a_restriction, without_values
 from orchestration.runs.previews.stored import find_preview
 
 _MOST_ROWS = 20
@@ -26,24 +25,8 @@ class ReportedPreview:
 def read_preview(workspace: WorkspaceFolder, name: str) -> ReportedPreview:
     _, stored = find_preview(workspace, name)
     generation = stored.generation
-    if lifts := _lifts_a_restriction(stored.base.ledger, generation.ledger):
-        generation = generation.with_ledger(_without_values(generation.ledger))
+    if lifts := lifts_a_restriction(stored.base.ledger, generation.ledger):
+        generation = generation.with_ledger(without_values(generation.ledger))
     return ReportedPreview(
         stored.record, generation, diff_of(workspace, None, PREVIEW + name, _MOST_ROWS), lifts
     )
-
-
-def _lifts_a_restriction(base: Ledger, ledger: Ledger) -> bool:
-    return any(
-        (hidden_columns(base, name) - hidden_columns(ledger, name)) & {c.lower() for c, _ in table.columns}
-        for name, table in ledger.tables.items()
-    )
-
-
-def _without_values(ledger: Ledger) -> Ledger:
-    ledger = ledger.copy()
-    for check in ledger.checks:
-        check.observed, check.unknown = None, check.unknown and "the reason may quote a value"
-        for failure in check.failures:
-            failure.sample, failure.observed, failure.detail = [], None, ""
-    return ledger
