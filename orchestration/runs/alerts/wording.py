@@ -113,7 +113,9 @@ def _listed(failing: Failing) -> list[str]:
         rows = sum(failure.rows for failure in failures)
         facts = [f"{rows:,} row{'s' * (rows != 1)}"] if rows else []
         if check.observed and check.threshold and not check.unknown:
-            facts += [f"observed {check.observed}", f"threshold: {check.threshold}"]
+            is_count = check.observed.endswith(" failing rows")
+            facts += [] if is_count else [f"observed {check.observed}"]
+            facts.append(f"threshold: {check.threshold}")
         facts.append(check.unknown or next((failure.detail for failure in failures), ""))
         lines.append(f"{_place(check, failures)}: {'; '.join(filter(None, facts))}".removesuffix(": "))
     more = len(failing) - _SHOWN_CHECKS
