@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from orchestration.core.bundled import bundled
@@ -50,6 +50,9 @@ class DagsterSyncState:
     last_evaluations: dict[str, int] = field(default_factory=dict)
     """These three are Dagster's latest ids as weir left them, by which it notices what else has happened."""
 
+    settings: str = ""
+    """A hash of dagster.yaml, which may come to name another storage."""
+
     def shows(self, warehouse: str) -> bool:
         return self.watched in ("", warehouse)
 
@@ -64,11 +67,19 @@ class DagsterSyncState:
         """Read the state. One that cannot be read is empty, so that the next run tells Dagster everything."""
         path = cls._path(workspace, home)
         with contextlib.suppress(OSError, DamagedError, WeirError):
-            return _FORMAT.load(path.read_bytes(), path).value
+            state = _FORMAT.load(path.read_bytes(), path).value
+            return state if state.settings == _settings(home) else replace(state, version="")
         return cls()
 
     def write(self, workspace: WorkspaceFolder, home: Path) -> None:
-        write_cache(self._path(workspace, home), _FORMAT.version, asdict(self))
+        write_cache(
+            self._path(workspace, home), _FORMAT.version, asdict(replace(self, settings=_settings(home)))
+        )
+
+
+def _settings(home: Path) -> str:
+    path = home / "dagster.yaml"
+    return digest(path.read_bytes()) if path.is_file() else ""
 
 
 @dataclass
