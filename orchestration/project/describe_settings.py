@@ -88,7 +88,8 @@ def project_settings(layers: list[Any], project_name: str, problems: Problems) -
 
     `layers` are its values in each place where dbt takes variables. A later one overrides an earlier, key by key.
     """
-    settings, given = ProjectSettings().model_dump(), {}
+    settings = ProjectSettings().model_dump()
+    given: dict[str, Any] = {}
     for layer in filter(None, layers):
         if not isinstance(layer, dict):
             cause, fix = f"The variable `weir` is {layer!r}.", "Give a mapping: {keep_generations: 5}."

@@ -49,7 +49,6 @@ class DagsterSyncState:
     last_materializations: dict[str, int | None] = field(default_factory=dict)
     last_evaluations: dict[str, int] = field(default_factory=dict)
     """These three are Dagster's latest ids as weir left them, by which it notices what else has happened."""
-
     settings: str = ""
     """A hash of dagster.yaml, which may come to name another storage."""
 
