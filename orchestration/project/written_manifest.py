@@ -19,6 +19,7 @@ _KINDS = (
 
 def written_manifest(dbt: "Dbt") -> Document:
     """Return the contents of `manifest.json`, with nothing compiled."""
+    from dbt.artifacts.resources.types import ModelLanguage
     from dbt_common.utils.encoding import JSONEncoder
 
     document = dbt.manifest.writable_manifest().to_dict(omit_none=False, context={"artifact": True})
@@ -26,6 +27,10 @@ def written_manifest(dbt: "Dbt") -> Document:
     for entry in _entries(document):
         # These name files in weir's cache.
         entry.update(dict.fromkeys(entry.keys() & {"build_path", "compiled_path"}))
+    for macro in document["macros"].values():
+        # One of dbt's own macros names a language that dbt's schema for the manifest does not allow.
+        if languages := macro.get("supported_languages"):
+            macro["supported_languages"] = [name for name in languages if name in list(ModelLanguage)]
     # dbt compares a source's database by name, and would take every source for modified.
     ours, in_dbt = dbt.profile.catalog, dbt.adapter.catalog_in_dbt(dbt.profile)
     for source in document["sources"].values():

@@ -28,8 +28,7 @@ def test_they_are_valid_and_hold_a_result_for_each_model_and_test(published_shop
         text = Path(path).read_text()
         assert kind.read_and_check_versions(path).metadata.invocation_id == published_shop.ledger.run_id
         assert [word for word in ("weir_", ".weir", "candidates") if word in text] == []
-    schema, document = RunResultsArtifact.json_schema(), json.loads(Path(found.run_results).read_text())
-    jsonschema.validate(document, schema)
+        jsonschema.Draft202012Validator(kind.json_schema()).validate(json.loads(text))
 
     manifest, results = artifacts(published_shop)
     built = dict.fromkeys(("prices", "sales", "total", "menu", "prices_seen", "price_history"), "success")
@@ -51,7 +50,7 @@ def test_the_manifest_is_the_one_that_plain_dbt_parses(shop):
 
     def written(manifest, kind):
         # A hook's checksum is of dbt_project.yml, a seed's folder has been copied, and running a hook numbers it.
-        left_out = {*OF_ONE_RUN, "root_path", "depends_on", "index"}
+        left_out = {*OF_ONE_RUN, "root_path", "depends_on", "index", "supported_languages"}
         return {
             id_: {k: v for k, v in entry.items() if k not in left_out and (id_[0], k) != ("o", "checksum")}
             for id_, entry in manifest[kind].items()
