@@ -38,6 +38,8 @@ class RunRequest:
     selector: str | None = None
     """The name of one in selectors.yml."""
     threads: int | None = None
+    remembers_target: bool = True
+    """Whether later commands that name no target are to work on this one."""
 
     @property
     def selection(self) -> Selection:

@@ -39,6 +39,8 @@ class RunSettings(dg.Config):
             published = (Workspace.open(workspace.root, self.target) if self.target else workspace).session()
             variables = published.variables if self.vars is None else self.vars
             request = RunRequest(variables=variables, target=published.target, reason=self.reason)
+            # One launch on another target must not move the assets, the sensors and the schedules to it.
+            request.remembers_target = not self.target
             self._add_waiver(request, published)
         except WeirError as error:
             raise dg.Failure(str(error), allow_retries=False) from None

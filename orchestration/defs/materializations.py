@@ -26,8 +26,8 @@ class Materializations:
         self._ledger = state.ledger
 
     def of(self, name: str, due: set[str], metrics: dict[str, Any]) -> Iterator[dg.AssetMaterialization]:
-        ledger, table = self._ledger, self._ledger.tables[name]
-        due = {period for period in due if (periods.is_period(period) if table.period else period == WHOLE)}
+        ledger, table = self._ledger, self._state.layouts[name]
+        due = due & (periods.regrain(due, table.grain) if table.period else {WHOLE})
         if not due:
             return
         columns = [dg.TableColumn(column, type_) for column, type_ in table.columns]

@@ -31,6 +31,7 @@ def publish_job(workspace: Workspace) -> dg.JobDefinition:
     def publish_preview(context: dg.OpExecutionContext, config: PublishSettings) -> Iterator[Any]:
         host, by = OpHost(context, workspace), config.by or context.run.tags.get(_USER_TAG)
         request = RunRequest(target=config.target or workspace.session().target, run_id=context.run_id)
+        request.remembers_target = not config.target
         host.tag({"weir/preview": config.preview})
         with workspace.hosted_publish(config.preview, by, request, host) as result:
             yield from host.events(result)

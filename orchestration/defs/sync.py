@@ -53,8 +53,14 @@ class RunEvents:
         """List the partitions that it has published or was asked for. A blocked run has none."""
         if self.result is None or self.will_fail:
             return set()
-        rebuilt = self.result.built.get(name, self.result.landed.get(name))
-        return self.requested.of(name, table) | (set() if rebuilt is None else set(rebuilt) or {WHOLE})
+        rebuilt, asked = (
+            self.result.built.get(name, self.result.landed.get(name)),
+            self.requested.of(name, table),
+        )
+        if table.period and "dagster/backfill" not in self.run.tags:
+            # A period that was never delivered stays missing. Only a backfill would count that as a failure.
+            asked &= table.slices.keys()
+        return asked | (set() if rebuilt is None else set(rebuilt) or {WHOLE})
 
 
 @contextlib.contextmanager
@@ -80,7 +86,11 @@ class Sync:
         """False for a target other than the code location's."""
         self._own = {name: table for name, table in state.layouts.items() if _is_materializable(name, table)}
         wanted = {name: table.asset_key for name, table in state.layouts.items()}
-        wanted |= claim_keys(workspace, {name: wanted[name] for name in self._own}, state.asset_prefix)
+        known = {} if state.has_project else self._synced.keys
+        unclaimed = {name: wanted[name] for name in self._own if name not in known}
+        wanted |= claim_keys(workspace, unclaimed, state.asset_prefix) | {
+            n: known[n] for n in wanted if n in known
+        }
         self._keys = {name: dg.AssetKey(key) for name, key in wanted.items()}
         self._checks = CheckEvents(instance, state, self._keys, self._synced)
 
@@ -122,7 +132,7 @@ class Sync:
         self._synced.watched = self._state.warehouse
         if self._shown.is_busy:
             return None
-        news = [name for name in self._own if name in self._state.ledger.tables and self._news(name)]
+        news = [name for name in self._own if self._news(name)]
         news += [name for name in self._may_show_failures() if self._failed.differs(name)]
         news += self._checks.differing()
         if self._failed.unfinished:

@@ -36,14 +36,12 @@ def reason_to_wait(session: Session, cursor: dict[str, Any]) -> str | None:
 
 def _settled_runs(session: Session) -> list[str]:
     """List the blocked and failed runs whose cause has gone, if nothing else is amiss."""
-    if not (unresolved := read_unresolved(session.warehouse)):
+    if not (runs := read_unresolved(session.warehouse).runs):
         return []
     state = workspace_state(session)
     if state.failures or any(table.state not in ("current", "missing") for table in state.tables.values()):
         return []
-    return sorted(
-        {each.run_id for each in unresolved.findings} | {each.run_id for each in unresolved.failures}
-    )
+    return runs
 
 
 def _has_been_run(session: Session) -> bool:
@@ -54,4 +52,4 @@ def _has_been_run(session: Session) -> bool:
 
     if blocked := session.warehouse.blocked():
         return is_of_these_files(blocked.ledger)
-    return is_of_these_files(session.ledger) and not read_unresolved(session.warehouse)
+    return is_of_these_files(session.ledger) and not read_unresolved(session.warehouse).runs

@@ -61,7 +61,8 @@ def running(
                 session.warehouse.writing(lambda: session.host.progress("Waiting for another run"))
             )
             is_writer = True
-            remember_target(session.workspace, session.warehouse)
+            if request.remembers_target:
+                remember_target(session.workspace, session.warehouse)
             result = until_hydrated(session, lambda session: (attempt or _attempt)(session, request))
         except Exception as error:
             result = RunResult("failed", request.run_id, error=expected(error, workspace))

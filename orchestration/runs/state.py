@@ -9,7 +9,9 @@ from orchestration.core.checks import CheckResult
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.periods import WHOLE
 from orchestration.core.planner import new_table
+from orchestration.core.project import Node, Project
 from orchestration.core.storage import digest
+from orchestration.errors import WeirError
 from orchestration.runs.session import Session
 from orchestration.runs.staleness import Staleness
 from orchestration.runs.unresolved import Finding, RunFailure, Unresolved, read_unresolved
@@ -47,11 +49,17 @@ class WorkspaceState:
     warehouse: str = ""
     """Tells one target's warehouse from another's."""
     asset_prefix: str | None = None
+    has_project: bool = True
+    """False while the project cannot be read."""
+    passed_unpublished: list[CheckResult] = field(default_factory=list)
+    """The blocked candidate's passing checks, which stand in where the published generation has no result."""
 
     @cached_property
     def checks(self) -> list[CheckResult]:
         """Each check's standing result: the published one, unless a later finding is unresolved."""
         found = {(check.model, check.name): check for check in self.ledger.checks}
+        for check in self.passed_unpublished:
+            found.setdefault((check.model, check.name), check)
         for finding in sorted(self.findings, key=lambda finding: not finding.on_published):
             check, key = finding.check, (finding.check.model, finding.check.name)
             if key in found and not finding.on_published:
@@ -75,52 +83,68 @@ class WorkspaceState:
         checks = [
             (c.model, c.name, c.unknown, [(f.fingerprint, f.waiver) for f in c.failures]) for c in self.checks
         ]
+        tables = {name: [vars(table), self.layouts[name].asset_key] for name, table in self.tables.items()}
         return digest(
-            self.warehouse, self.ledger.run_id, checks, {n: vars(t) for n, t in self.tables.items()}
+            self.warehouse, self.ledger.run_id, self.asset_prefix, sorted(checks, key=lambda c: c[:2]), tables
         )
-
-
-def table_states(session: Session) -> dict[str, TableState]:
-    return workspace_state(session).tables
 
 
 def workspace_state(session: Session, landed: Ledger | None = None) -> WorkspaceState:
     """Give the state as of the session's files. `landed` is the ledger of a candidate that has landed them."""
-    blocked = session.warehouse.blocked()
+    unresolved, blocked = read_unresolved(session.warehouse), session.warehouse.blocked()
+    try:
+        _ = session.project
+    except WeirError:
+        return unread_state(session, session.ledger, unresolved)
     ledgers = [each for each in (landed, blocked and blocked.ledger) if each]
-    staleness = Staleness(session, session.ledger, ledgers)
-    return derive_state(session, session.ledger, staleness, read_unresolved(session.warehouse))
+    return derive_state(session, session.ledger, Staleness(session, session.ledger, ledgers), unresolved)
 
 
-def published_state(session: Session, ledger: Ledger) -> WorkspaceState:
+def unread_state(session: Session, ledger: Ledger, unresolved: Unresolved) -> WorkspaceState:
     """Give what can be said of a generation while the project cannot be read."""
     reason = "the project cannot be read, so it may be out of date"
-    tables = {name: TableState("stale", reason) for name in ledger.tables}
-    return WorkspaceState(ledger, tables, ledger.tables, warehouse=_warehouse_name(session))
+    findings = [finding for finding in unresolved.findings if finding.check.model in ledger.tables]
+    failures = [failure for failure in unresolved.failures if failure.table in (None, *ledger.tables)]
+    tables = {name: TableState("stale", reason) for name in ledger.tables} | _red_tables(findings, failures)
+    return WorkspaceState(
+        ledger, tables, ledger.tables, findings, failures, _warehouse_name(session), has_project=False
+    )
 
 
 def derive_state(
     session: Session, ledger: Ledger, staleness: Staleness, unresolved: Unresolved
 ) -> WorkspaceState:
-    nodes = session.project.nodes
+    nodes, blocked = session.project.nodes, session.warehouse.blocked()
     findings = [left for f in unresolved.findings if (left := standing(f, session, ledger, staleness))]
-    failures = [
-        failure
-        for failure in unresolved.failures
-        if failure.table is None
-        or (failure.table in nodes and (failure.needs_run or not staleness.is_current(failure.table)))
-    ]
-    tables = {name: _freshness(name, ledger, staleness) for name in nodes}
-    tables |= _red_tables(findings, failures)
-    layouts = {name: ledger.tables.get(name) or new_table(node) for name, node in nodes.items()}
-    prefix = session.project.settings["asset_prefix"]
-    return WorkspaceState(ledger, tables, layouts, findings, failures, _warehouse_name(session), prefix)
+    failures = [failure for failure in unresolved.failures if _still_fails(failure, session, staleness)]
+    tables = {name: _freshness(name, ledger, staleness) for name in nodes} | _red_tables(findings, failures)
+    layouts = {name: _layout(node, ledger.tables.get(name)) for name, node in nodes.items()}
+    state = WorkspaceState(ledger, tables, layouts, findings, failures, _warehouse_name(session))
+    state.asset_prefix = session.project.settings["asset_prefix"]
+    state.passed_unpublished = [check for check in blocked.ledger.checks if check.passed] if blocked else []
+    return state
+
+
+def _layout(node: Node, table: Table | None) -> Table:
+    """Give a table as Dagster's asset has it: with today's key, and with no rows of periods of another kind."""
+    if table is None or (
+        table.stored and (bool(table.period), table.grain) != (bool(node.period), node.grain)
+    ):
+        return new_table(node)
+    return replace(table, asset_key=node.asset_key)
+
+
+def tables_read(project: Project, check: CheckResult) -> set[str]:
+    tests = (test for test in project.checks if (test.model, test.name) == (check.model, check.name))
+    return {check.model}.union(*(test.parents for test in tests))
 
 
 def standing(finding: Finding, session: Session, ledger: Ledger, staleness: Staleness) -> Finding | None:
     """Leave out of a finding what is over because its cause has gone, as when a bad file is restored."""
-    check = finding.check
+    check, table = finding.check, ledger.tables.get(finding.check.model)
     if check.model not in session.project.nodes:
+        return None
+    if finding.checksum and finding.checksum != (table and table.checksum):
         return None
     is_dbt_test = check.kind in ("output", "unit")
     if (
@@ -129,11 +153,23 @@ def standing(finding: Finding, session: Session, ledger: Ledger, staleness: Stal
         or (not is_dbt_test and ledger.features != session.features_version)
     ):
         return finding
-    tests = (test for test in session.project.checks if (test.model, test.name) == (check.model, check.name))
-    others = {name for test in tests for name in test.parents} - {check.model}
-    if not all(map(staleness.is_current, others)):
+    if finding.changes and all(change.now(session) == change.before for change in finding.changes):
+        return None
+    if not all(map(staleness.is_current, tables_read(session.project, check) - {check.model})):
         return finding
     return finding.without(lambda failure: staleness.is_current(check.model, failure.period))
+
+
+def _still_fails(failure: RunFailure, session: Session, staleness: Staleness) -> bool:
+    """An error of no table that needs no run was one in reading the project, which has now been read."""
+    if failure.table is None:
+        return failure.needs_run
+    if failure.table not in session.project.nodes:
+        return False
+    is_as_it_was = not failure.changes or any(
+        change.now(session) == change.after for change in failure.changes
+    )
+    return failure.needs_run or (is_as_it_was and not staleness.is_current(failure.table))
 
 
 def _freshness(name: str, ledger: Ledger, staleness: Staleness) -> TableState:

@@ -14,6 +14,7 @@ from orchestration.core.locks import locked
 from orchestration.core.storage import write_atomically
 from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.engines.warehouse import Warehouse
+from orchestration.runs.changes_behind import Change
 
 _FILE = "unresolved.json"
 
@@ -28,6 +29,9 @@ class Finding:
     """It is from `weir check`, and so of the published rows. Any other is from a blocked candidate."""
     needs_run: bool = False
     """It arose while its table was current, as in a forced rebuild, so only a run can show that it is over."""
+    changes: list[Change] = field(default_factory=list)
+    checksum: str = ""
+    """For one on the published rows: the table's."""
 
     def without(self, is_over: Callable[[Failure], bool]) -> "Finding | None":
         """Return it with fewer failures, or None if that leaves none."""
@@ -48,6 +52,7 @@ class RunFailure:
     at: str
     needs_run: bool = field(default=False, repr=False)
     """As for a `Finding`."""
+    changes: list[Change] = field(default_factory=list, repr=False)
 
 
 @dataclass
@@ -60,6 +65,12 @@ class Unresolved:
 
     def __bool__(self) -> bool:
         return bool(self.findings or self.failures)
+
+    @property
+    def runs(self) -> list[str]:
+        """List the runs that were blocked or have failed."""
+        blocked = (f.run_id for f in self.findings if f.check.blocking and not f.on_published)
+        return sorted({*blocked, *(failure.run_id for failure in self.failures)})
 
 
 _FORMAT = StoredFormat(Unresolved, 1)

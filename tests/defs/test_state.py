@@ -4,10 +4,14 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
+from orchestration.core.request import RunRequest
 from orchestration.defs.location import build_definitions
+from orchestration.runs.check import check_published
 from orchestration.runs.dagster_sync.asset_keys import claim_keys
+from orchestration.runs.host import Host
+from orchestration.runs.rollback import roll_back
 from tests.defs import shown
-from tests.defs.shop import QUIET
+from tests.defs.shop import MONTHS, QUIET, in_process
 from tests.support import Space
 
 
@@ -147,3 +151,50 @@ def test_a_users_asset_runs_after_the_table_that_it_reads_unless_that_is_blocked
         assert materialized() == selection
         shop.deliver("2026-02", 500)
         assert materialized() == []
+
+
+def test_a_whole_tables_block_ends_with_its_cause_and_not_with_other_months(shop):
+    shop.deliver("2026-01", -500)
+    assert shop.run().outcome == "blocked"
+    shop.deliver("2026-01", 10)
+    shop.deliver("2026-04", 10)
+    assert states(shop)["total"][0] == "incomplete"
+
+    shop.deliver("2026-01", -500)
+    shop.deliver("2026-02", 11)
+    shop.publish(period="2026-02")
+    assert states(shop)["total"][0] == "blocked"
+    shop.deliver("2026-01", 12)
+    shop.publish(period="2026-01")
+    assert states(shop)["total"][0] == "incomplete"
+
+
+def test_a_failure_of_the_published_rows_lasts_as_long_as_those_rows(shop):
+    shop.deliver("2026-01", 90)
+    shop.publish()
+    shop.edit("models/shop.yml", "max_value: 100", "max_value: 50")
+    check_published(shop.workspace, RunRequest(), Host())
+    shop.deliver("2026-01", -500)
+    assert shop.run().outcome == "blocked"
+    assert states(shop)["sales"] == ("failed", ["2026-01"])
+    roll_back(shop.workspace, None, RunRequest(), Host())
+    assert states(shop)["sales"][0] == "stale"
+
+
+def test_dagster_follows_a_new_key_and_a_project_that_cannot_be_read(shop):
+    shop.edit(
+        "models/shop.yml",
+        "- name: total\n",
+        "- name: total\n    config: {meta: {dagster: {asset_key: [mart, total]}}}\n",
+    )
+    with in_process(shop) as ui:
+        assert ui.execute("backfill", periods=("2026-03", "2026-04")).success
+        assets = shown.assets(ui.ask)
+        assert (assets["mart/total"].state, assets["sales"].partitions("MATERIALIZED")) == ("current", MONTHS)
+        shop.write("models/regions.sql", "from {{ ref('nowhere') }}")
+        assert not ui.execute("weir_run").success
+        assert shown.assets(ui.ask)["mart/total"].state == "stale"
+        shop.write("models/regions.sql", "select 'north' as region")
+        ui.tick()
+        status = shop.workspace.status()
+        assert (status.failed, shown.differences(ui.ask, status)) == (None, [])
