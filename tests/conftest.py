@@ -1,4 +1,3 @@
-import inspect
 import os
 import shutil
 
@@ -91,12 +90,9 @@ def meters(published_meters, tmp_path):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def quick_stack_inspection():
-    """Each dbt invocation calls `inspect.stack()` many times, which searches every loaded module for any frame
-    whose file it does not know. pytest-xdist's own frames have no file, and that would double the suite's time."""
-    frame = inspect.currentframe()
-    while frame:
-        inspect.modulesbyfile.setdefault(
-            frame.f_code.co_filename, frame.f_globals.get("__name__", "__main__")
-        )
-        frame = frame.f_back
+def quick_dbt():
+    """Spare plain dbt, which some tests compare weir with, the same walks of pytest's deep stack."""
+    from orchestration.project.dbt_patches import without_stack_walks
+
+    with without_stack_walks():
+        yield

@@ -16,6 +16,7 @@ from dbt.context.providers import ModelContext
 from dbt.flags import get_flags
 from dbt.task.compile import CompileTask
 from dbt.task.run import RunTask
+from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.events.contextvars import get_node_info
 
 _thread = threading.local()
@@ -31,6 +32,14 @@ class Listener(Protocol):
 
     def variable(self, unique_id: str, name: str) -> None:
         """Jinja reads an environment variable."""
+
+
+def without_stack_walks() -> contextlib.AbstractContextManager[object]:
+    """For a label in its log, dbt reads the source of every frame of the stack, once for each behaviour flag.
+
+    Under a deep stack, as in a Dagster op or a test, that takes longer than a small build.
+    """
+    return patch.object(BehaviorFlagRendered, "_default_source", staticmethod(lambda: BaseAdapter.__module__))
 
 
 def is_looking_up() -> bool:

@@ -10,13 +10,14 @@ from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.graph.thread_pool import DbtThreadPool
 
 from orchestration.core import cancelling
+from orchestration.project.dbt_patches import without_stack_walks
 
 _PATIENCE_SECONDS = 3
 
 
 def invoke_until_cancelled(runner: dbtRunner, command: list[str]) -> dbtRunnerResult:
     """Invoke dbt, and raise an interrupt, Python's or Dagster's, that it returns as any other error."""
-    with _stoppable():
+    with _stoppable(), without_stack_walks():
         invoked = runner.invoke(command)
     if invoked.exception is not None and not isinstance(invoked.exception, Exception | SystemExit):
         raise invoked.exception
