@@ -42,7 +42,9 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
     note_unread_settings(checks, manifest.exposures.values(), problems)
     declared = dbt.shadow.config.get("vars")
     scoped = nested(declared, manifest.metadata.project_name, "weir")
-    settings = [nested(declared, "weir"), scoped, dbt.variables.get("weir")]
+    settings = project_settings(
+        nested(declared, "weir"), manifest.metadata.project_name, problems, scoped, dbt.variables.get("weir")
+    )
     hooks = {kind: found for kind in ("on-run-start", "on-run-end") if (found := definitions.of_hooks(kind))}
     disabled = (entry for entries in manifest.disabled.values() for entry in entries)
     return Project(
@@ -53,7 +55,7 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
         checks,
         exposures,
         dbt.variables,
-        project_settings(settings, manifest.metadata.project_name, problems),
+        settings,
         hooks,
         definitions.looks_around,
         definitions.mentioned,

@@ -83,14 +83,14 @@ def apply_settings(node: Node, problems: Problems) -> None:
     _note(problems, found, node.name, node.path)
 
 
-def project_settings(layers: list[Any], project_name: str, problems: Problems) -> dict[str, Any]:
+def project_settings(declared: Any, project_name: str, problems: Problems, *overrides: Any) -> dict[str, Any]:
     """Validate `vars.weir`, and return every setting, with its default if it is not given or not valid.
 
-    `layers` are its values in each place where dbt takes variables. A later one overrides an earlier, key by key.
+    `overrides` are its values in the other places where dbt takes variables. They apply in turn, key by key.
     """
     settings = ProjectSettings().model_dump()
     given: dict[str, Any] = {}
-    for layer in filter(None, layers):
+    for layer in filter(None, [declared, *overrides]):
         if not isinstance(layer, dict):
             cause, fix = f"The variable `weir` is {layer!r}.", "Give a mapping: {keep_generations: 5}."
             problems.add(Problem(None, cause, fix, True, "vars"))

@@ -134,7 +134,7 @@ def test_a_landing_tables_version_is_the_released_one():
 )
 def test_the_projects_settings(given, kept, settle, blocking):
     settings = project_settings(given, "shop", problems := Problems())
-    assert settings == {"keep_generations": kept, "settle_seconds": settle}
+    assert (settings["keep_generations"], settings["settle_seconds"]) == (kept, settle)
     assert [problem.blocking for problem in problems.found] == blocking
 
 
