@@ -1,6 +1,7 @@
 """The `weir` command."""
 
 import atexit
+import copy
 import gc
 import json
 import os
@@ -86,7 +87,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         with cancellable_command():
-            sys.exit(app(prog_name="weir", standalone_mode=False))
+            sys.exit(_app_for(sys.argv[1:])(prog_name="weir", standalone_mode=False))
     except _ParserError as error:
         _refuse_arguments(error)
     except WeirError as error:
@@ -95,6 +96,18 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         _fail(path_error(error))
+
+
+def _app_for(arguments: list[str]) -> typer.Typer:
+    """Leave out the other modules' commands, as Typer takes longer to build them all than an idle run's work."""
+    name = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), None)
+    for group in app.registered_groups:
+        commands = group.typer_instance.registered_commands if group.typer_instance else []
+        if any(name == (command.name or getattr(command.callback, "__name__", "")) for command in commands):
+            narrowed = copy.copy(app)
+            narrowed.registered_groups = [group]
+            return narrowed
+    return app
 
 
 def _refuse_arguments(error: Any) -> NoReturn:
