@@ -6,13 +6,15 @@ Each method imports its work when it is called, so that importing this loads nei
 from __future__ import annotations
 
 import contextlib
+import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.errors import UsageError, did_you_mean
 from orchestration.runs.calls import (
     OneOrMore,
     Progress,
@@ -121,6 +123,7 @@ class Workspace(WorkspaceFolder, Library):
 
     def backfill(self, period: str, **options: Any) -> RunResult:
         """Rebuild periods, such as `2026-01..2026-06`, and what depends on them. It takes the options of `run`."""
+        _require_options("backfill", options, self.run)
         return self.run(period=period, **options | {"full": True})
 
     @exclusive()
@@ -142,6 +145,11 @@ class Workspace(WorkspaceFolder, Library):
         from orchestration.runs.host import Host
         from orchestration.runs.previews.build import preview
 
+        if options.pop("dry_run", False):
+            raise UsageError(
+                "A preview has no dry_run.", fix="`run(dry_run=True)` shows what it would build."
+            )
+        _require_options("preview", options, self._request, self.preview)
         files = PreviewFiles(
             *(Path(out).expanduser().absolute() if out else None for out in (markdown, html))
         )
@@ -510,6 +518,14 @@ class Workspace(WorkspaceFolder, Library):
         from orchestration.runs.session import Session
 
         return Session(folder, _plain(variables), None, Host(self.progress))
+
+
+def _require_options(call: str, options: dict[str, Any], *takers: Callable[..., Any]) -> None:
+    """Refuse an option that none of these methods names."""
+    parameters = (each for taker in takers for each in inspect.signature(taker).parameters.values())
+    known = {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
+    if unknown := sorted(options.keys() - known):
+        raise UsageError(f"`{call}` has no option '{unknown[0]}'.", fix=did_you_mean(unknown[0], known))
 
 
 def _plain(variables: Variables) -> dict[str, Any]:
