@@ -42,6 +42,13 @@ def _share_classifications(project: Project, settings: dict[str, TableSettings])
             settings[node.name] = settings[node.name].model_copy(update=shared)
 
 
+def _record_refreshes(ledger: Ledger, activity: Activity) -> None:
+    """Enter them in the outline and not in the graph, as a refresh that gives equal rows makes no generation."""
+    for name, table in ledger.tables.items():
+        if table.keeps_history and name in activity.afresh and "refreshed" in ledger.outline:
+            ledger.outline["refreshed"][name] = ledger.run_id
+
+
 class Assessor:
     """Assesses one project. It validates every setting when it is made, before anything is built."""
 
@@ -121,6 +128,7 @@ class Assessor:
                 checks += self._release(graph, name, ledger.tables[name].relation, database)
         checks += self._graph_checks(graph)
         ledger.documents[DOCUMENT] = graph.document
+        _record_refreshes(ledger, activity)
         return checks
 
     def _graph_checks(self, graph: FieldGraph) -> list[CheckResult]:

@@ -10,6 +10,8 @@ from orchestration.core.masking import MASK
 from orchestration.engines.tracing import Tracing
 from orchestration.lineage.edges import Traced
 from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.gate import COVERAGE
+from orchestration.lineage.secret_names import SecretNames
 
 # What these input checks say is about files and columns, never about a value.
 _NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
@@ -23,17 +25,27 @@ def restricted_columns(graph: FieldGraph, table: str) -> set[str]:
 
 def mask_results(graph: FieldGraph, results: Iterable[CheckResult], tracing: Tracing) -> None:
     """Mask the restricted values in failures, in place. A unit test's rows are no one's data, and stay."""
+    names = SecretNames(graph)
     for result in results:
         if not result.failures or result.kind == "unit" or result.name in _NO_VALUES:
             continue
         check = graph.checks_by_name.get((result.model, result.name))
         tables = {result.model, *(check.reads if check else ())}
         if not any(restricted_columns(graph, table) for table in tables):
-            continue
-        if result.name == "quarantined_share":
+            pass
+        elif result.name == "quarantined_share":
             _mask_reasons(result, restricted_columns(graph, result.model))
         else:
             _mask_failures(result, _safe_columns(graph, tables, check.traced if check else None), tracing)
+        if result.name == COVERAGE or any(table in names for table in tables):
+            _mask_names(result, names)
+
+
+def _mask_names(result: CheckResult, names: SecretNames) -> None:
+    result.unknown = result.unknown and names.text(result.unknown)
+    for failure in result.failures:
+        failure.detail = names.text(failure.detail)
+        failure.sample = [{names.text(name): value for name, value in row.items()} for row in failure.sample]
 
 
 def _safe_columns(graph: FieldGraph, tables: set[str], traced: Traced | None) -> set[str]:

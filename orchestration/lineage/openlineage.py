@@ -9,6 +9,7 @@ from orchestration.engines.warehouse import Generation
 from orchestration.lineage.edges import ROWS, Edge, Field, Traced
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.openlineage_names import Names
+from orchestration.lineage.secret_names import SecretNames
 from orchestration.lineage.tables import TableLineage
 
 _PRODUCER = "pkg:pypi/dagster-weir"
@@ -27,8 +28,13 @@ def events(
 
 
 def named_events(graph: FieldGraph, ledger: Ledger, names: Names) -> Iterator[dict[str, Any]]:
+    secret = SecretNames(graph)
+
     def dataset(table: TableLineage) -> dict[str, Any]:
-        fields = [{"name": name, "type": data_type} for name, data_type in table.columns.items()]
+        fields = [
+            {"name": secret.column(table.name, name), "type": data_type}
+            for name, data_type in table.columns.items()
+        ]
         facets = {"schema": _facet("SchemaDatasetFacet", "1-2-0", fields=fields)}
         if stored := ledger.tables.get(table.name):
             facets["version"] = _facet("DatasetVersionDatasetFacet", "1-0-1", datasetVersion=stored.checksum)
@@ -39,18 +45,30 @@ def named_events(graph: FieldGraph, ledger: Ledger, names: Names) -> Iterator[di
         if table.is_source:
             continue
         output = dataset(table)
-        lineage = output["facets"]["columnLineage"] = column_lineage_facet(table.traced, names.dataset)
+        lineage = output["facets"]["columnLineage"] = column_lineage_facet(
+            _with_placeholders(table.traced, secret), names.dataset
+        )
         _mark_declared(lineage, table)
+        lineage["fields"] = {secret.column(table.name, name): its for name, its in lineage["fields"].items()}
         build = _build_of(table.name, ledger)
         event = {
             "producer": _PRODUCER,
             "schemaURL": _RUN_EVENT,
-            "run": _run(table, ledger, build),
+            "run": _run(table, ledger, build, secret),
             "job": {"namespace": names.namespace, "name": names.job(table.name)},
             "inputs": [dataset(graph.table(name)) for name in sorted(table.inputs)],
         }
         yield {"eventType": "START", "eventTime": build.started_at, **event, "outputs": [dataset(table)]}
         yield {"eventType": "COMPLETE", "eventTime": build.finished_at, **event, "outputs": [output]}
+
+
+def _with_placeholders(traced: Traced, secret: SecretNames) -> Traced:
+    """Mask the names of the inputs."""
+
+    def shown(edges: list[Edge]) -> list[Edge]:
+        return [edge._replace(column=secret.column(*edge.source)) for edge in edges]
+
+    return Traced({name: shown(edges) for name, edges in traced.fields.items()}, shown(traced.rows))
 
 
 def _mark_declared(lineage: dict[str, Any], table: TableLineage) -> None:
@@ -67,7 +85,7 @@ def _build_of(model: str, ledger: Ledger) -> Build:
     return (seen and seen.build) or Build(ledger.run_id, ledger.created_at, ledger.created_at)
 
 
-def _run(table: TableLineage, ledger: Ledger, build: Build) -> dict[str, Any]:
+def _run(table: TableLineage, ledger: Ledger, build: Build, secret: SecretNames) -> dict[str, Any]:
     """Describe a model's run. Its id is fixed by the build, so sending the events twice adds nothing."""
     about = {
         "runId": ledger.run_id,
@@ -77,7 +95,10 @@ def _run(table: TableLineage, ledger: Ledger, build: Build) -> dict[str, Any]:
     }
     facets = {"weir_generation": {"_producer": _PRODUCER, "_schemaURL": _BASE_FACET, **about}}
     if unknown := table.traced.unknown:
-        errors = [{"task": name, "errorMessage": reason} for name, reason in unknown.items()]
+        errors = [
+            {"task": secret.column(table.name, name), "errorMessage": secret.text(reason)}
+            for name, reason in unknown.items()
+        ]
         facets["extractionError"] = _facet(
             "ExtractionErrorRunFacet",
             "1-1-2",

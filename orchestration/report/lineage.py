@@ -5,6 +5,7 @@ from typing import Any
 from orchestration.lineage.edges import DIRECT, ROWS, SUBTYPES, Field
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.impact import describe_unknown, unknown_fields
+from orchestration.lineage.secret_names import SecretNames
 from orchestration.report.graph import lay_out
 
 _HEAD, _ROW = 32, 24
@@ -13,7 +14,7 @@ _MOST_UNFOLDED = 200
 """With more columns than this, the whole graph shows only the names of tables."""
 
 
-def field_graph(graph: FieldGraph) -> dict[str, Any]:
+def field_graph(graph: FieldGraph, secret: SecretNames) -> dict[str, Any]:
     """Tables and fields are known by their place in their lists, which keeps a large graph small."""
     names = list(dict.fromkeys([*(t.name for t in graph), *(n for t in graph for n in sorted(t.inputs))]))
     tables = [graph.table(name) for name in names]
@@ -36,7 +37,7 @@ def field_graph(graph: FieldGraph) -> dict[str, Any]:
         for name, edge in t.traced.inputs()
     ]
     unknown = [
-        (numbered(field), describe_unknown(graph, field, field)["reason"])
+        (numbered(field), secret.text(describe_unknown(graph, field, field)["reason"]))
         for name in names
         for field in unknown_fields(graph, name)
     ]
@@ -53,7 +54,7 @@ def field_graph(graph: FieldGraph) -> dict[str, Any]:
             }
             for t, own, read in zip(tables, columns, reads, strict=True)
         ],
-        "fields": [(table_numbers[table], column) for table, column in numbers],
+        "fields": [(table_numbers[table], secret.column(table, column)) for table, column in numbers],
         "classes": [(numbers[t.name, c], t.classes[c]) for t in tables for c in t.columns if c in t.classes],
         "unknown": unknown,
         "edges": edges,

@@ -1,6 +1,6 @@
 """Writes the report: one file, with a page for each of its sections and for each table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from orchestration.errors import WeirError
 from orchestration.lineage.audit import audit_trail
 from orchestration.lineage.coverage import coverage
 from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.secret_names import SecretNames
 from orchestration.report.attention import concerns
 from orchestration.report.change_review import review_context
 from orchestration.report.findings import Findings
@@ -71,7 +72,10 @@ def _contents(workspace: WorkspaceFolder, preview: ReportedPreview | None) -> di
         blocked = Findings.of("Blocked candidate", refused, now.project, failing_only=True)
     blocking = now.blocking if now.status else (blocked or described).having("fail")
     drills = load_drills(workspace)
-    views = table_views(now.project, described, blocked, now.tables, drills)
+    other = preview.base if preview else refused
+    secret = SecretNames(*(FieldGraph.stored_in(each.ledger) for each in (generation, other) if each))
+    drills = [replace(d, fault=secret.text(d.fault), advice=secret.texts(d.advice)) for d in drills]
+    views = table_views(now.project, described, blocked, now.tables, drills, secret)
     return {
         "name": now.project.name if now.project else workspace.root.name,
         "written_at": session.started_at.isoformat(timespec="seconds"),
@@ -88,7 +92,7 @@ def _contents(workspace: WorkspaceFolder, preview: ReportedPreview | None) -> di
         "state_tones": STATE_TONES,
         "table_graph": table_graph(views, exposures_of(now.project, described)),
         "drills": _by_source(drills),
-        "lineage": _lineage(session.workspace, described.ledger),
+        "lineage": _lineage(session.workspace, described.ledger, secret),
         "history": read_history(warehouse),
     } | (review_context(preview.review) if preview else {})
 
@@ -111,15 +115,17 @@ def _sections(contents: dict[str, Any]) -> dict[str, str]:
     return {key: title for key, title, is_shown in sections if is_shown}
 
 
-def _lineage(workspace: WorkspaceFolder, ledger: Ledger) -> dict[str, Any] | None:
+def _lineage(workspace: WorkspaceFolder, ledger: Ledger, secret: SecretNames) -> dict[str, Any] | None:
     """The field graph needs only the ledger. The audit trail also reads files of the project, which may be broken."""
     if (graph := FieldGraph.stored_in(ledger)) is None:
         return None
-    found = {"graph": field_graph(graph), "coverage": coverage(graph), "trail": None, "problem": None}
+    covered = coverage(graph)
+    covered = replace(covered, unknown=secret.texts(covered.unknown))
+    found = {"graph": field_graph(graph, secret), "coverage": covered, "trail": None, "problem": None}
     try:
-        return found | {"trail": audit_trail(workspace, ledger)}
+        return found | {"trail": secret.texts(audit_trail(workspace, ledger))}
     except WeirError as error:
-        return found | {"problem": error.cause}
+        return found | {"problem": secret.text(error.cause)}
 
 
 def _by_source(drills: list[Drill]) -> list[tuple[str, list[Drill], list[tuple[str, str]]]]:

@@ -17,6 +17,7 @@ _MOST_ROWS = 20
 class ReportedPreview:
     record: PreviewRecord
     generation: Generation
+    base: Generation
     review: ChangeReview
     withholds_values: bool
     """It lifts a restriction of its base. No one has approved that yet, so no failing row or plot is shown."""
@@ -28,5 +29,5 @@ def read_preview(workspace: WorkspaceFolder, name: str) -> ReportedPreview:
     if lifts := lifts_a_restriction(stored.base.ledger, generation.ledger):
         generation = generation.with_ledger(without_values(generation.ledger))
     return ReportedPreview(
-        stored.record, generation, diff_of(workspace, None, PREVIEW + name, _MOST_ROWS), lifts
+        stored.record, generation, stored.base, diff_of(workspace, None, PREVIEW + name, _MOST_ROWS), lifts
     )

@@ -8,6 +8,7 @@ from orchestration.core.ledger import Table
 from orchestration.core.project import Node, Project
 from orchestration.drills.results import Drill
 from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.secret_names import SecretNames
 from orchestration.report.findings import Findings
 from orchestration.report.formats import count
 from orchestration.report.graph import lay_out
@@ -95,6 +96,7 @@ def table_views(
     blocked: Findings | None,
     states: Mapping[str, TableState],
     drills: list[Drill],
+    secret: SecretNames,
 ) -> dict[str, TableView]:
     """List the tables of the generation, and those that only the blocked candidate or the project has."""
     nodes = project.nodes if project else {}
@@ -113,7 +115,7 @@ def table_views(
             described.ledger.tables.get(name),
             states.get(name),
             built.parents if built else node.parents if node else [],
-            _columns(name, node, built, graphs[place], has_lineage=place == 0),
+            _columns(name, node, built, graphs[place], secret, has_lineage=place == 0),
             described.grids.get(name),
             [drill for drill in drills if drill.blind_spot and name == f"landing.{drill.source}"],
         )
@@ -125,7 +127,12 @@ def _is_shown(project: Project, node: Node) -> bool:
 
 
 def _columns(
-    name: str, node: Node | None, table: Table | None, graph: FieldGraph | None, has_lineage: bool
+    name: str,
+    node: Node | None,
+    table: Table | None,
+    graph: FieldGraph | None,
+    secret: SecretNames,
+    has_lineage: bool,
 ) -> list[Column]:
     """List the columns as they were built, or as they are declared if the table has not been."""
     declared = node.columns if node else {}
@@ -138,7 +145,7 @@ def _columns(
     lineage = graph.table(name) if graph else None
     return [
         Column(
-            column,
+            secret.column(name, column),
             type_.lower(),
             texts.get(column.lower(), ""),
             lineage.classes.get(column) if lineage else None,

@@ -59,7 +59,7 @@ def diff_of(workspace: WorkspaceFolder, old: Side | None, new: Side | None, limi
         _side(ledger.generation if new is None else new),
     )
     before, after = (_generation(workspace, warehouse, side) for side in (old, new))
-    review = review_in(warehouse, before, after, None, limit)
+    review = review_in(warehouse, before, after, None, limit, _restored_between(warehouse, old, new))
     span = f"From {_words(old)} to {_words(new)}"
     return Diff(**vars(review), from_=old, to=new, has_candidate=has_candidate, span=span)
 
@@ -75,6 +75,14 @@ def _with_preview(workspace: WorkspaceFolder, old: Side | None, new: str, limit:
     first = before.number if old is None else _side(old)
     span = f"From {preview.record.base if old is None else _words(first)} to {_words(new)}"
     return Diff(**vars(review), from_=first, to=new, has_candidate=warehouse.blocked() is not None, span=span)
+
+
+def _restored_between(warehouse: Warehouse, old: Side, new: Side) -> list[int]:
+    """List the generations that came from a backup, after the earlier of the two and up to the later."""
+    if not (isinstance(old, int) and isinstance(new, int)):
+        return []
+    numbers = {entry.generation for entry in warehouse.journal.entries() if entry.outcome == "restored"}
+    return sorted(number for number in numbers if number and min(old, new) < number <= max(old, new))
 
 
 def _is_preview(side: Side | None) -> bool:

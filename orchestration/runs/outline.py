@@ -61,6 +61,13 @@ class CheckOutline(msgspec.Struct, omit_defaults=True):
 class Outline:
     models: dict[str, ModelOutline] = field(default_factory=dict)
     checks: list[CheckOutline] = field(default_factory=list)
+    unbuilt: dict[str, str] = field(default_factory=dict)
+    """The rule of each model that a selection left wholly or partly unbuilt under it."""
+    refreshed: dict[str, str] = field(default_factory=dict)
+    """For each table that keeps history: the run that last built it from nothing. Lineage's assessment enters it."""
+    by_target: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """In a preview on another target's base, by that base's run: the tables that the two targets make differently,
+    each with whether it is otherwise as it was."""
     format: int = _FORMAT
 
     def model(self, name: str) -> ModelOutline:
@@ -84,13 +91,27 @@ def record_outline(project: Project, ledger: Ledger) -> None:
         if rules and project.nodes[name].rule not in rules:
             # A selection left it out, so its table is still that of the earlier code.
             model.code, model.lookback = earlier.model(name).code, None
+    refreshed = {name: run for name, run in earlier.refreshed.items() if name in models}
+    unbuilt = {node.name: node.rule for node in project.models if _is_unbuilt(node, ledger)}
     checks = [check for check in project.checks if check.model in models and not check.unresolved]
     for check in checks:
         argument = _UNIQUE_TESTS.get((check.test or check.package_test or "").rpartition(".")[2])
         if argument and (key := _names(check.arguments.get(argument) or check.arguments.get("column_name"))):
             models[check.model].keys.append(Key(key, "tested"))
     constraints = [each for name in models for each in _constraints(project.nodes[name])]
-    ledger.outline = msgspec.to_builtins(Outline(models, [*map(_check, checks), *constraints]))
+    ledger.outline = msgspec.to_builtins(
+        Outline(models, [*map(_check, checks), *constraints], unbuilt, refreshed)
+    )
+
+
+def record_targets(ledger: Ledger, base: Ledger, tables: dict[str, bool]) -> None:
+    """Enter what a preview's target makes differently from that of its base."""
+    ledger.outline = ledger.outline | {"by_target": {base.run_id: tables}}
+
+
+def _is_unbuilt(node: Node, ledger: Ledger) -> bool:
+    table = ledger.tables.get(node.name)
+    return any(part.rule != node.rule for part in table.slices.values()) if table else node.has_table
 
 
 def _model(node: Node) -> ModelOutline:

@@ -24,12 +24,32 @@ FILES = {
     "select 1 as n, 5 as fee {% if is_incremental() %} where false {% endif %}",
     "models/labels.sql": "select 1 as n, 2 as m, 'plain' as label",
     "models/stamped.sql": "select sum(cost) as cost, now()::varchar as built_at from {{ ref('sales') }}",
+    "models/by_email.sql": "pivot {{ ref('sales') }} on email using sum(units) group by item",
+    "models/by_name.sql": """
+        select item
+        {% if execute %}{% for email in run_query("select email from " ~ ref('sales') ~ " order by 1").columns[0] %}
+        , max(case when email = '{{ email }}' then cost end) as "{{ email }}"
+        {% endfor %}{% endif %}
+        from {{ ref('sales') }} group by item
+    """,
+    "models/copied.sql": "select * from {{ ref('by_email') }}",
+    "models/appended.sql": "{{ config(materialized='incremental') }} select units, cost from {{ ref('sales') }}\n"
+    "{% if is_incremental() %} where units > (select max(units) from {{ this }}) {% endif %}",
+    "models/net.sql": "select sum(units) as units from {{ ref('sales') }}",
+    "models/gross.sql": "select sum(units) as units, max(units) as most from {{ ref('sales') }}",
+    "models/joined.sql": "select id, units from {{ ref('sales') }} left join {{ ref('labels') }} on label = item",
+    "snapshots/costs.sql": "{% snapshot costs %}{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+    "select id, cost from {{ ref('sales') }}{% endsnapshot %}",
+    "snapshots/gone.sql": "{% snapshot gone %}{{ config(unique_key='n', strategy='check', check_cols='all') }}"
+    "select 1 as n{% endsnapshot %}",
+    "models/wall.yml": "exposures: [{name: wall, type: ml, owner: {name: Web}, depends_on: [\"ref('stamped')\"]}]",
     "models/old.sql": "select 1 as n",
     "tests/generic/unique_combination_of_columns.sql": """
         {% test unique_combination_of_columns(model, combination_of_columns) %}
         select 1 as n from {{ model }} group by {{ combination_of_columns | join(', ') }} having count(*) > 1
         {% endtest %}
     """,
+    "tests/generic/any_rows.sql": "{% test any_rows(model) %} select * from {{ model }} {% endtest %}",
     "models/shop.yml": """
         sources:
           - name: landing
@@ -38,6 +58,7 @@ FILES = {
                 config: {meta: {weir: {period: month, key: id}}}
                 columns: [{name: email, config: {meta: {weir: {classification: restricted}}}}]
         models:
+          - {name: by_email, data_tests: [{any_rows: {config: {severity: warn}}}]}
           - name: sales
             config: {meta: {weir: {period: month}}}
             data_tests:
@@ -74,7 +95,10 @@ def build_shop(folder):
     space.edit("models/shop.yml", "max_value: 100", "max_value: 500")
     space.edit("models/shop.yml", "data_tests: [unique, ", "data_tests: [")
     space.edit("models/shop.yml", ", constraints: [{type: not_null}]", "")
-    (folder / "models/old.sql").unlink()
+    for name in ("net", "gross"):
+        space.edit(f"models/{name}.sql", "sum(units)", "sum(units) - 1")
+    for path in ("models/old.sql", "models/wall.yml", "snapshots/gone.sql"):
+        (folder / path).unlink()
     space.write("models/new.sql", "select email, 2.5 as rate from {{ ref('sales') }}")
     space.publish()
     space.edit("landing/sales/2026-02.csv", "cy@x.example,3,30", "dee@x.example,4,40")

@@ -63,6 +63,7 @@ def test_a_fresh_clone_takes_its_data_from_the_file(clone):
     amount = column(result, "sales", "amount")
     assert (amount.sum_before, amount.by_edit.sum_after, amount.sum_after) == (100, 300, 303)
     assert clone.in_preview("ci", "from reach, goal") == [(7, 2, 9)]
+    assert result.stale == []
     assert not any("has no rows" in notice for notice in result.notices)
     assert clone.outside_previews() == before | {".weir/.gitignore": b"*\n"}
 
@@ -83,7 +84,14 @@ def test_what_differs_for_the_target_alone_is_named(production, tmp_path):
     assert "For that reason alone, these differ: sample, sampled." in result.notes[0]
     assert {entry.model for entry in result.models} == {"sample", "sampled", "goal"}
     assert set(result.built) == {"sample", "sampled", "goal", "total"}
-    assert {edit.model for edit in result.edits} == {"goal", "sample"}
+    assert {edit.model for edit in result.edits} == {"goal"}
+    for review in (result, space.workspace.diff(preview="mine")):
+        assert {e.model: e.cause for e in review.models} == {
+            "sample": "target",
+            "sampled": "target",
+            "goal": "rule",
+        }
+        assert (column(review, "sampled", "sales").cause, review.stale) == ("target", [])
     assert result.check_changes == []
     assert space.in_preview("mine", "from mine.reach") == [(7, 2)]
     assert "another target's" in space.publish_preview("mine", target="dev").error.cause

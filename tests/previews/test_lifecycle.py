@@ -8,7 +8,9 @@ import pytest
 
 from orchestration.core.request import RunRequest
 from orchestration.engines import previews
+from orchestration.engines.journal import JournalEntry
 from orchestration.errors import UsageError, WeirError
+from orchestration.runs.change_review import to_markdown
 from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from tests.previews.support import column
@@ -51,6 +53,7 @@ def test_publish_takes_the_reviewed_rows_and_the_next_free_number(previewed):
     about = previewed.workspace.history()[-1].publication
     assert (about.preview, about.published_by) == ("double", "Zoë")
     assert previewed.workspace.previews() == []
+    assert "became generation 3, which Zoë published" in previewed.publish_preview("double").error.cause
 
     previewed.multiply_sales(2)
     previewed.deliver_february(30)
@@ -85,6 +88,40 @@ def test_an_edit_and_a_delivery_are_told_apart_while_the_base_is_pruned(store):
     assert store.in_preview("both", "from totals_seen order by 1") == [(100,), (210,)]
     assert column(store.workspace.diff(preview="both"), "total", "amount").sum_before == 100
     assert list((store.root / ".weir/candidates").iterdir()) == []
+
+
+def test_what_a_selection_leaves_stale_is_unknown_and_a_refresh_is_named(store):
+    store.write(
+        "models/board.yml",
+        "exposures: [{name: board, type: ml, owner: {name: Ann}, depends_on: [\"ref('totals_seen')\"]}]",
+    )
+    store.multiply_sales(2)
+    result = store.preview("some", select="sales")
+    store.publish_preview("some")
+    for review in (result, store.workspace.diff()):
+        assert review.stale == ["totals_seen"]
+        assert [(e.name, e.certain, e.stale) for e in review.exposures] == [("board", False, ["totals_seen"])]
+        assert "which were left stale" in to_markdown(review)
+        assert "None moved" not in to_markdown(review)
+
+    store.publish(full_refresh=True)
+    review = store.workspace.diff()
+    assert (review.stale, [(e.model, e.cause) for e in review.models]) == ([], [("totals_seen", "refresh")])
+    assert "the full refresh of `totals_seen`" in to_markdown(review)
+    store.warehouse.journal.append(JournalEntry("restored", "a restore", 3))
+    assert [entry.cause for entry in store.workspace.diff().models] == ["restore"]
+
+    store.multiply_sales(3)
+    assert store.preview("none", select="source:landing").stale == ["sales", "total", "totals_seen"]
+
+
+def test_an_unknown_option_is_refused_with_a_suggestion(published_store):
+    workspace = published_store.workspace
+    for call in (workspace.preview, workspace.backfill):
+        with pytest.raises(UsageError, match="Did you mean 'select'"):
+            call("2026-01", selct="sales")
+    with pytest.raises(UsageError, match=r"run\(dry_run=True\)"):
+        workspace.preview(dry_run=True)
 
 
 def test_a_blocked_preview_is_refused_and_a_waived_one_is_published(store):

@@ -32,7 +32,11 @@ def test_files_and_attached_databases_are_written_only_after_a_publish(store):
     before = store.outside_previews()
     result = store.preview("effects")
     assert store.outside_previews() == before
-    assert [note.rpartition(": ")[2] for note in result.notes] == ["hooked.csv.", "log.seen."]
+    assert [note.rpartition(": ")[2] for note in result.notes] == [
+        "hooked.csv.",
+        "log.seen.",
+        "`totals_seen`.",
+    ]
     assert store.in_preview("effects", "from own") == [(1,)]
 
     assert store.publish_preview("effects").outcome == "published"

@@ -5,12 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from orchestration.core import periods
-from orchestration.lineage.edges import DIRECT, ROWS, Field
+from orchestration.lineage.edges import CONDITIONAL, DIRECT, IDENTITY, ROWS, TRANSFORMATION, Field
 from orchestration.lineage.impact import PATH_STEPS
 from orchestration.runs.change_review.results import ColumnDiff, Origin, TableDiff
-from orchestration.runs.change_review.version import ProjectVersion, copied, rule_changed
+from orchestration.runs.change_review.version import (
+    ProjectVersion,
+    by_target,
+    copied,
+    rule_changed,
+    was_refreshed,
+)
 
 EDIT, DELIVERY, UNKNOWN, BOTH, EITHER = "edit", "delivery", "unknown", "both", "edit or delivery"
+TARGET, REFRESH, RESTORE, REBUILD = CIRCUMSTANCES = ("target", "refresh", "restore", "rebuild")
+"""The causes that are neither in the code nor in the data."""
 _MOST_OF_A_KIND = 10
 """An edited macro can make every model upstream a cause."""
 _DELIVERED = ("source", "seed")
@@ -22,14 +30,40 @@ class Causes:
     """Explains tables one at a time, each after its parents."""
 
     def __init__(
-        self, before: ProjectVersion, after: ProjectVersion, code_only: ProjectVersion | None
+        self,
+        before: ProjectVersion,
+        after: ProjectVersion,
+        code_only: ProjectVersion | None,
+        *,
+        is_restored: bool,
     ) -> None:
+        self._is_restored = is_restored
         self._before, self._after, self._code_only = before, after, code_only
         self._entries: dict[str, TableDiff] = {}
         self._origins: dict[Field, list[Origin]] = {}
         """Of each column whose values differ, and of each table whose rows came or went."""
         self._delivered: dict[str, set[str] | None] = {}
         """The periods of each table that a delivery may have moved. None stands for all."""
+
+    def holds_back_an_edit(self, name: str) -> bool:
+        """Whether a table keeps rows that were built before an edit of it, or of a field that it reads."""
+        before, after = self._before, self._after
+        table = after.tables.get(name)
+        if not (table and table.keeps_history and name in before.tables) or table.kind in _DELIVERED:
+            return False
+        if self._is_restored or was_refreshed(before, after, name):
+            return False
+        if rule_changed(before, after, name):
+            return True
+        traced = after.graph.traced(name)
+        read = {edge.source for _, edge in traced.inputs()}
+        is_traced = name in after.graph and not (traced.unknown or traced.rows_unknown)
+        return any(
+            origin.kind == EDIT
+            for source, origins in self._origins.items()
+            if source[0] in table.parents and (source in read or source[1] == ROWS or not is_traced)
+            for origin in origins
+        )
 
     def explain(self, entry: TableDiff, alone: Mapping[str, TableDiff]) -> None:
         """`alone` has the table's differences by the edit alone and by the delivery alone, where both are known."""
@@ -55,19 +89,47 @@ class Causes:
             ruled_out = {kind for kind, part in alone.items() if not (_has_other_rows(part) or part.unknown)}
             entry.row_origins = [origin for origin in found if origin.kind not in ruled_out] or found
             self._origins[name, ROWS] = entry.row_origins
+        has_shaped_rows = entry.total.added and self.holds_back_an_edit(name)
         for column in entry.columns:
             found = []
             if column.values_differ or column.change:
                 applies = [o for o in own if o.kind != EDIT] if self._is_still_a_copy(entry, column) else own
                 side = before if column.change == "removed" else after
-                found = self._trace(side, (name, column.name), [column.name], applies, parents)
+                within = self._only_table_read(entry, column)
+                found = self._trace(side, (name, column.name), [column.name], applies, parents, within)
+            elif has_shaped_rows:
+                # An edit that leaves the kept rows alone still shapes those that are added.
+                found = self._trace(after, (name, column.name), [column.name], own, parents)
+                found = [origin for origin in found if origin.kind == EDIT and origin.traced]
             column.origins = _distinct([*found, *entry.row_origins])
             self._conclude(entry, column, alone)
+            if column.cause == EITHER and not column.values_differ and has_shaped_rows:
+                column.cause = EITHER if any(o.kind == EDIT for o in entry.row_origins) else BOTH
             if found:
                 self._origins[name, column.name] = [o for o in found if o in column.origins] or found
             edited = [o for o in found if (o.kind, o.model) == (EDIT, name)]
-            if edited and column.change in ("added", "removed"):
+            # A delivery can give a pivot a column, whatever else was edited in it.
+            is_delivered = alone and any(c["column"] == column.name for c in alone[DELIVERY].schema)
+            if edited and column.change in ("added", "removed") and not is_delivered:
                 column.cause, column.origins = EDIT, edited
+        if not (entry.rules or entry.sources):
+            kinds = [origin.kind for origin in entry.origins]
+            entry.cause = kinds[0] if kinds and set(kinds) <= set(CIRCUMSTANCES) else entry.cause
+
+    def _only_table_read(self, entry: TableDiff, column: ColumnDiff) -> str | None:
+        """Name the table from whose one row both the column and the key are made, if no row came or went."""
+        traced = self._after.graph.traced(entry.model)
+        outputs = [column.name, *(entry.key or ())]
+        if (
+            not entry.key
+            or column.change
+            or _has_other_rows(entry)
+            or not all(map(traced.fields.get, outputs))
+        ):
+            return None
+        edges = [edge for output in outputs for edge in traced.fields[output]]
+        is_by_row = all(edge.subtype in (IDENTITY, TRANSFORMATION, CONDITIONAL) for edge in edges)
+        return edges[0].table if is_by_row and len({edge.table for edge in edges}) == 1 else None
 
     def _is_still_a_copy(self, entry: TableDiff, column: ColumnDiff) -> bool:
         """Whether it and the key are plain copies of one table's, before and after, and changed as that did."""
@@ -84,23 +146,53 @@ class Causes:
 
     def _own_origins(self, name: str, kind: str, has_moved_parents: bool) -> list[Origin]:
         before, after, code_only = self._before, self._after, self._code_only
+        target = [Origin(TARGET, name, [])] if name in by_target(before, after) else []
+        if (
+            kind in _DELIVERED
+            and target
+            and (kind == "source" or not after.marks(name).items() ^ before.marks(name).items())
+        ):
+            return target
         if kind in _DELIVERED:
             # A seed is among the project's files, so whether it came with the edit shows only in `code_only`.
             middle = (code_only or before).checksum(name)
             moved = {EDIT: middle != before.checksum(name), DELIVERY: middle != after.checksum(name)}
             return [Origin(cause, name, []) for cause, is_moved in moved.items() if is_moved]
         is_harmless = code_only and code_only.checksum(name) == before.checksum(name)
+        is_harmless = is_harmless and not self.holds_back_an_edit(name)
         found = [Origin(EDIT, name, [])] if rule_changed(before, after, name) and not is_harmless else []
-        old, new = (
-            side.ledger.seen[name].marks if name in side.ledger.seen else {} for side in (before, after)
-        )
+        found += target
+        old, new = before.marks(name), after.marks(name)
         for mark in sorted(old.keys() & new.keys()):
             what, _, subject = mark.partition(" ")
             if old[mark] != new[mark] and what in _OUTSIDE:
                 found.append(Origin(DELIVERY, name, [], _OUTSIDE[what].format(subject)))
             elif old[mark] != new[mark] and what == "always":
                 found.append(Origin(UNKNOWN, name, [], subject))
-        return found or ([] if has_moved_parents else [Origin(UNKNOWN, name, [])])
+        table = after.tables.get(name)
+        if self._is_restored and table and (table.keeps_history or not (found or has_moved_parents)):
+            found.append(Origin(RESTORE, name, []))
+        elif was_refreshed(before, after, name):
+            found.append(Origin(REFRESH, name, []))
+        return found or ([] if has_moved_parents else [self._with_no_change(name)])
+
+    def _with_no_change(self, name: str) -> Origin:
+        """Say why a model differs though its rule and its parents do not."""
+        before, after = self._before, self._after
+        was, now = before.tables.get(name), after.tables.get(name)
+        if not (was and now):
+            return Origin(UNKNOWN, name, [])
+        own_rows, marks = f"node {name}", after.marks(name)
+        if before.marks(name).get(own_rows) != marks.get(own_rows):
+            return Origin(REBUILD, name, [], "it builds on its own rows")
+        seen = [side.ledger.seen.get(name) for side in (before, after)]
+        if before.marks(name) != marks or len({each and each.definition for each in seen}) > 1:
+            return Origin(UNKNOWN, name, [])
+        if was.version != now.version:
+            return Origin(REBUILD, name, [], "it had been left stale")
+        if now.keeps_history:
+            return Origin(REBUILD, name, [], "--full or --full-refresh asked for it")
+        return Origin(UNKNOWN, name, [])
 
     def _trace(
         self,
@@ -109,12 +201,18 @@ class Causes:
         outputs: list[str],
         own: list[Origin],
         parents: list[TableDiff],
+        within: str | None = None,
     ) -> list[Origin]:
-        """List what can have moved these outputs of a table, or its rows, each by a path that ends at `field`."""
+        """List what can have moved these outputs of a table, or its rows, each by a path that ends at `field`.
+
+        Where the outputs' own fields in the table `within` have moved, other tables are left out.
+        """
         traced = side.graph.traced(field[0])
         inputs = [edge for output in outputs for edge in traced.fields.get(output, [])]
         edges = [*sorted(inputs, key=lambda edge: edge.subtype not in DIRECT), *traced.rows]
         sources = [*(edge.source for edge in edges), *((parent.model, ROWS) for parent in parents)]
+        if within and any(edge.source in self._origins for edge in inputs):
+            sources = [source for source in sources if source[0] == within]
         found = [origin for source in dict.fromkeys(sources) for origin in self._origins.get(source, [])]
         is_traced = not traced.rows_unknown and all(output in traced.fields for output in outputs)
         if not is_traced or not (found or own):
@@ -123,7 +221,7 @@ class Causes:
             found += [replace(origin, traced=False) for origin in of_parents]
         # A column that reads no other, as the time of the build does, more likely follows from what is unknown.
         comes_first = is_traced and bool(outputs) and not inputs
-        found = sorted([*own, *found], key=lambda origin: (origin.kind == UNKNOWN) != comes_first)
+        found = sorted([*own, *found], key=lambda o: ((o.kind == UNKNOWN) != comes_first, o.kind == REFRESH))
         label = f"{field[0]}.{field[1] or '*'}"
         return [_extended(origin, label) for origin in _distinct(found) or [Origin(UNKNOWN, field[0], [])]]
 

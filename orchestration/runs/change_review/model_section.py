@@ -5,7 +5,16 @@ from typing import Any
 
 from orchestration.core import periods
 from orchestration.runs.change_review import figures
-from orchestration.runs.change_review.causes import BOTH, DELIVERY, EDIT, EITHER
+from orchestration.runs.change_review.causes import (
+    BOTH,
+    DELIVERY,
+    EDIT,
+    EITHER,
+    REBUILD,
+    REFRESH,
+    RESTORE,
+    TARGET,
+)
 from orchestration.runs.change_review.document import (
     Block,
     Data,
@@ -27,14 +36,25 @@ _MOST_NAMES = 4
 _MOST_STEPS = 6
 _PERIODS_SHOWN_APART = 4
 _MOST_SAMPLE_COLUMNS = 8
+_CIRCUMSTANCES = {
+    TARGET: ("the target", "the target, in "),
+    REFRESH: ("a full refresh", "the full refresh of "),
+    RESTORE: ("a restore", "the restore of "),
+    REBUILD: ("a rebuild", "the rebuild of "),
+}
+"""Each in a table's title, and before the name of a model."""
 
 
 def model_section(entry: TableDiff, most: int, all_columns: bool = False) -> Section:
     """Word a table's details, with at most `most` lines in any list."""
     causes = [["the rule of ", *listed(entry.rules, _MOST_NAMES)]] if entry.rules else []
     causes += [["data in ", *listed(entry.sources, _MOST_NAMES)]] if entry.sources else []
+    kinds = {origin.kind for origin in entry.origins}
+    causes += [[words] for kind, (words, _) in _CIRCUMSTANCES.items() if kind in kinds]
+    if not entry.differs:
+        causes = [["an edit and a delivery that cancel out"]]
     is_unexplained = not causes and all(column.cause != DELIVERY for column in entry.columns)
-    title = [Data(entry.model), f" {entry.change}"]
+    title = [Data(entry.model), f" {entry.change}" if entry.differs else " is the same"]
     if entry.change == "changed":
         title += ["; cause: ", *(joined(causes, " and ") or ["unknown" if is_unexplained else "data"])]
     blocks = [
@@ -56,9 +76,11 @@ def is_measure(entry: TableDiff, column: ColumnDiff) -> bool:
 
 
 def is_notable(entry: TableDiff, column: ColumnDiff) -> bool:
-    """Whether it changed in rows that stayed, or rows that came or went moved its sum."""
+    """Whether it changed in rows that stayed, or rows that came or went moved its sum, or two effects cancel."""
     sum_moved = amount(column.sum_before) != amount(column.sum_after)
-    return bool(column.change or column.values_differ or (sum_moved and is_measure(entry, column)))
+    return bool(
+        column.change or column.values_differ or column.cancelled or (sum_moved and is_measure(entry, column))
+    )
 
 
 def _rows(entry: TableDiff) -> list[Block]:
@@ -78,9 +100,17 @@ def _rows(entry: TableDiff) -> list[Block]:
         line.append(" It has no key, so a changed row counts as removed and added.")
     blocks: list[Block] = [Paragraph(line)]
     if entry.by_edit and entry.by_delivery:
-        edit, delivery = map(figures.row_counts, (entry.by_edit, entry.by_delivery))
+        edit, delivery = _step(entry, EDIT, entry.by_edit), _step(entry, DELIVERY, entry.by_delivery)
         blocks.append(Paragraph([f"By the edit: {edit}. Then by the delivery: {delivery}."]))
     return blocks
+
+
+def _step(entry: TableDiff, kind: str, rows: RowChanges) -> str:
+    columns = len(entry.schema_by.get(kind, ()))
+    parts = [f"{count(columns, 'column')} of the schema changed"] if columns else []
+    if rows.added or rows.removed or rows.changed or not parts:
+        parts.insert(0, figures.row_counts(rows))
+    return ", and ".join(parts)
 
 
 def _schema(entry: TableDiff) -> list[Line]:
@@ -168,6 +198,12 @@ def origin_words(origin: Origin) -> Line:
                 Data(origin.model),
             ]
         )
+    if origin.kind in _CIRCUMSTANCES:
+        return [
+            _CIRCUMSTANCES[origin.kind][1],
+            Data(origin.model),
+            *([f" ({origin.detail})"] if origin.detail else []),
+        ]
     why = [": ", Data(origin.detail)] if origin.detail else [" changed with no edit and no new input"]
     return ["unknown (", Data(origin.model), *why, ")"]
 
@@ -180,7 +216,7 @@ def _reasons(entry: TableDiff) -> list[Line]:
     for column in entry.columns:
         # The title has said so, if nothing but the table's own edit differs.
         is_plain = not entry.sources and entry.rules == [entry.model] and column.cause == EDIT
-        if column.origins and is_notable(entry, column) and not is_plain:
+        if (column.origins or column.cancelled) and is_notable(entry, column) and not is_plain:
             said.setdefault(tuple(_reason(column, is_measure(entry, column))), []).append(column.name)
     if not said and entry.row_origins and (entry.sources or entry.rules != [entry.model]):
         return [["rows: ", *_reason(ColumnDiff("", origins=entry.row_origins), has_sum=False)]]
@@ -201,6 +237,8 @@ def _reason(column: ColumnDiff, has_sum: bool) -> Line:
     kinds = dict.fromkeys(origin.kind for origin in column.origins)
     by_kind = (one_of([origin for origin in column.origins if origin.kind == kind]) for kind in kinds)
     line = joined(by_kind, "; and " if column.cause == BOTH else "; or ")
+    if column.cancelled:
+        line = ["the edit and the delivery cancel out"]
     if column.by_edit and column.by_delivery:
         edit, delivery = (_effect(found, has_sum) for found in (column.by_edit, column.by_delivery))
         line.append(f". The edit: {edit}. The delivery: {delivery}.")

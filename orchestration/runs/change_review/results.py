@@ -32,7 +32,7 @@ class Origin:
     """One change from which a difference can follow."""
 
     kind: str
-    """`edit`, `delivery` or `unknown`."""
+    """`edit`, `delivery`, `target`, `refresh`, `restore`, `rebuild` or `unknown`."""
     model: str
     """The model that was edited, or the source that was delivered."""
     path: list[str]
@@ -73,11 +73,13 @@ class ColumnDiff:
     renamed_from: str | None = None
     restricted: bool = False
     cause: str | None = None
-    """`edit`, `delivery`, `both`, `edit or delivery` where they cannot be told apart, or `unknown`."""
+    """`edit`, `delivery`, `both`, `edit or delivery` where they cannot be told apart, or another kind of origin."""
     origins: list[Origin] = field(default_factory=list)
     by_edit: Effect | None = None
     by_delivery: Effect | None = None
     """With `by_edit`, where the cause is `both` and the new code was also built on the old data."""
+    cancelled: bool = False
+    """The edit moved it, and the delivery moved it back."""
     edit_periods: list[str] = field(default_factory=list)
     """Where both may be the cause: the periods in which it changed and that no delivery can reach."""
     checks: list[str] | None = None
@@ -106,7 +108,7 @@ class TableDiff:
     change: str
     """`added`, `removed` or `changed`."""
     cause: str = "data"
-    """`data`, `rule` or `data and rule`."""
+    """`data`, `rule` or `data and rule`; or, with neither, `target`, `refresh`, `restore` or `rebuild`."""
     rules: list[str] = field(default_factory=list)
     """The models, this one or upstream, whose changed rule it follows from."""
     sources: list[str] = field(default_factory=list)
@@ -130,6 +132,8 @@ class TableDiff:
     by_edit: RowChanges | None = None
     by_delivery: RowChanges | None = None
     """With `by_edit`: the rows that each moved, where both did and the new code was also built on the old data."""
+    schema_by: dict[str, list[str]] = field(default_factory=dict)
+    """With `by_edit`: the columns of `schema` that the `edit` changed, and those that the `delivery` did."""
     served: str | None = None
     """`serving`, `exposure` or `leaf`, if it is there to be read."""
     owner: str | None = None
@@ -142,8 +146,16 @@ class TableDiff:
 
     @property
     def differs(self) -> bool:
-        """False for a table that is listed only because its rule changed."""
+        """False for a table that is listed only because its rule changed, or because two effects cancel out."""
         return bool(self.change != "changed" or self.schema or self.periods or self.unknown)
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [*self.row_origins, *(origin for column in self.columns for origin in column.origins)]
+
+    @property
+    def is_shown(self) -> bool:
+        return self.differs or any(column.cancelled for column in self.columns)
 
 
 @dataclass
@@ -172,7 +184,7 @@ class CheckChange:
 
 @dataclass
 class ReachedExposure:
-    """An exposure that reads a table which differs."""
+    """An exposure that reads a table which differs, or one that was left stale."""
 
     name: str
     type: str
@@ -181,6 +193,10 @@ class ReachedExposure:
     models: list[str]
     certain: bool = True
     """False if it is not known whether the rows that it reads differ."""
+    stale: list[str] = field(default_factory=list)
+    """The models that it reads and that were left stale."""
+    removed: bool = False
+    """The same change takes it out of the project."""
 
 
 @dataclass
@@ -189,6 +205,8 @@ class ChangeReview(Result):
 
     models: list[TableDiff] = field(default_factory=list)
     exposures: list[ReachedExposure] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    """The models that the change reaches and that were not wholly rebuilt. Its effect on them is unknown."""
     owners: list[str] = field(default_factory=list)
     """Of the tables that differ, and of the exposures."""
     edits: list[Edit] = field(default_factory=list)

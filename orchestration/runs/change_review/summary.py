@@ -28,12 +28,24 @@ from orchestration.runs.change_review.model_section import (
     origin_words,
 )
 from orchestration.runs.change_review.reach import SERVED
-from orchestration.runs.change_review.results import ChangeReview, ColumnDiff, Edit, Origin, TableDiff
+from orchestration.runs.change_review.results import (
+    ChangeReview,
+    ColumnDiff,
+    Edit,
+    Origin,
+    ReachedExposure,
+    TableDiff,
+)
+from orchestration.runs.gate import SINGLE_RULE
 
 _SMALL_TABLE = 12
 """In a table of so few rows, each value is a served number of its own."""
 _FEW_COLUMNS = 2
 _WEAKENED = ("removed", "loosened")
+_EARLIER_RULE = {
+    "periods": ": those periods were built by earlier code than the others",
+    "rows": ": its older rows were built by earlier code, and a full refresh rebuilds them",
+}
 
 
 def document_of(review: ChangeReview, most: int, *, all_columns: bool = False) -> Document:
@@ -45,7 +57,7 @@ def document_of(review: ChangeReview, most: int, *, all_columns: bool = False) -
         Section(["Edits"], _edits(review, most)),
         Section(["Notes"], items(list(map(_note, review.notes)), most)),
     ]
-    details = [model_section(entry, most, all_columns) for entry in differing]
+    details = [model_section(entry, most, all_columns) for entry in review.models if entry.is_shown]
     return Document(_headline(review, len(differing)), [s for s in sections if s.blocks], details)
 
 
@@ -55,18 +67,22 @@ def _headline(review: ChangeReview, tables: int) -> Paragraph:
     blocking = sum(check["state"] == "blocks" for check in review.failed_checks)
     weakened = sum(change.change in _WEAKENED for change in review.check_changes)
     sentences = [f"{tables or 'No'} table{' differs' if tables <= 1 else 's differ'}."]
+    if stale := len(review.stale):
+        sentences.append(f"{count(stale, 'model')} {'was' if stale == 1 else 'were'} left stale.")
+    if any(column.cancelled for entry in review.models for column in entry.columns):
+        sentences.append("In some columns, the edit and the delivery cancel out.")
     if blocking:
         sentences.append(f"{count(blocking, 'check')} {'blocks' if blocking == 1 else 'block'} it.")
     if weakened:
         sentences.append(
             f"{count(weakened, 'check')} {'was' if weakened == 1 else 'were'} removed or loosened."
         )
-    return Paragraph([" ".join(sentences)], "fail" if blocking else "warn" if weakened else "")
+    return Paragraph([" ".join(sentences)], "fail" if blocking else "warn" if weakened or stale else "")
 
 
 def _served(review: ChangeReview, most: int) -> list[Block]:
     served = sorted(
-        (entry for entry in review.models if entry.served and entry.differs),
+        (entry for entry in review.models if entry.served and entry.is_shown),
         key=lambda entry: SERVED.index(entry.served),
     )
     by_table = [_numbers(entry) for entry in served]
@@ -78,25 +94,33 @@ def _served(review: ChangeReview, most: int) -> list[Block]:
     ]
     rows = [by_table[at][depth] for at, depth in order]
     blocks = grid(["number", "before", "after", "change", "why"], rows, (1, 2, 3), most)
+    if review.stale:
+        lead = "Unknown: the change reaches these models, which were left stale: "
+        blocks.append(
+            Paragraph([lead, *listed(review.stale, most), ". Build them to see its effect."], "warn")
+        )
     if not blocks and not review.exposures and any(entry.differs for entry in review.models):
         blocks = [Paragraph(["None moved."])]
-    lines = [
-        [
-            "Reaches" if exposure.certain else "May reach",
-            f" the {exposure.type} ",
-            Data(exposure.name),
-            *([", owned by ", Data(exposure.owner), ","] if exposure.owner else []),
-            " through ",
-            *listed(exposure.models, 3),
-        ]
-        for exposure in review.exposures
-    ]
+    lines = list(map(_exposure_line, review.exposures))
     owned: dict[str, list[str]] = {}
     for entry in review.models:
         if entry.owner and entry.differs:
             owned.setdefault(entry.owner, []).append(entry.model)
     lines += [[Data(owner), " owns ", *listed(names, 3)] for owner, names in owned.items()]
     return blocks + items(lines, most)
+
+
+def _exposure_line(exposure: ReachedExposure) -> Line:
+    line = [
+        "Reaches" if exposure.certain else "May reach",
+        f" the {exposure.type} ",
+        Data(exposure.name),
+        *[" (removed by this change)"] * exposure.removed,
+        *([", owned by ", Data(exposure.owner), ","] if exposure.owner else []),
+    ]
+    if exposure.models:
+        line += [" through ", *listed(exposure.models, 3), *[", and perhaps"] * bool(exposure.stale)]
+    return line + ([" through the stale ", *listed(exposure.stale, 3)] if exposure.stale else [])
 
 
 def _numbers(entry: TableDiff) -> list[list[Line]]:
@@ -143,7 +167,9 @@ def _column_number(entry: TableDiff, column: ColumnDiff) -> list[Line]:
     label: Line = [Data(f"{entry.model}.{column.name}")]
     sums = (column.sum_before, column.sum_after) if is_measure(entry, column) else (None, None)
     change = difference(*sums)
-    if column.change in ("added", "removed") or not (column.values_differ or change not in ("", "0")):
+    if column.cancelled:
+        change = "cancels out"
+    elif column.change in ("added", "removed") or not (column.values_differ or change not in ("", "0")):
         change = f"column {column.change}" if column.change else change
     elif figures.is_rounding(column):
         change = "last digits only"
@@ -189,6 +215,8 @@ def _checks(review: ChangeReview, most: int) -> list[Block]:
         found = [f", {count(check['rows'], 'row')}"] * bool(check["rows"]) + [f" in {where}"] * (
             0 < len(where) < 60
         )
+        if check["name"] == SINGLE_RULE:
+            found.append(_EARLIER_RULE["periods" if check["periods"] else "rows"])
         lines.append([f"{check['state'].capitalize()}: ", *named(check["name"], check["model"]), *found])
     weakened: list[Line] = []
     for change in review.check_changes:

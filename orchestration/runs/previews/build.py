@@ -19,6 +19,7 @@ from orchestration.runs.attempt import checked_scope, expected, nothing_to_do, r
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.change_review import review_change
 from orchestration.runs.host import Host
+from orchestration.runs.outline import record_outline, record_targets
 from orchestration.runs.previews.base import choose_base, describe_base, target_of_base
 from orchestration.runs.previews.base_data import BaseData, FilesOrMarks
 from orchestration.runs.previews.code_only import code_only
@@ -123,6 +124,8 @@ class _Attempt:
             self._other.prepare(candidate)
 
     def _take_as_it_is(self, candidate: Candidate) -> None:
+        # The selection may have left out a model that was edited.
+        record_outline(candidate.project, candidate.ledger)
         candidate.notices += gate.apply_waivers(candidate.ledger, self._request)
         if self._draft.base and (folder := self._draft.base.artifacts()):
             artifact_files.write(candidate.database.folder, artifact_files.read(folder.parent))
@@ -143,6 +146,7 @@ class _Attempt:
         record = self._record(candidate)
         if self._other:
             result.target_differences = self._other.differences(ledger)
+            record_targets(ledger, candidate.base, self._other.made_differently(ledger))
             record.notes[:0] = self._other.notes(result.target_differences)
         with draft.frozen(candidate.database, ledger) as after:
             with code_only(session, draft, candidate, self._prepare) as edits_alone:

@@ -94,6 +94,14 @@ class OtherTarget:
         by_target = graph.reach(lambda name: set(children[name]).intersection(moved), starts)
         return [{"model": name, "alone": name not in by_change} for name in moved if name in by_target]
 
+    def made_differently(self, after: Ledger) -> dict[str, bool]:
+        """Name the tables that the targets make differently, each with whether it is otherwise as it was."""
+        sources = [
+            n.name for n in self._project.sources if n.name in self._base.tables and n.name in after.tables
+        ]
+        elsewhere = {name: True for name in sources if not self._has_changed_itself(name, after)}
+        return elsewhere | {name: name not in self._edited for name in sorted(self._depending)}
+
     def _has_changed_itself(self, name: str, after: Ledger) -> bool:
         """Whether it is new, edited or delivered, or reads something that has moved and that is no table."""
         before, node = self._base, self._project.nodes[name]

@@ -2,6 +2,7 @@
 
 from orchestration.core.ledger import Ledger
 from orchestration.lineage.masking import hidden_columns
+from orchestration.runs.gate import SINGLE_RULE
 
 
 def lifts_a_restriction(base: Ledger, ledger: Ledger) -> bool:
@@ -13,7 +14,8 @@ def lifts_a_restriction(base: Ledger, ledger: Ledger) -> bool:
 
 def without_values(ledger: Ledger) -> Ledger:
     ledger = ledger.copy()
-    for check in ledger.checks:
+    # That check speaks of rule versions alone.
+    for check in (check for check in ledger.checks if (check.kind, check.name) != ("rule", SINGLE_RULE)):
         check.observed, check.unknown = None, check.unknown and "the reason may quote a value"
         for failure in check.failures:
             failure.sample, failure.observed, failure.detail = [], None, ""

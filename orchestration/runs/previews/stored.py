@@ -41,12 +41,21 @@ class DroppedPreview(Result):
 def find_preview(workspace: WorkspaceFolder, name: str) -> tuple[Warehouse, StoredPreview]:
     """Find a preview by its name: the workspace's target's, or else the latest for another target."""
     name, known = preview_name(name, workspace.root), set()
+    searched = []
     for warehouse in _warehouses(workspace):
+        searched.append(warehouse)
         kept = warehouse.previews.current()
         known |= {preview.record.name for preview in kept}
         named = [preview for preview in kept if preview.record.name == name]
         if found := [p for p in named if p.record.target == warehouse.target_name] or named:
             return warehouse, found[-1]
+    for entry in (entry for warehouse in searched for entry in reversed(warehouse.history())):
+        if (about := entry.publication) and about.preview == name:
+            raise UsageError(
+                f"There is no preview '{name}' now. One of that name became generation {entry.generation}, "
+                f"which {about.published_by} published at {entry.at}.",
+                fix="`weir history` shows what has been published since. Make a new one with `weir preview`.",
+            )
     raise UsageError(
         f"There is no preview '{name}'. It may have been published or dropped, or have expired.",
         fix=did_you_mean(name, known) if known else "Make one with `weir preview`.",
