@@ -1,6 +1,7 @@
 """A small shop with monthly sales, and Dagster's jobs, sensors and GraphQL for it, all in this process."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
 from dagster._core.remote_origin import InProcessCodeLocationOrigin
@@ -57,7 +58,10 @@ class InProcess:
         self.definitions = build_definitions(shop.workspace)
 
     def ask(self, query, **variables):
-        return execute_dagster_graphql(self._location.create_request_context(), query, variables).data
+        # It starts an event loop, and once any test has used the browser, this thread has one.
+        with ThreadPoolExecutor(1) as thread:
+            context = self._location.create_request_context()
+            return thread.submit(execute_dagster_graphql, context, query, variables).result().data
 
     def execute(self, job, config=None, periods=None, **options):
         ends = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command(epilog="Example: WEIR_ALERT_URLS=slack://TOKEN_A/TOKEN_B/TOKEN_C weir alerts --test")
+@app.command(epilog="Example: weir alerts --test")
 def alerts(
     context: typer.Context,
     test: Annotated[
