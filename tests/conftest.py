@@ -91,8 +91,11 @@ def meters(published_meters, tmp_path):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_dbt():
-    """Spare plain dbt, which some tests compare weir with, the same walks of pytest's deep stack."""
+    """Have dbt parse its own macros once for all projects, and spare plain dbt the walks of pytest's deep stack."""
+    from dbt_common.tests import enable_test_caching
+
     from orchestration.project.dbt_patches import without_stack_walks
 
+    enable_test_caching()
     with without_stack_walks():
         yield
