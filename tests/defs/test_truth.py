@@ -70,6 +70,7 @@ def test_a_table_built_from_four_months_of_twelve_is_incomplete(server, space):
 def test_materialize_all_succeeds_and_records_no_drill(server, space, browser):
     materialize(browser, f"{server.url}/asset-groups")
     assert server.finished_backfill() == "COMPLETED_SUCCESS"
+    assert set(server.finished_runs(2)) == {"SUCCESS"}
     assets = agreed(server, space)
     assert space.serving() == SERVING
     drills = [asset for key, asset in assets.items() if key.startswith("drills/")]
