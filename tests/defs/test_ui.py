@@ -38,6 +38,7 @@ def red_months(server, check):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_materialize_in_the_checkout_under_dagster_dev(browser, tmp_path):
     for name in ("dbt_project", "landing"):
         shutil.copytree(ROOT / name, tmp_path / name)
@@ -51,6 +52,7 @@ def test_materialize_in_the_checkout_under_dagster_dev(browser, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_backfills_red_months_the_sensor_and_reloading_under_weir_ui(browser, tmp_path):
     space = meters_workspace(tmp_path / "meters")
     space.edit("dbt_project/dbt_project.yml", "vars:\n", "vars:\n  weir: {settle_seconds: 1}\n")

@@ -107,6 +107,7 @@ def test_a_pull_request_is_compared_with_production_and_gets_one_comment(tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_the_workflow_without_production_passes_on_a_fresh_sample(tmp_path):
     steps = steps_of("weir")
     init_workspace(tmp_path)

@@ -8,6 +8,7 @@ def test_the_tutorial_on_the_sample(tmp_path):
     follow("tutorial.md", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_a_plain_dbt_project(tmp_path):
     follow("tutorial-dbt-project.md", tmp_path)
 

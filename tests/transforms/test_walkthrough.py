@@ -1,5 +1,7 @@
 """Executes docs/transform-walkthrough.md."""
 
+import pytest
+
 from orchestration.defs.location import build_definitions
 from tests.docs.pages import steps
 
@@ -9,6 +11,7 @@ def schedules(space):
     return {item.name: item.cron_schedule for item in found if item.name.startswith("transform_")}
 
 
+@pytest.mark.slow
 def test_the_walkthrough_does_what_it_shows(sample):
     scheduled = {}
     for command in steps("transform-walkthrough.md", sample.root):

@@ -119,6 +119,7 @@ def test_it_gets_the_rows_that_plain_dbt_gives(cluster, tmp_path):
     assert seen(shop.schema) == seen(plain) != before
 
 
+@pytest.mark.extended
 def test_dagster_materializes_one_month_and_shows_only_what_is_published(cluster, tmp_path):
     import dagster as dg
 

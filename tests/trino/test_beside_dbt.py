@@ -12,6 +12,7 @@ from tests.warehouse.shop import Shop
 pytestmark = pytest.mark.trino
 
 
+@pytest.mark.extended
 def test_another_machine_reads_the_artifacts_and_the_published_generation(cluster, tmp_path):
     with cluster.tidied():
         shop = Shop.on(cluster, tmp_path / "shop")

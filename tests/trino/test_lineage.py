@@ -150,6 +150,7 @@ def test_an_export_is_the_same_as_duckdbs(kind, trino_sample, published_sample, 
     assert found[0][0]["models"]["revenue_mart"]["rows"] > 0
 
 
+@pytest.mark.extended
 def test_verification_and_the_release_rules_with_a_source_in_another_catalog(cluster, tmp_path):
     schema = cluster.new_schema()
     cluster.rows(f"create schema hive.{schema}")

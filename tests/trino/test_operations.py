@@ -21,6 +21,7 @@ ENDLESS = "select max(random(a + b + c)) as amount from {0} a(a), {0} b(b), {0} 
 )
 
 
+@pytest.mark.extended
 def test_two_machines_send_one_alert_and_a_cancelled_run_stops_its_query(cluster, tmp_path, monkeypatch):
     def endless_queries():
         wanted = f"query like '%{here.schema}%' and query like '%random' || '(a + b%'"

@@ -132,6 +132,7 @@ def test_history_and_watermarks_carry_on_from_the_published_generation(cluster, 
     assert ["late"] in rows(space, "trino", "feed")
 
 
+@pytest.mark.extended
 def test_rules_stamps_python_and_a_long_chain(cluster, tmp_path):
     text = "{{ 6 * 7 }} {% endtest %} '\"\\ \r\n"
     pivot = {"id_vars": "id", "pivot_col": "key", "value_col": "value", "values": ["n"], "name_template": "n"}
