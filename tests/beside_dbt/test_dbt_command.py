@@ -137,7 +137,7 @@ def test_the_command_documents_the_sample_and_serves_it(sample):
     finally:
         server.send_signal(signal.SIGINT)
         out, err = server.communicate(timeout=60)
-    assert server.returncode == 0 and "Traceback" not in out + err
+    assert server.returncode == 130 and "Traceback" not in out + err
 
 
 def interruptible():
