@@ -289,14 +289,17 @@ class Workspace(WorkspaceFolder, Library):
         group_value: str | None = None,
         model: str | None = None,
         model_measure: str | None = None,
+        gentle: bool = False,
+        every_source: bool = False,
     ) -> DrillRun:
-        """Inject these faults, or all, into a throwaway candidate, and show which checks catch them."""
+        """Inject these faults, or all, into throwaway candidates, and show which checks catch them."""
         from orchestration.drills.results import DrillRequest
         from orchestration.drills.run import run_drills
 
         request = DrillRequest(
             listed(names), source, period, listed(key), measure, group, group_value, model, model_measure
         )
+        request.gentle, request.every_source = gentle, every_source
         return run_drills(self._folder, request, self.progress)
 
     @exclusive()

@@ -38,7 +38,7 @@ RESULTS = {
     "runs.history": "HistoryEntry",
     "runs.diff": "Diff",
     "runs.change_review.results": "TableDiff RowChanges ColumnDiff Origin Effect Edit CheckChange ReachedExposure",
-    "drills.results": "DrillRun Drill",
+    "drills.results": "DrillRun DrilledSource Drill Smallest",
     "runs.lineage_commands": "Impact AuditTrail Reviews ReviewFile ExportManifest",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
     "runs.apply": "Applied Verdict",

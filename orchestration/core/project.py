@@ -241,6 +241,8 @@ class Project:
     disabled_seeds: list[str] = field(default_factory=list)
     has_default_selector: bool = False
     problems: list[Problem] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """For each `source.table` that is declared over another node's table, that node's name."""
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:

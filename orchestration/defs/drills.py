@@ -1,5 +1,6 @@
 """Each drill as an asset, `drills/<name>`, and a job, `drill_<name>`, partitioned by period."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,33 +15,37 @@ from orchestration.defs.host import OpHost
 from orchestration.defs.partitions import partitions
 from orchestration.drills.catalog import DRILLS, NotApplicable
 from orchestration.drills.results import Drill, DrillRequest
-from orchestration.drills.target import choose_source, table_name
+from orchestration.drills.sources import choose_sources, main_landing_table
 from orchestration.errors import WeirError
 from orchestration.runs.dagster_sync.asset_keys import claim_keys
 from orchestration.runs.session import Session
 from orchestration.workspace import Workspace
 
 _CAUGHT = "caught"
+_WORST_FIRST = ("BLIND SPOT", "warned", "blocked", "harmless", "skipped")
 
 
 class DrillSettings(dg.Config):
     """As the flags of `weir drill`."""
 
-    source: str | None = Field(None, description="The landing table. Default: the one that most models read.")
+    source: str | None = Field(
+        None,
+        description="A landing table, a seed or any source.table. Default: the main landing table, or else all.",
+    )
     key: list[str] = Field([], description="Its key columns.")
     measure: str | None = Field(None, description="The column to rename, scale or retype.")
     group: str | None = Field(None, description="The column of which one value goes missing.")
     group_value: str | None = Field(None, description="That value.")
     model: str | None = Field(None, description="The model for rule drills.")
     model_measure: str | None = Field(None, description="Its column for scaled_measure.")
+    gentle: bool = Field(False, description="Also find the smallest size at which the fault is caught.")
+    every_source: bool = Field(False, description="Drill every source, whatever the partition.")
 
 
 def definitions(workspace: Workspace, session: Session) -> dg.Definitions:
     """Define the drills. Only their jobs record their assets, so "Materialize all" leaves them out."""
-    if not session.landing_tables:
-        return dg.Definitions()
-    source = _default_source(session)
-    by_period = partitions(session)[source.grain] if source.period else None
+    source = _main_source(session)
+    by_period = partitions(session)[source.grain] if source and source.period else None
     wanted = {name: ["drills", name] for name in DRILLS}
     keys = claim_keys(session.workspace, wanted, session.project.settings["asset_prefix"])
     specs = [
@@ -87,12 +92,13 @@ def _caught(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dg.AssetCheckEv
     return None
 
 
-def _job(workspace: Workspace, name: str, spec: dg.AssetSpec, source: Node) -> dg.JobDefinition:
+def _job(workspace: Workspace, name: str, spec: dg.AssetSpec, source: Node | None) -> dg.JobDefinition:
     @dg.op(name=f"run_drill_{name}", out={})
     @cancellable_op
     def drill(context: dg.OpExecutionContext, config: DrillSettings) -> Iterator[Any]:
         request = DrillRequest([name], **config.model_dump())
-        request.source = request.source or (None if request.model else table_name(source))
+        if source and not (request.source or request.model or request.every_source):
+            request.source = source.name
         try:
             yield from _materialize(context, workspace, request, spec.key)
         except WeirError as error:
@@ -109,25 +115,26 @@ def _job(workspace: Workspace, name: str, spec: dg.AssetSpec, source: Node) -> d
     return job
 
 
-def _default_source(session: Session) -> Node:
-    """Choose the source to drill, even while no table has files or a folder holds a bad one."""
-    try:
-        return choose_source(session, DrillRequest())
-    except WeirError:
-        return max(session.landing_tables, key=lambda node: bool(node.period))
+def _main_source(session: Session) -> Node | None:
+    """Choose the landing table to drill, even while no table has files or a folder holds a bad one."""
+    with contextlib.suppress(WeirError):
+        if main := main_landing_table(session):
+            return main
+    return max(session.landing_tables, key=lambda node: bool(node.period), default=None)
 
 
 def _materialize(
     context: dg.OpExecutionContext, workspace: Workspace, request: DrillRequest, asset: dg.AssetKey
 ) -> Iterator[Any]:
-    """Yield a materialization for each period in which the drill has run."""
+    """Yield a materialization for each period in which the drill has run. Of several sources, it shows the worst."""
     is_partitioned = context.has_partition_key or context.has_partition_key_range
     keys: list[str | None] = [*context.partition_keys] if is_partitioned else [None]
-    has_periods = choose_source(workspace.session(), request).period is not None
+    sources, has_every_source = choose_sources(workspace.session(), request)
+    has_periods = not has_every_source and any(source.period for source in sources)
     host = OpHost(context, workspace)
     for key in keys:
         try:
-            [drill] = workspace.hosted_drill(
+            drills = workspace.hosted_drill(
                 replace(request, period=key if has_periods else None), host
             ).drills
         except NotApplicable as error:
@@ -135,13 +142,16 @@ def _materialize(
                 raise
             context.log.info(f"No drill in {key}: {error.cause}")
             continue
+        drill = min(reversed(drills), key=lambda each: _WORST_FIRST.index(each.verdict))
         if drill.blind_spot:
             context.log.warning(f"Blind spot: no check notices {drill.name}.")
             context.instance.add_run_tags(context.run_id, {"weir/blind_spot": drill.name})
         description = (
             "**Blind spot:** no check notices this fault." if drill.blind_spot else drill.verdict.capitalize()
         )
-        yield dg.AssetMaterialization(asset, description, _metadata(drill), key)
+        results = {each.model or each.source or "": each.verdict.lower() for each in drills}
+        metadata = _metadata(drill) | ({"results": dg.MetadataValue.json(results)} if drills[1:] else {})
+        yield dg.AssetMaterialization(asset, description, metadata, key)
         if evaluation := _caught(context.instance, asset):
             context.instance.report_runless_asset_event(evaluation)
 
@@ -155,6 +165,7 @@ def _metadata(drill: Drill) -> dict[str, Any]:
         "fault": drill.skipped or drill.fault,
         "first_caught_at": drill.first_caught_at,
         "build_error": drill.build_error,
+        "smallest": drill.smallest and drill.smallest.summary,
         "check_to_add": drill.advice and drill.advice["yaml"],
     }
     return (

@@ -11,6 +11,7 @@ from orchestration.drills.catalog import UNIT_FACTOR
 from orchestration.drills.mutations import Mutation
 from orchestration.drills.target import DrillTarget
 from orchestration.drills.unit_example import unit_test_for
+from orchestration.landing.spec import TableSpec
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
 from orchestration.sql import ident
@@ -25,14 +26,28 @@ _NOTICED_BY = {
 
 def for_data_fault(name: str, baseline: Candidate, target: DrillTarget) -> dict[str, str]:
     """Suggest a check for a fault in the data. The YAML is the source's table entry, with only what to add."""
-    if name in _NOTICED_BY:
-        why, addition = _input_check(name, target)
+    if name in _NOTICED_BY and target.spec:
+        why, addition = _input_check(name, target, target.spec)
+    elif name == "duplicated":
+        why, addition = (
+            "With a key, rows that arrive twice are seen.",
+            _test("key_unique", columns=target.key),
+        )
+    elif name in _NOTICED_BY:
+        why, addition = (
+            "A test of the column fails if it changes.",
+            _test("no_negative", column_name=target.column),
+        )
     elif name == "unit_changed":
         why, addition = _bounds(baseline, target)
     else:
         why, addition = _volume(name, baseline, target)
-    document = {"sources": [{"name": "landing", "tables": [{"name": target.name, **addition}]}]}
-    return {"why": why, "file": target.node.path, "yaml": _dump(document)}
+    source, _, table = target.node.name.rpartition(".")
+    entries = [{"name": table, **addition}]
+    document = (
+        {"sources": [{"name": source, "tables": entries}]} if target.node.is_source else {"seeds": entries}
+    )
+    return {"why": why, "file": target.node.path.replace(".csv", ".yml"), "yaml": _dump(document)}
 
 
 def for_rule_fault(name: str, session: Session, baseline: Candidate, mutation: Mutation) -> dict[str, str]:
@@ -53,8 +68,8 @@ def _dump(document: dict[str, Any]) -> str:
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)
 
 
-def _input_check(name: str, target: DrillTarget) -> tuple[str, dict[str, Any]]:
-    spec, check = target.spec, _NOTICED_BY[name]
+def _input_check(name: str, target: DrillTarget, spec: TableSpec) -> tuple[str, dict[str, Any]]:
+    check = _NOTICED_BY[name]
     settings: dict[str, Any] = {}
     addition: dict[str, Any] = {}
     if name == "duplicated":
@@ -62,7 +77,7 @@ def _input_check(name: str, target: DrillTarget) -> tuple[str, dict[str, Any]]:
         settings["key"] = list(spec.key) or target.key
     else:
         why = "With the column and its type declared, the input checks see it change."
-        column = target.measure or target.table.columns[-3][0]
+        column = target.column or ""
         addition["columns"] = [{"name": column, "data_type": (target.table.type_of(column) or "").lower()}]
     if name != "schema_changed" or check in spec.severity:
         settings["severity"] = spec.severity | {check: "error"}
@@ -71,7 +86,7 @@ def _input_check(name: str, target: DrillTarget) -> tuple[str, dict[str, Any]]:
 
 def _bounds(baseline: Candidate, target: DrillTarget) -> tuple[str, dict[str, Any]]:
     query = f"select cast(max({ident(target.measure or '')}) as double) from"
-    ((largest,),) = baseline.database.fetch(f"{query} {target.node.relation}")
+    ((largest,),) = baseline.database.fetch(f"{query} {target.relation}")
     ((drilled,),) = target.local.fetch(f"{query} {target.rows}")
     if not drilled or drilled <= 0:
         return "A change of unit moves a period's total.", _test("volatility", column_name=target.measure)

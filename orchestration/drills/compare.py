@@ -1,5 +1,6 @@
 """A faulty candidate against the baseline one: which failures are new, and which values differ."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from orchestration.core.checks import CheckResult
@@ -55,37 +56,49 @@ def output_models(project: Project, models: list[Node]) -> list[Node]:
     return [node for node in models if node.name in shown or not project.children[node.name]]
 
 
-def values_differ(baseline: Candidate, faulty: Candidate, node: Node) -> bool:
+def values_differ(baseline: Candidate, faulty: Candidate, node: Node, ignored: Container[str] = ()) -> bool:
     """A new type, a row's file, the time of the build and noise in a float's last digits do not count."""
     before, after = baseline.ledger.tables[node.name], faulty.ledger.tables[node.name]
-    if before.checksum == after.checksum:
-        return False
+    if before.checksum == after.checksum or not (before.stored and after.stored):
+        return before.checksum != after.checksum
     is_stamped = any(may_read_time(model.raw_code) for model in baseline.project.models)
     stamps = {name for name, kind in before.columns if is_stamped and kind.startswith("TIMESTAMP")}
     names = [
-        name for name, _ in before.columns if name not in BOOKKEEPING and name not in stamps - {node.period}
+        name
+        for name, _ in before.columns
+        if name not in BOOKKEEPING and name not in stamps - {node.period} and name not in ignored
     ]
     if before.rows != after.rows or any(after.type_of(name) is None for name in names):
         return True
-    floats = {
-        name
-        for name in names
-        if {before.type_of(name), after.type_of(name)} & {"FLOAT", "DOUBLE"}
-        and family(before.type_of(name) or "") == "number"
-    }
-    retyped = {name for name in names if before.type_of(name) != after.type_of(name)}
+    return bool(names and _differing(baseline, faulty, node, [names]))
 
-    def checksum(database: Database, table: Table) -> object:
+
+def differing_columns(baseline: Candidate, other: Candidate, node: Node) -> set[str]:
+    """Name the columns that hold other values in another build of a table."""
+    before, after = baseline.ledger.tables[node.name], other.ledger.tables[node.name]
+    groups = [[name] for name, _ in before.columns if after.type_of(name)]
+    if before.checksum == after.checksum or not groups:
+        return set()
+    return {name for [name] in _differing(baseline, other, node, groups)}
+
+
+def _differing(baseline: Candidate, other: Candidate, node: Node, groups: list[list[str]]) -> list[list[str]]:
+    """Keep the groups of columns whose rows are not the same in both."""
+    before, after = baseline.ledger.tables[node.name], other.ledger.tables[node.name]
+
+    def checksums(database: Database, table: Table) -> tuple[object, ...]:
         cells: dict[str, tuple[str, str]] = {}
-        for name in names:
+        for name in (name for group in groups for name in group):
             cell, kind = ident(name), table.type_of(name) or ""
-            if name in floats:
+            kinds = {before.type_of(name), after.type_of(name)}
+            if kinds & {"FLOAT", "DOUBLE"} and family(before.type_of(name) or "") == "number":
                 cell, kind = database.dialect.significant(cell, _DIGITS), "VARCHAR"
-            elif name in retyped:
+            elif len(kinds) > 1:
                 cell, kind = database.dialect.as_text(cell, kind), "VARCHAR"
             cells[name] = f"{cell} as {ident(name)}", kind
-        total = database.row_hash([(name, kind) for name, (_, kind) in cells.items()])
+        totals = ", ".join(f"sum({database.row_hash([(n, cells[n][1]) for n in group])})" for group in groups)
         listed = ", ".join(cell for cell, _ in cells.values())
-        return database.fetch(f"select sum({total}) from (select {listed} from {table.relation})")
+        return database.fetch(f"select {totals} from (select {listed} from {table.relation})")[0]
 
-    return bool(names) and checksum(baseline.database, before) != checksum(faulty.database, after)
+    pairs = zip(groups, checksums(baseline.database, before), checksums(other.database, after), strict=True)
+    return [group for group, first, second in pairs if first != second]

@@ -1,90 +1,110 @@
-"""The six faults in delivered data. Each is a query from a period's baseline rows to what the producer sent."""
+"""The six faults in delivered data. Those that have a size take it as an argument."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from fractions import Fraction
 
 from orchestration.drills.catalog import DUPLICATED_SHARE, LATE_SHARE, UNIT_FACTOR, NotApplicable
+from orchestration.drills.faults import Fault
 from orchestration.drills.target import DrillTarget
+from orchestration.landing.spec import BOOKKEEPING
 from orchestration.sql import ident, literal
-from orchestration.sql.type_names import family, is_integer
+from orchestration.sql.dialect import is_finite
+from orchestration.sql.type_names import SIGNED, TEXT, decimal_digits, is_integer, is_numeric
 
-ROWS = "baseline"
-"""What each query calls the period's rows, which have `_file` and `_row`."""
-
-
-@dataclass(frozen=True)
-class Fault:
-    description: str
-    query: str = f"select * from {ROWS}"
-    affected: str = f"select * from {ROWS}"
-    renamed: dict[str, str] = field(default_factory=dict)
+_EXACT_DIGITS = 34
+"""A product of up to so many digits is worked out as a decimal. The other four are for the factor's."""
 
 
-def _first(target: DrillTarget, share: float) -> tuple[str, str]:
-    """The first keys' rows and the other rows. A key is taken without the period, as one sender's."""
-    period = (target.table.period or "").lower()
-    key = ", ".join(ident(name) for name in target.key if name.lower() != period) or "_file, _row"
-    ranked = f"(select *, dense_rank() over (order by {key}) as weir_rank from {ROWS})"
-    rows = f"select * exclude (weir_rank) from {ranked} qualify weir_rank"
-    limit = f"ceil({share} * max(weir_rank) over ())"
-    return f"{rows} <= {limit}", f"{rows} > {limit}"
+def _of_first_keys(target: DrillTarget, share: float, happens: str, copies: int) -> Fault:
+    """A key is taken without the period, as one sender's."""
+    key = tuple(name for name in target.key if name.lower() != (target.table.period or "").lower())
+    key = key or (tuple(BOOKKEEPING) if target.spec else ())
+    count = target.row_count
+    if key:
+        keys = f"select distinct {', '.join(map(ident, key))} from {target.rows}"
+        [(count,)] = target.local.fetch(f"select count(*) from ({keys})")
+    first = max(1, math.ceil(Fraction(str(share)) * count))
+    return Fault(f"the first {share:.0%} of keys {happens}", first=first, by=key, copies=copies)
 
 
-def _measure(target: DrillTarget, *, numeric: bool) -> str:
-    if target.measure is None and not numeric:
-        others = [name for name, _ in target.table.columns[:-2] if name != target.table.period]
-        if others:
-            return others[-1]
-    if target.measure is None or (numeric and family(target.table.type_of(target.measure) or "") != "number"):
+def _number(target: DrillTarget) -> str:
+    if target.measure is None or not is_numeric(target.table.type_of(target.measure) or ""):
         raise NotApplicable(f"{target.node.name} has no numeric measure.", fix="Name one with --measure.")
     return target.measure
 
 
-def late_arrival(target: DrillTarget) -> Fault:
-    first, rest = _first(target, LATE_SHARE)
-    return Fault(f"the first {LATE_SHARE:.0%} of keys never arrive", rest, first)
+def late_arrival(target: DrillTarget, share: float = LATE_SHARE) -> Fault:
+    return _of_first_keys(target, share, "never arrive", 0)
 
 
-def duplicated(target: DrillTarget) -> Fault:
-    first, _ = _first(target, DUPLICATED_SHARE)
-    query = f"select * from {ROWS} union all ({first})"
-    return Fault(f"the first {DUPLICATED_SHARE:.0%} of keys arrive twice", query, first)
+def duplicated(target: DrillTarget, share: float = DUPLICATED_SHARE) -> Fault:
+    return _of_first_keys(target, share, "arrive twice", 2)
 
 
 def schema_changed(target: DrillTarget) -> Fault:
-    name = _measure(target, numeric=False)
+    if (name := target.column) is None:
+        raise NotApplicable(f"{target.node.name} has no column but its period.", fix="Name another source.")
     other = f"{name}_value"
     while target.table.type_of(other):
         other += "_2"
     return Fault(f"{name} arrives as {other}", renamed={name: other})
 
 
-def unit_changed(target: DrillTarget) -> Fault:
-    name = _measure(target, numeric=True)
-    kind = target.table.type_of(name) or ""
-    wide = "bigint" if is_integer(kind) else f"decimal(38,{kind.split(',')[1]}" if "," in kind else "double"
-    query = (
-        f"select * replace (try(cast({ident(name)} as {wide}) * {UNIT_FACTOR}) as {ident(name)}) from {ROWS}"
+def unit_changed(target: DrillTarget, factor: float = UNIT_FACTOR) -> Fault:
+    """The column keeps its type if the new values fit, or else a contract would catch the type and not the unit."""
+    name = _number(target)
+    kind, double = target.table.type_of(name) or "", f"cast({ident(name)} as double)"
+    [(largest,)] = target.local.fetch(
+        f"select max(abs({double})) from {target.rows} where {is_finite(double)}"
     )
-    return Fault(f"{name} is multiplied by {UNIT_FACTOR}", query)
+    precision, scale = decimal_digits(kind) or (0, 0)
+    is_exact = is_integer(kind) or bool(precision)
+    if not largest or (is_exact and largest * (factor - 1) < 0.5 * 10**-scale):
+        raise NotApplicable(
+            f"No value of {name} changes when it is multiplied by {factor}.",
+            fix="Name another with --measure.",
+        )
+    reached = largest * factor + 1
+    exact = f"DECIMAL(38,{scale})" if is_exact and reached < 10 ** (_EXACT_DIGITS - scale) else "DOUBLE"
+    if is_integer(kind):
+        kind = next((each for each in (kind, "BIGINT") if reached < _integer_limit(each)), exact)
+    elif precision and reached >= 10 ** (precision - scale):
+        kind = exact
+    value = f"cast({ident(name)} as {target.local.type(exact)}) * {factor}"
+    return Fault(f"{name} is multiplied by {factor}", values={name: (value, kind)})
 
 
-def missing_partition(target: DrillTarget) -> Fault:
+def _integer_limit(kind: str) -> int:
+    bits = 8 << SIGNED.index(kind.removeprefix("U"))
+    return 1 << (bits if kind.startswith("U") else bits - 1)
+
+
+def missing_partition(target: DrillTarget, value: str | None = None) -> Fault:
+    """The description is of the target's own group value, as it may be shown."""
     if target.group is None or target.group_value is None:
         raise NotApplicable(f"{target.node.name} has no column to group by.", fix="Name one with --group.")
-    rows = f"select * from {ROWS} where cast({ident(target.group)} as varchar)"
-    value = literal(target.group_value)
-    description = f"{target.group} {target.chosen['group_value']['value']} is absent"
-    return Fault(description, f"{rows} is distinct from {value}", f"{rows} = {value}")
+    shown = target.chosen["group_value"]["value"] if target.group_value else "''"
+    where = (
+        f"cast({ident(target.group)} as varchar) = {literal(target.group_value if value is None else value)}"
+    )
+    return Fault(f"{target.group} {shown} is absent", where, copies=0)
 
 
 def type_drift(target: DrillTarget) -> Fault:
-    name = _measure(target, numeric=True)
-    query = f"select * replace (cast({ident(name)} as varchar) as {ident(name)}) from {ROWS}"
-    return Fault(f"{name} arrives as text in Parquet", query)
+    name = _number(target)
+    if not target.is_typed:
+        # A CSV file has no types, and one such value makes text of the whole column.
+        return Fault(f"one value of {name} arrives as the text n/a", first=1, values={name: ("'n/a'", TEXT)})
+    description = f"{name} arrives as text{' in Parquet' if target.spec else ''}"
+    return Fault(description, values={name: (ident(name), TEXT)})
 
 
 INJECTORS: dict[str, Callable[[DrillTarget], Fault]] = {
-    injector.__name__: injector
-    for injector in (late_arrival, duplicated, schema_changed, unit_changed, missing_partition, type_drift)
+    "late_arrival": late_arrival,
+    "duplicated": duplicated,
+    "schema_changed": schema_changed,
+    "unit_changed": unit_changed,
+    "missing_partition": missing_partition,
+    "type_drift": type_drift,
 }

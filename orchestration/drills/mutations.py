@@ -1,7 +1,6 @@
 """The faults in a rule. Each wraps a model's SQL in a query that changes one column."""
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestration.core.periods import WIDTH
@@ -9,14 +8,14 @@ from orchestration.core.project import Node
 from orchestration.drills.catalog import SCALE_FACTOR, NotApplicable
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.roles import TableStatistics
-from orchestration.drills.target import DrillTarget, column_of, downstream
+from orchestration.drills.target import column_of
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import UsageError
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
 from orchestration.sql.dialect import replacing
-from orchestration.sql.type_names import family, is_integer
+from orchestration.sql.type_names import family, is_integer, is_numeric
 
 
 @dataclass(frozen=True)
@@ -52,16 +51,16 @@ def _mutate(baseline: Candidate, node: Node, column: str, expression: str, how: 
     return Mutation(node, column, select_list, f"{node.name}.{column} is {how}")
 
 
-def _models(baseline: Candidate, target: DrillTarget, request: DrillRequest) -> list[Node]:
-    """The model named; or else those that read the source, the most checked and then the longest first."""
-    project, below = baseline.project, downstream(baseline.project, target.node.name)
-    usable = [
-        n for n in below if n.kind == "model" and n.language == "sql" and baseline.ledger.tables[n.name].rows
-    ]
+def models_to_mutate(
+    baseline: Candidate, below: list[Node], source: Node | None, request: DrillRequest
+) -> list[Node]:
+    """The model named; or else all of `below` that can be, the most checked and then the longest first."""
+    project = baseline.project
+    usable = [n for n in below if n.kind == "model" and n.language == "sql" and _has_rows(baseline, n)]
     if request.model:
         if (node := project.node(request.model)) not in usable:
             raise UsageError(
-                f"{node.name} is not a SQL model with rows that reads {target.node.name}.",
+                f"{node.name} is not a SQL model with rows{f' that reads {source.name}' if source else ''}.",
                 place="--model",
                 fix=f"Choose from: {', '.join(node.name for node in usable) or 'none'}.",
             )
@@ -70,42 +69,54 @@ def _models(baseline: Candidate, target: DrillTarget, request: DrillRequest) -> 
     return sorted(usable, key=lambda node: (not node.period, -checked.count(node.name), -len(node.raw_code)))
 
 
-def shifted_period(baseline: Candidate, target: DrillTarget, request: DrillRequest) -> Mutation:
-    for node in _models(baseline, target, request):
+def _has_rows(baseline: Candidate, node: Node) -> bool:
+    table = baseline.ledger.tables[node.name]
+    return table.stored and table.rows > 0
+
+
+def _has_values(baseline: Candidate, node: Node, condition: str) -> bool:
+    return bool(baseline.database.fetch(f"select 1 from {node.relation} where {condition} limit 1"))
+
+
+def shifted_period(baseline: Candidate, models: list[Node], source: Node | None) -> Mutation:
+    for node in models:
         table = baseline.ledger.tables[node.name]
         dates = (PeriodColumn(name, kind, "month") for name, kind in table.columns if family(kind) == "date")
-        inherited = PeriodColumn.find(table.columns, target.table.period, target.table.grain)
-        if column := PeriodColumn.of(table) or inherited or next(dates, None):
+        inherited = PeriodColumn.find(table.columns, source.period, source.grain) if source else None
+        for column in filter(None, [PeriodColumn.of(table), inherited, *dates]):
             name, step = ident(column.name), f"interval '1' {column.grain}"
             if family(column.type) == "date":
                 expression = f"cast({name} - {step} as {baseline.database.type(column.type)})"
             else:
                 day = f"try_cast(substr(cast({name} as varchar) || '-01', 1, 10) as date)"
                 expression = f"substr(cast({day} - {step} as varchar), 1, {WIDTH[column.grain]})"
-            return _mutate(baseline, node, column.name, expression, f"one {column.grain} early")
+            if _has_values(baseline, node, f"{expression} is not null"):
+                return _mutate(baseline, node, column.name, expression, f"one {column.grain} early")
     raise NotApplicable("No SQL model has a period or a date to shift.", fix="Name another source or model.")
 
 
-def scaled_measure(baseline: Candidate, target: DrillTarget, request: DrillRequest) -> Mutation:
-    for node in _models(baseline, target, request):
+def scaled_measure(baseline: Candidate, models: list[Node], measure: str | None) -> Mutation:
+    for node in models:
         table = baseline.ledger.tables[node.name]
-        if request.model_measure:
-            name = column_of(table, request.model_measure, "--model-measure")
+        if measure:
+            name = column_of(table, measure, "--model-measure")
         else:
             profile = TableStatistics(baseline.database, node.relation, table.columns)
             name = profile.measure({n for n in profile.types if not profile.is_measure(n)}) or ""
-        if family(kind := table.type_of(name) or "") == "number":
-            # Rounding would undo the fault in small integers, so they keep their type only under a contract.
-            keeps_type = not is_integer(kind) or (node.config.get("contract") or {}).get("enforced")
-            kind = baseline.database.type(kind if keeps_type else "DOUBLE")
-            expression = f"cast({ident(name)} * {SCALE_FACTOR} as {kind})"
-            return _mutate(baseline, node, name, expression, f"multiplied by {SCALE_FACTOR}")
+        if is_numeric(table.type_of(name) or "") and _has_values(baseline, node, f"{ident(name)} <> 0"):
+            return scaled(baseline, node, name, SCALE_FACTOR)
     raise NotApplicable(
         "No SQL model has a measure to scale.", fix="Name one with --model and --model-measure."
     )
 
 
-MUTATIONS: dict[str, Callable[[Candidate, DrillTarget, DrillRequest], Mutation]] = {
-    "shifted_period": shifted_period,
-    "scaled_measure": scaled_measure,
-}
+def scaled(baseline: Candidate, node: Node, column: str, factor: float) -> Mutation:
+    kind = baseline.ledger.tables[node.name].type_of(column) or ""
+    # Rounding would undo the fault in small integers, so they keep their type only under a contract.
+    kind = baseline.database.type(kind if not is_integer(kind) or has_contract(node) else "DOUBLE")
+    expression = f"cast({ident(column)} * {factor} as {kind})"
+    return _mutate(baseline, node, column, expression, f"multiplied by {factor}")
+
+
+def has_contract(node: Node) -> bool:
+    return bool((node.config.get("contract") or {}).get("enforced"))

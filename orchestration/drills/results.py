@@ -1,7 +1,8 @@
 """What a drill is asked and what it finds, and the latest findings as the report reads them."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from orchestration.core.folder import WorkspaceFolder
@@ -25,6 +26,35 @@ class DrillRequest:
     group_value: str | None = None
     model: str | None = None
     model_measure: str | None = None
+    gentle: bool = False
+    """Also look for the smallest size at which each fault is caught."""
+    every_source: bool = False
+
+    @property
+    def is_about_one_table(self) -> bool:
+        about = (self.period, self.key, self.measure, self.group, self.group_value, self.model_measure)
+        return any((self.source, self.model, *about))
+
+
+@dataclass
+class Smallest:
+    """The sizes between which a fault starts to be caught."""
+
+    summary: str
+    unit: str
+    """What a size is: a `share` of the drilled rows, or a `factor`."""
+    passes: float | None
+    """The largest size that was tried and not caught."""
+    caught: float | None
+    """The smallest size that was tried and caught."""
+    caught_by: list[str]
+    """The checks that noticed that size, each as `model.check`."""
+    blocked: bool
+    """Whether that size stops the run, and does not only warn."""
+    changed_outputs: list[str]
+    """The outputs that the size which passes would change."""
+    trials: int
+    """How many more sizes were built and checked."""
 
 
 @dataclass
@@ -32,7 +62,8 @@ class Drill:
     """One injected fault, and what noticed it."""
 
     name: str
-    source: str
+    source: str | None
+    """As `--source` takes it. None for a rule drill on a model that reads no source."""
     period: str | None
     """None for a table without periods, and for a rule drill, which affects them all."""
     fault: str = ""
@@ -59,6 +90,12 @@ class Drill:
     """For a blind spot: `why`, the `file` to edit, and the `yaml` to add."""
     ran_at: str = ""
     project_version: str = ""
+    table: str | None = None
+    """The source's name in the graph, which for a landing table starts with `landing.`."""
+    model: str | None = None
+    """The model that a rule drill changed."""
+    smallest: Smallest | None = None
+    """What a gentle drill found, for a fault that has a size."""
 
     @property
     def verdict(self) -> str:
@@ -68,14 +105,28 @@ class Drill:
 
 
 @dataclass
-class DrillRun(Result):
-    """What came of drilling one source."""
+class DrilledSource:
+    """A source or a seed, and what was chosen to corrupt in it."""
 
     source: str
+    kind: str
+    """`landing`, `seed`, `stored` for a table of the target's own database, or `external`."""
+    period: str | None = None
+    chosen: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each choice's `value`, and `from` where: `flag`, `meta` or `inferred`."""
+
+
+@dataclass
+class DrillRun(Result):
+    """What came of the drills. `source`, `period` and `chosen` are those of the main source."""
+
+    source: str | None
     period: str | None
     chosen: dict[str, dict[str, Any]]
-    """Each choice's `value`, and `from` where: `flag`, `meta` or `inferred`."""
     drills: list[Drill]
+    """Of every source that was drilled. The main source's come last."""
+    sources: list[DrilledSource] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
@@ -87,7 +138,12 @@ class _StoredDrills:
     drills: list[Drill]
 
 
-_FORMAT = StoredFormat(_StoredDrills, 1)
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew only landing tables."""
+    return stored | {"drills": [each | {"table": f"landing.{each['source']}"} for each in stored["drills"]]}
+
+
+_FORMAT = StoredFormat(_StoredDrills, 2, {1: _from_format_1})
 
 
 def matrix_columns(drills: list[Drill]) -> list[tuple[str, str]]:
@@ -106,11 +162,23 @@ def load_drills(workspace: WorkspaceFolder) -> list[Drill]:
         return []
 
 
-def save_drills(workspace: WorkspaceFolder, drills: list[Drill]) -> None:
+def save_drills(workspace: WorkspaceFolder, drills: list[Drill], *, is_complete: bool = False) -> None:
+    """Store these results in place of the earlier ones of the same drills, or if `is_complete` of all."""
+
+    def replaces(new: Drill, old: Drill) -> bool:
+        return new.name == old.name and bool(new.table == old.table or (new.model and new.model == old.model))
+
+    def with_smallest(new: Drill, earlier: list[Drill]) -> Drill:
+        """A plain drill keeps what a gentle one found, as long as the code and the outcome are the same."""
+        outcome = attrgetter("table", "name", "period", "fault", "verdict", "project_version")
+        same = (old.smallest for old in earlier if outcome(old) == outcome(new))
+        return replace(new, smallest=new.smallest or next(same, None))
+
     with locked(workspace.state_dir / "drills.lock"):
-        latest = {(drill.source, drill.name): drill for drill in [*load_drills(workspace), *drills]}
+        earlier = load_drills(workspace)
+        kept = [old for old in earlier if not is_complete and not any(replaces(new, old) for new in drills)]
+        kept += [with_smallest(new, earlier) for new in drills]
         order = {name: place for place, name in enumerate(DRILLS)}
-        kept = [asdict(latest[key]) for key in sorted(latest, key=lambda key: (key[0], order.get(key[1], 0)))]
-        write_atomically(
-            workspace.state_dir / "drills.json", json.dumps({"format": _FORMAT.version, "drills": kept})
-        )
+        kept.sort(key=lambda drill: (drill.source is None, drill.table or "", order.get(drill.name, 0)))
+        document = {"format": _FORMAT.version, "drills": list(map(asdict, kept))}
+        write_atomically(workspace.state_dir / "drills.json", json.dumps(document))

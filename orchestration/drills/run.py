@@ -1,159 +1,216 @@
 """Run drills: build the data without a fault once, then each fault in a copy that is thrown away."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
-from orchestration.core import graph
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.core.masking import MASK
-from orchestration.core.project import Node
-from orchestration.core.scope import RunScope
-from orchestration.drills import advice
-from orchestration.drills.catalog import NotApplicable, chosen_drills
-from orchestration.drills.compare import new_failures, output_models, serving_models, values_differ
-from orchestration.drills.delivery import deliver
+from orchestration.drills import advice, gentle, mutations
+from orchestration.drills.baseline import unstable_columns
+from orchestration.drills.catalog import DATA_DRILLS, RULE_DRILLS, NotApplicable
+from orchestration.drills.delivery import Delivery, delivery_of
+from orchestration.drills.faults import Fault
 from orchestration.drills.injectors import INJECTORS
-from orchestration.drills.mutations import MUTATIONS
-from orchestration.drills.results import Drill, DrillRequest, DrillRun, save_drills
-from orchestration.drills.target import DrillTarget, choose_source, choose_target, downstream
-from orchestration.errors import EngineError, WeirError
-from orchestration.lineage.masking import hidden_columns
-from orchestration.runs import pipeline
+from orchestration.drills.plan import DrillPlan, Subject, baseline_for, plan_drills
+from orchestration.drills.results import Drill, DrilledSource, DrillRequest, DrillRun, save_drills
+from orchestration.drills.roles import is_identifier
+from orchestration.drills.sources import read_inputs, source_kind, source_name
+from orchestration.drills.target import DrillTarget
+from orchestration.drills.trial import Trial, Trials
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.host import Host
 from orchestration.runs.session import Session
+
+Progress = Callable[[str], None]
+Advise = Callable[[Trial], dict[str, str] | None]
+"""Is given each blind spot while its faulty candidate is open, and returns the drill's `advice`."""
+
+
+def _advise(trial: Trial) -> dict[str, str] | None:
+    if trial.mutation:
+        return advice.for_rule_fault(trial.drill.name, trial.session, trial.baseline, trial.mutation)
+    assert trial.target is not None
+    return advice.for_data_fault(trial.drill.name, trial.baseline, trial.target)
 
 
 def run_drills(
     workspace: WorkspaceFolder,
     request: DrillRequest,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Progress = lambda _: None,
     host: Host | None = None,
 ) -> DrillRun:
-    """Drill today's files and code. It takes no lock, and changes neither landing nor the warehouse."""
-    names = chosen_drills(request.names)
-    session = Session.as_published(workspace, host, "drill")
-    project, source = session.project, choose_source(session, request)
-    below = downstream(project, source.name)
-    selected = graph.reach(project.parents, [source.name, *(node.name for node in below)])
-    # A check that also reads some other table needs that table built.
-    selected = graph.reach(
-        project.parents,
-        selected.union(*(c.parents for c in project.checks if selected.intersection(c.parents))),
-    )
-    # These would keep their published rows whatever the fault, or differ by their run's id alone.
-    afresh = [
-        node.name for node in below if node.materialized == "incremental" or "WEIR_RUN" in node.raw_code
-    ]
+    """Drill today's data and code. It takes no lock, and changes neither the sources nor the warehouse."""
+    with open_drills(workspace, request, progress, host) as drilling:
+        run = drilling.run(_advise)
+    save_drills(workspace, run.drills, is_complete=drilling.plan.has_every_source and not request.names)
+    return run
 
-    with pipeline.open_candidate(session, RunScope(selected, forced=dict.fromkeys(afresh))) as baseline:
-        progress("Building the data without a fault")
-        baseline.full_refresh = True
-        pipeline.land(session, baseline)
-        with choose_target(session, baseline, source, request) as target:
-            pipeline.build(session, baseline)
-            pipeline.check(session, baseline)
-            _mask_group(baseline, target)
+
+@contextlib.contextmanager
+def open_drills(
+    workspace: WorkspaceFolder,
+    request: DrillRequest,
+    progress: Progress = lambda _: None,
+    host: Host | None = None,
+) -> Iterator["Drilling"]:
+    """Build the baseline for a request's drills, and keep it for the length of the block."""
+    session = Session.as_published(workspace, host, "drill")
+    plan = plan_drills(session, request)
+    progress("Building the data without a fault")
+    with baseline_for(session, plan) as baseline:
+        yield Drilling(session, baseline, plan, progress)
+
+
+class Drilling:
+    """Runs a plan's drills against a baseline that holds all its subjects. It stores nothing."""
+
+    def __init__(
+        self, session: Session, baseline: Candidate, plan: DrillPlan, progress: Progress = lambda _: None
+    ) -> None:
+        self.session, self.baseline, self.plan = session, baseline, plan
+        self._request, self._progress = plan.request, progress
+        self._skips: list[NotApplicable] = []
+        self._mutated: set[tuple[str, str]] = set()
+
+    @cached_property
+    def _trials(self) -> Trials:
+        return Trials(self.session, self.baseline, unstable_columns(self.session, self.baseline))
+
+    def run(self, advise: Advise = lambda _: None) -> DrillRun:
+        self._skips, self._mutated = [], set()
+        subjects, groups, sources = self.plan.subjects, [], []
+        for number, subject in enumerate(subjects, 1):
+            place = f" ({number} of {len(subjects)})" if len(subjects) > 1 else ""
+            node, drills = subject.source, []
+            if node:
+                sources.append(DrilledSource(source_name(node), source_kind(node)))
+                drills += self._drill_source(subject, sources[-1], advise, f"{source_name(node)}{place}")
+            groups.append([*drills, *self._drill_rules(subject, advise, place)])
+        # A script that takes the drills by their names alone gets the main source's.
+        drills = [drill for group in (*groups[1:], groups[0]) for drill in group]
+        if self._request.names:
+            self._require_each_ran(drills)
+        main = sources[0] if sources else DrilledSource("", "")
+        sources = [*sources[1:], *sources[:1]]
+        return DrillRun(main.source or None, main.period, main.chosen, drills, sources, self._notices())
+
+    def _require_each_ran(self, drills: list[Drill]) -> None:
+        for name in self._request.names:
+            own = [drill for drill in drills if drill.name == name]
+            if all(drill.skipped for drill in own):
+                raise next(error for error in self._skips if error.cause == own[-1].skipped)
+
+    def _notices(self) -> list[str]:
+        notices = []
+        if failing := [f"{c.model}.{c.name}" for c in self.baseline.ledger.checks if c.blocking]:
+            notices.append(f"Without any fault, these checks already block a run: {', '.join(failing)}.")
+        is_narrowed = not (self.plan.has_every_source or self._request.is_about_one_table)
+        if is_narrowed and len(read_inputs(self.baseline.project)) > 1:
+            notices.append("Only the main landing table was drilled. Add --every-source for the others.")
+        return notices
+
+    def _new(self, name: str, subject: Subject, skipped: NotApplicable | None = None) -> Drill:
+        node, ledger = subject.source, self.baseline.ledger
+        self._skips += [skipped] if skipped else []
+        return Drill(
+            name,
+            source_name(node) if node else None,
+            None,
+            skipped=skipped.cause if skipped else None,
+            ran_at=ledger.created_at,
+            project_version=self.baseline.project.version,
+            table=node.name if node else None,
+        )
+
+    def _drill_source(
+        self, subject: Subject, source: DrilledSource, advise: Advise, shown: str
+    ) -> list[Drill]:
+        assert subject.source is not None
+        names = [name for name in subject.drills if name in DATA_DRILLS]
+        if not names and self.plan.has_every_source:
+            return []
+        with contextlib.ExitStack() as stack:
+            try:
+                if subject.unbuilt:
+                    raise NotApplicable(subject.unbuilt)
+                delivery = delivery_of(self.session, self.baseline, subject.source)
+                target = stack.enter_context(delivery.open(self._request))
+                source.period, source.chosen = target.period, target.chosen
+                if names and delivery.needs_control:
+                    self._require_faithful(subject, delivery, target)
+            except NotApplicable as error:
+                if not self.plan.has_every_source and (names or self._request.period):
+                    raise
+                return [self._new(name, subject, error) for name in names]
             drills = []
             for name in names:
-                progress(f"Drilling {name}")
-                drills.append(_try_drill(name, session, baseline, target, request))
-    save_drills(workspace, drills)
-    return DrillRun(target.name, target.period, target.chosen, drills)
+                self._progress(f"Drilling {name} in {shown}")
+                try:
+                    drills.append(self._drill_fault(self._new(name, subject), delivery, target, advise))
+                except NotApplicable as error:
+                    drills.append(self._new(name, subject, error))
+            return drills
 
+    def _require_faithful(self, subject: Subject, delivery: Delivery, target: DrillTarget) -> None:
+        """Deliver the rows with no fault. Whatever that changes would be put down to each fault."""
+        control = self._new("control", subject)
+        with self._trials.of_fault(control, delivery, target, Fault("none")):
+            if place := control.first_caught_at or next(iter(control.changed_outputs), None):
+                raise NotApplicable(
+                    f"A copy of {target.name} cannot stand in for it: {place} differs even without a fault.",
+                    fix="Read the source as a table, after FROM, and in no other way.",
+                )
 
-def _mask_group(baseline: Candidate, target: DrillTarget) -> None:
-    hidden = hidden_columns(baseline.ledger, target.node.name)
-    if target.group and target.group.lower() in hidden and "group_value" in target.chosen:
-        target.chosen["group_value"]["value"] = MASK
-
-
-def _try_drill(
-    name: str, session: Session, baseline: Candidate, target: DrillTarget, request: DrillRequest
-) -> Drill:
-    drill = Drill(
-        name, target.name, None, ran_at=baseline.ledger.created_at, project_version=baseline.project.version
-    )
-    try:
-        _drill(drill, session, baseline, target, request)
-    except NotApplicable as error:
-        if request.names:
-            raise
-        drill.skipped = error.cause
-    return drill
-
-
-def _drill(
-    drill: Drill, session: Session, baseline: Candidate, target: DrillTarget, request: DrillRequest
-) -> None:
-    if drill.name in INJECTORS:
-        fault = INJECTORS[drill.name](target)
-        drill.period, drill.fault = target.period, fault.description
-
-        def deliver_fault(faulty: Candidate) -> Session:
-            with_fault, drill.rows_affected = deliver(session, faulty, target, fault)
-            return with_fault
-
-        _observe(drill, session, baseline, target.node, deliver_fault)
-        drill.advice = advice.for_data_fault(drill.name, baseline, target) if drill.blind_spot else None
-    else:
-        mutation = MUTATIONS[drill.name](baseline, target, request)
-        model = mutation.model
-        drill.fault, drill.rows_affected = mutation.description, baseline.ledger.tables[model.name].rows
-
-        def mutate(faulty: Candidate) -> Session:
-            faulty.override(model.name, mutation.raw_code)
-            return session
-
-        _observe(drill, session, baseline, model, mutate)
-        drill.advice = (
-            advice.for_rule_fault(drill.name, session, baseline, mutation) if drill.blind_spot else None
+    def _drill_fault(self, drill: Drill, delivery: Delivery, target: DrillTarget, advise: Advise) -> Drill:
+        if reason := target.impossible.get(drill.name):
+            raise NotApplicable(reason)
+        is_guessed = (
+            target.measure and target.chosen["measure"]["from"] == "inferred" and not self._request.names
         )
+        if drill.name == "unit_changed" and is_guessed and is_identifier(target.measure or ""):
+            raise NotApplicable(f"{target.node.name} has no number but ids, which have no unit.")
 
+        def attempt(fault: Fault) -> Drill:
+            with self._trials.of_fault(
+                Drill(drill.name, drill.source, None), delivery, target, fault
+            ) as smaller:
+                return smaller.drill
 
-def _observe(
-    drill: Drill, session: Session, baseline: Candidate, start: Node, inject: Callable[[Candidate], Session]
-) -> None:
-    """Take the fault through a run's steps, in the session that `inject` returns, and note what came of it."""
-    project = baseline.project
-    models = [*([] if start.is_source else [start]), *downstream(project, start.name)]
-    afresh = [node.name for node in models if node.materialized == "incremental"]
-    with pipeline.fork(
-        session, baseline, RunScope(baseline.scope.selected, forced=dict.fromkeys(afresh))
-    ) as faulty:
-        faulty.full_refresh = True
-        session = inject(faulty)
-        stopped_at = None
-        try:
-            pipeline.land(session, faulty)
-            pipeline.build(session, faulty)
-        except EngineError:
-            raise  # the server's trouble is no check's catch
-        except WeirError as error:
-            drill.build_error = error.cause
-            stopped_at = next((node.name for node in models if node.path == error.place), start.name)
-        found = new_failures(
-            baseline.ledger.checks, [] if stopped_at else pipeline.check(session, faulty), drill.period
-        )
-        if not stopped_at:
-            outputs = output_models(project, models)
-            changed = [
-                n for n in models if (n is start or n in outputs) and values_differ(baseline, faulty, n)
-            ]
-            drill.changed_outputs = [node.name for node in changed]
-            drill.serving_changed = any(node in changed for node in serving_models(project, models))
-            drill.rows = {node.name: faulty.ledger.tables[node.name].rows for node in (start, *models)}
+        with self._trials.of_fault(drill, delivery, target, INJECTORS[drill.name](target)) as trial:
+            drill.advice = advise(trial) if drill.blind_spot else None
+        if self._request.gentle and (ladder := gentle.ladder_of_fault(drill.name, target)):
+            drill.smallest = gentle.find_smallest(ladder, drill, attempt)
+        return drill
 
-    place = {
-        name: number for number, name in enumerate([n.name for n in (*project.sources, *project.models)])
-    }
-    found.sort(key=lambda check: place.get(check.model, len(place)))
-    for check in found:
-        names = {"input": drill.input_checks, "unit": drill.unit_tests}.get(check.kind, drill.output_checks)
-        names += [] if check.name in names else [check.name]
-        severity = "error" if check.blocking else "warn"
-        about = {"check": check.name, "model": check.model, "kind": check.kind, "severity": severity}
-        drill.findings.append(about | {"periods": check.periods, "rows": check.rows})
-    drill.first_caught_at = found[0].model if found else stopped_at
-    drill.caught = drill.first_caught_at is not None
-    drill.blocked = bool(stopped_at) or any(check.blocking for check in found)
-    drill.blind_spot = bool(drill.changed_outputs) and not drill.caught
+    def _drill_rules(self, subject: Subject, advise: Advise, place: str) -> Iterator[Drill]:
+        """A model that several sources lead to is drilled once, for the first of them."""
+        for name in (name for name in subject.drills if name in RULE_DRILLS):
+            try:
+                mutation = self._mutation(name, subject)
+                if (name, mutation.model.name) not in self._mutated:
+                    self._mutated.add((name, mutation.model.name))
+                    self._progress(f"Drilling {name} in {mutation.model.name}{place}")
+                    yield self._drill_mutation(self._new(name, subject), mutation, advise)
+            except NotApplicable as error:
+                if subject.source or subject is self.plan.subjects[0]:
+                    yield self._new(name, subject, error)
+
+    def _mutation(self, name: str, subject: Subject) -> mutations.Mutation:
+        if subject.unbuilt:
+            raise NotApplicable(subject.unbuilt)
+        models = mutations.models_to_mutate(self.baseline, subject.models, subject.source, self._request)
+        if name == "shifted_period":
+            return mutations.shifted_period(self.baseline, models, subject.source)
+        return mutations.scaled_measure(self.baseline, models, self._request.model_measure)
+
+    def _drill_mutation(self, drill: Drill, mutation: mutations.Mutation, advise: Advise) -> Drill:
+        def attempt(other: mutations.Mutation) -> Drill:
+            with self._trials.of_mutation(Drill(drill.name, drill.source, None), other) as smaller:
+                return smaller.drill
+
+        with self._trials.of_mutation(drill, mutation) as trial:
+            drill.advice = advise(trial) if drill.blind_spot else None
+        if self._request.gentle and drill.name == "scaled_measure":
+            ladder = gentle.ladder_of_scaling(self.baseline, mutation)
+            drill.smallest = gentle.find_smallest(ladder, drill, attempt)
+        return drill

@@ -1,51 +1,76 @@
-"""What a drill aims at: a landing table, one of its periods, and the columns to corrupt."""
+"""What a drill corrupts in a source: which period, and which columns."""
 
-import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from orchestration.core import graph, periods
+from orchestration.core import periods
 from orchestration.core.ledger import Table
-from orchestration.core.project import Node, Project
+from orchestration.core.masking import MASK
+from orchestration.core.project import Node
 from orchestration.drills.catalog import NotApplicable
-from orchestration.drills.local_rows import local_rows
+from orchestration.drills.compare import output_models
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.roles import TableStatistics
+from orchestration.drills.sources import downstream, source_name
 from orchestration.engines.database import Database
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.errors import UsageError, did_you_mean
-from orchestration.landing.spec import TableSpec
+from orchestration.landing.spec import BOOKKEEPING, TableSpec
+from orchestration.lineage.field_graph import FieldGraph
+from orchestration.lineage.masking import hidden_columns
+from orchestration.lineage.traversal import FieldSearch
+from orchestration.project.describe_settings import column_classifications
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.session import Session
-from orchestration.sql import ident
+from orchestration.sql import ident, literal
+
+_MOST_SUGGESTIONS = 1000
 
 
 @dataclass
 class DrillTarget:
     node: Node
-    spec: TableSpec
-    local: Database
-    """A DuckDB database in which `rows` can be read."""
     table: Table
-    """With the columns that it has there."""
+    """With the columns that it has in `local`."""
+    relation: str
+    """Where the baseline has its rows."""
+    local: Database
+    """The database in which its faults are made."""
+    local_relation: str
+    """A table there that has at least the rows to corrupt."""
     period: str | None
-    within: str
-    """A predicate for the rows to corrupt."""
+    spec: TableSpec | None = None
+    """Only a landing table has one."""
+    is_typed: bool = True
+    """False for a CSV file, whose types are inferred from its values."""
+    impossible: dict[str, str] = field(default_factory=dict)
+    """For each drill whose fault cannot arrive in this source, why."""
     key: list[str] = field(default_factory=list)
     measure: str | None = None
+    column: str | None = None
+    """The column to rename: the measure, or failing that another."""
     group: str | None = None
     group_value: str | None = None
     chosen: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
-        return table_name(self.node)
+        return source_name(self.node)
+
+    @property
+    def within(self) -> str:
+        """A predicate for the rows to corrupt."""
+        column = PeriodColumn.of(self.table)
+        return column.within([self.period]) if column and self.period else "true"
 
     @property
     def rows(self) -> str:
-        """SQL to put after FROM."""
-        return f"(select * from {self.node.relation} where {self.within})"
+        """Those rows in `local`, as SQL to put after FROM."""
+        return f"(select * from {self.local_relation} where {self.within})"
+
+    @cached_property
+    def row_count(self) -> int:
+        return int(self.local.fetch(f"select count(*) from {self.rows}")[0][0])
 
     def choose(self, role: str, flag: Any, meta: Any, inferred: Any) -> Any:
         """Return the first of the three that is given, and note where it came from."""
@@ -55,44 +80,10 @@ class DrillTarget:
         return value
 
 
-def table_name(node: Node) -> str:
-    return node.name.split(".", 1)[1]
-
-
-def downstream(project: Project, name: str) -> list[Node]:
-    """The models that read a table, directly or not, in build order."""
-    reached = graph.reach(project.children, [name])
-    return [node for node in project.models if node.name in reached and node.name != name]
-
-
-def choose_source(session: Session, request: DrillRequest) -> Node:
-    """Choose the landing table: the one named, or of those that have files the one that most models read."""
-    project = session.project
-    tables = {table_name(node): node for node in session.landing_tables}
-    if request.source:
-        name = request.source.removeprefix("landing.")
-        if name not in tables:
-            raise UsageError(
-                f"There is no landing table '{name}'.", place="--source", fix=did_you_mean(name, tables)
-            )
-        return tables[name]
-    filled = [node for node in tables.values() if session.landing_files(node)]
-    if request.model:
-        upstream = graph.reach(project.parents, [project.node(request.model).name])
-        filled = [node for node in filled if node.name in upstream]
-    if not filled:
-        raise UsageError(
-            "There is no landing table with files to drill"
-            + (f" above {request.model}." if request.model else "."),
-            fix="Declare a table of the dbt source `landing`, and put its files in landing/<table>/.",
-        )
-    return max(filled, key=lambda node: (bool(node.period), len(downstream(project, node.name))))
-
-
 def column_of(table: Table, name: str, place: str) -> str:
     """A column's name as the table spells it."""
     names = [column for column, _ in table.columns]
-    found = next((column for column in names if column.lower() == name.strip().lower()), None)
+    found = next((column for column in names if column.strip().lower() == name.strip().lower()), None)
     if found is None:
         raise UsageError(
             f"{table.identifier} has no column '{name}'.", place=place, fix=did_you_mean(name, names)
@@ -100,60 +91,29 @@ def column_of(table: Table, name: str, place: str) -> str:
     return found
 
 
-@contextlib.contextmanager
-def choose_target(
-    session: Session, baseline: Candidate, node: Node, request: DrillRequest
-) -> Iterator[DrillTarget]:
-    period = _period(node, baseline.ledger.tables[node.name], request.period)
-    with local_rows(session, baseline, node, period) as local:
-        table = replace(baseline.ledger.tables[node.name], columns=local.columns(node.relation))
-        column = PeriodColumn.of(table)
-        target = DrillTarget(
-            node,
-            session.landing_spec(node),
-            local,
-            table,
-            period,
-            column.within([period]) if column and period else "true",
-        )
-        target.choose("source", request.source and target.name, None, target.name)
-        target.choose("period", request.period, None, period)
-        _choose_columns(target, request)
-        yield target
-
-
-def _choose_columns(target: DrillTarget, request: DrillRequest) -> None:
-    node, spec, table, column = target.node, target.spec, target.table, PeriodColumn.of(target.table)
-    profile = TableStatistics(target.local, target.rows, table.columns)
-
-    def choose(role: str, flag: str | None, meta: str | None, inferred: str | None) -> str | None:
-        name = target.choose(role, flag, meta, inferred)
-        return name and column_of(table, name, f"--{role}" if flag else node.path)
-
-    key = target.choose("key", request.key, list(spec.key), request.key or spec.key or profile.key())
-    target.key = [column_of(table, name, "--key" if request.key else node.path) for name in key]
-    taken = {column.name} if column else set()
-    target.measure = choose(
-        "measure", request.measure, spec.measure, profile.measure(taken | set(target.key))
+def restricted_in(baseline: Candidate, node: Node, columns: list[str]) -> set[str]:
+    """Those of a table's columns whose values must not be shown. Lineage may not know an external source's."""
+    declared = {name.lower(): level for name, level in column_classifications(node).items()}
+    hidden, default = (
+        hidden_columns(baseline.ledger, node.name),
+        str(node.settings.get("classification")).lower(),
     )
-    target.group = choose("group", request.group, spec.group, profile.group(taken | {target.measure or ""}))
-    if target.group:
-        target.group_value = _group_value(target, target.group, request.group_value)
+    return {n for n in columns if n.lower() in hidden or declared.get(n.lower(), default) == "restricted"}
 
 
-def _period(node: Node, table: Table, asked: str | None) -> str | None:
+def choose_period(node: Node, table: Table, asked: str | None) -> str | None:
     """Choose the period: the one asked for, or the middle one, which has unchanged periods on both sides."""
     if not table.rows:
-        raise NotApplicable(
-            f"{node.name} has no rows to corrupt.", fix=f"Put its files in landing/{table_name(node)}/."
+        place = (
+            f"Put its files in landing/{source_name(node)}/." if node.origin == "landing" else "Load some."
         )
+        raise NotApplicable(f"{node.name} has no rows to corrupt.", fix=place)
     filled = [period for period in table.periods if periods.is_period(period) and table.slices[period].rows]
     if asked is None:
         return filled[len(filled) // 2] if filled else None
     if not table.period:
-        raise UsageError(
-            f"{node.name} has no periods.", place="--period", fix="Leave it out, or declare meta.weir.period."
-        )
+        fix = "Leave it out." if node.origin == "external" else "Leave it out, or declare meta.weir.period."
+        raise UsageError(f"{node.name} has no periods.", place="--period", fix=fix)
     if asked not in filled:
         raise NotApplicable(
             f"{node.name} has no rows in '{asked}'.",
@@ -163,13 +123,57 @@ def _period(node: Node, table: Table, asked: str | None) -> str | None:
     return asked
 
 
-def _group_value(target: DrillTarget, group: str, asked: str | None) -> str | None:
-    listing = (
-        f"select distinct cast({ident(group)} as varchar) from {target.rows} where {ident(group)} is not null"
+def choose_columns(baseline: Candidate, target: DrillTarget, request: DrillRequest) -> None:
+    """Give the target its key, measure and group: from the request, from `meta.weir`, or from its rows."""
+    node, table, period = target.node, target.table, PeriodColumn.of(target.table)
+    spec, profile = (
+        target.spec or TableSpec(node.name),
+        TableStatistics(target.local, target.rows, table.columns),
     )
-    values = [value for (value,) in target.local.fetch(f"{listing} order by 1")]
-    if asked is not None and asked not in values:
-        raise UsageError(
-            f"No row has {group} '{asked}'.", place="--group-value", fix=did_you_mean(asked, values)
-        )
-    return target.choose("group_value", asked, None, values[len(values) // 2] if values else None)
+    target.choose("source", request.source and target.name, None, target.name)
+    target.choose("period", request.period, None, target.period)
+
+    def choose(role: str, flag: str | None, meta: str | None, inferred: str | None) -> str | None:
+        name = target.choose(role, flag, meta, inferred)
+        return name and column_of(table, name, f"--{role}" if flag else node.path)
+
+    key = target.choose("key", request.key, list(spec.key), request.key or spec.key or profile.key())
+    target.key = [column_of(table, name, "--key" if request.key else node.path) for name in key]
+    taken, read = {period.name} if period else set(), _read_columns(baseline, target)
+    inferred = profile.measure(taken | set(target.key), read)
+    if inferred is None and not (request.key or spec.key):
+        # In a table of numbers alone, the inferred key may be the only measure.
+        inferred = profile.measure({name for name in profile.types if not profile.is_measure(name)}, read)
+    target.measure = choose("measure", request.measure, spec.measure, inferred)
+    others = [name for name, _ in table.columns if name not in taken and name not in BOOKKEEPING]
+    target.column = target.measure or max(reversed(others), key=lambda name: name in read, default=None)
+    target.group = choose("group", request.group, spec.group, profile.group(taken | {target.measure or ""}))
+    if target.group:
+        is_hidden = bool(restricted_in(baseline, node, [target.group]))
+        target.group_value = _group_value(target, target.group, request.group_value, is_hidden)
+        if is_hidden and "group_value" in target.chosen:
+            target.chosen["group_value"]["value"] = MASK
+
+
+def _read_columns(baseline: Candidate, target: DrillTarget) -> set[str]:
+    """The columns that lineage follows to an output. A fault in any other would show nothing about the checks."""
+    project, name, graph = baseline.project, target.node.name, FieldGraph.stored_in(baseline.ledger)
+    outputs = {node.name for node in output_models(project, downstream(project, name))}
+    return {
+        column
+        for column, _ in target.table.columns
+        if graph and (known := graph.table(name).column_named(column))
+        if any(table in outputs for table, _ in FieldSearch(graph.forward, [(name, known)]).via)
+    }
+
+
+def _group_value(target: DrillTarget, group: str, asked: str | None, is_hidden: bool) -> str | None:
+    text, fetch = f"cast({ident(group)} as varchar)", target.local.fetch
+    values = f"(select distinct {text} as weir_value from {target.rows} where {ident(group)} is not null)"
+    if asked is not None and not fetch(f"select 1 from {values} where weir_value = {literal(asked)}"):
+        known = [value for (value,) in fetch(f"select * from {values} order by 1 limit {_MOST_SUGGESTIONS}")]
+        fix = "Give one of its values." if is_hidden else did_you_mean(asked, known)
+        raise UsageError(f"No row has {group} '{asked}'.", place="--group-value", fix=fix)
+    [(count,)] = fetch(f"select count(*) from {values}")
+    middle = fetch(f"select * from {values} order by 1 offset {count // 2} limit 1")
+    return target.choose("group_value", asked, None, middle[0][0] if middle else None)

@@ -105,6 +105,10 @@ class Builder(ABC):
         """
         return True
 
+    def enforced_keys(self, source: Node) -> list[list[str]]:
+        """List the keys that the target's own database keeps unique in a source's table."""
+        return []
+
     def macros(self) -> list[tuple[str, str, str]]:
         """List the name, the signature and the body, as a query, of each macro that the database holds."""
         return []

@@ -61,17 +61,18 @@ def _safe_columns(graph: FieldGraph, tables: set[str], traced: Traced | None) ->
     }
 
 
+def mask_error(error: str, tracing: Tracing) -> str:
+    """Mask the value that a database's error may give as its cause."""
+    return tracing.mask_unquoted_values(_QUOTED.sub(f"'{MASK}'", error))
+
+
 def _mask_failures(result: CheckResult, safe: set[str], tracing: Tracing) -> None:
     """Mask every column that is not safe, and the value that a database's error may give as its cause."""
-
-    def masked(error: str) -> str:
-        return tracing.mask_unquoted_values(_QUOTED.sub(f"'{MASK}'", error))
-
     if result.unknown:
-        result.unknown = masked(result.unknown)
+        result.unknown = mask_error(result.unknown, tracing)
     for failure in result.failures:
         if result.unknown:
-            failure.detail = masked(failure.detail)
+            failure.detail = mask_error(failure.detail, tracing)
         if failure.observed and _OBSERVED not in safe and any(_OBSERVED in row for row in failure.sample):
             failure.observed = result.observed = MASK
         failure.sample = [

@@ -62,6 +62,7 @@ def describe(dbt: Dbt, problems: Problems) -> Project:
         disabled_seeds=sorted(entry.name for entry in disabled if entry.resource_type == "seed"),
         has_default_selector=any(selector.get("default") for selector in manifest.selectors.values()),
         problems=problems.found,
+        aliases=reader.aliases,
     )
 
 
@@ -87,6 +88,7 @@ class _NodeReader:
         # A source over the table of a seed, a model or a landing source stands for that node.
         built_at = {(t.database, t.schema.lower(), t.alias.lower()): t.unique_id for t in self._built}
         self._sources = []
+        self.aliases: dict[str, str] = {}
         for source in sorted(
             manifest.sources.values(), key=lambda s: (self._origin(s) != "landing", s.package_name != root)
         ):
@@ -94,10 +96,10 @@ class _NodeReader:
                 (source.database, source.schema.lower(), source.identifier.lower()),
                 self._origin(source),
             )
-            if place in built_at and origin != "external":
-                self._names[source.unique_id] = self._names[built_at[place]]
-                continue
             name = f"{source.source_name}.{source.name}"
+            if place in built_at and origin != "external":
+                self._names[source.unique_id] = self.aliases[name] = self._names[built_at[place]]
+                continue
             # A package and the project may each declare a source of the same name.
             self._names[source.unique_id] = f"{source.package_name}_{name}" if name in taken else name
             taken.add(name)

@@ -62,8 +62,10 @@ class Invocation:
         selected: Iterable[str],
         raw_code: Mapping[str, str] | None = None,
         context: RunContext | None = None,
+        changes: Iterable[Callable[[Edits], None]] = (),
     ) -> None:
-        """`raw_code` stands in for the code of the nodes whose unique ids it has."""
+        """`raw_code` stands in for the code of the nodes whose unique ids it has. `changes` are made on entry."""
+        self._changes = changes
         self.dbt, self.selected = dbt, list(selected)
         self.edits = Edits(dbt.manifest)
         self._raw_code, self._context = raw_code or {}, context or RunContext()
@@ -74,6 +76,8 @@ class Invocation:
         with contextlib.ExitStack() as stack:
             stack.callback(self.edits.undo)
             self.edits.select(self.selected, self._raw_code)
+            for change in self._changes:
+                change(self.edits)
             self._stack = stack.pop_all()
         return self
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from orchestration.project.reports import Report
     from orchestration.project.runner import Dbt
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 
 
 class ProjectLoader:

@@ -6,6 +6,7 @@ afterwards leaves the manifest as it was parsed.
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -138,6 +139,41 @@ class Entry:
     def move(self, **place: str) -> None:
         """Point it at another `database`, `schema` or `relation_name`."""
         self._edits.set(self._node, **place)
+
+    @property
+    def seed_file(self) -> Path:
+        return Path(self._node.root_path, self._node.original_file_path)
+
+    def load_from(self, file: Path) -> None:
+        """Have dbt load a seed from another file of the same name."""
+        # dbt looks in the project first, so the file is named by a folder that the project does not have.
+        relative = Path(file.parent.name, file.name)
+        self._edits.set(self._node, root_path=str(file.parents[1]), original_file_path=str(relative))
+
+    @property
+    def source_names(self) -> tuple[str, str]:
+        """The arguments of the `source()` call that names it."""
+        return self._node.source_name, self._node.name
+
+    @property
+    def external_location(self) -> str | None:
+        """For a source that is read from files: the SQL that dbt writes for it."""
+        settings = self._node.meta | self._node.config.extra
+        is_read = "external_location" in settings and "plugin" not in settings
+        return self._node.relation_name if is_read else None
+
+    def read_from(self, catalog: str, schema: str, name: str) -> None:
+        """Have dbt read a source from this table, in place of its files, its plugin or its own database."""
+
+        def plain(settings: dict[str, Any]) -> dict[str, Any]:
+            return {k: v for k, v in settings.items() if k not in ("external_location", "plugin")}
+
+        node = self._node
+        quoting = replace(node.quoting, database=True, schema=True, identifier=True)
+        self._edits.set(node.config, _extra=plain(node.config.extra))
+        self._edits.set(
+            node, meta=plain(node.meta), database=catalog, schema=schema, identifier=name, quoting=quoting
+        )
 
 
 def find_node(manifest: Any, unique_id: str) -> Any:

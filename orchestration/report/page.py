@@ -130,5 +130,5 @@ def _lineage(workspace: WorkspaceFolder, ledger: Ledger, secret: SecretNames) ->
 
 def _by_source(drills: list[Drill]) -> list[tuple[str, list[Drill], list[tuple[str, str]]]]:
     """Give each source with its drills, and the checks that noticed any of them."""
-    sources = {drill.source: [d for d in drills if d.source == drill.source] for drill in drills}
+    sources = {drill.source or "": [d for d in drills if d.source == drill.source] for drill in drills}
     return [(source, own, matrix_columns(own)) for source, own in sources.items()]

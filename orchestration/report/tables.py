@@ -117,7 +117,7 @@ def table_views(
             built.parents if built else node.parents if node else [],
             _columns(name, node, built, graphs[place], secret, has_lineage=place == 0),
             described.grids.get(name),
-            [drill for drill in drills if drill.blind_spot and name == f"landing.{drill.source}"],
+            [drill for drill in drills if drill.blind_spot and name == (drill.model or drill.table)],
         )
     return views
 

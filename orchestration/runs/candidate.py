@@ -1,7 +1,7 @@
 """A candidate: a private copy of a generation, in which a run, a drill or a check does its work."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from orchestration.runs.outside import Outside
 
 if TYPE_CHECKING:
     from orchestration.project.invocation import Invocation
+    from orchestration.project.manifest import Edits
 
 
 class Candidate:
@@ -54,6 +55,8 @@ class Candidate:
         """The SQL of each dbt test that was evaluated here, by unique id."""
         self.raw_code: dict[str, str] = {}
         """Code that stands in for a model's own, by unique id."""
+        self.manifest_changes: list[Callable[[Edits], None]] = []
+        """What each invocation of dbt changes first, as to point a seed at another file."""
         self.touched: dict[str, set[str] | None] = {}
         """For each source that was landed here, the periods that may have changed; None for all."""
         self.held: dict[str, set[str]] = {}
@@ -66,7 +69,8 @@ class Candidate:
 
         started_at = self.outside.now.started_at.isoformat()
         context = RunContext(self.ledger.run_id, started_at, self.threads, self.full_refresh)
-        return Invocation(self.builder.context.loader.runner(), unique_ids, self.raw_code, context)
+        dbt = self.builder.context.loader.runner()
+        return Invocation(dbt, unique_ids, self.raw_code, context, self.manifest_changes)
 
     def in_project_folder(self) -> contextlib.AbstractContextManager[None]:
         """Change to the folder from which relative paths in the project's SQL start."""

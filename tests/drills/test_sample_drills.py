@@ -29,7 +29,7 @@ def published(published_sample, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def drilled(published):
-    return run_drills(published[0], DrillRequest())
+    return run_drills(published[0], DrillRequest(source="readings"))
 
 
 def test_no_input_check_fires_on_the_sound_sample(published_sample):

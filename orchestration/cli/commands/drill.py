@@ -1,16 +1,13 @@
 """`weir drill`."""
 
-import textwrap
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from orchestration.cli.drills import print_drills
 from orchestration.cli.options import Json, ReadTarget, working
-from orchestration.cli.output import finish, plain, print_table, styled
+from orchestration.cli.output import finish
 from orchestration.drills.catalog import DRILLS
-
-if TYPE_CHECKING:
-    from orchestration.drills.results import Drill, DrillRun
 
 app = typer.Typer()
 
@@ -26,7 +23,8 @@ def drill(
         list[str] | None, typer.Argument(metavar="[CLASS]...", help=f"Of {', '.join(DRILLS)}. Default: all.")
     ] = None,
     source: Annotated[
-        str | None, _option("TABLE", "The landing table. Default: the one most models read.")
+        str | None,
+        _option("NAME", "A landing table, a seed or any SOURCE.TABLE. Default: all that are read."),
     ] = None,
     period: Annotated[str | None, _option("P", "The period to corrupt. Default: the middle one.")] = None,
     key: Annotated[list[str] | None, _option("COLUMN", "A key column. Repeat it for several.")] = None,
@@ -37,10 +35,16 @@ def drill(
         str | None, _option("NAME", "The model for rule drills. Default: the most checked.")
     ] = None,
     model_measure: Annotated[str | None, _option("COLUMN", "Its column for scaled_measure.")] = None,
+    gentle: Annotated[
+        bool, typer.Option("--gentle", help="Also find the smallest size at which each fault is caught.")
+    ] = False,
+    every_source: Annotated[
+        bool, typer.Option("--every-source", help="Run named drills on more than the main landing table.")
+    ] = False,
     target: ReadTarget = None,
     as_json: Json = False,
 ) -> None:
-    """Inject faults into a throwaway candidate, and show which checks catch them. Exits 1 on a blind spot."""
+    """Inject faults into throwaway candidates, and show which checks catch them. Exits 1 on a blind spot."""
     with working(context, target) as workspace:
         run = workspace.drill(
             names,
@@ -52,50 +56,7 @@ def drill(
             group_value=group_value,
             model=model,
             model_measure=model_measure,
+            gentle=gentle,
+            every_source=every_source,
         )
-    finish(run, as_json, _print_run)
-
-
-def _print_run(run: "DrillRun") -> None:
-    for role, choice in run.chosen.items():
-        value = ", ".join(choice["value"]) if role == "key" else choice["value"]
-        print(plain(f"{role.replace('_', ' '):12} {value}  ({choice['from']})"))
-    print()
-    rows = [
-        (d.name, d.verdict, d.rows_affected, d.first_caught_at or "-", _serving(d), d.skipped or d.fault)
-        for d in run.drills
-    ]
-    print_table(("drill", "result", "rows", "first caught at", "serving", "fault"), rows)
-    _print_matrix(run.drills)
-    for each in run.drills:
-        if each.build_error:
-            print("\n" + plain(f"{each.name} stops the run: {' '.join(each.build_error.split())[:300]}"))
-        if each.advice:
-            _print_blind_spot(each, each.advice)
-    if not run.exit_status:
-        print(styled("\nNo blind spot among these drills.", "green"))
-
-
-def _serving(drill: "Drill") -> str:
-    return "-" if drill.skipped or drill.build_error else "changes" if drill.serving_changed else "same"
-
-
-def _print_matrix(drills: list["Drill"]) -> None:
-    from orchestration.drills.results import matrix_columns
-
-    marks = [{(f["model"], f["check"]): f["severity"] for f in each.findings} for each in drills]
-    if checks := matrix_columns(drills):
-        print()
-        rows = [
-            (f"{model}.{check}", *(mark.get((model, check), ".") for mark in marks))
-            for model, check in checks
-        ]
-        print_table(("check", *(each.name.partition("_")[0] for each in drills)), rows)
-
-
-def _print_blind_spot(drill: "Drill", advice: dict[str, str]) -> None:
-    changed = ", ".join(drill.changed_outputs)
-    print("\n" + styled(plain(f"Blind spot: {drill.name} changes {changed}, and no check notices."), "red"))
-    print(textwrap.fill(plain(advice["why"]), 100))
-    print(plain(f"Merge this into {advice['file']}:"), end="\n\n")
-    print(textwrap.indent(advice["yaml"], "    "), end="")
+    finish(run, as_json, print_drills)

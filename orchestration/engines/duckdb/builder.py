@@ -73,6 +73,12 @@ class DuckBuilder(Builder):
         with self._profile_file(path) as file:
             return [node for node in sources if node.table_key not in file.tables]
 
+    def enforced_keys(self, source: Node) -> list[list[str]]:
+        if (path := self.context.profile_file) is None:
+            return []
+        with self._profile_file(path) as file:
+            return file.keys(source.table_key)
+
     def not_stored(self, node: Node) -> str:
         named = self._project.profile.database_file
         if self.context.profile_file:

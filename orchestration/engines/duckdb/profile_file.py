@@ -87,6 +87,15 @@ class ProfileFile:
     def macro_words(self) -> set[str]:
         return {word for _, _, body in self._macros for word in re.findall(r"\w+", body.lower())}
 
+    def keys(self, table: str) -> list[list[str]]:
+        """The columns of its primary key, and of each of its unique constraints."""
+        rows = self._connection.fetch(
+            "select constraint_column_names from duckdb_constraints() where database_name = current_database() "
+            f"and lower(schema_name || '.' || table_name) = {literal(table)} "
+            "and constraint_type in ('PRIMARY KEY', 'UNIQUE')"
+        )
+        return [columns for (columns,) in rows]
+
     def checksum(self, table: str) -> str:
         relation = ident(self._catalog, *self._listing[table][:2])
         [found] = measure(self._connection, relation, self._connection.columns(relation)).values()

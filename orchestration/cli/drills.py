@@ -1,0 +1,114 @@
+"""Prints what drills found: a part for each source, and then the blind spots."""
+
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from orchestration.cli.output import plain, print_table, styled
+
+if TYPE_CHECKING:
+    from orchestration.drills.results import Drill, DrilledSource, DrillRun
+
+_KINDS = {"landing": "landing table", "stored": "source", "external": "external source"}
+
+
+def print_drills(run: "DrillRun") -> None:
+    sources = {source.source: source for source in run.sources}
+    for name in dict.fromkeys(drill.source for drill in run.drills):
+        drills = [drill for drill in run.drills if drill.source == name]
+        _print_heading(sources[name] if name else None)
+        _print_results(drills)
+        print()
+    for drill in run.drills:
+        if drill.blind_spot:
+            _print_blind_spot(drill)
+    for notice in run.notices:
+        print(styled(_filled(notice), "yellow"))
+    _print_totals(run)
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(plain(text), 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _print_heading(source: "DrilledSource | None") -> None:
+    if source is None:
+        print(styled("Models that read no source", "bold"), end="\n\n")
+        return
+    print(styled(plain(f"{source.source} ({_KINDS.get(source.kind, source.kind)})"), "bold"))
+
+    def shown(role: str, value: Any) -> str:
+        return f"{role.replace('_', ' ')} {' + '.join(value) if role == 'key' else value}"
+
+    for origin, label in {"flag": "From flags", "meta": "From meta.weir", "inferred": "Inferred"}.items():
+        choices = [(role, each["value"]) for role, each in source.chosen.items() if each["from"] == origin]
+        if listed := [shown(role, value) for role, value in choices if role != "source"]:
+            print(plain(f"{label}: {', '.join(listed)}"))
+    print()
+
+
+def _print_results(drills: list["Drill"]) -> None:
+    if len(reasons := {drill.skipped for drill in drills}) == 1 and None not in reasons:
+        print(_filled(f"Skipped. {drills[0].skipped}"))
+        return
+    rows = [
+        (d.name, d.verdict, d.rows_affected, d.first_caught_at or "-", _serving(d), d.skipped or d.fault)
+        for d in drills
+    ]
+    print_table(("drill", "result", "rows", "first caught at", "serving", "fault"), rows)
+    _print_matrix([drill for drill in drills if not drill.skipped])
+    if sized := [(drill.name, drill.smallest) for drill in drills if drill.smallest]:
+        print()
+        rows_of_sizes = [(name, found.summary, _catchers(found.caught_by)) for name, found in sized]
+        print_table(("drill", "smallest fault caught", "by"), rows_of_sizes)
+    if stopped := [drill for drill in drills if drill.build_error]:
+        print()
+        for drill in stopped:
+            cause = textwrap.shorten(drill.build_error or "", 240, placeholder=" ...")
+            print(plain(f"{drill.name} stops the run: {cause}"))
+
+
+def _catchers(checks: list[str]) -> str:
+    return ", ".join(checks[:2]) + (f" and {len(checks) - 2} more" if checks[2:] else "") or "-"
+
+
+def _serving(drill: "Drill") -> str:
+    return "-" if drill.skipped or drill.build_error else "changes" if drill.serving_changed else "same"
+
+
+def _print_matrix(drills: list["Drill"]) -> None:
+    from orchestration.drills.results import matrix_columns
+
+    marks = [{(f["model"], f["check"]): f["severity"] for f in each.findings} for each in drills]
+    if checks := matrix_columns(drills):
+        print()
+        rows = [
+            (f"{model}.{check}", *(mark.get((model, check), ".") for mark in marks))
+            for model, check in checks
+        ]
+        print_table(("check", *(each.name.partition("_")[0] for each in drills)), rows)
+
+
+def _print_blind_spot(drill: "Drill") -> None:
+    print(styled(plain(f"Blind spot: {drill.name} in {drill.model or drill.source}"), "red"))
+    print(_filled(f"No check notices if {drill.fault}. That changes {', '.join(drill.changed_outputs)}."))
+    if advice := drill.advice:
+        print(_filled(advice["why"]))
+        print(plain(f"Merge this into {advice['file']}:"), end="\n\n")
+        print(textwrap.indent(advice["yaml"], "    "), end="")
+    print()
+
+
+def _print_totals(run: "DrillRun") -> None:
+    counts = Counter(drill.verdict for drill in run.drills)
+    others = [f"{counts[v]} {v}" for v in ("blocked", "warned", "harmless", "skipped") if counts[v]]
+    if blind := [drill for drill in run.drills if drill.blind_spot]:
+        spots = f"{len(blind)} blind spot{'s' * (len(blind) > 1)}"
+        print(styled(spots + (f" (besides {', '.join(others)}):" if others else ":"), "red"))
+        for place in dict.fromkeys(drill.model or drill.source for drill in blind):
+            names = [drill.name for drill in blind if (drill.model or drill.source) == place]
+            print(plain(f"  {place}: {', '.join(names)}"))
+    elif counts["skipped"] == len(run.drills):
+        print(styled("No drill could be run, so the blind spots are unknown.", "yellow"))
+    else:
+        print(styled(f"No blind spot among these drills: {', '.join(others)}.", "green"))
