@@ -24,6 +24,10 @@ DatabaseError = duckdb.Error
 """The engine refused some SQL. Trino's refusals are raised as this too."""
 
 
+class TooCostlyError(Exception):
+    """SQL was stopped within `Database.time_limit`. The message goes on from the name of what was running."""
+
+
 class Database(ABC):
     engine: Engine
     catalog: str
@@ -108,6 +112,10 @@ class Database(ABC):
         self, relations: Sequence[str], folder: Path
     ) -> AbstractContextManager[tuple["DuckDatabase", list[str]]]:
         """A DuckDB database that has these tables, and their names in it. Any copies wait under `folder`."""
+
+    @abstractmethod
+    def time_limit(self, seconds: float) -> AbstractContextManager[None]:
+        """Within the block, SQL that takes longer, or runs out of memory, stops with a `TooCostlyError`."""
 
     def make_repeatable(self) -> None:
         """Have the same query give the same rows each time, as far as the engine can, at some cost in speed."""

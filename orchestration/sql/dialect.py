@@ -36,6 +36,8 @@ class Dialect(ABC):
     """Whether a column in a join's USING comes first, belongs to neither table, and has their common type."""
     names_every_unnested_column: bool
     """Whether UNNEST of several arguments must name each column. Otherwise an option can add unnamed ones."""
+    enforced_constraints: frozenset[str]
+    """The types of a dbt contract's constraints for which the engine refuses rows."""
 
     def own_branches(self, template: str) -> str:
         """Remove from a Jinja template what is only for other engines, so that editing that changes no hash."""

@@ -26,6 +26,7 @@ class DuckDialect(Dialect):
     has_macros = True
     has_standard_using = False
     names_every_unnested_column = False
+    enforced_constraints = frozenset({"not_null", "unique", "primary_key", "foreign_key", "check"})
 
     def own_branches(self, template: str) -> str:
         return _TRINO_BRANCH.sub(lambda branch: branch[1] or "", template)

@@ -12,7 +12,7 @@ import requests
 import trino
 
 from orchestration.core.ledger import Columns
-from orchestration.engines.database import DatabaseError
+from orchestration.engines.database import DatabaseError, TooCostlyError
 from orchestration.engines.trino.types import from_trino
 from orchestration.errors import EngineError
 from orchestration.sql import ident, literal
@@ -124,6 +124,24 @@ class Client:
         except (trino.exceptions.Error, trino.exceptions.HttpError, requests.RequestException) as error:
             self._unreachable = _unreachable(self.server, str(error)), time.monotonic()
             raise self._unreachable[0] from None
+
+    @contextlib.contextmanager
+    def time_limit(self, seconds: float) -> Iterator[None]:
+        """The server stops each statement that runs for longer. Time in its queue does not count."""
+        self.close()
+        usual, self._session = self._session, self._session | {"query_max_execution_time": f"{seconds:.1f}s"}
+        try:
+            yield
+        except EngineError as error:
+            if not (limit := re.match(r"Trino failed \(EXCEEDED_(\w+)", error.cause)):
+                raise
+            is_late = limit[1] == "TIME_LIMIT"
+            raise TooCostlyError(
+                f"takes over {seconds:.0f} seconds" if is_late else "exceeds the cluster's limits"
+            ) from None
+        finally:
+            self._session = usual
+            self.close()
 
     def _connect(self) -> Any:
         if self._connection is None:

@@ -62,6 +62,9 @@ class TrinoDatabase(Database):
         with scratch_database(folder) as local:
             yield local, [ident(fetched(self, local.connection, relation).alias) for relation in relations]
 
+    def time_limit(self, seconds: float) -> contextlib.AbstractContextManager[None]:
+        return self.client.time_limit(seconds)
+
     def batches(self, sql: str, size: int) -> Iterator[list[list[Any]]]:
         """A query's rows, a few at a time."""
         with self.client.cursor(self.physical(sql)) as cursor:

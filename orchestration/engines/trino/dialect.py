@@ -14,6 +14,7 @@ class TrinoDialect(Dialect):
     has_macros = False
     has_standard_using = True
     names_every_unnested_column = True
+    enforced_constraints = frozenset({"not_null"})
 
     def functions(self, fetch: Fetch) -> list[Function]:
         return [Function(name.lower(), type_) for name, _, _, type_, *_ in fetch("show functions")]
