@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from orchestration.core.request import RunRequest
     from orchestration.core.results import Results
+    from orchestration.drills.mutate.results import MutationRun
     from orchestration.drills.results import DrillRequest, DrillRun
     from orchestration.report.page import ReportFile
     from orchestration.runs.alerts.command import AlertSetup
@@ -301,6 +302,23 @@ class Workspace(WorkspaceFolder, Library):
         )
         request.gentle, request.every_source = gentle, every_source
         return run_drills(self._folder, request, self.progress)
+
+    @exclusive()
+    def mutate(
+        self,
+        select: OneOrMore = None,
+        *,
+        exclude: OneOrMore = None,
+        selector: str | None = None,
+        min_score: float | None = None,
+    ) -> MutationRun:
+        """Plant defects in the SQL of these models, or of all, and show which of them the checks catch."""
+        from orchestration.core.selection import Selection
+        from orchestration.drills.mutate.run import run_mutants
+
+        require_range("min_score", min_score, 0, 1)
+        selection = Selection(tuple(listed(select)), tuple(listed(exclude)), selector)
+        return run_mutants(self._folder, selection, min_score, self.progress)
 
     @exclusive()
     def impact(

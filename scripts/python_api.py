@@ -38,6 +38,7 @@ RESULTS = {
     "runs.history": "HistoryEntry",
     "runs.diff": "Diff",
     "runs.change_review.results": "TableDiff RowChanges ColumnDiff Origin Effect Edit CheckChange ReachedExposure",
+    "drills.mutate.results": "MutationRun MutantResult Move ColumnMove LeftOut",
     "drills.results": "DrillRun DrilledSource Drill Smallest",
     "runs.lineage_commands": "Impact AuditTrail Reviews ReviewFile ExportManifest",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",

@@ -128,7 +128,7 @@ class ProjectLoader:
 
     def choose(self, selection: Selection) -> Chosen:
         """What dbt would build and test with these flags."""
-        project, listed = self.project, self._listed(selection)
+        project, listed = self.project, self.listed(selection)
         nodes = {name for name, node in project.nodes.items() if node.unique_id in listed}
         # A selection of tests alone stands for the tables that they read.
         nodes = nodes or {n for c in project.checks if c.unique_id in listed for n in (c.model, *c.parents)}
@@ -143,7 +143,7 @@ class ProjectLoader:
             )
         chosen = Chosen(nodes)
         if selection.exclude:
-            named = self._listed(Selection(selection.exclude))
+            named = self.listed(Selection(selection.exclude))
             chosen.excluded = {node.name for node in project.models if node.unique_id in named} - nodes
         chosen.excluded_checks = {
             check.unique_id
@@ -154,7 +154,8 @@ class ProjectLoader:
         }
         return chosen
 
-    def _listed(self, selection: Selection) -> set[str]:
+    def listed(self, selection: Selection) -> set[str]:
+        """The unique ids that dbt lists for these flags, with those of ephemeral models and tests."""
         if state.is_named():
             # Another run's state is no part of the project's version, so no answer is kept.
             return self.runner().select(selection)

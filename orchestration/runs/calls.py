@@ -55,7 +55,7 @@ def listed(given: str | Path | Iterable[str | Path] | None) -> list[str]:
 
 
 def require_range(name: str, value: float | None, least: int, most: int | None = None) -> None:
-    if value is not None and (value < least or (most is not None and value > most)):
+    if value is not None and not (value >= least and (most is None or value <= most)):
         fix = f"Give a number from {least} " + (f"to {most:,}." if most else "up.")
         raise UsageError(f"{value} is out of range.", place=name, fix=fix)
 

@@ -101,7 +101,7 @@ def _changes_nothing(database: Database, node: Node, table: Table, sql: str) -> 
         )
         incoming = f"(select {typed} from {query} as incoming)"
         [found] = measure(database, incoming, table.columns).values()
-        if not found.rows or not (key := _key(node, table)):
+        if not found.rows or not (key := replacement_key(node, table)):
             return not found.rows
         same = " and ".join(f"incoming.{ident(name)} = kept.{ident(name)}" for name in key)
         is_replaced = f"exists (select 1 from {incoming} as incoming where {same})"
@@ -111,7 +111,7 @@ def _changes_nothing(database: Database, node: Node, table: Table, sql: str) -> 
         return False
 
 
-def _key(node: Node, table: Table) -> list[str]:
+def replacement_key(node: Node, table: Table) -> list[str]:
     """The columns by which the strategy replaces rows, if that is all that it does."""
     given = node.config.get("unique_key") or []
     key = [name.strip().strip('"') for name in (given.split(",") if isinstance(given, str) else given)]
