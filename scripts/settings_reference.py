@@ -160,6 +160,17 @@ class _Generator(GenerateJsonSchema):
         inner = super().function_before_schema(schema)
         return {"anyOf": [inner, inner["items"]]} if inner.get("type") == "array" else inner
 
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        """Allow a severity, or true or false, in place of the drift settings."""
+        inner = super().model_schema(schema)
+        if issubclass(schema["cls"], settings.ColumnDrift):
+            inner["anyOf"] = [
+                {"type": inner.pop("type")},
+                {"type": "boolean"},
+                inner["properties"]["severity"],
+            ]
+        return inner
+
 
 def _holding(**properties: Any) -> dict[str, Any]:
     return {"properties": properties}
@@ -209,7 +220,7 @@ def _type(part: dict[str, Any]) -> str:
     if "anyOf" in part:
         return _type(part["anyOf"][0])
     if "$ref" in part:
-        return "mapping"
+        return "severity, boolean or mapping" if part["$ref"].endswith("Drift") else "mapping"
     if "enum" in part:
         *others, last = (f"`{value}`" for value in part["enum"])
         return f"{', '.join(others)} or {last}"
@@ -233,7 +244,8 @@ def _rows(name: str, definitions: dict[str, Any], prefix: str = "") -> Iterator[
         if key in definitions[name].get("required", ()):
             shown = "required"
         yield f"| `{prefix}{key}` | {_type(part)} | {shown} | {part['description']} |"
-        if nested := part.get("anyOf", [part])[0].get("$ref"):
+        is_listed_above = key == "drift" and name != "ProjectSettings"
+        if (nested := part.get("anyOf", [part])[0].get("$ref")) and not is_listed_above:
             yield from _rows(nested.rpartition("/")[2], definitions, f"{prefix}{key}.")
 
 

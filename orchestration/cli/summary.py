@@ -1,9 +1,11 @@
 """A run's result and its checks, as text."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 from orchestration.cli.output import plain, print_table, styled
 from orchestration.core import periods
+from orchestration.core.checks import DRIFT
 
 if TYPE_CHECKING:
     from orchestration.core.checks import CheckResult
@@ -80,9 +82,12 @@ def print_checks(checks: list["CheckResult"]) -> None:
     failed = sorted((check for check in checks if not check.passed), key=lambda check: not check.blocking)
     for check in failed:
         _print_failed(check)
-    print(
-        f"{len(checks) - len(failed)} of {len(checks)} checks passed." if checks else "There are no checks."
-    )
+    learning = [check.model for check in checks if check.learning]
+    judged = len(checks) - len(learning)
+    print(f"{judged - len(failed)} of {judged} checks passed." if judged else "There are no checks.")
+    if learning:
+        named = ", ".join(learning) if len(learning) <= _SHOWN_ROWS else f"{len(learning)} tables"
+        print(f"drift is still learning what is normal for {plain(named)}.")
 
 
 def _print_failed(check: "CheckResult") -> None:
@@ -98,6 +103,9 @@ def _print_failed(check: "CheckResult") -> None:
     if check.observed and check.threshold and not check.unknown:
         print(f"  observed {plain(check.observed)}; threshold: {plain(check.threshold)}")
     failures = check.blocking or check.failures
+    if check.name == DRIFT and not check.unknown:
+        _print_drift(check)
+        return
     details = dict.fromkeys(filter(None, [check.unknown, *(failure.detail for failure in failures)]))
     for detail in list(details)[:_SHOWN_ROWS]:
         print("\n".join(f"  {plain(line)}" for line in detail.splitlines()))
@@ -112,3 +120,18 @@ def _print_failed(check: "CheckResult") -> None:
             [[row.get(n) for n in names] for row in rows],
             "    ",
         )
+
+
+def _print_drift(check: "CheckResult") -> None:
+    """Each period has findings of its own, and the newest come first."""
+    standing = check.blocking or [failure for failure in check.failures if failure.waiver is None]
+    for failure in standing[:_SHOWN_ROWS]:
+        for line in failure.detail.splitlines():
+            print(f"  {f'{failure.period}  ' * (len(check.failures) > 1)}{plain(line)}")
+    if len(standing) > _SHOWN_ROWS:
+        print(f"  and {len(standing) - _SHOWN_ROWS} more, which --json and `weir report` list")
+    for reason in dict.fromkeys(failure.waiver for failure in check.failures if failure.waiver):
+        print(f"  waived: {plain(reason)}")
+    if standing and not check.blocking:
+        which = shlex.quote(f"{check.model}.{DRIFT}" + f"@{standing[0].period}" * bool(standing[0].period))
+        print(f"  If the data is right as it is: weir run --accept {plain(which)} --reason WHY")

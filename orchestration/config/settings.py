@@ -82,6 +82,7 @@ InputCheck = Literal[
     "duplicate_keys_conflicting",
     "quarantined_share",
     "source_freshness",
+    "drift",
 ]
 
 
@@ -124,11 +125,38 @@ class DeclaredLineage(TrimmedSettings):
     """The inputs that decide which rows there are, or `{}` if none does."""
 
 
+class ColumnDrift(Settings):
+    severity: InputSeverity = "warn"
+    """Whether a finding blocks, warns or is not looked for."""
+    tolerance: Annotated[float, Field(strict=True, ge=0.1, le=100), expects("a number from 0.1 to 100")] = 1
+    """A factor on how far a measure may move. With 2, only a change that is twice as large is found."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_word(cls, data: Any) -> Any:
+        if isinstance(data, bool):
+            return {} if data else {"severity": "ignore"}
+        return {"severity": data} if isinstance(data, str) else data
+
+
+class Drift(ColumnDrift):
+    history: Annotated[int, Field(strict=True, ge=3, le=400)] | None = None
+    """How many earlier periods each is compared with. By default 56 days, or 24 months or generations."""
+    min_history: Annotated[int, Field(strict=True, ge=3, le=100)] | None = None
+    """How many it needs before it judges any. By default 7 days, or 5 months or generations."""
+    lasts: Annotated[int, Field(strict=True, ge=2, le=10_000)] | None = None
+    """After how many periods in a row a change becomes the norm. By default 5 days, or 3 months or generations."""
+    grain: Grain | None = None
+    """What a table without periods is cut into by its `event_time` or `loaded_at_field`. By default its rows decide."""
+
+
 class ColumnSettings(Settings):
     """`meta.weir` of a column of a model, seed, snapshot or source."""
 
     classification: Level = "public"
     """How sensitive the values are. Every column made from them inherits it."""
+    drift: ColumnDrift | None = None
+    """The `severity` and `tolerance` of [drift](drift.md) in this column, where they differ from the table's."""
 
 
 class _AnyTable(Settings):
@@ -140,6 +168,8 @@ class _AnyTable(Settings):
     """The responsible team, or a mapping with its `name` or `email`. By default `meta.owner`, or the dbt group's."""
     classification: Level = "public"
     """The classification of each column that has none of its own."""
+    drift: Drift | None = None
+    """The keys of the project's `drift` that differ for this table. Only a source has [the check](drift.md) unasked."""
 
 
 class SourceSettings(_AnyTable):
@@ -254,6 +284,8 @@ class ProjectSettings(Settings):
         dict[Grain, Cron], expects('a cron for each grain, such as {month: "0 6 2 * *", day: "0 6 * * *"}')
     ] = {}
     """When the scheduled backfill of each grain starts, in UTC. Giving one turns that schedule on."""
+    drift: Drift | None = None
+    """The [drift check](drift.md) of every table that has it."""
     asset_prefix: Annotated[
         Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$")] | None,
         expects("a name of letters, digits, _ and -"),

@@ -8,6 +8,8 @@ from orchestration.core.periods import WHOLE
 Severity = Literal["error", "warn"]
 CheckKind = Literal["output", "input", "unit", "rule"]
 
+DRIFT = "drift"
+"""The name of the check that is learned from history."""
 SAMPLE_ROWS = 5
 MOST_ABSENT_PERIODS = 366
 """When more periods than this fail for having no rows, they are one failure of the whole table."""
@@ -62,7 +64,9 @@ class CheckResult:
     version: str = ""
     """A hash of the check's definition and of the data that it read, to tell when it is due again."""
     expires: str | None = None
-    """For a check of freshness: the time after which it would say something else of the same rows."""
+    """The time after which it would say something else of the same rows, as a check of freshness does."""
+    learning: bool = False
+    """For `drift`: it has too little history to judge anything. It does not fail, and it guards nothing yet."""
 
     @property
     def passed(self) -> bool:
@@ -81,13 +85,19 @@ class CheckResult:
         return [f for f in self.failures if (f.severity or self.severity) == "error" and f.waiver is None]
 
     @property
+    def to_waive(self) -> list[Failure]:
+        """What a waiver can cover. That includes the warnings of `drift`, which learns from what is accepted."""
+        return [] if not self.waivable else self.failures if self.name == DRIFT else self.blocking
+
+    @property
     def waived(self) -> bool:
-        return not self.blocking and any(failure.waiver is not None for failure in self.failures)
+        is_covered = all(failure.waiver is not None for failure in (*self.blocking, *self.to_waive))
+        return is_covered and any(failure.waiver is not None for failure in self.failures)
 
     @property
     def detail(self) -> str | None:
         """What its first failure says, or why it could not tell."""
-        return self.failures[0].detail if self.failures else self.unknown
+        return self.failures[0].detail if self.failures else self.observed if self.learning else self.unknown
 
     def to_json(self) -> dict[str, Any]:
         """The form in which every command, the journal and the audit trail give a check."""
@@ -104,6 +114,7 @@ class CheckResult:
             "blocking": bool(self.blocking),
             "waived": self.waived,
             "unknown": self.unknown,
+            "learning": self.learning,
             "detail": self.detail,
             "rows_table": None if self.passed else self.rows_table,
             "failures": [asdict(failure) for failure in self.failures],

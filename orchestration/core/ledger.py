@@ -175,6 +175,8 @@ class Ledger:
     """JSON that lineage, transforms and runners commit with the generation. Each carries its own format version."""
     outline: dict[str, Any] = field(default_factory=dict)
     """The project's code, keys and checks, as `runs/outline.py` writes them. It is no part of `content`."""
+    profiles: dict[str, str] = field(default_factory=dict)
+    """What the drift check has learnt of each table, as `drift/profiles.py` writes it. It is no part of `content`."""
     seen: dict[str, Seen] = field(default_factory=dict)
     """By a model's name, a check's key, `on-run-start` or `on-run-end`."""
     copied: dict[str, str] = field(default_factory=dict)

@@ -93,6 +93,15 @@ class Node:
     export: dict[str, Any] | None = None
     """For the `external` materialization: the `location` and `options` of the file written after a publish."""
     freshness: dict[str, Any] | None = None
+    drift: dict[str, Any] | None = None
+    """The drift settings that it gives itself, validated."""
+    column_drift: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The same of its columns, by their names in lower case."""
+    location: str | None = None
+    """For an external source on this machine: the SQL after FROM that reads it, from the project's folder."""
+    event_time: str | None = None
+    loaded_at: str | None = None
+    """dbt's `loaded_at_field`. Like `event_time`, it is a column or an expression."""
     landing: dict[str, Any] = field(default_factory=dict)
     """A landing table's settings, validated and in the form that `TableSpec` takes."""
 

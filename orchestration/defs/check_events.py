@@ -123,7 +123,10 @@ class CheckEvents:
     def _hashes(self, name: str, also: Collection[str] = ()) -> dict[str, str]:
         check = self._checks[name]
         return {
-            period: digest(check.unknown, [(f.fingerprint, f.waiver, f in check.blocking) for f in found])
+            period: digest(
+                check.unknown or check.learning or None,
+                [(f.fingerprint, f.waiver, f in check.blocking) for f in found],
+            )
             for period, found in self._by_period(name, also).items()
         }
 
@@ -148,7 +151,9 @@ class CheckEvents:
         metadata = {
             "waiver": waiver,
             "failing_periods": ", ".join(check.periods),
-            "observed": f"0 failing of {rows:,} rows" if passed and period else observed,
+            "observed": f"0 failing of {rows:,} rows"
+            if passed and period and not check.learning
+            else observed,
             "threshold": check.threshold,
             "failing_rows": sum(failure.rows for failure in failures),
             "rows": _as_table(sample[:_MOST_TABLE_ROWS]) if sample else None,
@@ -164,7 +169,9 @@ class CheckEvents:
             asset_key=self._assets[check.model],
             check_name=check.name,
             passed=passed,
-            description=verdict and verdict + f" in {where}" * bool(where),
+            description="Still learning"
+            if check.learning
+            else verdict and verdict + f" in {where}" * bool(where),
             metadata={key: value for key, value in metadata.items() if value not in (None, "")},
             target_materialization_data=self._target(check.model, period),
             severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,

@@ -4,8 +4,8 @@ SQL names a table as the dbt project does, wherever the engine keeps it. Types h
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -116,6 +116,10 @@ class Database(ABC):
     @abstractmethod
     def time_limit(self, seconds: float) -> AbstractContextManager[None]:
         """Within the block, SQL that takes longer, or runs out of memory, stops with a `TooCostlyError`."""
+
+    def attaching(self, files: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Let SQL read the databases that the profile attaches, given their files by alias."""
+        return nullcontext()
 
     def make_repeatable(self) -> None:
         """Have the same query give the same rows each time, as far as the engine can, at some cost in speed."""

@@ -184,6 +184,7 @@ class _NodeReader:
             owner=_owner_text(nested(meta, "weir", "owner") or meta.get("owner") or (group and group.owner)),
             meta=json.loads(json.dumps(meta, default=str)),
             columns=json.loads(json.dumps(columns, default=str)),
+            event_time=entry.config.get("event_time"),
         )
 
     def _needs_catalog(self, entry: Any) -> bool:
@@ -231,7 +232,7 @@ class _NodeReader:
     def _source(self, source: Any) -> Node:
         meta = merged_meta(source.source_meta, source.meta, source.config.meta)
         node = self._common(source, source.identifier, meta, self._source_key(source))
-        node.origin = self._origin(source)
+        node.origin, node.loaded_at = self._origin(source), source.loaded_at_field
         if source.freshness and (source.loaded_at_field or source.loaded_at_query):
             limits = source.freshness.to_dict(omit_none=True)
             limits = {key: limits[key] for key in ("warn_after", "error_after") if limits.get(key)}
@@ -252,6 +253,8 @@ class _NodeReader:
                 node.definition.unknown = (
                     f"it is {reads.untracked or 'outside the warehouse'}, which weir cannot watch"
                 )
+            else:
+                node.location = source.relation_name
         return node
 
 

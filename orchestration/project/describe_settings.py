@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestration.config.settings import (
     CheckSettings,
+    ColumnDrift,
     ColumnSettings,
     LandingSettings,
     Level,
@@ -15,6 +16,7 @@ from orchestration.config.settings import (
 )
 from orchestration.config.validation import M, validate
 from orchestration.config.yaml import Place
+from orchestration.core.checks import DRIFT
 from orchestration.core.problems import Problem, Problems
 from orchestration.core.project import Check, Node
 from orchestration.errors import WeirError
@@ -44,7 +46,27 @@ def landing_settings(given: Any, table: str, place: str) -> dict[str, Any]:
     settings = validate(
         LandingSettings, {} if given is None else given, Place(place, 0), f"meta.weir of {table}"
     )
-    return settings.model_dump(exclude_unset=True, exclude={"owner", "classification"})
+    read = settings.model_dump(exclude_unset=True, exclude={"owner", "classification", "drift"})
+    if read.get("severity", {}).pop(DRIFT, None) and not read["severity"]:
+        del read["severity"]
+    return read
+
+
+def _given_drift(drift: ColumnDrift | None) -> dict[str, Any] | None:
+    return None if drift is None else drift.model_dump(exclude_unset=True, exclude_none=True)
+
+
+def _apply_drift(node: Node) -> None:
+    given = node.meta.get("weir")
+    model = LandingSettings if node.origin == "landing" else SourceSettings
+    settings = validated(model, given, node.name, node.path)
+    node.drift = _given_drift(settings.drift)
+    if isinstance(settings, LandingSettings) and (severity := settings.severity.get("drift")):
+        node.drift = {"severity": severity} | (node.drift or {})
+    for name, column in node.columns.items():
+        own = validated(ColumnSettings, nested(column, "meta", "weir"), f"{node.name}.{name}", node.path)
+        if (drift := _given_drift(own.drift)) is not None:
+            node.column_drift[name.strip().strip('"').lower()] = drift
 
 
 def column_classifications(node: Node) -> dict[str, Level]:
@@ -71,6 +93,7 @@ def apply_settings(node: Node, problems: Problems) -> None:
             node.grain, node.lookback, node.refresh = settings.grain, settings.lookback, settings.refresh
             if "keeps_history" in settings.model_fields_set:
                 node.keeps_history = settings.keeps_history
+        _apply_drift(node)
     with problems.collecting(node.name):
         column_classifications(node)
     found = [*_misspelt_section(node.meta, node.name), *_unread_dagster_keys(node)]
@@ -99,7 +122,7 @@ def project_settings(declared: Any, project_name: str, problems: Problems, *over
     for key in sorted(settings.keys() & given.keys()):
         try:
             valid = validate(ProjectSettings, {key: given[key]}, Place("vars", 0), "vars.weir")
-            settings[key] = getattr(valid, key)
+            settings[key] = _given_drift(valid.drift) if key == DRIFT else getattr(valid, key)
         except WeirError as error:
             # Only the sensor and the schedules read these, so a wrong one stops no run.
             stops = key not in ("settle_seconds", "backfill_cron")

@@ -28,9 +28,13 @@ class Point:
     """Equal to `least` unless the point stands for many rows."""
     low: float | None
     high: float | None
+    is_judged: bool = True
+    """False for a point that is there only to be compared with."""
 
     @property
     def is_outside(self) -> bool:
+        if not self.is_judged:
+            return False
         slack = 1e-9 * max(abs(self.least), abs(self.most))
         below = self.low is not None and self.least < self.low - slack
         return below or (self.high is not None and self.most > self.high + slack)

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from orchestration.core.checks import DRIFT
 from orchestration.core.project import Check, Project
 from orchestration.engines.database import DatabaseError
 from orchestration.engines.warehouse import Generation
 from orchestration.lineage.masking import hidden_columns
 from orchestration.report import measures
+from orchestration.report.drift_series import drift_series
 from orchestration.report.plot import Plot, draw
 
 
@@ -52,4 +54,12 @@ def plot_tables(generation: Generation, project: Project, tables: Collection[str
                 own.notes.append(f"{check.name} is not plotted: its arguments are not plain values.")
             else:
                 own.plots += [draw(each) for each in series if each.points]
+    for result in ledger.checks:
+        if result.name == DRIFT and result.model in tables and result.failures:
+            own = found.setdefault(result.model, TablePlots())
+            for each in drift_series(ledger, result):
+                if isinstance(each, str):
+                    own.notes.append(each)
+                else:
+                    own.plots.append(draw(each))
     return {name: found[name] for name in ledger.tables if name in found}

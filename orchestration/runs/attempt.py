@@ -64,6 +64,7 @@ def nothing_to_do(session: Session, scope: RunScope, request: RunRequest) -> boo
     return not (
         ledger.features != session.features_version
         or request.drop
+        or gate.waives_published(ledger, request)
         or stale_sources(session, ledger, scope.selected)
         or leftovers(project, ledger, scope.selected)
         or is_copy_stale(session, ledger)

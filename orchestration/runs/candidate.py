@@ -9,6 +9,7 @@ from orchestration.core import periods
 from orchestration.core.ledger import Columns, Ledger, Measure, Table
 from orchestration.core.planner import Planner, Work
 from orchestration.core.project import Node, Project
+from orchestration.core.request import RunRequest
 from orchestration.core.storage import digest
 from orchestration.engines.builder import Builder
 from orchestration.engines.database import Database, DatabaseError
@@ -37,6 +38,8 @@ class Candidate:
         self.notices, self.errors = context.notices, context.errors
         self.planner = Planner(project, base, self.ledger, self.scope, outside.version)
         self.functions = DatabaseFunctions(self)
+        self.request = RunRequest()
+        """Of the run that it is for, which may accept failures."""
         self.full_refresh = False
         self.threads: int | None = None
         self.has_run_hooks = False

@@ -15,6 +15,7 @@ from orchestration.project.invocation import Event, EventKind
 from orchestration.project.meta import nested
 from orchestration.runs import findings
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.drift import drift_checks
 from orchestration.runs.due import check_version, waits, why_check_is_due
 from orchestration.runs.gate import NOT_SELECTED, carry_over_waivers, rule_checks
 from orchestration.runs.lineage import assess_lineage
@@ -38,6 +39,7 @@ def evaluate(session: Session, candidate: Candidate, *, everything: bool) -> lis
     record_watermarks(candidate, session.transforms)
     forget_removed_steps(candidate)
     results += assess_lineage(session, candidate)
+    results += drift_checks(session, candidate, everything)
     by_period = {(spec.model, spec.name) for spec in session.check_specs if spec.by_period}
     for result in results:
         result.by_period = (result.model, result.name) in by_period

@@ -82,6 +82,29 @@ def _covers(text: str, check: CheckResult, period: str) -> bool:
     )
 
 
+def _accepting(request: RunRequest, check: CheckResult, period: str, fingerprint: str) -> set[str]:
+    """Those of the request's acceptances that cover a failure."""
+    key = (check.model, check.name, period, fingerprint)
+    is_allowed = request.accept_only is None or key in request.accept_only
+    return {text for text in request.accept if is_allowed and _covers(text, check, period)}
+
+
+def is_waived(ledger: Ledger, request: RunRequest, check: CheckResult, period: str, fingerprint: str) -> bool:
+    """Whether `apply_waivers` will cover this failure."""
+    key = (check.model, check.name, period, fingerprint)
+    is_standing = any((w.model, w.check, w.period, w.fingerprint) == key for w in ledger.waivers)
+    return is_standing or bool(_accepting(request, check, period, fingerprint))
+
+
+def waives_published(ledger: Ledger, request: RunRequest) -> bool:
+    """Whether the request accepts a warning that stands in a published ledger."""
+    return any(
+        failure.waiver is None and _accepting(request, check, failure.period, failure.fingerprint)
+        for check in ledger.checks
+        for failure in check.to_waive
+    )
+
+
 def carry_over_waivers(ledger: Ledger, check: Check, before: CheckResult, now: CheckResult) -> None:
     """Keep a waiver of format 1 in force on the same data, where its failure is now fingerprinted otherwise.
 
@@ -104,12 +127,9 @@ def apply_waivers(ledger: Ledger, request: RunRequest) -> list[str]:
     for check in ledger.checks:
         for failure in check.failures:
             failure.waiver = None
-        for failure in check.blocking if check.waivable else ():
-            names = {text for text in request.accept if _covers(text, check, failure.period)}
-            key = (check.model, check.name, failure.period, failure.fingerprint)
-            if request.accept_only is not None and key not in request.accept_only:
-                names = set()
-            waiver = standing.get(key)
+        for failure in check.to_waive:
+            names = _accepting(request, check, failure.period, failure.fingerprint)
+            waiver = standing.get((check.model, check.name, failure.period, failure.fingerprint))
             if names and waiver is None:
                 about = (request.reason or "", request.run_id, ledger.created_at, current_user())
                 waiver = Waiver(check.name, check.model, failure.period, failure.fingerprint, *about)

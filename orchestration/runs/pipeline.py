@@ -71,6 +71,7 @@ def _candidate(
 def bring_up_to_date(session: Session, candidate: Candidate, request: RunRequest) -> ChangedInputs | None:
     """Take every step of a run up to its gate, unless a transform must first be hydrated again."""
     candidate.full_refresh, candidate.threads = request.full_refresh, request.threads
+    candidate.request = request
     if session.ledger.variables and not request.variables:
         earlier = json.dumps(session.ledger.variables, default=str)
         candidate.notices.append(f"The last run had --vars '{earlier}'. This one uses the project's own.")

@@ -215,6 +215,7 @@ class Session:
     @cached_property
     def check_specs(self) -> list[CheckSpec]:
         """Every check that a run can report."""
+        from orchestration.drift.policy import drift_check_specs
         from orchestration.lineage.assess import Assessor
 
         nodes = self.project.nodes
@@ -231,4 +232,4 @@ class Session:
         inputs = [spec for node in self.landing_tables for spec in input_check_specs(self.landing_spec(node))]
         inputs += [CheckSpec(FRESHNESS, node.name, blocking=False) for node, _ in self.freshness_rules]
         others = Assessor(self.workspace, self.project).specs()
-        return [*inputs, *tests, *rule_check_specs(self.project), *others]
+        return [*inputs, *tests, *rule_check_specs(self.project), *others, *drift_check_specs(self.project)]

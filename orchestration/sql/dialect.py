@@ -64,6 +64,10 @@ class Dialect(ABC):
         """Write an expression for a hash of an integer, which is never negative."""
 
     @abstractmethod
+    def quantiles(self, value: str, ranks: Sequence[float]) -> str:
+        """Write an aggregate for the list of the values at these ranks, from 0 to 1. It leaves out NULLs."""
+
+    @abstractmethod
     def fail(self, message: str) -> str:
         """Write an expression that stops the query with this message, which is a string literal."""
 

@@ -138,6 +138,18 @@ class DuckDatabase(Database):
             is_over.set()
             thread.join()
 
+    @contextlib.contextmanager
+    def attaching(self, files: Mapping[str, str]) -> Iterator[None]:
+        # dbt's connection shares this database, and may have attached them already.
+        present = {name for (name,) in self.fetch("select database_name from duckdb_databases()")}
+        with contextlib.ExitStack() as stack:
+            for alias in sorted(files.keys() - present):
+                # A query that needs one that cannot be opened says so itself.
+                with contextlib.suppress(DatabaseError):
+                    self.execute(f"attach {literal(files[alias])} as {ident(alias)} (read_only)")
+                    stack.callback(self.execute, f"detach {ident(alias)}")
+            yield
+
     def make_repeatable(self) -> None:
         self.execute("set threads = 1")
 

@@ -1,7 +1,7 @@
 """DuckDB's SQL."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from orchestration.sql.dialect import Dialect, Fetch, Function
 
@@ -45,6 +45,9 @@ class DuckDialect(Dialect):
 
     def scrambled(self, number: str) -> str:
         return f"hash({number})"
+
+    def quantiles(self, value: str, ranks: Sequence[float]) -> str:
+        return f"quantile_disc({value}, {list(ranks)})"
 
     def fail(self, message: str) -> str:
         return f"error({message})"

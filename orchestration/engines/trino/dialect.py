@@ -1,6 +1,6 @@
 """Trino's SQL."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.sql.dialect import Dialect, Fetch, Function
@@ -33,6 +33,12 @@ class TrinoDialect(Dialect):
 
     def scrambled(self, number: str) -> str:
         return f"crc32(xxhash64(to_big_endian_64({number})))"
+
+    def quantiles(self, value: str, ranks: Sequence[float]) -> str:
+        # approx_percentile can answer differently for the same rows.
+        ordered = f"array_sort(array_agg({value}) filter (where {value} is not null))"
+        picked = ", ".join(f"sorted[cast(ceil({rank} * cardinality(sorted)) as integer)]" for rank in ranks)
+        return f"transform(array[{ordered}], sorted -> if(sorted is not null, array[{picked}]))[1]"
 
     def fail(self, message: str) -> str:
         return f"fail({message})"
