@@ -27,6 +27,7 @@ from orchestration.transforms.compiler.plan import (
 )
 from orchestration.transforms.execution import Execution, columns_of, scan_parquet
 from orchestration.transforms.files import open_files, untype_empty_columns
+from orchestration.transforms.json_input import with_types_found
 from orchestration.transforms.spec.load import Transform
 
 UNREADABLE = "readable_row"
@@ -97,6 +98,9 @@ class _FileRun:
         self._connection, self._transform = stack.enter_context(connection), transform
         connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
         self._opened = open_files(stack, connection, transform, inputs, read)
+        transform = with_types_found(
+            connection, transform, self._opened.schemas.get(transform.main or "", {})
+        )
         try:
             self.plan = compile_transform(transform, self._opened.schemas)
         except WeirError:

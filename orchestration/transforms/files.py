@@ -15,6 +15,7 @@ from orchestration.landing.spec import TableSpec
 from orchestration.sql import ident, types
 from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.plan import given_input
+from orchestration.transforms.json_input import properties_as_json
 from orchestration.transforms.spec.load import Transform
 
 _HINT = "Pass --read {name}={value}."
@@ -85,7 +86,8 @@ def open_files(
     for alias, path in files.items():
         is_main = alias == transform.main
         as_text = _text_fields(transform) if is_main and path.suffix.lower() != ".parquet" else {}
-        spec = TableSpec.from_source(alias, as_text, settings, "--read")
+        as_json = properties_as_json(transform, path) if is_main and settings.keys() <= {"encoding"} else {}
+        spec = TableSpec.from_source(alias, as_text | as_json, settings, "--read")
         rows = stack.enter_context(read_file(connection, path, spec, setting_hint=_HINT))
         columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
         if not columns:

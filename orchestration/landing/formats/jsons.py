@@ -29,16 +29,16 @@ def open_json(
         raise truncated("its array is never closed")
     form = "array" if is_array else "newline_delimited" if lines else "unstructured"
     try:
-        source = _objects(con, text, form)
+        source = _objects(con, text, form, spec)
     except duckdb.InvalidInputException:
         if is_array or not (lines or text.head.partition(b"\n")[0].rstrip().endswith(b"}")):
             raise
-        source = _objects(con, _with_bad_lines_quoted(text, scratch), "newline_delimited")
+        source = _objects(con, _with_bad_lines_quoted(text, scratch), "newline_delimited", spec)
     source.notes = text.notes
     return source
 
 
-def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str) -> RawFile:
+def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str, spec: TableSpec) -> RawFile:
     scan = (
         f"(select json, row_number() over () as _row from read_json_objects({path_literal(text.path)}, "
         f"format='{form}', hive_partitioning=false, {text.compression}))"
@@ -57,18 +57,32 @@ def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str) -> RawFi
     for index, (name, kinds) in enumerate(named, 1):
         spellings.setdefault(fold(name), []).append((index, name, kinds))
     columns = [_column(same) for same in spellings.values()]
-    for column in columns:
-        if column.type == "JSON":
-            _give_structure(con, scan, column)
     paths = ", ".join(literal(_path(name)) for name, _ in named)
+    parts = f"json_extract_string(json, [{paths}]) as cells, json_extract(json, [{paths}]) as documents"
+    relation = f"(select *, {parts} from {scan})" if named else scan
+    as_json = {fold(name) for name, type_ in spec.columns.items() if type_ == "JSON"}
+    for column, (folded, same) in zip(columns, spellings.items(), strict=True):
+        if folded in as_json and not _holds_json_text(con, relation, column):
+            value = ", ".join(f"documents[{index}]" for index, _, _ in same)
+            column.sql = f"case when not starts_with(coalesce({value}), 'n') then coalesce({value}) end"
+            column.type = column.stored = "JSON"
+            column.has_fractions = column.dates_are_text = False
+        elif column.type == "JSON":
+            _give_structure(con, scan, column)
     return RawFile(
-        f"(select *, json_extract_string(json, [{paths}]) as cells from {scan})" if named else scan,
+        relation,
         columns,
         raw="case when starts_with(json, '\"') then json ->> '$' else cast(json as varchar) end",
         problem=f"case when not {is_object} then 'not a JSON object' end"
         if len(named) < len(found)
         else None,
     )
+
+
+def _holds_json_text(con: duckdb.DuckDBPyConnection, relation: str, column: Column) -> bool:
+    """Whether it is a column of strings that each spell an object or an array."""
+    other = f"select 1 from {relation} where not regexp_matches({column.sql}, '^\\s*[\\[{{]') limit 1"
+    return column.stored == "VARCHAR" and not con.execute(other).fetchall()
 
 
 def _path(key: str) -> str:

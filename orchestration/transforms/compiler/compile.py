@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
 from orchestration.sql.trees import Expr, Schema, column, find_name, render, select
-from orchestration.transforms.compiler import conforming, mappings, quarantine
+from orchestration.transforms.compiler import conforming, mappings, quarantine, schema_rules
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
 from orchestration.transforms.compiler.dataset_rules import dataset_rules
@@ -146,7 +146,8 @@ class _Compilation:
         if transform.spec.mappings:
             mappings.map_fields(chain, setting, transform, pipeline)
         conforming.apply_types(chain, setting, transform, "post")
-        notes = conforming.add_missing_fields(chain, setting, transform, self.fields)
+        notes = schema_rules.flag_invalid_rows(chain, setting, transform)
+        notes += conforming.add_missing_fields(chain, setting, transform, self.fields)
         due = [
             item
             for item in self.requirements

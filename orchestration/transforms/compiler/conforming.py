@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from orchestration.sql import types
 from orchestration.sql.trees import Expr, all_of, column, find_name, select, sql
+from orchestration.transforms.compiler import schema_rules
 from orchestration.transforms.compiler.chain import Chain
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.fields import TargetField
@@ -17,11 +18,15 @@ def apply_types(chain: Chain, setting: Setting, transform: Transform, phase: str
     """Convert each of the model's fields that is there, and spell it as the model does."""
     step = Step(chain, setting, transform.place / "model")
     later = transform.spec.mappings if phase == "pre" else {}
+    properties = schema_rules.properties_of(transform)
     columns: dict[str, Expr] = {}
     for name in step.columns:
         field = None if find_name(name, later) else find_name(name, setting.declared)
         type_ = setting.declared[field] if field else ANY
-        columns[field or name] = column(name) if type_ == ANY else step.converted(name, type_)
+        if field in properties and type_ != ANY:
+            columns[field] = schema_rules.converted(step, name, type_, properties[field])
+        else:
+            columns[field or name] = column(name) if type_ == ANY else step.converted(name, type_)
     if columns != {name: column(name) for name in step.columns}:
         chain.carry(f"{phase}_typed", select(columns), step.place, step.rejections)
 

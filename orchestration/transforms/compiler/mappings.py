@@ -28,10 +28,15 @@ def map_fields(chain: Chain, setting: Setting, transform: Transform, pipeline: s
     columns: dict[str, Expr] = {
         name: column(own) for name in setting.declared if (own := find_name(name, chain.columns))
     }
+    as_json = {i.field.name.lower() for i in transform.fields if i.from_schema and i.field.type == "json"}
     rejections = []
     for name, mapping in transform.spec.mappings.items():
         step = Step(chain, setting, place / name)
-        columns[find_name(name, columns) or name] = _mapped(step, name, mapping, context)
+        if mapping.source is not None and not mapping.type and name.lower() in as_json:
+            value = step.expression(mapping.source)  # The model's types convert it, as the schema has it.
+        else:
+            value = _mapped(step, name, mapping, context)
+        columns[find_name(name, columns) or name] = value
         rejections += step.rejections
     chain.carry("mapped", select(columns), place, rejections)
 

@@ -1,4 +1,4 @@
-"""Row rules, whether written under `quality`, on a field or in a JSON Schema, as conditions."""
+"""Row rules, whether written under `quality` or on a field, as conditions."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -148,20 +148,12 @@ def _of_field(target: TargetField, transform: Transform) -> Iterator[RowRequirem
         limits["accepted_values"] = partial(_accepted_values, field=name, values=field.accepted_values)
     if field.min is not None or field.max is not None:
         limits["range"] = partial(_range, field=name, min=field.min, max=field.max)
-    if target.above is not None or target.below is not None:
-        limits["open_range"] = partial(
-            _range, field=name, min=target.above, max=target.below, inclusive=False
-        )
     if field.max_length is not None:
         limits["max_length"] = partial(_max_length, field=name, limit=field.max_length)
-    for number, pattern in enumerate(target.patterns):
-        limits[f"pattern{number or ''}"] = partial(_regex_match, field=name, pattern=pattern)
     for kind, condition in limits.items():
-        if target.from_schema or field.nullable:
+        if field.nullable:
             condition = partial(_unless_null, field=name, condition=condition)
-        yield RowRequirement(
-            f"{name}_{kind}", condition, target.place, phase="post" if target.from_schema else None
-        )
+        yield RowRequirement(f"{name}_{kind}", condition, target.place)
     if (key := field.foreign_key) and find_name(key.contract, transform.reads):
         known = partial(_referential_integrity, field=name, reference=key.contract, key=key.column)
         exists = partial(_unless_null, field=name, condition=known)

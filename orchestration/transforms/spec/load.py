@@ -8,6 +8,7 @@ from typing import Any
 from orchestration.config.text_files import read_text
 from orchestration.config.yaml import Place, parse_yaml
 from orchestration.errors import did_you_mean
+from orchestration.transforms.json_schema.row_schema import RowSchema, read_schema
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Parameters, Pattern
 from orchestration.transforms.spec.base import Keys, validate
@@ -57,6 +58,7 @@ class Transform:
     reads: dict[str, Read]
     main: str | None
     """The alias of the input whose rows enter the first step."""
+    schema: RowSchema | None = None
 
 
 def stem(path: str | Path) -> str:
@@ -88,8 +90,10 @@ def from_document(data: Any, place: Place, path: Path, catalog: Catalog) -> Tran
     main = next(iter(reads), None)
     for index, link in enumerate(spec.links):
         _add(reads, link.name, _link(link, place / "links" / index, path.parent))
-    fields = target_fields(spec.model, place / "model", path.parent)
-    return Transform(name, spec, place, path.parent, catalog, steps, fields, reads, main)
+    file = spec.model.json_schema
+    schema = read_schema(path.parent / file, place / "model" / "json_schema") if file else None
+    fields = target_fields(spec.model, place / "model", schema)
+    return Transform(name, spec, place, path.parent, catalog, steps, fields, reads, main, schema)
 
 
 def _use(step: dict[str, Any], place: Place, catalog: Catalog) -> Use:

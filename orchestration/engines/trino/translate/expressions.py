@@ -10,6 +10,7 @@ from sqlglot import exp
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
 from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
+from orchestration.engines.trino.translate.json_values import OPERATIONS
 from orchestration.engines.trino.translate.scope import TypedFromItem, TypedScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
     FLOATS,
@@ -23,6 +24,7 @@ from orchestration.engines.trino.translate.values import (
 )
 from orchestration.engines.trino.types import nesting
 from orchestration.sql import ident, types
+from orchestration.sql.json_values import OWN_OPERATION
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Expr, render
 
@@ -83,6 +85,8 @@ def _function(node: Expr, scope: TypedScope) -> SqlValue:
         operands.append(part)
         return exp.column(f"weir_{len(operands) - 1}")
 
+    if isinstance(node, exp.Anonymous) and node.meta.get(OWN_OPERATION):
+        return OPERATIONS[node.name](*(translate(argument, scope) for argument in node.expressions))
     if not isinstance(node, exp.Func) or isinstance(node, exp.Columns):
         raise refusal(node)
     text = render(type(node)(**{key: stand_in(part) for key, part in node.args.items()}), pretty=False)
