@@ -27,13 +27,15 @@ def print_drills(run: "DrillRun") -> None:
     _print_totals(run)
 
 
-def _filled(text: str) -> str:
-    return textwrap.fill(plain(text), 100, break_long_words=False, break_on_hyphens=False)
+def _filled(text: str, hang: str = "") -> str:
+    return textwrap.fill(
+        plain(text), 100, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _print_heading(source: "DrilledSource | None") -> None:
     if source is None:
-        print(styled("Models that read no source", "bold"), end="\n\n")
+        print(styled("Models that read no source", "bold"))
         return
     print(styled(plain(f"{source.source} ({_KINDS.get(source.kind, source.kind)})"), "bold"))
 
@@ -44,36 +46,37 @@ def _print_heading(source: "DrilledSource | None") -> None:
         choices = [(role, each["value"]) for role, each in source.chosen.items() if each["from"] == origin]
         if listed := [shown(role, value) for role, value in choices if role != "source"]:
             print(plain(f"{label}: {', '.join(listed)}"))
-    print()
 
 
 def _print_results(drills: list["Drill"]) -> None:
-    if len(reasons := {drill.skipped for drill in drills}) == 1 and None not in reasons:
-        print(_filled(f"Skipped. {drills[0].skipped}"))
-        return
-    rows = [
-        (d.name, d.verdict, d.rows_affected, d.first_caught_at or "-", _serving(d), d.skipped or d.fault)
-        for d in drills
-    ]
-    print_table(("drill", "result", "rows", "first caught at", "serving", "fault"), rows)
-    _print_matrix([drill for drill in drills if not drill.skipped])
+    if ran := [drill for drill in drills if not drill.skipped]:
+        rows = [
+            (d.name, d.verdict, d.rows_affected, d.first_caught_at or "-", _serving(d), d.fault) for d in ran
+        ]
+        print()
+        print_table(("drill", "result", "rows", "first caught at", "serving", "fault"), rows)
+    _print_matrix([drill for drill in ran if drill.findings])
     if sized := [(drill.name, drill.smallest) for drill in drills if drill.smallest]:
         print()
-        rows_of_sizes = [(name, found.summary, _catchers(found.caught_by)) for name, found in sized]
-        print_table(("drill", "smallest fault caught", "by"), rows_of_sizes)
-    if stopped := [drill for drill in drills if drill.build_error]:
-        print()
-        for drill in stopped:
-            cause = textwrap.shorten(drill.build_error or "", 240, placeholder=" ...")
-            print(plain(f"{drill.name} stops the run: {cause}"))
+        sizes = [(name, found.summary, _catchers(found.caught_by)) for name, found in sized]
+        print_table(("drill", "by size", "caught by"), sizes)
+    notes = [
+        f"{drill.name} stops the run: {textwrap.shorten(drill.build_error.splitlines()[0], 250)}"
+        for drill in ran
+        if drill.build_error
+    ]
+    for reason in dict.fromkeys(drill.skipped for drill in drills if drill.skipped):
+        notes.append(f"Skipped {', '.join(d.name for d in drills if d.skipped == reason)}: {reason}")
+    if notes:
+        print("", *(_filled(note, "  ") for note in notes), sep="\n")
 
 
 def _catchers(checks: list[str]) -> str:
-    return ", ".join(checks[:2]) + (f" and {len(checks) - 2} more" if checks[2:] else "") or "-"
+    return f"{checks[0]} and {len(checks) - 1} more" if checks[1:] else next(iter(checks), "-")
 
 
 def _serving(drill: "Drill") -> str:
-    return "-" if drill.skipped or drill.build_error else "changes" if drill.serving_changed else "same"
+    return "-" if drill.build_error else "changes" if drill.serving_changed else "same"
 
 
 def _print_matrix(drills: list["Drill"]) -> None:

@@ -20,6 +20,8 @@ RULE_DRILLS = {
     "scaled_measure": f"A model multiplies its measure by {SCALE_FACTOR}.",
 }
 DRILLS = DATA_DRILLS | RULE_DRILLS
+SIZED_DRILLS = ("late_arrival", "duplicated", "unit_changed", "missing_partition", "scaled_measure")
+"""Those whose fault can be made smaller."""
 
 
 def chosen_drills(names: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A faulty candidate against the baseline one: which failures are new, and which values differ."""
 
+import re
 from collections.abc import Container
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from orchestration.sql.clock import may_read_time
 from orchestration.sql.type_names import family
 
 _DIGITS = 11
+_MART_FOLDER = re.compile(r"(?i)/(marts?|gold|reporting)/(?!(.*/)?(intermediate|staging)/)")
+_MART_NAME = re.compile(r"(?i)(fct|fact|dim|mart|rpt)_")
 
 
 def new_failures(
@@ -40,12 +43,20 @@ def new_failures(
 
 
 def serving_models(project: Project, models: list[Node]) -> list[Node]:
-    """Those marked `serving`; or else those that an exposure reads; or else those that no model reads."""
+    """Those marked `serving`; or else those that an exposure reads; or else the marts, and all that no model reads."""
     exposed = {name for exposure in project.exposures for name in exposure.parents}
     return (
         [node for node in models if node.settings.get("serving")]
         or [node for node in models if node.name in exposed]
-        or [node for node in models if not project.children[node.name]]
+        or [node for node in models if not project.children[node.name] or _is_taken_for_mart(project, node)]
+    )
+
+
+def _is_taken_for_mart(project: Project, node: Node) -> bool:
+    """Where a project does not say what people read, dbt's conventions do. One mart often reads another."""
+    is_like_one = node.kind == "model" and (_MART_FOLDER.search(node.path) or _MART_NAME.match(node.name))
+    return bool(is_like_one) and not (
+        project.exposures or any(n.settings.get("serving") for n in project.models)
     )
 
 

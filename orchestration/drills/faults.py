@@ -47,9 +47,10 @@ class Fault:
 
     def _marked(self, target: DrillTarget, only_drilled: bool) -> str:
         local, drilled = target.local, f"coalesce({target.within}, false)"
-        is_by_position = self.first is not None and not self.by
         position = "0"
-        if is_by_position or local.engine.capabilities.keeps_row_order:
+        if local.engine.capabilities.keeps_row_order:
+            position = "row_number() over ()"
+        elif self.first is not None and not self.by:
             position = local.dialect.row_number(local.row_hash(target.table.columns))
         rows = f"select *, {position} as weir_position from {target.local_relation}"
         rows += f" where {drilled}" if only_drilled else ""

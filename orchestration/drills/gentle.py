@@ -15,18 +15,18 @@ from orchestration.drills.catalog import (
     NotApplicable,
 )
 from orchestration.drills.faults import Fault
-from orchestration.drills.mutations import Mutation, scaled
+from orchestration.drills.mutations import Mutation, has_contract, holds_product, scaled
 from orchestration.drills.results import Drill, Smallest
 from orchestration.drills.target import DrillTarget
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
-from orchestration.sql.type_names import decimal_digits, is_integer
 
 T = TypeVar("T")
 
 _SHARES = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 """Of the keys. The first stands for one key."""
 _FACTORS = (1.001, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 5, 10, 100, 1000)
+_LARGEST_SCALING = 10
 _GROUP_SIZES = 8
 
 
@@ -45,8 +45,8 @@ class Ladder(Generic[T]):
     """Otherwise a step's size is the share of so many rows that it touches."""
 
 
-def ladder_of_fault(name: str, target: DrillTarget) -> Ladder[Fault] | None:
-    """None for a fault that has no size."""
+def ladder_of_fault(name: str, target: DrillTarget) -> Ladder[Fault]:
+    """For one of the data drills that have a size."""
     if name == "late_arrival":
         return _of_keys("a loss of {} of rows", target, injectors.late_arrival, _SHARES, LATE_SHARE)
     if name == "duplicated":
@@ -55,8 +55,6 @@ def ladder_of_fault(name: str, target: DrillTarget) -> Ladder[Fault] | None:
         )
     if name == "missing_partition":
         return _of_groups(target)
-    if name != "unit_changed":
-        return None
     faults = {}
     for factor in _FACTORS:
         with suppress(NotApplicable):  # rounding undoes it
@@ -96,13 +94,13 @@ def _of_groups(target: DrillTarget) -> Ladder[Fault]:
 
 def ladder_of_scaling(baseline: Candidate, mutation: Mutation) -> Ladder[Mutation]:
     model, column = mutation.model, mutation.column
-    kind = baseline.ledger.tables[model.name].type_of(column) or ""
-    factors = [factor for factor in _FACTORS if factor <= 10]
-    if digits := decimal_digits(kind) or (is_integer(kind) and (18, 0)):
-        # A product that its type cannot hold would stop the build, which is no check's catch.
-        query = f"select max(abs(cast({ident(column)} as double))) from {model.relation}"
-        [(largest,)] = baseline.database.fetch(query)
-        factors = [f for f in factors if f <= SCALE_FACTOR or largest * f < 10 ** (digits[0] - digits[1])]
+    # A product that the contract's type cannot hold would stop the build, which says nothing of the checks.
+    factors = [
+        factor
+        for factor in _FACTORS
+        if factor <= _LARGEST_SCALING
+        if factor <= SCALE_FACTOR or not has_contract(model) or holds_product(baseline, model, column, factor)
+    ]
     steps = [scaled(baseline, model, column, factor) for factor in factors]
     return Ladder("a factor of {}", steps, factors.index(SCALE_FACTOR), factors)
 

@@ -10,7 +10,7 @@ from orchestration.drills.target import DrillTarget
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.sql import ident, literal
 from orchestration.sql.dialect import is_finite
-from orchestration.sql.type_names import SIGNED, TEXT, decimal_digits, is_integer, is_numeric
+from orchestration.sql.type_names import TEXT, decimal_digits, is_integer, is_numeric, largest_of
 
 _EXACT_DIGITS = 34
 """A product of up to so many digits is worked out as a decimal. The other four are for the factor's."""
@@ -65,19 +65,12 @@ def unit_changed(target: DrillTarget, factor: float = UNIT_FACTOR) -> Fault:
             f"No value of {name} changes when it is multiplied by {factor}.",
             fix="Name another with --measure.",
         )
-    reached = largest * factor + 1
+    reached = largest * factor + 10**-scale
     exact = f"DECIMAL(38,{scale})" if is_exact and reached < 10 ** (_EXACT_DIGITS - scale) else "DOUBLE"
-    if is_integer(kind):
-        kind = next((each for each in (kind, "BIGINT") if reached < _integer_limit(each)), exact)
-    elif precision and reached >= 10 ** (precision - scale):
-        kind = exact
+    kinds = (kind, "BIGINT" if is_integer(kind) else exact, exact)
+    kind = next((each for each in kinds if reached < largest_of(each)), exact)
     value = f"cast({ident(name)} as {target.local.type(exact)}) * {factor}"
     return Fault(f"{name} is multiplied by {factor}", values={name: (value, kind)})
-
-
-def _integer_limit(kind: str) -> int:
-    bits = 8 << SIGNED.index(kind.removeprefix("U"))
-    return 1 << (bits if kind.startswith("U") else bits - 1)
 
 
 def missing_partition(target: DrillTarget, value: str | None = None) -> Fault:

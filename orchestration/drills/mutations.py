@@ -1,6 +1,7 @@
 """The faults in a rule. Each wraps a model's SQL in a query that changes one column."""
 
 import contextlib
+import math
 from dataclasses import dataclass
 
 from orchestration.core.periods import WIDTH
@@ -15,7 +16,7 @@ from orchestration.errors import UsageError
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
 from orchestration.sql.dialect import replacing
-from orchestration.sql.type_names import family, is_integer, is_numeric
+from orchestration.sql.type_names import family, is_integer, is_numeric, largest_of
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,17 @@ def scaled_measure(baseline: Candidate, models: list[Node], measure: str | None)
 def scaled(baseline: Candidate, node: Node, column: str, factor: float) -> Mutation:
     kind = baseline.ledger.tables[node.name].type_of(column) or ""
     # Rounding would undo the fault in small integers, so they keep their type only under a contract.
-    kind = baseline.database.type(kind if not is_integer(kind) or has_contract(node) else "DOUBLE")
-    expression = f"cast({ident(column)} * {factor} as {kind})"
+    if not has_contract(node) and (is_integer(kind) or not holds_product(baseline, node, column, factor)):
+        kind = "DOUBLE"
+    expression = f"cast({ident(column)} * {factor} as {baseline.database.type(kind)})"
     return _mutate(baseline, node, column, expression, f"multiplied by {factor}")
+
+
+def holds_product(baseline: Candidate, node: Node, column: str, factor: float) -> bool:
+    """Whether a column's type has room for its values times the factor."""
+    limit = largest_of(baseline.ledger.tables[node.name].type_of(column) or "")
+    too_large = f"abs(cast({ident(column)} as double)) * {factor} >= {limit:e}"
+    return limit == math.inf or not _has_values(baseline, node, too_large)
 
 
 def has_contract(node: Node) -> bool:

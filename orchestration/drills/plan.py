@@ -8,6 +8,7 @@ from orchestration.core import graph
 from orchestration.core.project import Node
 from orchestration.drills.baseline import needed_for, open_baseline
 from orchestration.drills.catalog import DATA_DRILLS, RULE_DRILLS, NotApplicable, chosen_drills
+from orchestration.drills.compare import output_models
 from orchestration.drills.results import DrillRequest
 from orchestration.drills.sources import choose_sources, downstream
 from orchestration.errors import EngineError, WeirError
@@ -49,7 +50,9 @@ def plan_drills(session: Session, request: DrillRequest) -> DrillPlan:
             fix=f"The rule drills need none: {', '.join(RULE_DRILLS)}.",
         )
     fed = graph.reach(project.children, [node.name for node in sources])
-    unfed = [node for node in project.models if node.kind == "model" and node.name not in fed]
+    # Beside sources, a model that has none is drilled only if people read it, and not if it is a calendar.
+    models = output_models(project, project.models) if sources else project.models
+    unfed = [node for node in models if node.kind == "model" and node.name not in fed]
     rules = [name for name in names if name in RULE_DRILLS]
     if not sources or (has_every_source and unfed and rules):
         subjects.append(Subject(None, [project.node(request.model)] if request.model else unfed, rules))

@@ -8,7 +8,7 @@ from orchestration.core.ledger import Columns
 from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.sql import ident
-from orchestration.sql.type_names import family
+from orchestration.sql.type_names import TEXT, family
 
 _IDENTIFIER = re.compile(r"(?i)(.*[_ .])?(id|key|code|no|nr|number|year|month|day)|.*[a-z](?-i:Id|ID)")
 _SAMPLE_ROWS = 200_000
@@ -55,12 +55,12 @@ class TableStatistics:
             default=None,
         )
 
-    def group(self, besides: set[str]) -> str | None:
-        """The text with the fewest values, from three up if there is one."""
+    def group(self, besides: set[str], key: list[str]) -> str | None:
+        """The text with the fewest values, from three up if there is one, and if it can be not the key itself."""
         names = [name for name in self.types if name not in besides and self.distinct[name] > 1]
 
-        def unfitness(name: str) -> tuple[bool, bool, bool, int]:
-            count = self.distinct[name]
-            return count > _MOST_GROUPS, family(self.types[name]) != "text", count < 3, count
+        def unfitness(name: str) -> tuple[bool, bool, bool, bool, int]:
+            count, is_text = self.distinct[name], self.types[name].startswith((TEXT, "ENUM"))
+            return count > _MOST_GROUPS, not is_text, key == [name], count < 3, count
 
         return min(names, key=unfitness, default=None)

@@ -7,7 +7,7 @@ from functools import cached_property
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.drills import advice, gentle, mutations
 from orchestration.drills.baseline import unstable_columns
-from orchestration.drills.catalog import DATA_DRILLS, RULE_DRILLS, NotApplicable
+from orchestration.drills.catalog import DATA_DRILLS, RULE_DRILLS, SIZED_DRILLS, NotApplicable
 from orchestration.drills.delivery import Delivery, delivery_of
 from orchestration.drills.faults import Fault
 from orchestration.drills.injectors import INJECTORS
@@ -17,6 +17,8 @@ from orchestration.drills.roles import is_identifier
 from orchestration.drills.sources import read_inputs, source_kind, source_name
 from orchestration.drills.target import DrillTarget
 from orchestration.drills.trial import Trial, Trials
+from orchestration.engines.database import DatabaseError
+from orchestration.lineage.masking import mask_error
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.host import Host
 from orchestration.runs.session import Session
@@ -104,10 +106,23 @@ class Drilling:
         notices = []
         if failing := [f"{c.model}.{c.name}" for c in self.baseline.ledger.checks if c.blocking]:
             notices.append(f"Without any fault, these checks already block a run: {', '.join(failing)}.")
+        if unbuilt := [source_name(s.source) for s in self.plan.subjects if s.unbuilt and s.source]:
+            notices.append(
+                f"Not drilled, as a model cannot be built: {', '.join(unbuilt)}. `weir run` says why."
+            )
         is_narrowed = not (self.plan.has_every_source or self._request.is_about_one_table)
         if is_narrowed and len(read_inputs(self.baseline.project)) > 1:
             notices.append("Only the main landing table was drilled. Add --every-source for the others.")
         return notices
+
+    @contextlib.contextmanager
+    def _engine_refusals(self) -> Iterator[None]:
+        """One of the drill's own queries may fail on an unusual type or value. That is no check's catch."""
+        try:
+            yield
+        except DatabaseError as error:
+            cause = mask_error(str(error).partition("\n")[0], self.baseline.database.engine.tracing())
+            raise NotApplicable(f"The drill's own query fails on these rows: {cause}") from None
 
     def _new(self, name: str, subject: Subject, skipped: NotApplicable | None = None) -> Drill:
         node, ledger = subject.source, self.baseline.ledger
@@ -134,10 +149,11 @@ class Drilling:
                 if subject.unbuilt:
                     raise NotApplicable(subject.unbuilt)
                 delivery = delivery_of(self.session, self.baseline, subject.source)
-                target = stack.enter_context(delivery.open(self._request))
-                source.period, source.chosen = target.period, target.chosen
-                if names and delivery.needs_control:
-                    self._require_faithful(subject, delivery, target)
+                with self._engine_refusals():
+                    target = stack.enter_context(delivery.open(self._request))
+                    source.period, source.chosen = target.period, target.chosen
+                    if names and delivery.needs_control:
+                        self._require_faithful(subject, delivery, target)
             except NotApplicable as error:
                 if not self.plan.has_every_source and (names or self._request.period):
                     raise
@@ -146,7 +162,8 @@ class Drilling:
             for name in names:
                 self._progress(f"Drilling {name} in {shown}")
                 try:
-                    drills.append(self._drill_fault(self._new(name, subject), delivery, target, advise))
+                    with self._engine_refusals():
+                        drills.append(self._drill_fault(self._new(name, subject), delivery, target, advise))
                 except NotApplicable as error:
                     drills.append(self._new(name, subject, error))
             return drills
@@ -178,22 +195,24 @@ class Drilling:
 
         with self._trials.of_fault(drill, delivery, target, INJECTORS[drill.name](target)) as trial:
             drill.advice = advise(trial) if drill.blind_spot else None
-        if self._request.gentle and (ladder := gentle.ladder_of_fault(drill.name, target)):
-            drill.smallest = gentle.find_smallest(ladder, drill, attempt)
+        if self._request.gentle and drill.name in SIZED_DRILLS:
+            drill.smallest = gentle.find_smallest(gentle.ladder_of_fault(drill.name, target), drill, attempt)
         return drill
 
     def _drill_rules(self, subject: Subject, advise: Advise, place: str) -> Iterator[Drill]:
         """A model that several sources lead to is drilled once, for the first of them."""
         for name in (name for name in subject.drills if name in RULE_DRILLS):
             try:
-                mutation = self._mutation(name, subject)
-                if (name, mutation.model.name) not in self._mutated:
+                with self._engine_refusals():
+                    mutation = self._mutation(name, subject)
+                    if (name, mutation.model.name) in self._mutated:
+                        continue
                     self._mutated.add((name, mutation.model.name))
                     self._progress(f"Drilling {name} in {mutation.model.name}{place}")
-                    yield self._drill_mutation(self._new(name, subject), mutation, advise)
+                    drill = self._drill_mutation(self._new(name, subject), mutation, advise)
+                yield drill
             except NotApplicable as error:
-                if subject.source or subject is self.plan.subjects[0]:
-                    yield self._new(name, subject, error)
+                yield self._new(name, subject, error)
 
     def _mutation(self, name: str, subject: Subject) -> mutations.Mutation:
         if subject.unbuilt:
@@ -210,7 +229,7 @@ class Drilling:
 
         with self._trials.of_mutation(drill, mutation) as trial:
             drill.advice = advise(trial) if drill.blind_spot else None
-        if self._request.gentle and drill.name == "scaled_measure":
+        if self._request.gentle and drill.name in SIZED_DRILLS:
             ladder = gentle.ladder_of_scaling(self.baseline, mutation)
             drill.smallest = gentle.find_smallest(ladder, drill, attempt)
         return drill

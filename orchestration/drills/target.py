@@ -147,7 +147,8 @@ def choose_columns(baseline: Candidate, target: DrillTarget, request: DrillReque
     target.measure = choose("measure", request.measure, spec.measure, inferred)
     others = [name for name, _ in table.columns if name not in taken and name not in BOOKKEEPING]
     target.column = target.measure or max(reversed(others), key=lambda name: name in read, default=None)
-    target.group = choose("group", request.group, spec.group, profile.group(taken | {target.measure or ""}))
+    inferred = profile.group(taken | {target.measure or ""}, target.key)
+    target.group = choose("group", request.group, spec.group, inferred)
     if target.group:
         is_hidden = bool(restricted_in(baseline, node, [target.group]))
         target.group_value = _group_value(target, target.group, request.group_value, is_hidden)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from orchestration.core.ledger import Ledger
-from orchestration.lineage.edges import FILTER, ROWS, SUBTYPES, Field
+from orchestration.lineage.edges import FILTER, ROWS, SUBTYPES, Edge, Field
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.tables import CheckLineage
 from orchestration.lineage.traversal import EdgesOf, FieldSearch, subtypes
@@ -84,17 +84,21 @@ def describe_unknown(graph: FieldGraph, field: Field, origin: Field) -> Answer:
     }
 
 
+def deciding_edges(check: CheckLineage) -> list[Edge] | None:
+    """List the inputs that decide whether a check passes, or give None if they are not known."""
+    if check.traced is None or check.traced.rows_unknown:
+        return None
+    # A test fails by returning rows, whatever they hold; but one that filters nothing goes by its values.
+    if any(edge.subtype == FILTER for edge in check.traced.rows):
+        return check.traced.rows
+    return None if check.traced.unknown else [edge for _, edge in check.traced.inputs()]
+
+
 def _check(check: CheckLineage, known: FieldSearch, possible: FieldSearch) -> Answer | None:
     """Say how the field affects a check, or give None if it certainly does not."""
     found: Answer = {"name": check.name, "model": check.model, "via": [], "certain": False}
-    if check.traced is None or check.traced.rows_unknown:
+    if (edges := deciding_edges(check)) is None:
         return found
-    # A test fails by returning rows, whatever they hold; but one that filters nothing goes by its values.
-    edges = check.traced.rows
-    if not any(edge.subtype == FILTER for edge in edges):
-        if check.traced.unknown:
-            return found
-        edges = [edge for _, edge in check.traced.inputs()]
     if reached := [edge for edge in edges if edge.source in known.via]:
         via = {subtype for edge in reached for subtype in (edge.subtype, *subtypes(known.via[edge.source]))}
         return found | {"via": [subtype for subtype in SUBTYPES if subtype in via], "certain": True}

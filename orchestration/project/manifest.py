@@ -177,9 +177,8 @@ class Entry:
 
 
 def find_node(manifest: Any, unique_id: str) -> Any:
-    return (
-        manifest.nodes.get(unique_id) or manifest.unit_tests.get(unique_id) or manifest.functions[unique_id]
-    )
+    found = manifest.nodes.get(unique_id) or manifest.unit_tests.get(unique_id)
+    return found or manifest.sources.get(unique_id) or manifest.functions[unique_id]
 
 
 def locate_seeds(manifest: Any, folder: Path) -> None:

@@ -70,6 +70,16 @@ def decimal_digits(type_: str) -> tuple[int, int] | None:
     return int(precision), int(scale)
 
 
+def largest_of(type_: str) -> float:
+    """Return the size below which a numeric type holds every number. It is infinite for a float."""
+    if digits := decimal_digits(type_):
+        return float(10 ** (digits[0] - digits[1]))
+    if not is_integer(type_):
+        return float("inf")
+    bits = 8 << SIGNED.index(type_.removeprefix("U"))
+    return float(2 ** (bits if type_.startswith("U") else bits - 1) - 1)
+
+
 def common(types: Iterable[str]) -> str:
     """Return the type that holds the values of all of these, whatever their order."""
     distinct = set(types)

@@ -3,8 +3,9 @@
 import pytest
 import yaml
 
+from orchestration.drills.catalog import DATA_DRILLS
 from orchestration.drills.results import DrillRequest
-from orchestration.drills.run import run_drills
+from orchestration.drills.run import open_drills, run_drills
 from orchestration.engines.trino.client import Client
 from tests.drills.known_answers import EXPECTED, answers
 from tests.support import Space
@@ -68,3 +69,55 @@ def test_blind_spots_get_the_same_advice_on_both_engines(cluster, tmp_path):
     ]
     [test] = yaml.safe_load(here.drills[2].advice["yaml"])["unit_tests"]
     assert [row["buyer"] for row in test["given"][0]["rows"]] == ["value_1", "value_2"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["unit_changed"], pytest.param(list(DATA_DRILLS), marks=pytest.mark.extended)],
+    ids=["one", "all"],
+)
+def test_an_iceberg_source_and_a_seed_are_drilled_and_the_catalog_is_left_alone(cluster, tmp_path, names):
+    raw = cluster.new_schema()
+    cluster.rows(f"create schema {raw}")
+    cluster.rows(
+        f"create table {raw}.sales as select n as id, date '2026-01-01' + interval '31' day * (n % 3) as day, "
+        "if(n < 15, 'a', 'b') as shop, cast(n as decimal(4, 1)) as amount, array[n] as tags "
+        "from unnest(sequence(0, 29)) as numbers (n)"
+    )
+    table = "{name: sales, config: {meta: {weir: {period: day}}}}"
+    files = {
+        "models/sources.yml": f"sources: [{{name: raw, schema: {raw}, tables: [{table}]}}]",
+        "seeds/rates.csv": "shop,rate\na,1\nb,2\n",
+        "models/total.sql": "select sum(amount * rate) as total "
+        "from {{ source('raw', 'sales') }} join {{ ref('rates') }} using (shop)",
+    }
+    space = Space.of(tmp_path, files)
+    own, totals = cluster.adopt(space), {}
+
+    def catalog():
+        schemas = [name for (name,) in cluster.rows("show schemas") if name.startswith((raw, own))]
+        return schemas, cluster.rows(f'select snapshot_id from {raw}."sales$snapshots"')
+
+    def note(trial):
+        [(totals[trial.drill.source, trial.drill.name],)] = trial.faulty.database.fetch(
+            f"select total from {trial.reached[-1].relation}"
+        )
+
+    before = catalog()
+    with open_drills(space.workspace, DrillRequest(names)) as drilling:
+        drills = drilling.run(note).drills
+    # The total is 105 + 2 * 330, of which February has 35 + 2 * 110.
+    expected = {
+        ("raw.sales", "late_arrival"): 765 - 1 - 4,
+        ("raw.sales", "duplicated"): 765 + 1 + 4 + 7,
+        ("raw.sales", "schema_changed"): 765 - 255,
+        ("raw.sales", "unit_changed"): 765 + 255 * 999,
+        ("raw.sales", "missing_partition"): 765 - 220,
+        ("rates", "late_arrival"): 660,
+        ("rates", "duplicated"): 870,
+        ("rates", "unit_changed"): 765_000,
+        ("rates", "missing_partition"): 105,
+    }
+    assert totals == {key: total for key, total in expected.items() if key[1] in names}
+    assert all(drill.blind_spot or drill.first_caught_at == "total" for drill in drills)
+    assert catalog() == before

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -73,7 +74,10 @@ class SeedDelivery(Delivery):
         target.local.execute(f"copy ({query}) to {literal(file)} ({options})")
         faulty.manifest_changes.append(lambda edits: edits.entry(self.node.unique_id).load_from(file))
         faulty.scope.forced[self.node.name] = None
-        yield self.session
+        with warnings.catch_warnings():
+            # dbt's reader of CSV prints one if `column_types` names a column that the fault has renamed.
+            warnings.filterwarnings("ignore", ".*does not match the name of any column")
+            yield self.session
 
     def period_of(self, target: DrillTarget, fault: Fault) -> str | None:
         """A file has one header for all its periods."""
