@@ -81,6 +81,8 @@ InputCheck = Literal[
     "duplicate_keys_identical",
     "duplicate_keys_conflicting",
     "quarantined_share",
+    "guessed_encoding",
+    "uncertain_reading",
     "source_freshness",
     "drift",
 ]
@@ -229,12 +231,16 @@ class LandingSettings(_AnyTable):
     """The order of a date's parts. By default it is inferred from the values."""
     encoding: Encoding | None = None
     """The files' encoding, such as `cp1251`. A byte-order mark overrules it."""
-    sheet: NotBlank | None = None
-    """The sheet to read in a workbook. By default the one with data, or with the declared columns."""
+    sheet: OneOrList[NotBlank] = []
+    """A workbook's sheet, or several that hold one table. By default the one with data, or the declared columns."""
     header_row: Count | None = None
     """The header's row, from 1, which is otherwise detected. With 0 the declared columns are taken in order."""
     footer_rows: Count = 0
     """The number of rows to leave out at the end of each file."""
+    short_rows: Annotated[Literal["quarantine", "pad"], expects("quarantine or pad")] = "quarantine"
+    """What to do with a row that has fewer fields than the header. `pad` makes the missing last ones NULL."""
+    totals_rows: Annotated[Literal["quarantine", "keep"], expects("quarantine or keep")] = "quarantine"
+    """What to do with a row that looks like a total of others. `keep` lands it as data."""
     null_values: OneOrList[NotBlank] = []
     """Texts that mean NULL, such as `["n/a", "-"]`."""
     trim: StrictBool = True

@@ -225,6 +225,8 @@ class Profile:
     settings_version: str = ""
     """A hash of the settings that can change what a query returns."""
     has_plugins: bool = False
+    names_zone: bool = False
+    """`zone` is the profile's own, and not the default."""
 
 
 @dataclass

@@ -10,6 +10,7 @@ from orchestration.core.storage import digest
 from orchestration.landing import column_checks
 from orchestration.landing.duplicates import find_duplicates
 from orchestration.landing.freshness import FRESHNESS, check_freshness, declares_freshness
+from orchestration.landing.notes import GUESSED_ENCODING, UNCERTAIN_READING
 from orchestration.landing.records import Records, layout
 from orchestration.landing.spec import QUARANTINE_SCHEMA, TableSpec
 from orchestration.sql.dialect import Fetch
@@ -21,6 +22,8 @@ _CHECKS: dict[str, tuple[Severity, str]] = {
     "duplicate_keys_identical": ("warn", "No row is delivered twice."),
     "duplicate_keys_conflicting": ("warn", "No key is delivered with different values."),
     "quarantined_share": ("error", "Rows that could not be read stay within the allowed share."),
+    GUESSED_ENCODING: ("warn", "Each text file is Unicode, or has its encoding declared."),
+    UNCERTAIN_READING: ("warn", "No file needed a guess that could change its rows or numbers."),
     FRESHNESS: ("error", "The newest row is as recent as the source requires."),
 }
 _DUPLICATES = ("duplicate_keys_identical", "duplicate_keys_conflicting")
@@ -29,6 +32,7 @@ _DUPLICATES = ("duplicate_keys_identical", "duplicate_keys_conflicting")
 def input_check_specs(spec: TableSpec) -> list[CheckSpec]:
     absent = {name for name, level in spec.severity.items() if level == "ignore"}
     absent |= set() if spec.key else set(_DUPLICATES)
+    absent |= {GUESSED_ENCODING} if spec.encoding else set()
     absent |= set() if declares_freshness(spec) else {FRESHNESS}
     return [
         CheckSpec(
@@ -65,6 +69,7 @@ def input_checks(
         "unexpected_columns": column_checks.unexpected_columns(spec, records),
         "type_drift": column_checks.type_drift(spec, records),
         "quarantined_share": _quarantined(spec, records),
+        **{name: column_checks.doubts(name, records) for name in (GUESSED_ENCODING, UNCERTAIN_READING)},
     }
     if wanted := [name for name in _DUPLICATES if name in results]:
         known = {r.name: r for r in previous if r.model == f"landing.{spec.name}" and r.version == version}

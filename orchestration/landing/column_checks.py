@@ -1,4 +1,4 @@
-"""Checks on the columns that each file brought. They read the files' records, and no rows."""
+"""Checks on the columns that each file brought, and on how it was read. They read the files' records, and no rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -62,6 +62,17 @@ def type_drift(spec: TableSpec, records: Records) -> list[Failure]:
     return _by_period(findings, records)
 
 
+def doubts(check: str, records: Records) -> list[Failure]:
+    """Report the reader's notes that belong to this check."""
+    findings = [
+        _Finding(file, "", f"{file}: {note}")
+        for file, record in sorted(records.items())
+        for name, note in record.get("doubts", ())
+        if name == check
+    ]
+    return _by_period(findings, records)
+
+
 def _delivered(records: Records) -> list[tuple[str, dict[str, Any]]]:
     return [
         (file, record) for file, record in sorted(records.items()) if record["columns"] or record["landed"]
@@ -113,7 +124,10 @@ def _by_period(findings: Iterable[_Finding], records: Records) -> list[Failure]:
             digest(period, [(records[finding.file]["hash"], finding.column) for finding in found]),
             detail="; ".join(finding.detail for finding in found[:3])
             + (f"; and {len(found) - 3} more" if len(found) > 3 else ""),
-            sample=[{"file": finding.file, "column": finding.column} for finding in found[:SAMPLE_ROWS]],
+            sample=[
+                {"file": finding.file} | ({"column": finding.column} if finding.column else {})
+                for finding in found[:SAMPLE_ROWS]
+            ],
             severity="error" if any(finding.blocks for finding in found) else "warn",
         )
         for period, found in sorted(grouped.items())

@@ -4,7 +4,7 @@ A file is first judged by its first rows. If they are plain, `select` reads it i
 first value that is not. `examine` then judges it by all its rows, so the outcome never depends on the sample.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +12,24 @@ from pathlib import Path
 import duckdb
 
 from orchestration.errors import WeirError
-from orchestration.landing.convert import converted, plain_pattern
+from orchestration.landing import moments, naming
+from orchestration.landing.convert import converted, misleads, plain_pattern
+from orchestration.landing.digits import survives
 from orchestration.landing.files import kind_of
 from orchestration.landing.formats.delimited import open_delimited
 from orchestration.landing.formats.jsons import open_json
 from orchestration.landing.formats.parquet import open_parquet
-from orchestration.landing.infer import Reading, settle
-from orchestration.landing.shapes import find_shapes, matches
+from orchestration.landing.infer import settle
+from orchestration.landing.notes import SOURCE_HINT, UNCERTAIN_READING, Note
+from orchestration.landing.reading import Reading
+from orchestration.landing.shapes import matches, stray
 from orchestration.landing.source import RawFile, SettingNeeded
-from orchestration.landing.spec import BOOKKEEPING, TableSpec, fold
+from orchestration.landing.spec import TableSpec, fold
+from orchestration.landing.totals import has_labels, set_aside_totals
 from orchestration.sql import ident, literal
-from orchestration.sql.type_names import family
+from orchestration.sql.type_names import ZONED, family, is_integer
 
 SAMPLE_ROWS = 1000
-SOURCE_HINT = "Under the source table's meta.weir, set {name} to {value}."
 REFUSED = (duckdb.InvalidInputException, duckdb.ConversionException)
 """What DuckDB raises for a row or a value that it cannot take."""
 
@@ -36,8 +40,7 @@ def reading_errors(path: Path, hint: str = SOURCE_HINT) -> Iterator[None]:
     try:
         yield
     except SettingNeeded as error:
-        fix = " ".join(hint.format(name=name, value=value) for name, value in error.choices.items())
-        raise WeirError(error.cause, place=path, fix=fix) from None
+        raise WeirError(error.cause, place=path, fix=error.fix_with(hint)) from None
     except WeirError as error:
         error.place = error.place or str(path)
         raise
@@ -68,20 +71,35 @@ def with_exact_types(con: duckdb.DuckDBPyConnection, spec: TableSpec) -> TableSp
 
 
 class Delivery:
-    def __init__(self, con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> None:
+    """`folders` are the names of those that the file is in. With `is_landed`, Parquet's give columns undeclared."""
+
+    def __init__(
+        self,
+        con: duckdb.DuckDBPyConnection,
+        path: Path,
+        spec: TableSpec,
+        scratch: Path,
+        folders: Sequence[str] = (),
+        *,
+        is_landed: bool = True,
+    ) -> None:
         self.con, self.spec = con, spec
-        self.source = _open(con, path, spec, scratch)
+        self.source = open_file(con, path, spec, scratch)
         self.readings: list[Reading] = []
         self.examined = False
+        self._from_path, self._path_notes = naming.columns_in_path(
+            folders, self.source, spec, undeclared=is_landed and kind_of(path) == "parquet"
+        )
+        self._guesses: list[Note] = []
 
     def skim(self) -> None:
         """Judge the file by its first rows if they are plain, and otherwise by all."""
         try:
-            if self.source.problem is None:
+            if self.source.problem is None and not has_labels(self.con, self.source, self.spec):
                 self._judge(f"(select * from {self.source.relation} limit {SAMPLE_ROWS})")
                 if all(self._is_plain(reading) for reading in self.readings):
                     return
-        except (SettingNeeded, *REFUSED):
+        except (SettingNeeded, duckdb.NotImplementedException, *REFUSED):
             pass
         self.examine()
 
@@ -95,7 +113,9 @@ class Delivery:
                 regular = False
             if not regular:
                 self.source = self.source.fallback()
-        self._judge(self.source.relation)
+        if has_labels(self.con, self.source, self.spec):
+            set_aside_totals(self.con, self.source, self.spec)
+        self._judge(self._well_formed)
         self.examined = True
 
     def confirms(self, rows: int) -> bool:
@@ -106,37 +126,68 @@ class Delivery:
         return [reading for reading in self.readings if reading.is_present]
 
     @property
-    def notes(self) -> list[str]:
-        """The choices that reading the file took, to tell the user."""
-        return self.source.notes + [
-            f"column '{r.name}' is read as text because of '{r.shapes['stray']}'; declare its type to be sure"
-            for r in self.present
-            if "stray" in r.shapes and r.declared is None and not r.is_period
-        ]
+    def _well_formed(self) -> str:
+        relation, problem = self.source.relation, self.source.problem
+        return f"(select * from {relation} where {problem} is null)" if problem else relation
+
+    def notes(self) -> list[Note]:
+        """Say what reading the file guessed or left out. It is complete once the file's rows have been read."""
+        moved = [note for reading in self.present if reading.is_period for note in self._moved(reading)]
+        return [*self.source.notes, *self._path_notes, *self._guesses, *moved]
+
+    def _moved(self, reading: Reading) -> Iterator[Note]:
+        """Note a time that its offset puts in another period, as it does in a column that is stored in UTC."""
+        spec, kind = self.spec, reading.own_type or ""
+        offsets = {shape for shape in reading.shapes if shape.endswith("+zone")}
+        offsets -= set() if spec.zone else {"utc+zone"}
+        if not offsets or family(kind) != "date" or kind == "DATE" or (kind == ZONED and spec.zone):
+            return
+        stored, local = (
+            moments.period(moments.moment(reading, zone, spec), spec) for zone in ("UTC", spec.zone)
+        )
+        query = f"select {reading.text}, {stored} from {self._well_formed} where {stored} <> {local} limit 1"
+        for value, period in self.con.execute(query).fetchall():
+            yield Note(
+                f"{spec.shown(value, reading.name)} is in the period {period}, because '{reading.name}' is stored in "
+                "UTC. For the local day, declare it as a date or varchar, or as timestamptz with a time zone "
+                "in the profile",
+                check=UNCERTAIN_READING,
+            )
 
     def _judge(self, relation: str) -> None:
-        self.readings = _name_columns(self.source, self.spec)
-        parsed = [reading for reading in self.readings if reading.is_parsed]
-        for reading, found in zip(
-            parsed, find_shapes(self.con, relation, [r.text for r in parsed]), strict=True
-        ):
-            reading.shapes = found
-        settle(self.readings, self.source, self.spec)
+        source = self.source
+        self.readings, notes = naming.name_columns(
+            [*source.columns, *self._from_path], self.spec, names_have_case=source.names_have_case
+        )
+        self._guesses = notes + settle(self.con, relation, self.readings, source.separator, self.spec)
 
     def _is_plain(self, reading: Reading) -> bool:
         """Whether later rows can only agree with the first ones, or else fail `_guard`."""
-        if not reading.is_parsed or reading.own_type is None or plain_pattern(reading, self.spec.grain):
+        if not reading.is_parsed or reading.own_type is None:
             return True
-        is_text = reading.own_type == "VARCHAR" and not reading.is_period
-        return is_text and set(reading.shapes) != {"spaced"}
+        if reading.digits and not (reading.digits.is_plain and family(reading.own_type) == "number"):
+            return False
+        # More rows could show these to be numbers after all.
+        seen = set(reading.shapes)
+        may_change = stray(reading.shapes) or seen <= {"integer", "spaced", "bare_power"}
+        is_text = reading.own_type == "VARCHAR" and not reading.is_period and not may_change
+        return is_text or plain_pattern(reading, self.spec.grain) is not None
 
     def _guard(self, reading: Reading) -> str | None:
         if not reading.is_parsed:
             return None
         if reading.own_type is None:
             return "false"
-        pattern = plain_pattern(reading, self.spec.grain)
-        return pattern and matches(reading.text, pattern)
+        if not (pattern := plain_pattern(reading, self.spec.grain)):
+            return None
+        text, digits = reading.text, reading.digits
+        if reading.is_period and (seen := reading.shapes.get("iso_month")) and not seen.varies:
+            return f"case when {text} = {literal(seen.example)} then true else {matches(text, pattern)} end"
+        if reading.declared or family(reading.own_type) != "number":
+            return matches(text, pattern)
+        if digits and not is_integer(reading.own_type) and not reading.column.has_fractions:
+            pattern = digits.pattern
+        return f"({matches(text, pattern)} and {'true' if digits and not digits.fits_double else survives(text)})"
 
     def _values(self, columns: dict[str, str]) -> Iterator[tuple[str, Reading | None, str]]:
         by_name = {fold(reading.name): reading for reading in self.present}
@@ -145,7 +196,7 @@ class Delivery:
             yield (
                 name,
                 reading,
-                converted(reading, kind, self.spec.grain) if reading else f"cast(null as {kind})",
+                converted(reading, kind, self.spec) if reading else f"cast(null as {kind})",
             )
 
     def _faults(self, columns: dict[str, str]) -> list[tuple[str, str]]:
@@ -153,11 +204,15 @@ class Delivery:
         problem = self.source.problem
         faults = [(f"{problem} is not null", problem)] if problem else []
         for name, reading, value in self._values(columns):
-            if reading and value not in (reading.column.sql, reading.text):
-                wanted = f"a {self.spec.grain}" if reading.is_period else f"a valid {columns[name]}"
-                before, after = literal(f"{name}: '"), literal(f"' is not {wanted}")
-                reason = f"{before} || left({reading.text}, 60) || {after}"
-                faults.append((f"({reading.column.sql} is not null and ({value}) is null)", reason))
+            if reading is None or value in (reading.column.sql, reading.text):
+                continue
+            fault: str | None = f"({reading.column.sql} is not null and ({value}) is null)"
+            kind = columns[name]
+            if reading.is_respelled and reading.expected:
+                fault, kind = misleads(reading, self.spec), reading.expected.type or kind
+            wanted = f"a {self.spec.grain}" if reading.is_period else f"a valid {kind}"
+            before, after = literal(f"{name}: '"), literal(f"' is not {wanted}")
+            faults += [(fault, f"{before} || left({reading.text}, 60) || {after}")] if fault else []
         return faults
 
     def select(self, columns: dict[str, str], *, sift: bool = True) -> str:
@@ -184,12 +239,19 @@ class Delivery:
         if not faults:
             return None
         reasons = ", ".join(f"case when {fault} then {reason} end" for fault, reason in faults)
-        period = next((converted(r, "VARCHAR", self.spec.grain) for r in self.present if r.is_period), "null")
+        period = next((self._period(reading) for reading in self.present if reading.is_period), "null")
+        problem = f"cast({self.source.problem or 'null'} as varchar)"
         return (
-            f"select _row, {self.source.raw} as raw, concat_ws('; ', {reasons}) as reason, "
-            f"cast({period} as varchar) as period from {self.source.relation} "
-            f"where {' or '.join(fault for fault, _ in faults)}"
+            f"select _row, {self.source.raw} as raw, coalesce({problem}, concat_ws('; ', {reasons})) as reason, "
+            f"case when {problem} is null then cast({period} as varchar) end as period "
+            f"from {self.source.relation} where {' or '.join(fault for fault, _ in faults)}"
         )
+
+    def _period(self, reading: Reading) -> str:
+        """Write the period that a row would have landed in."""
+        kind = reading.own_type or "VARCHAR"
+        value = converted(reading, kind, self.spec)
+        return moments.period(value, self.spec) if family(kind) == "date" else value
 
     def describe_columns(self) -> list[dict[str, str | bool | None]]:
         """What the ledger keeps of the file's columns, for the table's layout and the input checks."""
@@ -202,13 +264,15 @@ class Delivery:
             arrived = stored if typed else inferred
             holds = family(arrived) if arrived and not reading.is_period else None
             described.append({"name": reading.name, "type": kind, "holds": holds, "typed": typed})
+            if reading.digits and not reading.digits.fits_double:
+                described[-1]["exact"] = True
         return described
 
 
-def _open(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> RawFile:
+def open_file(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     kind = kind_of(path)
     if kind == "parquet":
-        return open_parquet(con, path, scratch)
+        return open_parquet(con, path, spec, scratch)
     if kind == "xlsx":
         from orchestration.landing.formats.xlsx import open_xlsx  # openpyxl is slow to import
 
@@ -216,25 +280,3 @@ def _open(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: 
     if kind == "delimited":
         return open_delimited(path, spec, scratch)
     return open_json(con, path, spec, scratch, lines=kind == "jsonl")
-
-
-def _name_columns(source: RawFile, spec: TableSpec) -> list[Reading]:
-    readings, taken = [], set(BOOKKEEPING)
-    required = {fold(name) for name in spec.required}
-    nulls = ", ".join(map(literal, spec.null_values))
-    for number, column in enumerate(source.columns, 1):
-        name = base = spec.column_for(column.header) or f"column_{number}"
-        if fold(name) in taken & required:
-            raise WeirError(f"This file has two columns named '{name}'.", fix="Rename or remove one of them.")
-        copy = 1
-        while fold(name) in taken:
-            copy += 1
-            name = f"{base}_{copy}"
-        taken.add(fold(name))
-        declared = spec.declared_type(name)
-        if column.type == "VARCHAR" and nulls:
-            column = replace(column, sql=f"case when {column.sql} not in ({nulls}) then {column.sql} end")
-        if column.stored == "VARCHAR" and (family(declared or "VARCHAR") != "text" or spec.is_period(name)):
-            column = replace(column, sql=f"nullif({column.sql}, '')")
-        readings.append(Reading(name, column, declared, spec.is_period(name)))
-    return readings

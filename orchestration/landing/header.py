@@ -1,24 +1,37 @@
 """Where the table is in a sheet or a text file: below any title rows, above any footer."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from statistics import median_high
 
 from orchestration.errors import WeirError
-from orchestration.landing import limits
+from orchestration.landing import limits, shapes
+from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.source import PADDING, Record, SettingNeeded
 from orchestration.landing.spec import TableSpec, fold
 
 HEAD_ROWS = 100
 """How far down a header is looked for."""
 
-TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|summe|gesamt):?\s*")
-_VALUE = re.compile(r"[-+(]?[0-9][0-9 .,:/T-]*\)?")
-_HEADER_ROW = {"header_row": "the header's row number, or 0 if there is none"}
+Row = Sequence[str]
+_NUMBER = r"(?:\d[\d .,'’\u00a0]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_KINDS = {
+    "missing": r"(?i:#?n/?a|nan|null|none|-+|\?|)",
+    "year": r"(?:19|20)\d\d",
+    "date": rf"{shapes.ANY_DATE}|(?:19|20)\d\d[-/]\d\d(?:\d\d)?|{shapes.MONTH_NAME}[- ]\d\d(?:\d\d)?",
+    "time": shapes.CLOCK,
+    "number": rf"[-+−(]?{_NUMBER}[-)]?|[-+(]?\d[\d .,:/T-]*\)?",
+    "amount": rf"[-+−(]?(?:[$€£] ?-?{_NUMBER}|{_NUMBER} ?[%$€£])\)?",
+    "boolean": "(?i:true|false)",
+}
+_WORDS = ("text", "missing")
+_ROWS_BELOW = 20
+_HEADER_ROW = ("header_row", "N, the header's row number, or 0 if there is none")
 
 
-def extent(cells: Sequence[str]) -> int:
+def extent(cells: Row) -> int:
     """The number of cells up to the last that is filled."""
     size = len(cells)
     while size and not cells[size - 1].strip(PADDING):
@@ -26,88 +39,193 @@ def extent(cells: Sequence[str]) -> int:
     return size
 
 
-def known_names(cells: Sequence[str], spec: TableSpec) -> int:
+def known_names(cells: Row, spec: TableSpec) -> int:
     """How many of the spec's columns a row names."""
-    return len({fold(cell) for cell in cells} & {fold(name) for name in (*spec.required, *spec.rename)})
+    return len(set(map(fold, cells)) & set(map(fold, (*spec.required, *spec.rename, *spec.expected))))
 
 
-def find_header(rows: Sequence[Sequence[str]], spec: TableSpec) -> tuple[int, list[str], list[str]]:
+def find_header(rows: Sequence[Row], spec: TableSpec) -> tuple[int, list[str], list[Note]]:
     """Find the header in a file's first rows. Return how many rows to skip, its names, and notes for the user."""
-    if spec.header_row == 0:
-        if not spec.columns:
-            raise WeirError(
-                "header_row is 0, and no columns are declared.", fix="Declare them, in file order."
-            )
-        return 0, list(spec.columns), []
     filled = [index for index, cells in enumerate(rows) if extent(cells)]
+    if spec.header_row == 0:
+        return 0, *_declared_names(len(rows[filled[0]]) if filled else None, spec)
     if not filled:
         raise WeirError("This file is empty: it has no header.", fix="Have it delivered again, or remove it.")
     if spec.header_row is not None and spec.header_row - 1 not in filled:
-        raise SettingNeeded(f"header_row is {spec.header_row}, but that row is empty.", _HEADER_ROW)
-    at = _locate(rows, filled, spec) if spec.header_row is None else spec.header_row - 1
+        raise _unsure(f"header_row is {spec.header_row}, but that row is empty.")
+    notes = []
+    if spec.header_row is not None:
+        at = spec.header_row - 1
+    else:
+        head = _Head(rows, filled)
+        named = head.naming(spec)
+        at = head.locate() if named is None else named
+        if at != filled[0]:
+            notes.append(Note(f"took row {at + 1} for the header, and the rows above it for a title"))
+        if named is None and head.has_numbers(at):
+            said = f"took row {at + 1} for the header, though it has numbers in it"
+            notes.append(Note(said, "To confirm or correct that", _HEADER_ROW, UNCERTAIN_READING))
     limits.require_columns(extent(rows[at]))
-    has_title = spec.header_row is None and at != filled[0]
-    notes = [f"took row {at + 1} for the header, and the rows above it for a title"] if has_title else []
     return at + 1, [cell.strip() for cell in rows[at][: extent(rows[at])]], notes
 
 
-def _locate(rows: Sequence[Sequence[str]], filled: list[int], spec: TableSpec) -> int:
-    best = max(filled, key=lambda index: known_names(rows[index], spec))
-    named = known_names(rows[best], spec)
-    if named > 1 or (named and not _has_values(rows[best])):
-        return best
-    width = median_high(extent(rows[index]) for index in filled[len(filled) // 2 :])
-    at = next((index for index in filled if not _is_title(rows[index], width)), filled[0])
-    if not _has_values(rows[at]):
+def _declared_names(width: int | None, spec: TableSpec) -> tuple[list[str], list[Note]]:
+    """Name the columns of a file without a header. A transform's last fields may be ones that it computes."""
+    if not spec.expected and not spec.columns:
+        raise WeirError("header_row is 0, and no columns are declared.", fix="Declare them, in file order.")
+    if not spec.expected or width == len(spec.columns) != len(spec.expected):
+        names = list(spec.columns)
+    else:
+        names = list(spec.expected)[: None if spec.short_rows == "pad" else width]
+    is_guess = len(names) < len(spec.expected)
+    return names, [Note(f"took its columns to be {', '.join(names)}")] if is_guess else []
+
+
+def _unsure(cause: str) -> SettingNeeded:
+    return SettingNeeded(cause, dict([_HEADER_ROW]))
+
+
+@lru_cache(maxsize=4096)
+def _kind(cell: str) -> str:
+    text = cell.strip()
+    has_shape = len(text) < 60 and (len(text) < 6 or re.search(r"\d", text))
+    found = (kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, text))
+    return next(found, "text") if has_shape else "text"
+
+
+def has_values(cells: Row) -> bool:
+    """Whether a row has a number, a date or the like."""
+    return any(_kind(cell) not in _WORDS for cell in cells)
+
+
+def _count(cells: Row) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+class _Head:
+    """A file's first rows. A header is told from data by being unlike the rows below it."""
+
+    def __init__(self, rows: Sequence[Row], filled: list[int]) -> None:
+        self.rows, self.filled = rows, filled
+        self.width = median_high(extent(rows[index]) for index in filled[len(filled) // 2 :])
+
+    def naming(self, spec: TableSpec) -> int | None:
+        """Find the row that names the spec's columns."""
+        named = {index: known_names(self.rows[index], spec) for index in self.filled}
+        if max(named.values()) > 1:
+            return max(named, key=named.__getitem__)
+        # One name may be a title, or a value in the data.
+        best = max(named, key=lambda index: (named[index], not self._is_title(index)))
+        is_first = all(self._is_title(index) or index + 1 not in named for index in named if index < best)
+        is_whole = not self._is_title(best) or not any(
+            self._stands_out(index) for index in named if index > best
+        )
+        return best if named[best] and is_first and is_whole and not has_values(self.rows[best]) else None
+
+    def locate(self) -> int:
+        at = next((index for index in self.filled if not self._is_title(index)), self.filled[0])
+        at = self._past_preamble(at)
+        is_data = self._is_data(at)
+        if is_data or not self._differs(at):
+            above = self._block_above(at)
+            rivals = [index for index in above if not self._is_caption(index)]
+            if rivals and self._heads_the_rest(rivals[0], at, is_data):
+                return rivals[0]
+            if rivals and not is_data:
+                raise _unsure(f"The header could be row {rivals[0] + 1} or row {at + 1}.")
+        if is_data or (at != self.filled[0] and self.has_numbers(at)):
+            raise _unsure(f"No header was found: row {at + 1} looks like data.")
         return at
-    if at != filled[0]:
-        above = filled[filled.index(at) - 1]
-        if extent(rows[above]) >= width and not _has_values(rows[above]):
-            return above
-    elif not _is_like_next(rows, filled):
+
+    def has_numbers(self, at: int) -> bool:
+        """Whether a row has values that, unlike years and months, are seldom the names of columns."""
+        return any(_kind(cell) == "number" for cell in self.rows[at])
+
+    def _is_title(self, at: int) -> bool:
+        count = _count(self.rows[at])
+        return count * 2 <= self.width or (count <= 2 and extent(self.rows[at]) < self.width)
+
+    def _is_caption(self, at: int) -> bool:
+        """Whether a title row could not be a header: one cell, or a label with its value."""
+        cells = self.rows[at]
+        is_alone = _count(cells) == 1 and extent(cells) < self.width
+        return is_alone or has_values(cells) or any(":" in cell for cell in cells)
+
+    def _block_above(self, at: int) -> range:
+        start = at
+        while start - 1 in self.filled:
+            start -= 1
+        return range(start, at)
+
+    def _block_size(self, at: int) -> int:
+        return next(size for size in range(len(self.rows) + 1) if at + size not in self.filled)
+
+    def _heads_the_rest(self, top: int, at: int, is_data: bool) -> bool:
+        """Whether a sparse row is the header: some of its columns have no name, or later rows grow wider."""
+        cells = self.rows[top]
+        if top == at - 1 and extent(cells) >= self.width:
+            return is_data or all(cell.strip() for cell in cells[1 : extent(cells)])
+        widths = {extent(self.rows[index]) for index in range(top, at)}
+        return is_data and at - top > 1 and len(widths) == 1 and not has_values(self.rows[top + 1])
+
+    def _past_preamble(self, at: int) -> int:
+        """Skip lines such as `Account,1234`, which are too wide to pass for a title."""
+        later = (index for index in self.filled if at < index <= at + _ROWS_BELOW and self._stands_out(index))
+        if (other := next(later, None)) is None or self.rows[other] == self.rows[at]:
+            return at
+        follows_gap = other - 1 not in self.filled and self._block_size(other) > self._block_size(at)
+        is_wider = all(extent(self.rows[index]) < extent(self.rows[other]) for index in range(at, other))
+        if has_values(self.rows[at]) and (follows_gap or is_wider):
+            return other
+        if follows_gap or self.has_numbers(at):
+            raise _unsure(f"The header could be row {at + 1} or row {other + 1}.")
         return at
-    raise SettingNeeded(f"No header was found: row {at + 1} looks like data.", _HEADER_ROW)
+
+    def _stands_out(self, at: int) -> bool:
+        """Whether a row is all words, above columns of values."""
+        return not (self._is_title(at) or has_values(self.rows[at])) and self._differs(at)
+
+    def _below(self, at: int) -> list[Row]:
+        below = (self.rows[index] for index in self.filled if index > at)
+        return [cells for cells in below if cells != self.rows[at]][:_ROWS_BELOW]
+
+    def _kinds(self, at: int) -> list[tuple[str, str | None]]:
+        """The kind of each cell of a row, and the usual kind of those below it."""
+        below, pairs = self._below(at), []
+        for index, cell in enumerate(self.rows[at]):
+            kinds = Counter(_kind(cells[index]) for cells in below if index < len(cells))
+            del kinds["missing"]
+            pairs.append((_kind(cell), max(kinds, key=kinds.__getitem__, default=None)))
+        return pairs
+
+    def _differs(self, at: int) -> bool:
+        return any(
+            usual and own not in ("missing", usual) and {own, usual} != {"year", "number"}
+            for own, usual in self._kinds(at)
+        )
+
+    def _is_data(self, at: int) -> bool:
+        cells, below = self.rows[at], self._below(at)
+        values = [(own, usual) for own, usual in self._kinds(at) if own not in _WORDS]
+        if not values:
+            return not self._differs(at) and any(
+                cell.strip()
+                and sum(other[i : i + 1] == [cell] for other in map(list, below)) * 2 >= len(below) > 0
+                for i, cell in enumerate(cells)
+            )
+        if ("date", "date") in values:
+            return True
+        if len(values) > 1 and all(own == "year" for own, _ in values):
+            return all(usual == "year" for _, usual in values)
+        has_unnamed_index = bool(below) and not cells[0].strip() and all(row[0].strip() for row in below)
+        return not (self._differs(at) or has_unnamed_index)
 
 
-def _is_title(cells: Sequence[str], width: int) -> bool:
-    count = sum(1 for cell in cells if cell.strip())
-    return count * 2 <= width or (count <= 2 and extent(cells) < width)
-
-
-def _has_values(cells: Sequence[str]) -> bool:
-    return any(_VALUE.fullmatch(cell.strip()) for cell in cells)
-
-
-def _is_like_next(rows: Sequence[Sequence[str]], filled: list[int]) -> bool:
-    """Whether the first row has numbers just where the second has. Years and months may be names."""
-    first, *rest = ([cell.strip() for cell in rows[index]] for index in filled[:2])
-    values = [cell for cell in first if _VALUE.fullmatch(cell)]
-    if not rest or (len(values) > 1 and all(re.match(r"(19|20)\d\d(\D|$)", cell) for cell in values)):
-        return False
-    return all(
-        bool(_VALUE.fullmatch(a)) == bool(_VALUE.fullmatch(b)) for a, b in zip(first, rest[0], strict=False)
-    )
-
-
-def is_total(cells: Sequence[str]) -> bool:
-    """Whether a last row is a sum of those above: it says so, and its other cells are numbers or empty."""
-    first, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
-    return bool(TOTAL.fullmatch(first) and rest) and all(_VALUE.fullmatch(cell) for cell in rest)
-
-
-def body(records: Iterable[Record], spec: TableSpec, separator: str) -> Iterator[Record]:
-    """The rows below the header, without empty ones and the footer. A totals row is marked malformed."""
+def body(records: Iterable[Record], spec: TableSpec) -> Iterator[Record]:
+    """The rows below the header, without empty ones and the footer."""
     held: deque[Record] = deque()
     for record in records:
         if record[2] or extent(record[0]):
             held.append(record)
-            if len(held) > spec.footer_rows + 1:
+            if len(held) > spec.footer_rows:
                 yield held.popleft()
-    if len(held) > spec.footer_rows:
-        cells, raw, problem = held[0]
-        if is_total(cells):
-            raw, problem = (
-                raw or separator.join(cells),
-                "looks like a totals row (footer_rows: 1 leaves it out)",
-            )
-        yield cells, raw, problem

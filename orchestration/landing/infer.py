@@ -1,63 +1,45 @@
-"""What a file's columns hold: their types, decimal mark and date order. What stays in doubt is refused."""
+"""The types of a file's undeclared columns. None is given a type that would change one of its values."""
 
-from dataclasses import dataclass, field
+from duckdb import DuckDBPyConnection
 
-from orchestration.landing.shapes import DATE_SHAPES, NUMBER_SHAPES, Shapes
-from orchestration.landing.source import Column, RawFile, SettingNeeded
+from orchestration.landing.conventions import settle_conventions
+from orchestration.landing.convert import plain_number
+from orchestration.landing.digits import SAFE_LENGTH, find_digits, find_merging
+from orchestration.landing.notes import Note
+from orchestration.landing.reading import Reading
+from orchestration.landing.shapes import (
+    DATE_SHAPES,
+    NUMBER_SHAPES,
+    PLAIN_NUMBER_SHAPES,
+    SHORT_YEAR_SHAPES,
+    bases,
+    cells_of,
+    find_shapes,
+    stray,
+)
 from orchestration.landing.spec import TableSpec
-from orchestration.sql.type_names import ZONED, family
+from orchestration.sql.type_names import TEXT, ZONED, decimal_digits, family, is_integer
 
-_MARKS = {"decimal": ".", "point": ".", "comma": ","}
-_ORDERS = {"day_first": "dmy", "month_first": "mdy"}
-_DECIMAL = {"decimal": '"." or ","'}
-_DATE_ORDER = {"date_order": "dmy, mdy or ymd"}
+_ORDERED = {"day_first", "month_first", "either_first", *SHORT_YEAR_SHAPES}
+_DECLARE = "; declare its type to be sure"
 
 
-@dataclass
-class Reading:
-    """How to read one column of one file."""
-
-    name: str
-    column: Column
-    declared: str | None
-    is_period: bool
-    shapes: Shapes = field(default_factory=dict)
-    own_type: str | None = None
-    """Declared, or else inferred from this file alone. None if the file has no value to tell by."""
-    mark: str = "."
-    order: str | None = None
-
-    @property
-    def text(self) -> str:
-        return self.column.sql if self.column.type == "VARCHAR" else f"cast({self.column.sql} as varchar)"
-
-    @property
-    def is_present(self) -> bool:
-        """A column with neither a header nor a value is only a stray separator."""
-        return bool(self.column.header.strip() or self.own_type)
-
-    @property
-    def is_parsed(self) -> bool:
-        """Whether the values have to be read from text, so that their shapes matter."""
-        column, wanted = self.column, family(self.declared or self.column.type)
-        if self.is_period:
-            return family(column.type) != "date"
-        if self.declared is None:
-            return column.stored is None or (column.dates_are_text and column.type == "VARCHAR")
-        return wanted in ("number", "date") and wanted != family(column.type)
-
-
-def settle(readings: list[Reading], source: RawFile, spec: TableSpec) -> None:
-    """Fill in each reading's type, mark and order from the shapes of the file's values."""
+def settle(
+    con: DuckDBPyConnection, relation: str, readings: list[Reading], separator: str | None, spec: TableSpec
+) -> list[Note]:
+    """Fill in each reading from the rows of `relation`, and return what was guessed."""
+    parsed = [reading for reading in readings if reading.is_parsed]
+    for reading, found in zip(
+        parsed, find_shapes(con, relation, [r.marked_text for r in parsed]), strict=True
+    ):
+        reading.shapes = found
     for reading in readings:
         reading.own_type = reading.declared or _infer(reading, spec)
-    numbers = [r for r in readings if family(r.own_type or "") == "number"]
-    dates = [r for r in readings if r.is_period or family(r.own_type or "") == "date"]
-    typed_by_hand = [r for r in numbers if not r.column.has_fractions]
-    for reading in typed_by_hand:
-        reading.mark = spec.decimal or _mark(reading, typed_by_hand, source)
-    for reading in dates:
-        reading.order = spec.date_order or _order(reading, dates)
+        _meet_expectation(reading)
+    notes = settle_conventions(readings, separator, spec)
+    guessed = [r for r in parsed if r.declared is None and not r.is_period and not r.is_respelled]
+    notes += _keep_digits(con, relation, [r for r in guessed if r.read_as == "number"], spec)
+    return notes + [Note(said) for reading in guessed if (said := _guess(reading, separator, spec))]
 
 
 def _infer(reading: Reading, spec: TableSpec) -> str | None:
@@ -68,74 +50,105 @@ def _infer(reading: Reading, spec: TableSpec) -> str | None:
     if not shapes:
         return None
     if column.stored and not column.dates_are_text:
-        return "VARCHAR"
+        return TEXT
+    if _keeps_its_format(reading, spec):
+        shapes.remove("text")
     if {shape.partition("+")[0] for shape in shapes} <= DATE_SHAPES - (
-        set() if spec.date_order else {"short_year"}
+        set() if spec.date_order else SHORT_YEAR_SHAPES
     ):
         if any(shape.endswith("+zone") for shape in shapes):
             return ZONED
         return "TIMESTAMP" if any(s == "iso_timestamp" or s.endswith("+time") for s in shapes) else "DATE"
-    if reading.is_period or column.stored == "VARCHAR":
-        return "VARCHAR"
+    if reading.is_period or column.stored == TEXT:
+        return TEXT
     if column.stored:
         return "HUGEINT" if "long" in shapes and shapes <= {"long", "integer"} else column.stored
     if shapes <= {"integer", "spaced"} and "integer" in shapes:
         return "BIGINT"
     # Only groups such as 555 123 456 could as well be telephone numbers.
-    if shapes <= NUMBER_SHAPES and shapes != {"spaced"}:
+    if shapes <= NUMBER_SHAPES and shapes != {"spaced"} and not _has_codes(reading):
         return "DOUBLE"
-    return "BOOLEAN" if shapes == {"boolean"} else "TIME" if shapes == {"time"} else "VARCHAR"
+    return "BOOLEAN" if shapes == {"boolean"} else "TIME" if shapes == {"time"} else TEXT
 
 
-def _evidence(readings: list[Reading], meanings: dict[str, str]) -> dict[str, str]:
-    """Each convention that some value proves, with that value."""
-    return {
-        meanings[base]: value
-        for reading in readings
-        for shape, value in sorted(reading.shapes.items())
-        if (base := shape.partition("+")[0]) in meanings
-    }
+def _keeps_its_format(reading: Reading, spec: TableSpec) -> bool:
+    """Whether stray words cost only their own rows: as text, SQL would later read 1.250 without the setting."""
+    if reading.expected_family or not stray(reading.shapes):
+        return False
+    shapes = bases(reading.shapes) - {"text"}
+    if shapes <= NUMBER_SHAPES:
+        is_set = spec.decimal == "," and not shapes.isdisjoint({"comma", "either_comma", "either_point"})
+        return is_set or (spec.decimal is None and shapes >= {"comma", "either_point"})
+    return bool(spec.date_order and shapes & _ORDERED)
 
 
-def _proven(
-    reading: Reading, others: list[Reading], meanings: dict[str, str], choices: dict[str, str]
-) -> str | None:
-    """The convention that the column proves, or failing that, the rest of its file."""
-    own = _evidence([reading], meanings)
-    if len(own) > 1:
-        first, second = own.values()
-        raise SettingNeeded(
-            f"Column '{reading.name}' is written in two ways: '{first}' and '{second}'.", choices
-        )
-    found = own or _evidence(others, meanings)
-    return next(iter(found)) if len(found) == 1 else None
+def _has_codes(reading: Reading) -> bool:
+    """Whether 12E3 stands where no other value shows that the column holds fractions or powers."""
+    shapes = reading.shapes.keys()
+    return "bare_power" in shapes and shapes <= {"bare_power", "integer"} and not reading.expected_family
 
 
-def _mark(reading: Reading, numbers: list[Reading], source: RawFile) -> str:
-    if mark := _proven(reading, numbers, _MARKS, _DECIMAL):
-        return mark
-    # Semicolons are what spreadsheets write where the point separates thousands.
-    doubtful = ["either_comma", *(["either_point", "either_signed"] if source.separator == ";" else [])]
-    for shape in doubtful:
-        if value := reading.shapes.get(shape):
-            raise SettingNeeded(
-                f"In column '{reading.name}', '{value}' could have a decimal mark or a thousands separator, "
-                "and no other value shows which.",
-                _DECIMAL,
-            )
-    return "."
+def _meet_expectation(reading: Reading) -> None:
+    """Hand a transform the column in a form from which its own conversion gives the value as written."""
+    expected, own = reading.expected, reading.own_type
+    if expected is None or expected.type is None or own is None or reading.declared:
+        return
+    if family(own) == "nested":
+        if expected.wants_json:
+            reading.own_type = "JSON"
+    elif not reading.is_parsed and own in ("FLOAT", "DOUBLE"):
+        reading.own_type = TEXT if expected.is_direct and decimal_digits(expected.type) else own
+    elif reading.is_parsed and reading.expected_family in ("number", "date", "time", "interval"):
+        if own == TEXT or (expected.is_direct and own != expected.type and not is_integer(own)):
+            reading.own_type, reading.is_respelled = TEXT, True
+        elif (own, expected.type) == (ZONED, "DATE") and set(reading.shapes) != {"utc+zone"}:
+            reading.own_type, reading.drops_offset = "TIMESTAMP", True
 
 
-def _order(reading: Reading, dates: list[Reading]) -> str | None:
-    order = _proven(reading, dates, _ORDERS, _DATE_ORDER)
-    for shape, value in sorted(reading.shapes.items()):
-        if shape.startswith("short_year"):
-            cause = f"In column '{reading.name}', '{value}' does not show which part is the year."
-            raise SettingNeeded(cause, _DATE_ORDER)
-        if shape.startswith("either_first") and order is None:
-            raise SettingNeeded(
-                f"In column '{reading.name}', '{value}' could be day first or month first, "
-                "and no other value shows which.",
-                _DATE_ORDER,
-            )
-    return order
+def _keep_digits(
+    con: DuckDBPyConnection, relation: str, numbers: list[Reading], spec: TableSpec
+) -> list[Note]:
+    """Give another type to each column of numbers that a DOUBLE would round or merge."""
+    numbers = [
+        r
+        for r in numbers
+        if r.own_type == "DOUBLE" or any(s.longest > SAFE_LENGTH for s in r.shapes.values())
+    ]
+    values, notes = [plain_number(reading) for reading in numbers], []
+    codes = []
+    for reading, digits in zip(
+        numbers, find_digits(con, cells_of(relation, values), len(values)), strict=True
+    ):
+        reading.digits = digits
+        if reading.own_type == "DOUBLE" and not digits.fits_double:
+            reading.own_type = digits.exact_type or TEXT
+        if digits.exact_type is None and reading.own_type in (TEXT, "HUGEINT"):
+            reading.own_type = TEXT
+            notes.append(Note(f"column '{reading.name}' is read as text, as no number type holds its digits"))
+        elif digits.may_merge and not (reading.column.has_fractions or reading.expected_family):
+            codes.append(reading)
+    for index, pair in find_merging(con, relation, [plain_number(reading) for reading in codes]).items():
+        reading = codes[index]
+        reading.own_type = TEXT
+        both = " and ".join(spec.shown(value, reading.name) for value in pair)
+        notes.append(Note(f"column '{reading.name}' is read as text because it has both {both}{_DECLARE}"))
+    return notes
+
+
+def _guess(reading: Reading, separator: str | None, spec: TableSpec) -> str | None:
+    """Say why an undeclared column has its type, where a reader of the file might expect another."""
+    shapes, column = reading.shapes, f"column '{reading.name}'"
+    if reading.drops_offset:
+        return f"{column} is to be a date, so the steps before that see its times without their offsets"
+    if reading.own_type == TEXT:
+        reason = shapes["bare_power"].example if _has_codes(reading) else stray(shapes)
+        return reason and f"{column} is read as text because of {spec.shown(reason, reading.name)}{_DECLARE}"
+    if "text" in shapes:
+        word = spec.shown(shapes["text"].example, reading.name)
+        return f"{column} is read as {reading.own_type} despite {word}; list that in null_values if it means NULL"
+    if reading.read_as != "number" or spec.decimal or reading.expected_family or separator == ";":
+        return None
+    # A list such as 101,102 looks just like a number, and so does the address 192.168.100.200.
+    examples = (seen.example for shape, seen in sorted(shapes.items()) if shape not in PLAIN_NUMBER_SHAPES)
+    value = next((value for value in examples if "," in value or value.count(".") > 1), None)
+    return value and f"{column} is read as numbers, such as {spec.shown(value, reading.name)}{_DECLARE}"

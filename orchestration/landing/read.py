@@ -4,12 +4,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 from duckdb import DuckDBPyConnection
 
 from orchestration.errors import WeirError
-from orchestration.landing.delivery import SOURCE_HINT, Delivery, reading_errors, with_exact_types
+from orchestration.landing.delivery import Delivery, reading_errors, with_exact_types
+from orchestration.landing.notes import SOURCE_HINT
 from orchestration.landing.records import layout
 from orchestration.landing.spec import TableSpec
 
@@ -33,7 +35,7 @@ def folder_columns(
     spec, records = with_exact_types(con, spec), {}
     for file in files:
         with tempfile.TemporaryDirectory(prefix="weir-") as scratch, reading_errors(folder / file):
-            delivery = Delivery(con, folder / file, spec, Path(scratch))
+            delivery = Delivery(con, folder / file, spec, Path(scratch), PurePosixPath(file).parent.parts)
             delivery.skim()
             records[file] = {"columns": delivery.describe_columns()}
     return layout(spec, records)
@@ -49,7 +51,8 @@ def read_file(
     spec = with_exact_types(con, spec)
     with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
         with reading_errors(path, setting_hint):
-            delivery = Delivery(con, path, spec, Path(scratch))
+            folders = list(takewhile(lambda name: "=" in name, reversed(path.absolute().parent.parts)))
+            delivery = Delivery(con, path, spec, Path(scratch), folders[::-1], is_landed=False)
             delivery.examine()
             columns = {reading.name: reading.own_type or "VARCHAR" for reading in delivery.present}
             missing = {name: kind or "VARCHAR" for name, kind in spec.required.items() if name not in columns}
@@ -57,5 +60,6 @@ def read_file(
             rejects = delivery.rejects(columns)
             if rejects and not con.execute(f"select 1 from ({rejects}) limit 1").fetchall():
                 rejects = None
+            notes = [note.say(setting_hint) for note in delivery.notes()]
         relation = f"({delivery.select(columns, sift=rejects is not None)})"
-        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", delivery.notes)
+        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", notes)

@@ -9,7 +9,10 @@ from orchestration.sql.type_names import common
 
 Records = dict[str, dict[str, Any]]
 """By file name. Each has `hash`, `spec` (its version), `columns`, `read`, `landed`, `quarantined`, `periods`,
-`rows` and `rejects` (counts by period), `reason` (of the first quarantined row) and `notes`."""
+`rows` and `rejects` (counts by period), `reason` (of the first quarantined row), `notes`, `doubts` (the notes
+that fail a check, by its name) and `twins` (the headers that differ only in case). Older ones lack the last two."""
+
+_WIDE_DECIMAL = "DECIMAL(38,18)"
 
 
 def layout(spec: TableSpec, records: Records) -> dict[str, str]:
@@ -20,6 +23,10 @@ def layout(spec: TableSpec, records: Records) -> dict[str, str]:
         for column in records[file]["columns"]:
             names.setdefault(fold(column["name"]), column["name"])
             kinds.setdefault(fold(column["name"]), set()).update([column["type"]] if column["type"] else [])
+    # Where one file has numbers that a DOUBLE would round, the other files' fractions give way.
+    for key in {fold(c["name"]) for record in records.values() for c in record["columns"] if c.get("exact")}:
+        if common(kinds[key]) == "DOUBLE":
+            kinds[key] = kinds[key] - {"FLOAT", "DOUBLE"} | {_WIDE_DECIMAL}
     for name in spec.required:
         names.setdefault(fold(name), name)
     return {name: spec.columns.get(name) or common(kinds.get(key, ())) for key, name in names.items()}

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
+from orchestration.landing.notes import Note
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import literal, path_literal
 
 PADDING = " \t\u00a0"
+REAL = "\ufdd0"
+"""Put before a number that the file stores as one, while it travels as text. Unicode keeps it for such use."""
 
 
 @dataclass
@@ -23,7 +26,9 @@ class Column:
     stored: str | None = None
     """The type that the file itself gives the column. None in a format without types."""
     has_fractions: bool = False
-    """It holds real numbers, which `sql` writes with a point whatever the sender's habit."""
+    """It holds real numbers and no text. `sql` writes them with a point, whatever the sender's habit."""
+    is_real: str | None = None
+    """In a column of both real numbers and text: SQL for whether the value is such a number."""
     dates_are_text: bool = False
     """The format has no type for dates, so text may be one."""
 
@@ -37,7 +42,11 @@ class RawFile:
     problem: str | None = None
     """SQL for why a row is malformed, NULL for a valid one. None where no row is."""
     separator: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    names_have_case: bool = False
+    """The format itself tells `id` from `Id`."""
+    search_for_totals: str | None = None
+    """The rows in which to look for a word such as Total, where that is not all. Empty if the file has none."""
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
     fallback: Callable[[], "RawFile"] | None = None
@@ -50,6 +59,10 @@ class SettingNeeded(WeirError):
     def __init__(self, cause: str, choices: dict[str, str]) -> None:
         super().__init__(cause)
         self.choices = choices
+
+    def fix_with(self, hint: str) -> str:
+        """Say what to set. `hint` says how, which differs between commands."""
+        return " ".join(hint.format(name=name, value=value) for name, value in self.choices.items())
 
 
 def truncated(why: str) -> WeirError:

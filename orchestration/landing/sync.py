@@ -2,13 +2,14 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 import duckdb
 
 from orchestration.core.periods import WHOLE
 from orchestration.landing.delivery import REFUSED, Delivery, reading_errors, with_exact_types
+from orchestration.landing.naming import agreed_spellings, twins
 from orchestration.landing.records import Records, file_filter, layout, period_sql
 from orchestration.landing.spec import BOOKKEEPING, QUARANTINE_SCHEMA, TableSpec
 from orchestration.sql import ident, literal
@@ -88,6 +89,12 @@ class _Sync:
         pending = sorted(set(self.files) - set(self.records))
         for file in pending:
             self._open(file)
+        spellings = self._spellings(self.records)
+        reusable = reusable and spellings == self._spellings(previous)
+        if spellings:
+            self.spec = replace(self.spec, spellings=spellings)
+            for file in pending:
+                self._open(file)
 
         columns = layout(self.spec, self.records)
         rebuilt = not reusable or held != list((columns | BOOKKEEPING).items())
@@ -109,6 +116,10 @@ class _Sync:
         changed = [*(previous[file] for file in outdated), *(records[file] for file in pending)]
         return Synced(records, {period for record in changed for period in record["periods"]}, outdated)
 
+    def _spellings(self, records: Records) -> dict[str, str]:
+        headers = (header for file in sorted(records) for header in records[file].get("twins", ()))
+        return agreed_spellings(headers, self.spec)
+
     def _columns_of(self, relation: str) -> list[tuple[str, str]] | None:
         try:
             return [(row[0], row[1]) for row in self.con.execute(f"describe {relation}").fetchall()]
@@ -118,13 +129,15 @@ class _Sync:
     def _open(self, file: str) -> None:
         path = self.folder / file
         with reading_errors(path):
-            delivery = Delivery(self.con, path, self.spec, Path(tempfile.mkdtemp(dir=self.scratch)))
+            scratch = Path(tempfile.mkdtemp(dir=self.scratch))
+            delivery = Delivery(self.con, path, self.spec, scratch, PurePosixPath(file).parent.parts)
             delivery.skim()
         self.deliveries[file] = delivery
         self.records[file] = {
             "hash": self.files[file],
             "spec": self.version,
             "columns": delivery.describe_columns(),
+            "twins": self.records.get(file, {}).get("twins", twins(delivery.source.columns, self.spec)),
         }
 
     def _rebuild(self) -> None:
@@ -168,7 +181,10 @@ class _Sync:
         for file in files:
             self.records[file] |= {"rows": {}, "rejects": {}, "reason": None}
         where = f"where {file_filter(files)} group by all"
-        landed = f"select _file, {period_sql(self.spec)}, count(*) from {self.table} {where} order by all"
+        # Grouping by the period column first is quicker than working out each row's period.
+        column = f"{ident(self.spec.period)}, " if self.spec.period else ""
+        values = f"select _file, {column}count(*) as _row from {self.table} {where}"
+        landed = f"select _file, {period_sql(self.spec)}, sum(_row) from ({values}) group by all order by all"
         for file, period, rows in self.con.execute(landed).fetchall():
             self.records[file]["rows"][period] = rows
         rejected = (
@@ -188,7 +204,10 @@ class _Sync:
             )
             record["read"] = record["landed"] + record["quarantined"]
             record["periods"] = sorted({*record["rows"], *record["rejects"]} - {WHOLE})
-            record["notes"] = self.deliveries[file].notes
+            with reading_errors(self.folder / file):
+                notes = self.deliveries[file].notes()
+            record["notes"] = [note.say() for note in notes]
+            record["doubts"] = [[note.check, note.say()] for note in notes if note.check]
 
     def _report(self, files: list[str], progress: Callable[[str], None]) -> None:
         if not files:

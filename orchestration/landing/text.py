@@ -1,9 +1,10 @@
-"""A text file's bytes: compression, encoding and line lengths, found in one streaming pass."""
+"""A text file's bytes: its compression, its encoding and the lengths of its lines, each found by streaming."""
 
 import codecs
 import gzip
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,22 +12,22 @@ from typing import TextIO
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
+from orchestration.landing.notes import GUESSED_ENCODING, Note
 from orchestration.landing.source import SettingNeeded, truncated
+from orchestration.landing.spec import TableSpec
+from orchestration.landing.totals import count_labels
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _BINARY = {
     b"PK\x03\x04": "a zip or xlsx",
     b"PAR1\x15": "a Parquet",
     b"\xd0\xcf\x11\xe0": "an xls",
     b"%PDF-": "a PDF",
 }
-_ENCODINGS = {"encoding": "utf-8, cp1252, cp1251, shift_jis or the like"}
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+"""The codecs of files that start with a byte-order mark."""
+_CANDIDATES = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be", "cp1252")
+_SAMPLE_BYTES = 1 << 16
+_ENCODING = ("encoding", "cp1252, cp1250, cp1254, utf-8 or whichever it is")
 
 
 @dataclass
@@ -35,13 +36,17 @@ class TextFile:
 
     path: Path
     gzipped: bool
-    ascii: bool = True
+    sample: bytes = b""
+    """Some bytes from where it stops being plain ASCII. Empty if it never does."""
     spaces: bool = False
     tabs: bool = False
     lines: int = 0
+    longest_line: int = 0
+    labels: int = 0
+    """How often it may say Total or the like."""
     head: bytes = b""
     tail: bytes = b""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def compression(self) -> str:
@@ -81,78 +86,75 @@ def decompressed(path: Path, scratch: Path) -> Path:
     return target
 
 
-def survey(path: Path, encoding: str | None, scratch: Path, *, keep_mark: bool = True) -> TextFile:
-    """Detect a file's encoding and measure it. One that is not UTF-8 is copied to `scratch` as UTF-8."""
-    head = next(chunks(path), b"")[:4096]
+def survey(path: Path, spec: TableSpec, scratch: Path, *, keep_mark: bool = True) -> TextFile:
+    """Measure a text file. One that is not UTF-8 is copied to `scratch` as UTF-8."""
+    text = _measure(path)
     for magic, kind in _BINARY.items():
-        if head.startswith(magic):
+        if text.head.startswith(magic):
             raise WeirError(f"This is {kind} file, not the text that its name says.", fix="Correct its name.")
-    marked = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-    chosen = marked or (codecs.lookup(encoding).name if encoding else _wide_encoding(head))
-    if chosen not in (None, "utf-8") and not (chosen == "utf-8-sig" and keep_mark):
-        return _measure(_transcode(path, str(chosen), scratch))
-    try:
-        return _measure(path)
-    except UnicodeDecodeError:
-        if chosen or not _looks_western(path):
-            raise SettingNeeded(
-                "This file is damaged, or neither UTF-8 nor Windows-1252.", _ENCODINGS
-            ) from None
-    text = _measure(_transcode(path, "cp1252", scratch))
-    text.notes.append("not UTF-8, so read as Windows-1252")
+    found = _detect(text.sample)
+    encoding = codecs.lookup(spec.encoding).name if spec.encoding and found not in _MARKED else found
+    if encoding != "utf-8" and not (encoding == "utf-8-sig" and keep_mark):
+        with (copy := scratch / "utf-8").open("w", encoding="utf-8", newline="") as stream:
+            stream.writelines(_decoded(path, encoding))
+        text = _measure(copy)
+    elif text.sample:
+        deque(_decoded(path, encoding), maxlen=0)
+    if not re.match(rb"\[\s*\{", text.head):
+        limits.require_line(text.longest_line)
+    if text.tail.endswith(b"\0" * 16):
+        raise truncated("it ends in zero bytes, as an interrupted copy does")
+    if encoding == "cp1252" and not spec.encoding:
+        said = f"not Unicode, so read as Windows-1252, which gives {spec.shown(_accented_word(text))}"
+        text.notes.append(Note(said, "To confirm or correct that", _ENCODING, GUESSED_ENCODING))
     return text
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    """Detect UTF-16 that has no byte-order mark, by a zero in every other byte."""
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 4 <= len(head) or min(even, odd) * 8 > len(head):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
+def _detect(sample: bytes) -> str:
+    """Name the codec of a file's sample. The choice is narrow, because an open guess misreads short files."""
+    if not sample:
+        return "utf-8"
+    import chardet  # it loads its models, which an ASCII file can do without
+
+    return chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"] or "utf-8"
 
 
-def _looks_western(path: Path) -> bool:
-    """Tell whether a file could be Windows-1252. Runs of high bytes are another script, or damaged UTF-8."""
-    other = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]")
-    return not any(other.search(chunk) for chunk in chunks(path))
-
-
-def _transcode(path: Path, encoding: str, scratch: Path) -> Path:
+def _decoded(path: Path, encoding: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)()
-    with (target := scratch / "utf-8").open("w", encoding="utf-8", newline="") as stream:
-        try:
-            stream.writelines(decoder.decode(chunk) for chunk in chunks(path))
-        except UnicodeError:
-            raise SettingNeeded(f"This file is not valid {encoding}.", _ENCODINGS) from None
-        try:
-            decoder.decode(b"", final=True)
-        except UnicodeError:
-            raise truncated("it ends in the middle of a character") from None
-    return target
+    try:
+        yield from map(decoder.decode, chunks(path))
+    except UnicodeError:
+        raise SettingNeeded(
+            f"This file is not valid {encoding}: it is in another encoding, or damaged.", dict([_ENCODING])
+        ) from None
+    if decoder.getstate()[0]:
+        raise truncated("it ends in the middle of a character")
+
+
+def _accented_word(text: TextFile) -> str:
+    """Pick the word that best shows whether the encoding is right: the one with the most characters beyond ASCII."""
+    words = re.findall(r"[A-Za-z\x80-\U0010ffff]{1,40}", text.sample.decode(errors="ignore"))
+    return max(words, key=lambda word: sum(not letter.isascii() for letter in word), default="")
 
 
 def _measure(path: Path) -> TextFile:
-    text = TextFile(path, is_gzipped(path))
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    line, is_array = 0, False
+    text, line = TextFile(path, is_gzipped(path)), 0
     for chunk in chunks(path):
         if not text.head:
             text.head = chunk[:4096].removeprefix(codecs.BOM_UTF8).lstrip() or b" "
-            is_array = re.match(rb"\[\s*\{", text.head) is not None
-        text.ascii = text.ascii and chunk.isascii()
-        if not text.ascii:
-            decoder.decode(chunk)
+        if text.sample:
+            text.sample += chunk[: _SAMPLE_BYTES - len(text.sample)]
+        elif (not chunk.isascii() or b"\0" in chunk) and (first_other := re.search(rb"[^\x01-\x7f]", chunk)):
+            start = first_other.start() // 1024 * 1024
+            text.sample = chunk[start : start + _SAMPLE_BYTES]
         text.spaces = text.spaces or b" " in chunk
         text.tabs = text.tabs or b"\t" in chunk
         text.lines += chunk.count(b"\n")
+        text.labels += count_labels(chunk) + (count_labels(text.tail[-8:] + chunk[:8]) if text.tail else 0)
         text.tail = (text.tail + chunk[-4096:])[-4096:]
         end = b"\n" if b"\n" in chunk else b"\r"
         first = chunk.find(end)
-        if not is_array:
-            limits.require_line(line + (len(chunk) if first < 0 else first))
+        text.longest_line = max(text.longest_line, line + (len(chunk) if first < 0 else first))
         line = line + len(chunk) if first < 0 else len(chunk) - chunk.rfind(end) - 1
-    decoder.decode(b"", final=True)
-    if text.tail.endswith(b"\0" * 16):
-        raise truncated("it ends in zero bytes, as an interrupted copy does")
     text.lines += bool(text.tail) and not text.ends_a_line
     return text

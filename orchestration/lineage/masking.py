@@ -13,8 +13,10 @@ from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.gate import COVERAGE
 from orchestration.lineage.secret_names import SecretNames
 
-# What these input checks say is about files and columns, never about a value.
-_NO_VALUES = frozenset({"missing_columns", "unexpected_columns", "type_drift"})
+# What these input checks say is about files and columns. The reader has masked any value that they quote.
+_NO_VALUES = frozenset(
+    {"missing_columns", "unexpected_columns", "type_drift", "guessed_encoding", "uncertain_reading"}
+)
 _OBSERVED = "weir_observed"
 _QUOTED = re.compile(r"'.*'|(?<=string )\".*\"|(?<=: )\".*\"", re.DOTALL)
 

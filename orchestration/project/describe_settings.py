@@ -49,7 +49,7 @@ def landing_settings(given: Any, table: str, place: str) -> dict[str, Any]:
     read = settings.model_dump(exclude_unset=True, exclude={"owner", "classification", "drift"})
     if read.get("severity", {}).pop(DRIFT, None) and not read["severity"]:
         del read["severity"]
-    return read
+    return read | ({"restricted": ["*"]} if settings.classification == "restricted" else {})
 
 
 def _given_drift(drift: ColumnDrift | None) -> dict[str, Any] | None:
@@ -95,7 +95,9 @@ def apply_settings(node: Node, problems: Problems) -> None:
                 node.keeps_history = settings.keeps_history
         _apply_drift(node)
     with problems.collecting(node.name):
-        column_classifications(node)
+        restricted = [name for name, level in column_classifications(node).items() if level == "restricted"]
+        if node.origin == "landing" and restricted:
+            node.landing.setdefault("restricted", restricted)
     found = [*_misspelt_section(node.meta, node.name), *_unread_dagster_keys(node)]
     if node.origin != "landing":
         found += _unknown_keys(given, model.model_fields, f"meta.weir of {node.name}")

@@ -9,6 +9,7 @@ from orchestration.core.storage import digest, read_cache, write_cache
 from orchestration.errors import WeirError
 from orchestration.runs.session import Session
 from orchestration.runs.sources import changed_files
+from orchestration.sql import literal
 
 
 def arriving_periods(session: Session, ledger: Ledger, node: Node) -> dict[str, set[str]]:
@@ -22,8 +23,9 @@ def arriving_periods(session: Session, ledger: Ledger, node: Node) -> dict[str, 
         if hash_ is not None:
             # An unreadable file need not stop other periods. Landing reports it when its own is due.
             with contextlib.suppress(WeirError):
-                read[hash_] = known[hash_] if hash_ in known else _periods_in(session, node, name, hash_)
-                found[name].update(read[hash_])
+                key = digest(name, hash_)  # the period may be in a folder's name
+                read[key] = known[key] if key in known else _periods_in(session, node, name, hash_)
+                found[name].update(read[key])
     if read.keys() - known.keys():
         write_cache(path, spec.version, read)
     return found
@@ -46,6 +48,9 @@ def _periods_in(session: Session, node: Node, name: str, hash_: str) -> list[str
     spec, folder = session.landing_spec(node), session.landing_folder(node)
     with tempfile.TemporaryDirectory() as spill, duckdb.connect(config={"temp_directory": spill}) as scratch:
         scratch.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+        if spec.zone and session.warehouse.engine.capabilities.follows_profile_zone:
+            with contextlib.suppress(duckdb.Error):
+                scratch.execute(f"set TimeZone = {literal(spec.zone)}")
         synced = sync_table(
             scratch, spec, folder, {name: hash_}, {}, schema="main", table="t", progress=lambda _: None
         )

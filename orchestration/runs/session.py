@@ -134,7 +134,8 @@ class Session:
         return [node for node in self.project.sources if node.origin == "landing"]
 
     def landing_spec(self, node: Node) -> TableSpec:
-        return TableSpec.of_node(node)
+        profile = self.project.profile
+        return TableSpec.of_node(node, profile.zone if profile.names_zone else None)
 
     def landing_folder(self, node: Node) -> Path:
         return self._folders.get(node.name) or self.workspace.landing_dir / node.name.split(".", 1)[1]

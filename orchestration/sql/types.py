@@ -72,6 +72,11 @@ def convert(node: Expr, source: str, target: str, *, rounding: bool = False) -> 
     if not can_fail(source, target):
         return cast(node, target)
     tried = _try_cast(node, target)
+    if source == "DOUBLE" and target.startswith("DECIMAL") and want == "number":
+        # By its shortest digits: a cast makes 1.005 round down, and adds digits to 1234567.1.
+        written = _try_cast(cast(node, TEXT), target)
+        template = "case when abs($x) between 1e-4 and 1e38 then $written else $tried end"
+        return sql(template, x=node, written=written, tried=tried)
     if want == "integer" and (have == "text" or (have == "number" and not rounding)):
         number = _try_cast(node, "DOUBLE") if have == "text" else node
         return sql("case when $number % 1 = 0 then $tried end", number=number, tried=tried)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,13 @@ import duckdb
 
 from orchestration.config.yaml import parse_yaml
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.landing.files import kind_of
 from orchestration.landing.read import read_file
-from orchestration.landing.spec import TableSpec
+from orchestration.landing.spec import EVERY_COLUMN, TableSpec
 from orchestration.sql import ident, types
-from orchestration.sql.trees import Schema
+from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.compiler.plan import given_input
+from orchestration.transforms.input_types import expected_types
 from orchestration.transforms.json_input import properties_as_json
 from orchestration.transforms.spec.load import Transform
 
@@ -85,9 +87,7 @@ def open_files(
     opened = OpenFiles()
     for alias, path in files.items():
         is_main = alias == transform.main
-        as_text = _text_fields(transform) if is_main and path.suffix.lower() != ".parquet" else {}
-        as_json = properties_as_json(transform, path) if is_main and settings.keys() <= {"encoding"} else {}
-        spec = TableSpec.from_source(alias, as_text | as_json, settings, "--read")
+        spec = _table_spec(transform, alias, path, settings)
         rows = stack.enter_context(read_file(connection, path, spec, setting_hint=_HINT))
         columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
         if not columns:
@@ -123,7 +123,19 @@ def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFile
     return found
 
 
-def _text_fields(transform: Transform) -> dict[str, str | None]:
-    """Declare the model's text fields as text, so that they are not first read as numbers or dates."""
-    fields = (item.field for item in transform.fields)
-    return {field.name: types.TEXT for field in fields if types.NAMES.get(field.type.lower()) == types.TEXT}
+def _table_spec(transform: Transform, alias: str, path: Path, settings: dict[str, Any]) -> TableSpec:
+    """Tell the reader what the spec knows of an input. Text is declared, so that it is never read as a number."""
+    fields = [item.field for item in transform.fields]
+    expected = expected_types(transform) if alias == transform.main else {}
+    texts = [field.name for field in fields if types.NAMES.get(field.type.lower()) == types.TEXT]
+    texts += [
+        name for name, found in expected.items() if found.type == types.TEXT and not find_name(name, texts)
+    ]
+    is_text_file = alias == transform.main and kind_of(path) != "parquet"
+    columns: dict[str, str | None] = dict.fromkeys(texts if is_text_file else (), types.TEXT)
+    if alias == transform.main and settings.keys() <= {"encoding"}:
+        columns |= properties_as_json(transform, path)
+    spec = TableSpec.from_source(alias, columns, settings, "--read")
+    # A restricted field may be made from any column.
+    restricted = (EVERY_COLUMN,) if any(field.is_restricted for field in fields) else spec.restricted
+    return replace(spec, expected=expected, restricted=restricted)

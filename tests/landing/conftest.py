@@ -27,7 +27,7 @@ class Landing:
 
     def put(self, name, content):
         path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         if callable(content):
             content(path)
         else:
@@ -60,6 +60,10 @@ class Landing:
 
     def quarantined(self, columns="_row, raw, reason"):
         return self.fetch(f"select {columns} from weir_quarantine.readings order by _file, _row")
+
+    @property
+    def notes(self):
+        return " | ".join(note for record in self.records.values() for note in record["notes"])
 
     def failed(self, now=datetime(2026, 8, 1, tzinfo=UTC), fetch=None):
         """Sync and check. The checks that did not pass, by name."""

@@ -29,10 +29,10 @@ def test_quarantined_rows_keep_their_file_row_text_and_reason(readings):
     assert readings.quarantined("reason, period") == [
         ("volume: 'oops' is not a valid DOUBLE", "2026-07"),
         ("period: '2026-13' is not a month", None),
-        ("line 5 has 2 fields where the header has 5", None),
+        ("line 5 has 2 fields where the header has 5 (short_rows: pad reads such rows)", None),
         ("line 6 has 6 fields where the header has 5", None),
         ("line 7 has text after a closing quote", None),
-        ("looks like a totals row (footer_rows: 1 leaves it out)", None),
+        ("looks like a totals row (footer_rows leaves out last rows, and totals_rows: keep lands it)", None),
     ]
     assert [readings.records["a.csv"][count] for count in ("read", "landed", "quarantined")] == [7, 1, 6]
 

@@ -8,6 +8,8 @@ import duckdb
 import openpyxl
 import pytest
 
+from tests.landing.formats import workbook
+
 HEADER = ["meter", "period", "place", "volume", "count"]
 ROWS = [
     ["007", "2026-07", "Zürich", 1234.5, 12],
@@ -34,18 +36,6 @@ def grouped(group, mark):
 
 def dated(form):
     return lambda period: date.fromisoformat(f"{period}-14").strftime(form)
-
-
-def workbook(rows, **others):
-    def save(path):
-        book = openpyxl.Workbook()
-        for row in rows:
-            book.active.append(row)
-        for name, content in others.items():
-            book.create_sheet(name).append(content)
-        book.save(path)
-
-    return save
 
 
 def parquet(path):
@@ -118,7 +108,9 @@ FORMS = {
     "array-utf-16.json": json.dumps(OBJECTS).encode("utf-16"),
     "columns.parquet": parquet,
     "book.xlsx": workbook([HEADER, *ROWS]),
-    "title.xlsx": workbook([["Readings"], [], HEADER, ROWS[0], [], *ROWS[1:]], Notes=["sent by the utility"]),
+    "title.xlsx": workbook(
+        [["Readings"], [], HEADER, ROWS[0], [], *ROWS[1:]], Notes=[["sent by the utility"]]
+    ),
     "dates.xlsx": workbook(
         [HEADER, *([m, datetime.fromisoformat(f"{p}-01"), *rest] for m, p, *rest in ROWS)]
     ),
@@ -128,7 +120,9 @@ NEED_DECLARING = ("period-date", "period-timestamp", "period-day-first", "period
 
 @pytest.mark.parametrize("name", FORMS)
 def test_a_form_lands_as_the_clean_file_and_trips_no_check(readings, name):
-    assert readings.put(name, FORMS[name]).failed() == {}
+    assert set(readings.put(name, FORMS[name]).failed()) == (
+        {"guessed_encoding"} if "1252" in name else set()
+    )
     assert readings.rows() == EXPECTED
     assert set(readings.values("_file")) == {name}
 
@@ -178,7 +172,7 @@ def test_a_number_shown_with_leading_zeros_in_a_workbook_keeps_them(landing):
 @pytest.mark.parametrize(
     ("content", "settings", "message"),
     [
-        (workbook([["a"], [1]], Other=["b"]), {}, "set sheet to Sheet or Other"),
+        (workbook([["a"], [1]], Other=[["b"]]), {}, "set sheet to Sheet or Other"),
         (workbook([["a"], [1]]), {"sheet": "Shet"}, "Did you mean 'Sheet'"),
         (workbook([["a"], ["=1+1"]]), {}, "cell A2 has no calculated value"),
     ],
@@ -190,6 +184,6 @@ def test_a_doubtful_workbook_is_refused(landing, content, settings, message):
 
 def test_real_numbers_in_a_workbook_ignore_the_decimal_setting(landing):
     table = landing(decimal=",", sheet="Sheet").put(
-        "a.xlsx", workbook([["a", "b"], [1.234, "1.234"]], B=["x"])
+        "a.xlsx", workbook([["a", "b"], [1.234, "1.234"]], B=[["x"]])
     )
     assert table.sync().rows("a, b") == [(1.234, 1234)]

@@ -7,10 +7,7 @@ import pytest
 
 from orchestration.errors import WeirError
 from orchestration.landing.delivery import SAMPLE_ROWS
-
-
-def column(*values, separator=","):
-    return f"k{separator}v\n" + "".join(f'x{separator}"{value}"\n' for value in values)
+from tests.landing.formats import column
 
 
 @pytest.mark.parametrize(
@@ -69,7 +66,7 @@ def test_inference(landing, values, kind, expected):
         (column("01/02/2026"), "date_order", "dmy", [date(2026, 2, 1)]),
         (column("01/02/2026"), "date_order", "mdy", [date(2026, 1, 2)]),
         (column("13/02/2026", "02/13/2026"), "date_order", "dmy", [date(2026, 2, 13)]),
-        ("k,v\nx,Тоте\n".encode("cp1251"), "encoding", "cp1251", ["Тоте"]),
+        ("k,v\nx,Ťap\n".encode("cp1250"), "encoding", "cp1250", ["Ťap"]),
     ],
 )
 def test_what_is_in_doubt_is_refused_until_a_setting_settles_it(landing, content, setting, choice, expected):
@@ -92,10 +89,6 @@ def test_a_two_digit_year_needs_the_order(landing):
 
 def test_a_stray_word_that_makes_a_column_text_is_named(landing):
     assert "because of 'n/a'" in landing().put("a.csv", column("1", "2", "n/a")).sync().said[-1]
-
-
-def test_another_column_of_the_file_settles_the_mark(landing):
-    assert landing().put("a.csv", "a;b\n1.234;0,5\n").sync().rows("a, b") == [(1234, 0.5)]
 
 
 @pytest.mark.parametrize(

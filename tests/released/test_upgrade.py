@@ -8,7 +8,7 @@ from orchestration.core.request import RunRequest
 from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
 from orchestration.runs.status import status
-from tests.parity.profiles import TWO_TARGETS, load, read
+from tests.parity.profiles import ONE_TARGET, TWO_TARGETS, load, read
 from tests.released.release import released_weir
 from tests.runners import test_in_a_run as runner_examples
 from tests.support import SERVING, Space, failed
@@ -134,6 +134,45 @@ def test_a_watermark_and_a_python_transform_go_on_from_where_they_were(release, 
     space.write("landing/events/2.csv", "id,day,value\n3,2026-01-03,b\n")
     space.publish()
     assert space.rows("select value from feed order by 1") == [("a",), ("a",), ("b",)]
+
+
+def test_files_that_were_misread_are_read_again_and_waivers_stand(release, tmp_path):
+    files = {
+        "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, settings: {TimeZone: Europe/Paris}}}}",
+        "models/sources.yml": """
+            sources:
+              - name: landing
+                tables:
+                  - name: curve
+                    config: {meta: {weir: {period: read_at}}}
+                    columns: [{name: read_at, data_type: varchar}]
+                  - name: sales
+                    columns:
+                      - {name: amount, data_type: int}
+                      - {name: who, config: {meta: {weir: {classification: restricted}}}}
+        """,
+        "models/seen.sql": """
+            {{ config(materialized='incremental', unique_key='who') }}
+            select who, amount from {{ source('landing', 'sales') }}
+        """,
+        "landing/curve/a.csv": "read_at;watts\n2026-07-01T00:30:00+02:00;400\n2026-06-30T23:00:00Z;1\n",
+        "landing/sales/a.csv": "who,amount\nann,1\n",
+    }
+    space = Space.of(tmp_path, ONE_TARGET | files)
+    released_weir(release, space, "run")
+    (space.root / "landing/sales/a.csv").write_bytes(
+        "who,amount\nJosé,2\nbob,n/a\nTotal,2\n".encode("cp1252")
+    )
+    released_weir(release, space, "run", "--accept", "quarantined_share", "--reason", "known")
+    assert space.rows("select read_at from landing.curve") == [("2026-06",)] * 2
+
+    result = space.publish()
+    assert space.rows("select read_at from landing.curve") == [("2026-07",)] * 2
+    assert space.rows("select amount from seen order by 1") == [(1,), (2,)]
+    assert [check.name for check in result.checks if check.waived] == ["quarantined_share"]
+    [guess] = [check for check in result.checks if check.name == "guessed_encoding" and not check.passed]
+    assert "which gives '***'" in guess.detail
+    assert space.run().outcome == "unchanged"
 
 
 @pytest.mark.trino

@@ -8,6 +8,7 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.runners import download
 from orchestration.runners.ecb import read_rates
 from orchestration.runners.sdk import RunnerError
+from tests.landing.formats import table
 from tests.transforms.support import run_on_rows, transform_of, values
 
 HISTORY = b"Date,USD,JPY,CYP,\n2026-07-06,1.2,170.5,N/A,\n"
@@ -15,6 +16,9 @@ PORTAL = b"""KEY,FREQ,CURRENCY,CURRENCY_DENOM,TIME_PERIOD,OBS_VALUE,TITLE
 EXR.D.USD.EUR.SP00.A,D,USD,EUR,2026-07-06,1.2,"US dollar, daily"
 EXR.D.USD.EUR.SP00.A,D,USD,EUR,2026-07-05,,"US dollar, daily"
 EXR.D.JPY.EUR.SP00.A,D,JPY,EUR,2026-07-06,170.5,Yen
+"""
+DOWNLOAD = b""""DATE","TIME PERIOD","US dollar/Euro (EXR.D.USD.EUR.SP00.A)","Yen/Euro (EXR.D.JPY.EUR.SP00.A)"
+"2026-07-06","06 Jul 2026","1.2","170.5"
 """
 
 
@@ -33,6 +37,11 @@ FORMS = {
     "history": HISTORY,
     "daily": b"Date, USD, JPY, \n06 July 2026, 1.2000, 170.50, \n",
     "portal": PORTAL,
+    "portal download": DOWNLOAD,
+    "portal series": b"DATE,TIME PERIOD,SERIES KEY,OBS.VALUE\n2026-07-06,06 Jul 2026,EXR.D.USD.EUR.SP00.A,1.2\n"
+    b"2026-07-06,06 Jul 2026,EXR.D.JPY.EUR.SP00.A,170.5\n",
+    "offset": HISTORY.replace(b"2026-07-06", b"2026-07-06T00:30+02:00"),
+    "short year": HISTORY.replace(b"2026-07-06", b"6-Jul-26"),
     "zip": zipped(HISTORY),
     "utf-16": HISTORY.decode().replace(",", "\t").encode("utf-16"),
     "spreadsheet": b"\xef\xbb\xbfRates\r\n\r\ndate;usd;jpy\r\n06.07.2026;1,2;170,5\r\n;;\r\n",
@@ -42,6 +51,21 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_layout_gives_the_same_rates(form):
     assert read_rates(FORMS[form], "f") == {(date(2026, 7, 6), "USD"): 1.2, (date(2026, 7, 6), "JPY"): 170.5}
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "jsonl", "parquet"])
+def test_other_formats_give_them_too(tmp_path, suffix):
+    table(["Date", "USD"], ["2026-07-06", 1.2])(path := tmp_path / f"rates.{suffix}")
+    assert read_rates(path.read_bytes(), path.name) == {(date(2026, 7, 6), "USD"): 1.2}
+
+
+def test_the_reader_takes_settings_and_says_what_it_left_out(server):
+    content, said = b"Rates\nDate,USD,Remarks\n06/07/2026,1.2\n", []
+    settings = {"date_order": "dmy", "short_rows": "pad"}
+    read_rates(content, "f", settings, said.append)
+    assert ["row 2 for the header" in said[0], "'Remarks'" in said[1]] == [True, True]
+    server.answers = [content]
+    assert values(ingest(url=server.url, read=settings), "rate_date", "rate") == [("2026-07-06", 1.2)]
 
 
 def test_one_date_shows_the_order_of_the_others():
@@ -63,7 +87,9 @@ def test_one_date_shows_the_order_of_the_others():
         (HISTORY.replace(b"1.2", b"-1.2"), "USD is '-1.2'"),
         (HISTORY.replace(b"1.2", b'"1,200"'), "USD is '1,200'"),
         (HISTORY.replace(b"2026-07-06", b"07/06/2026"), "is not a date"),
-        (HISTORY.replace(b"2026-07-06", b"2026-07-06T00:00:00+02:00"), r"is not a date[\s\S]*f:2"),
+        (HISTORY + b"Total,1.2,170.5,N/A,\n", r"is not a date[\s\S]*f:3"),
+        (b"Date;USD;IDR\n06.07.2026;1,2;17.234\n", "IDR is '17.234'"),
+        (DOWNLOAD.replace(b"EXR.D.", b"EXR.M."), "not a daily rate"),
         (PORTAL.replace(b",D,", b",M,"), "not a daily rate"),
         (PORTAL.replace(b",EUR,", b",GBP,"), "its base is GBP"),
     ],

@@ -61,6 +61,7 @@ def describe(target: "DbtTarget") -> Profile:
         attached,
         shapes_results=bool(shaping),
         zone=str(settings.get("timezone", "UTC")),
+        names_zone="timezone" in settings,
         settings_version=digest(shaping),
         has_plugins=bool(target.outputs[target.name].get("plugins")),
     )

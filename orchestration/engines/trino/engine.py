@@ -45,7 +45,13 @@ class TrinoEngine(Engine):
         catalog = str(target.get("catalog") or target.require("database"))
         zone, schema = str(target.get("timezone", "UTC")), str(target.require("schema"))
         return Profile(
-            target.name, self.name, catalog, shapes_results=zone.upper() != "UTC", schema=schema, zone=zone
+            target.name,
+            self.name,
+            catalog,
+            shapes_results=zone.upper() != "UTC",
+            schema=schema,
+            zone=zone,
+            names_zone=bool(target.get("timezone")),
         )
 
     def result_settings(self, target: "DbtTarget") -> dict[str, Any]:

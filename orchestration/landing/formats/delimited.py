@@ -9,16 +9,29 @@ from pathlib import Path
 
 from orchestration.errors import WeirError
 from orchestration.landing import limits
-from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, is_total, known_names
-from orchestration.landing.source import Column, RawFile, Record, joined, read_csv, spool, tidied, truncated
-from orchestration.landing.spec import TableSpec
+from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, known_names
+from orchestration.landing.notes import UNCERTAIN_READING, Note
+from orchestration.landing.source import (
+    Column,
+    RawFile,
+    Record,
+    SettingNeeded,
+    joined,
+    read_csv,
+    spool,
+    tidied,
+    truncated,
+)
+from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.text import TextFile, survey
+from orchestration.landing.totals import LABEL, count_labels
 
 _SEPARATORS = ",;\t|"
+_PAD = ("short_rows", "pad")
 
 
 def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
-    text = survey(path, spec.encoding, scratch)
+    text = survey(path, spec, scratch)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     lines = _first_lines(text, HEAD_ROWS + (spec.header_row or 0))
     announced = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
@@ -29,37 +42,40 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     parsed = [(cells, reader.line_num) for cells in reader]
     skip, header, notes = find_header([cells for cells, _ in parsed], spec)
     skipped_lines = parsed[skip - 1][1] if skip else 0
-    if (
-        lines
-        and not text.ends_a_line
-        and len(lines) == skipped_lines
-        and known_names(header, spec) < len(spec.columns)
-    ):
+    if lines and not text.ends_a_line and len(lines) == skipped_lines and _is_cut(header[-1], spec):
         raise truncated("it ends within its header")
+    notes = text.notes + notes
 
     def records() -> Iterator[Record]:
         with text.open() as stream:
-            rows = _records(islice(stream, skipped_lines, None), separator, len(header), skipped_lines, spec)
-            yield from body(rows, spec, separator)
+            rows = _Rows(separator, len(header), spec, notes)
+            yield from body(rows.read(islice(stream, skipped_lines, None), skipped_lines), spec)
 
     def tolerantly() -> RawFile:
         source = spool(header, records(), scratch / "rows.csv", spec, separator)
-        source.separator, source.notes = separator, text.notes + notes
+        source.separator, source.notes = separator, notes
         return source
 
-    last_line = text.tail.decode(errors="ignore").rstrip(" \r\n" + separator).rpartition("\n")[2]
-    if skipped_lines != skip or spec.footer_rows or is_total(last_line.replace('"', "").split(separator)):
+    if skipped_lines != skip or spec.footer_rows:
         return tolerantly()
     source = _natively(text, header, separator, skip, spec)
-    source.notes, source.fallback = text.notes + notes, tolerantly
+    source.notes, source.fallback = notes, tolerantly
     source.has_rows = lambda rows: rows == text.lines - skip or rows == sum(not r[2] for r in records())
+    if text.labels <= count_labels("".join(lines[:skip]).encode()) and b"sum" not in text.tail:
+        source.search_for_totals = ""
     return source
+
+
+def _is_cut(name: str, spec: TableSpec) -> bool:
+    """Whether a header's last name is only the start of a declared one."""
+    declared = set(map(fold, spec.columns))
+    return fold(name) not in declared and any(column.startswith(fold(name)) for column in declared)
 
 
 def _natively(text: TextFile, header: list[str], separator: str, skip: int, spec: TableSpec) -> RawFile:
     names = [f"c{index}" for index in range(len(header))]
     spaces = text.spaces or (text.tabs and separator != "\t")
-    cells = [tidied(name, spec, spaces=spaces, accents=not text.ascii) for name in names]
+    cells = [tidied(name, spec, spaces=spaces, accents=bool(text.sample)) for name in names]
     scan = read_csv(text.path, names, separator, f"skip={skip}, {text.compression}")
     filled = f"coalesce({', '.join(cells)}) is not null"
     return RawFile(
@@ -101,37 +117,88 @@ def _find_separator(lines: list[str], spec: TableSpec, path: Path) -> str:
     return max(_SEPARATORS, key=merit)
 
 
-def _records(
-    lines: Iterable[str], separator: str, width: int, above: int, spec: TableSpec
-) -> Iterator[Record]:
-    taken: list[str] = []
+class _Rows:
+    """Splits the lines below the header into records, and adds to `notes` what looks amiss in them."""
 
-    def remembered() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
+    def __init__(self, separator: str, width: int, spec: TableSpec, notes: list[Note]) -> None:
+        self.separator, self.width, self.spec, self.notes = separator, width, spec, notes
+        self._noted: set[str] = set()
 
-    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=spec.trim, strict=True)
-    while True:
-        taken.clear()
-        start, problem = above + reader.line_num + 1, ""
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if "expected after" not in str(error):
-                raise WeirError(
-                    f"This file is truncated or damaged: the quote opened on line {start} is never closed.",
-                    fix="Close the quote, or have the file delivered again.",
-                ) from None
-            cells, problem = _without_padding("".join(taken), separator)
-        if not problem and len(cells) != width and (filled := extent(cells)):
-            if len(cells) < width and not taken[-1].endswith(("\n", "\r")) and not spec.footer_rows:
-                raise truncated(f"its last line, {start}, stops after {len(cells)} of {width} fields")
-            if len(cells) < width or filled > width:
-                problem = f"has {len(cells)} fields where the header has {width}"
-        yield cells, "".join(taken).rstrip("\r\n") if problem else "", problem and f"line {start} {problem}"
+    def read(self, lines: Iterable[str], above: int) -> Iterator[Record]:
+        taken: list[str] = []
+
+        def remembered() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield line
+
+        separator, width = self.separator, self.width
+        reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=self.spec.trim, strict=True)
+        cells: list[str] = []
+        while True:
+            taken.clear()
+            start, problem, before = above + reader.line_num + 1, "", cells
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if "expected after" not in str(error):
+                    raise WeirError(
+                        f"The quote opened on line {start} is never closed: it is a stray, or the file is cut.",
+                        fix="Close or remove the quote, or have the file delivered again.",
+                    ) from None
+                cells, problem = _without_padding("".join(taken), separator)
+            if len(taken) > 1 and not problem:
+                self._check_quote(taken, start)
+            if not problem and len(cells) != width and (filled := extent(cells)):
+                if len(cells) < width:
+                    problem = self._short(cells, before, taken[-1], start)
+                elif filled > width:
+                    problem = f"has {len(cells)} fields where the header has {width}"
+            yield (
+                cells,
+                "".join(taken).rstrip("\r\n") if problem else "",
+                problem and f"line {start} {problem}",
+            )
+
+    def _note(self, topic: str, note: Note) -> None:
+        """Keep the first note on each topic. A file may be read more than once."""
+        if topic not in self._noted and note not in self.notes:
+            self.notes.append(note)
+        self._noted.add(topic)
+
+    def _short(self, cells: list[str], before: list[str], line: str, number: int) -> str:
+        """Say what is wrong with a row that has too few fields, if anything is."""
+        fields = f"{len(cells)} {'field' if len(cells) == 1 else 'fields'} where the header has {self.width}"
+        is_usual = "short" in self._noted or not extent(before)
+        is_footer = self.spec.footer_rows or any(re.fullmatch(LABEL, cell) for cell in (*before, *cells))
+        if not (line.endswith(("\n", "\r", '"')) or is_usual or is_footer):
+            doubt = f"its last line, {number}, has {fields} and no line end, so it may be truncated"
+            if self.spec.short_rows != "pad":
+                raise SettingNeeded(
+                    f"This file is refused: {doubt}. If it is, have it delivered again.", dict([_PAD])
+                )
+            self._note("cut", Note(doubt, check=UNCERTAIN_READING))
+        if self.spec.short_rows == "pad" or self.spec.footer_rows:
+            self._noted.add("short")
+        else:
+            self._note(
+                "short", Note(f"line {number} has {fields}", "If rows leave off their last fields", _PAD)
+            )
+        return "" if self.spec.short_rows == "pad" else f"has {fields} (short_rows: pad reads such rows)"
+
+    def _check_quote(self, lines: list[str], number: int) -> None:
+        """Note a quoted field over several lines that each look like a row, as two ditto marks make."""
+        # In prose a space follows each comma.
+        between = re.escape(self.separator) + ("" if f'{self.separator} "' in lines[0] else "(?! )")
+        counts = [len(re.findall(between, line)) for line in lines if line.strip()]
+        if min(counts) >= max(self.width - 1, 1):
+            said = (
+                f"a quote joins lines {number} to {number + len(lines) - 1} into one row, though each looks "
+                "like a row. If it is a ditto or an inch mark, double it and put its field in quotes"
+            )
+            self._note("quote", Note(said, check=UNCERTAIN_READING))
 
 
 def _without_padding(raw: str, separator: str) -> tuple[list[str], str]:

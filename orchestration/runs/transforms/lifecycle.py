@@ -1,7 +1,7 @@
 """A transform's life: hydrate it, promote it, retire it, run it, delete it."""
 
-import codecs
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
 
 from orchestration.config.text_files import read_text
@@ -154,7 +154,7 @@ def _staged(workspace: WorkspaceFolder, entry: TransformState, stage: str) -> It
     path = workspace.root / entry.file
     text, before = read_text(path, entry.file), path.read_bytes()
     edited = with_key(text, entry.file, "stage", stage)
-    path.write_bytes(edited.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"))
+    path.write_bytes(edited.encode(json.detect_encoding(before)))
     try:
         yield
     except BaseException:

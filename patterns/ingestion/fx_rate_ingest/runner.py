@@ -10,7 +10,7 @@ def run(runner: Runner) -> None:
         origin, content = shown(url), download(url, params["request_timeout_seconds"], params["retries"])
     else:
         origin, content = params["path"], runner.files[0].read_bytes()
-    rates = ecb.read_rates(content, origin)
+    rates = ecb.read_rates(content, origin, params.get("read"), runner.log.warning)
     known = {currency for _, currency in rates}
     wanted = {code.upper() for code in params["currencies"]} - {ecb.BASE} or known
     if missing := sorted(wanted - known):

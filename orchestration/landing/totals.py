@@ -1,0 +1,176 @@
+"""Rows that total other rows, and the notes under them. A word such as Total finds them, and arithmetic confirms it."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from orchestration.landing.convert import number_text
+from orchestration.landing.notes import UNCERTAIN_READING, Note
+from orchestration.landing.shapes import matches
+from orchestration.landing.source import RawFile
+from orchestration.landing.spec import TableSpec
+from orchestration.sql import literal
+
+_WORD = (
+    r"(?:(?:grand|sub|sous)[- ]?)?(?:tota(?:ls?|le|al|ux|lt))"
+    r"|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt|summa|suma?"
+)
+_UNIT = r"(?: ?[(\[][^)\]]*[)\]])?:?"
+LABEL = rf"(?i)\s*(?:{_WORD}){_UNIT}\s*"
+"""A cell that only says that its row is a total."""
+_LOOSE_LABEL = rf"(?i)[\s*]*(?:(?:{_WORD})(?:[ :(*].{{0,40}})?|.{{1,40}} (?:sub)?totals?:?)\s*"
+"""One that may also be a name, as are Total north, North Total and Total Energies."""
+_STEMS = (b"ota", b"OTA", b"Sum", b"SUM", b"esamt", b"ESAMT", b"umme")
+_FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
+
+_MOST_ROWS = 10_000
+"""In a file with more labelled rows than this, the word is a category, and no row is set aside."""
+_FOOTNOTES = 20
+_TOLERANCE = 1e-3
+_KEEP = ("totals_rows", "keep")
+_TOTAL = "looks like a totals row (footer_rows leaves out last rows, and totals_rows: keep lands it)"
+_FOOTNOTE = "looks like a note under the totals row (footer_rows leaves out last rows)"
+
+
+def count_labels(content: bytes) -> int:
+    """Count what may be labels in a file's bytes, JSON's keys apart. It spares most files the search by SQL."""
+    return sum(
+        len(re.findall(stem + rb'(?!\w*"\s*:)', content))
+        for stem in _STEMS
+        if stem[:1] in content and stem in content
+    )
+
+
+def _label(source: RawFile) -> str | None:
+    """Write the first cell of a row that may be a label, which is NULL in most rows."""
+    texts = [c.sql for c in source.columns if c.type == "VARCHAR" and c.stored in (None, "VARCHAR")]
+    cases = " ".join(f"when {matches(text, _LOOSE_LABEL)} then {text}" for text in texts)
+    return f"case {cases} end" if texts else None
+
+
+def has_labels(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) -> bool:
+    rows = source.relation if source.search_for_totals is None else source.search_for_totals
+    if spec.totals_rows == "keep" or not rows or not (label := _label(source)):
+        return False
+    return bool(con.execute(f"select 1 from {rows} where {label} is not null limit 1").fetchall())
+
+
+@dataclass
+class _Row:
+    number: int
+    label: str | None
+    cells: list[str | None]
+
+    @property
+    def others(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell and cell.strip() and cell != self.label]
+
+    @property
+    def has_figures(self) -> bool:
+        return any(map(_FIGURE.fullmatch, self.others))
+
+
+def set_aside_totals(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) -> None:
+    """Mark as malformed the rows that total others. Note them, and any that only may."""
+    label, cells = _label(source), ", ".join(f"cast({column.sql} as varchar)" for column in source.columns)
+    rows = f"select _row, {label} as label, [{cells}] as cells from {source.relation}"
+    rows += f" where {source.problem} is null" if source.problem else ""
+
+    def fetch(rest: str) -> list[_Row]:
+        return [_Row(*row) for row in con.execute(f"select * from ({rows}) {rest}").fetchall()]
+
+    labelled = fetch(f"where label is not null order by _row limit {_MOST_ROWS + 1}")
+    if not labelled:
+        return
+    totals, footnotes, last = set(), [], set()
+    if len(labelled) <= _MOST_ROWS:
+        sums, figures = _adding_up(con, rows, labelled)
+        ending = _ending(fetch(f"order by _row desc limit {_FOOTNOTES}"), figures)
+        last = {row.number for row in ending if row.label}
+        totals = sums | {
+            row.number
+            for row in labelled
+            if row.number in last and re.fullmatch(LABEL, row.label or "") and _is_bare(row)
+        }
+        above = min(totals & last, default=math.inf)
+        footnotes = [row.number for row in ending if row.label is None and row.number > above]
+    if totals:
+        reasons = {_TOTAL: sorted(totals), _FOOTNOTE: footnotes}
+        cases = " ".join(
+            f"when _row in {found} then {literal(why)}" for why, found in reasons.items() if found
+        )
+        source.problem = f"coalesce({source.problem or 'null'}, case {cases} end)"
+        first = next(row for row in labelled if row.number in totals)
+        said = f"quarantined {_describe(first, len(totals), spec)} as a total of other rows"
+        source.notes.append(Note(said, "If such rows are data", _KEEP))
+    kept = [
+        row
+        for row in labelled
+        if row.number not in totals and (row.number in last or re.fullmatch(LABEL, row.label or ""))
+    ]
+    if kept and any(row.has_figures for row in kept):
+        said = f"read {_describe(kept[0], len(kept), spec)} as data, though it may be a total of other rows"
+        source.notes.append(Note(said, "If such rows are data", _KEEP, UNCERTAIN_READING))
+
+
+def _describe(first: _Row, count: int, spec: TableSpec) -> str:
+    more = f" and {count - 1:,} like it" if count > 1 else ""
+    return f"row {first.number}, {spec.shown((first.label or '').strip())},{more}"
+
+
+def _is_bare(row: _Row) -> bool:
+    """Whether a row has figures and no words but its label, or leaves empty what a row of data would fill."""
+    return row.has_figures and (all(map(_FIGURE.fullmatch, row.others)) or None in row.cells)
+
+
+def _ending(backwards: list[_Row], figures: set[int]) -> list[_Row]:
+    """The rows after the last one of data, which is one that has no label and a figure where totals have one."""
+    for count, row in enumerate(backwards):
+        if row.label is None and any(_FIGURE.fullmatch((row.cells[i] or "").strip()) for i in figures):
+            return backwards[:count]
+    return backwards
+
+
+def _adding_up(con: DuckDBPyConnection, rows: str, labelled: list[_Row]) -> tuple[set[int], set[int]]:
+    """Find the labelled rows in which a number is the sum of its column, and the columns in which they have any.
+
+    The sum may be of a run of groups above the row, of the group below it, or of all. Both decimal marks are tried.
+    """
+    figures = {i for row in labelled for i, cell in enumerate(row.cells) if cell and re.search(r"\d", cell)}
+    figures -= {row.cells.index(row.label) for row in labelled}
+    texts = [f"trim(cells[{index + 1}], '$€£')" for index in sorted(figures)]
+    numbers = [f"try_cast({number_text(text, mark)} as double)" for text in texts for mark in ".,"]
+    if not numbers:
+        return set(), figures
+    groups = f"select *, count(label) over (order by _row) as part from ({rows})"
+    sums = ", ".join(f"coalesce(sum({number}), 0)" for number in numbers)
+    found: dict[tuple[int, bool], Any] = {
+        (part, is_label): about
+        for part, is_label, *about in con.execute(
+            f"select part, label is not null, count(*), {sums} from ({groups}) group by all"
+        ).fetchall()
+    }
+    # Each measure's running total at the start of each group. The first measure is the count of rows.
+    parts = [found.get((part, False), [0] * (len(numbers) + 1)) for part in range(len(labelled) + 1)]
+    counts, *running = ([0, *accumulate(measure)] for measure in zip(*parts, strict=True))
+    adding, start = set(), 0
+    for part, row in enumerate(labelled, 1):
+        spans = [(part - 1, part), (start, part), (0, part), (part, part + 1), (0, len(parts))]
+        # A name may equal its one neighbour by chance, so only a bare label counts as the total of one row.
+        fewest = 1 if re.fullmatch(LABEL, row.label or "") else 2
+        if any(
+            value and counts[end] - counts[begin] >= fewest and _is_close(value, total[end] - total[begin])
+            for value, total in zip(found[part, True][1:], running, strict=True)
+            for begin, end in spans
+        ):
+            adding.add(row.number)
+            start = part if counts[part] == counts[part - 1] else start
+    return adding, figures
+
+
+def _is_close(value: float, total: float) -> bool:
+    return math.isclose(value, total, rel_tol=_TOLERANCE)
