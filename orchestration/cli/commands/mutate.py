@@ -71,13 +71,11 @@ def _print_mutant(mutant: "MutantResult") -> None:
         sentences = move.sentences()
         more = len(sentences) - _MOST_SENTENCES
         for sentence in sentences[:_MOST_SENTENCES] + [f"and {more} more of its columns"] * (more > 0):
-            print(plain(f"    {move.model}: {sentence}"))
+            print(plain(f"    {move.model}{'' if move.served else ' (not served)'}: {sentence}"))
     if others := [move.model for move in mutant.moves[_MOST_TABLES:]]:
         print(plain(f"    It also changes {', '.join(others)}."))
     if mutant.result == "survived" and not mutant.moves:
-        print(
-            plain(f"    It changes {', '.join(mutant.changed)}, and no served number that can be compared.")
-        )
+        print(plain(f"    It changes {', '.join(mutant.changed)}, whose rows differ from build to build."))
     print()
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import msgspec
@@ -67,7 +67,7 @@ class Harness:
             self.mutants = [mutant for model in models for mutant in finder.find(model)]
         self.not_mutated = [LeftOut(name, why) for name, why in finder.left_out]
 
-        self._outputs = output_models(project, project.models)
+        self._outputs = {node.name for node in output_models(project, project.models)}
         self._served: dict[str, ServedTable] = {}
         fields = FieldGraph.stored_in(baseline.ledger)
         self._secret_names = SecretNames(fields)
@@ -143,11 +143,12 @@ class Harness:
             result.moves = list(self._moves(result.changed))
 
     def _moves(self, changed: list[str]) -> Iterator[Move]:
-        for node in self._outputs:
-            if node.name in changed and self._replay.sound[node.name].is_steady:
-                if node.name not in self._served:
-                    self._served[node.name] = ServedTable(self._replay, self._baseline.ledger, node)
-                yield self._served[node.name].move()
+        steady = [name for name in changed if self._replay.sound[name].is_steady]
+        for name in [name for name in steady if name in self._outputs] or steady[-1:]:
+            if name not in self._served:
+                node = self._baseline.project.nodes[name]
+                self._served[name] = ServedTable(self._replay, self._baseline.ledger, node)
+            yield replace(self._served[name].move(), served=name in self._outputs)
 
     def _worded(self, mutant: Mutant, what: str, error: str) -> str:
         """An engine's error may quote any value."""

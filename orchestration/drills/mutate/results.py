@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from orchestration.core import graph
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import locked
-from orchestration.core.project import Project
+from orchestration.core.project import Node, Project
 from orchestration.core.results import Result
 from orchestration.core.storage import digest, write_atomically
 from orchestration.core.stored import DamagedError, StoredFormat
@@ -42,12 +42,13 @@ class ColumnMove:
 
 @dataclass
 class Move:
-    """How one served table would change."""
+    """How one table would change."""
 
     model: str
     rows_before: int
     rows_after: int
     columns: list[ColumnMove] = field(default_factory=list)
+    served: bool = True
 
     def sentences(self) -> list[str]:
         rows = f"it has {_rows(self.rows_after)} in place of {self.rows_before:,}"
@@ -87,7 +88,15 @@ class MutantResult:
     changed: list[str] = field(default_factory=list)
     """The tables whose values differ, of those that were built."""
     moves: list[Move] = field(default_factory=list)
-    """For a survivor, the served tables that would change."""
+    """For a survivor, the served tables that would change. If none would, the last table that does."""
+
+    def without_values(self) -> "MutantResult":
+        """Leave out the sums, the examples and an engine's error, as a column may be restricted later."""
+        moves = [
+            replace(move, columns=[ColumnMove(column.name, column.changed_rows) for column in move.columns])
+            for move in self.moves
+        ]
+        return replace(self, moves=moves, why=self.why and self.why.partition(": ")[0])
 
 
 @dataclass
@@ -148,8 +157,13 @@ def versions(project: Project, tables: list[str]) -> tuple[str, str]:
     checks = sorted(
         check.rule for check in project.checks if near.intersection([check.model, *check.parents])
     )
-    readers = {name: project.nodes[name].rule for name in reached}
+    readers = {name: _logic(project.nodes[name]) for name in reached}
     return rules[0] if len(rules) == 1 else digest(rules), digest(readers, checks)
+
+
+def _logic(node: Node) -> list[object]:
+    """A contract guards a table, and is no part of its rule."""
+    return [node.rule, node.config.get("contract"), node.constraints]
 
 
 @dataclass

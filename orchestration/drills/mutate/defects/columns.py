@@ -32,6 +32,8 @@ def similar_columns(tokens: Tokens, whole_sql: str, describe: Describe) -> list[
         at, select = indexes.get(column.this.meta.get("start", -1)), column.parent_select
         if at is None or select is None or column.is_star or column.find_ancestor(exp.Group, exp.Star):
             continue
+        if _only_sorts(column, select):
+            continue
         is_listed = column.parent is select
         is_passed_on = is_listed or (isinstance(column.parent, exp.Alias) and column.parent.parent is select)
         if found := _most_similar(column.name, tables.beside(column, select), by_type_too=not is_passed_on):
@@ -42,6 +44,13 @@ def similar_columns(tokens: Tokens, whole_sql: str, describe: Describe) -> list[
             detail = f"`{name}` stands in for {tokens.quote(one(at))}{_where(column)}"
             ranked.append(((is_listed, -likeness, at), Defect(KIND, detail, one(at), tuple(edits))))
     return [defect for _, defect in sorted(ranked, key=lambda pair: pair[0])[:MOST]]
+
+
+def _only_sorts(column: exp.Column, select: exp.Select) -> bool:
+    """Whether it is in the query's ORDER BY, where another column would change no value, or would not bind."""
+    order, clauses = column.find_ancestor(exp.Order), select.args
+    chooses_rows = any(clauses.get(clause) for clause in ("limit", "offset", "distinct"))
+    return bool(order and order.parent is select and (clauses.get("group") or not chooses_rows))
 
 
 def _where(column: exp.Column) -> str:
@@ -60,7 +69,7 @@ def _where(column: exp.Column) -> str:
 def _grouped_as(column: exp.Column, select: exp.Select) -> Iterator[int]:
     """Where the GROUP BY names a selected column, which would no longer bind if only one of the two changed."""
     group = select.args.get("group")
-    if group and not column.find_ancestor(exp.AggFunc, exp.Join, exp.Where, exp.Having):
+    if group and column.find_ancestor(exp.AggFunc, exp.Join, exp.Where, exp.Having, exp.Select) is select:
         yield from (each.this.meta["start"] for each in group.find_all(exp.Column) if each == column)
 
 

@@ -1,6 +1,7 @@
 """Defects in which rows a query takes: in its comparisons, filters, joins and DISTINCTs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from orchestration.drills.mutate.defects.defect import Defect, one, replacing
 from orchestration.drills.mutate.defects.tokens import JOIN_WORDS, Span, Tokens
@@ -32,7 +33,12 @@ def boundaries(tokens: Tokens) -> Iterator[Defect]:
 
 def filters(tokens: Tokens) -> Iterator[Defect]:
     for at in tokens.find("where", "having", "qualify"):
-        yield from _dropped(tokens, "filter_dropped", tokens.clause(at, ","))
+        for defect in _dropped(tokens, "filter_dropped", tokens.clause(at, ",")):
+            if tokens[at] == "qualify":
+                # A QUALIFY with no window does not bind, so the condition stays and is overruled.
+                overruled = "or true" if defect.variant == "true" else "and false"
+                defect = replace(defect, edits=((defect.at, f"(({tokens.text(defect.at)}) {overruled})"),))
+            yield defect
 
 
 def join_conditions(tokens: Tokens) -> Iterator[Defect]:

@@ -1,0 +1,4 @@
+name: shop
+profile: shop
+models:
+  +materialized: table

@@ -1,0 +1,5 @@
+{% macro dollars(column) %}
+    (
+        {{ column }} / 100.0
+    )
+{% endmacro %}

@@ -1,0 +1,4 @@
+{{ config(materialized='ephemeral') }}
+select * from {{ ref('stg_orders') }}
+where status = 'paid'
+    and amount > 0
