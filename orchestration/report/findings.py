@@ -24,7 +24,7 @@ class Findings:
         """Without a project there are no plots, as their bands come from the checks' arguments."""
         grids = build_grids(generation.ledger)
         if failing_only:
-            grids = {name: grid for name, grid in grids.items() if grid.state != "pass"}
+            grids = {name: grid for name, grid in grids.items() if not grid.is_clear}
         plots = plot_tables(generation, project, grids) if project else {}
         return cls(label, generation.ledger, grids, plots)
 

@@ -5,13 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
-from orchestration.core.checks import CheckResult, Failure
+from orchestration.core.checks import DRIFT, CheckResult, Failure
 from orchestration.core.ledger import Ledger, Table
 from orchestration.core.periods import WHOLE, WIDTH, grain_of, is_period
+from orchestration.drift.profiles import read_history
 
 SHOWN_PERIODS = 36
 """The newest periods that are shown. A period with a failure is shown however old it is."""
-WORST_FIRST = ("fail", "warn", "waived", "unknown", "pass")
+WORST_FIRST = ("fail", "warn", "waived", "unknown", "pass", "learning")
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class GridRow:
     state: str
     findings: list[Finding]
     """The worst first."""
-    cells: list[Finding | bool]
-    """For each period: what failed, or else whether it had rows to check. Empty for a check of the whole table."""
+    cells: list[Finding | str]
+    """For each period: what failed, or else `pass`, `learning` or `none`. Empty for a check of the whole table."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Grid:
     @property
     def state(self) -> str:
         return next(iter(self.counts))
+
+    @property
+    def is_clear(self) -> bool:
+        return self.state in ("pass", "learning")
 
     def having(self, state: str) -> list[GridRow]:
         """List the checks that are in this state or have a failure in it, so a warning hides no waiver."""
@@ -76,7 +81,8 @@ def failure_state(check: CheckResult, failure: Failure) -> str:
 
 def check_state(check: CheckResult) -> str:
     states = (failure_state(check, failure) for failure in check.failures)
-    return min(states, key=WORST_FIRST.index, default="unknown" if check.unknown else "pass")
+    otherwise = "unknown" if check.unknown else "learning" if check.learning else "pass"
+    return min(states, key=WORST_FIRST.index, default=otherwise)
 
 
 def build_grids(ledger: Ledger) -> dict[str, Grid]:
@@ -84,10 +90,10 @@ def build_grids(ledger: Ledger) -> dict[str, Grid]:
     checks: dict[str, list[CheckResult]] = {name: [] for name in ledger.tables}
     for check in ledger.checks:
         checks.setdefault(check.model, []).append(check)
-    return {name: _grid(ledger.tables.get(name), own) for name, own in checks.items() if own}
+    return {name: _grid(ledger, ledger.tables.get(name), own) for name, own in checks.items() if own}
 
 
-def _grid(table: Table | None, checks: list[CheckResult]) -> Grid:
+def _grid(ledger: Ledger, table: Table | None, checks: list[CheckResult]) -> Grid:
     """The columns are months if the table or any of its checks is monthly, and else days."""
     by_period = [check for check in checks if table and table.period and not _is_whole(check)]
     failing = {period for check in by_period for period in check.periods}
@@ -103,9 +109,18 @@ def _grid(table: Table | None, checks: list[CheckResult]) -> Grid:
         findings.sort(key=lambda finding: WORST_FIRST.index(finding.state))
         numbered += len(findings)
         worst = {finding.failure.period[:size]: finding for finding in reversed(findings)}
-        cells: list[Finding | bool] = [worst.get(period) or period in filled for period in shown]
+        judged = {period[:size] for period in _judged_by_drift(ledger, check)} or filled
+        clear = {
+            period: "pass" if period in judged and not check.learning else "learning" for period in filled
+        }
+        cells: list[Finding | str] = [worst.get(period) or clear.get(period, "none") for period in shown]
         rows.append(GridRow(check, check_state(check), findings, cells if check in by_period else []))
     return Grid(shown, len(every) - len(shown), rows)
+
+
+def _judged_by_drift(ledger: Ledger, check: CheckResult) -> list[str]:
+    entries = read_history(ledger, check.model).entries if check.name == DRIFT else {}
+    return [period for period, entry in entries.items() if entry.is_judged]
 
 
 def _is_whole(check: CheckResult) -> bool:

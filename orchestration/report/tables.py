@@ -80,6 +80,10 @@ class TableView:
         return sorted(found, key=lambda flag: _TONES.index(flag[0]))
 
     @property
+    def is_checked(self) -> bool:
+        return self.grid is not None and self.grid.state != "learning"
+
+    @property
     def urgency(self) -> int:
         """Lowest for what needs attention most."""
         return _TONES.index(self.tone) if self.flags else len(_TONES)
@@ -87,7 +91,7 @@ class TableView:
     @property
     def tone(self) -> str:
         """Green needs a check that passed, and nothing against it."""
-        return next((tone for tone, _ in self.flags), "pass" if self.grid else "unknown")
+        return next((tone for tone, _ in self.flags), "pass" if self.is_checked else "unknown")
 
 
 def table_views(
@@ -189,4 +193,4 @@ def _note(view: TableView) -> str:
     if view.flags:
         return " · ".join(words for _, words in view.flags[:2])
     size = count(view.table.rows, "row") if view.table and view.table.stored else view.kind
-    return size if view.grid else f"{size} · no checks"
+    return size if view.is_checked else f"{size} · {'drift is learning' if view.grid else 'no checks'}"

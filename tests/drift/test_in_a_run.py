@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from orchestration.errors import WeirError
+from orchestration.report.grid import build_grids
 from tests.drift.feed import sales
 from tests.support import Space, failed
 
@@ -86,6 +87,12 @@ def test_the_report_plots_a_finding_unless_it_is_restricted(published, tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert 'aria-label="amount: the median by period"' in page and f"<title>{LAST}: 1,2" in page
     assert "The drift of amount is not plotted" in page
+
+
+def test_the_report_calls_no_period_passed_that_drift_only_learnt_from(published, published_sample):
+    (row,) = (row for row in build_grids(published.ledger)["landing.sales"].rows if row.check.name == "drift")
+    assert row.cells[:-1] == ["learning"] * 7 + ["pass"] * 22 and row.cells[-1].state == "warn"
+    assert build_grids(published_sample.ledger)["landing.payments"].counts["learning"] == 1
 
 
 def test_it_blocks_by_a_setting_and_learns_from_a_waiver(published, tmp_path):
