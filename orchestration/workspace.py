@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from orchestration.core.results import Results
     from orchestration.drills.mutate.results import MutationRun
     from orchestration.drills.results import DrillRequest, DrillRun
+    from orchestration.drills.suggest.results import Suggestions
     from orchestration.report.page import ReportFile
     from orchestration.runs.alerts.command import AlertSetup
     from orchestration.runs.artifacts import Artifacts
@@ -319,6 +320,22 @@ class Workspace(WorkspaceFolder, Library):
         require_range("min_score", min_score, 0, 1)
         selection = Selection(tuple(listed(select)), tuple(listed(exclude)), selector)
         return run_mutants(self._folder, selection, min_score, self.progress)
+
+    @exclusive()
+    def suggest(
+        self,
+        select: OneOrMore = None,
+        *,
+        exclude: OneOrMore = None,
+        selector: str | None = None,
+        write: bool = False,
+    ) -> Suggestions:
+        """Propose the checks that catch what drills and mutants show to be missed, and with `write`, add them."""
+        from orchestration.core.selection import Selection
+        from orchestration.drills.suggest.run import suggest
+
+        selection = Selection(tuple(listed(select)), tuple(listed(exclude)), selector)
+        return suggest(self._folder, selection, write, self.progress)
 
     @exclusive()
     def impact(

@@ -40,6 +40,7 @@ RESULTS = {
     "runs.change_review.results": "TableDiff RowChanges ColumnDiff Origin Effect Edit CheckChange ReachedExposure",
     "drills.mutate.results": "MutationRun MutantResult Move ColumnMove LeftOut",
     "drills.results": "DrillRun DrilledSource Drill Smallest",
+    "drills.suggest.results": "Suggestions Suggestion Gap",
     "runs.lineage_commands": "Impact AuditTrail Reviews ReviewFile ExportManifest",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
     "runs.apply": "Applied Verdict",

@@ -97,8 +97,9 @@ def _print_blind_spot(drill: "Drill") -> None:
     print(_filled(f"No check notices if {drill.fault}. That changes {', '.join(drill.changed_outputs)}."))
     if advice := drill.advice:
         print(_filled(advice["why"]))
-        print(plain(f"Merge this into {advice['file']}:"), end="\n\n")
-        print(textwrap.indent(advice["yaml"], "    "), end="")
+        if advice["yaml"]:
+            print(plain(f"Merge this into {advice['file']}:"), end="\n\n")
+            print(textwrap.indent(advice["yaml"], "    "), end="")
     print()
 
 

@@ -27,6 +27,7 @@ from orchestration.cli.commands import (
     release,
     run,
     status,
+    suggest,
     transform,
 )
 from orchestration.core.results import as_json
@@ -54,6 +55,7 @@ for _group in (
     history,
     drill,
     mutate,
+    suggest,
     lineage,
     release,
     patterns,

@@ -48,6 +48,10 @@ class WorkspaceFolder:
         """Only what can be worked out again."""
         return self.state_dir / "cache"
 
+    def as_dbt_reads(self, folder: Path) -> Path:
+        """What dbt is given for a folder of the project. A trial of edits to its files gives a stand-in."""
+        return folder
+
     @property
     def published_path(self) -> Path:
         return self.root / "warehouse.duckdb"

@@ -28,13 +28,6 @@ Advise = Callable[[Trial], dict[str, str] | None]
 """Is given each blind spot while its faulty candidate is open, and returns the drill's `advice`."""
 
 
-def _advise(trial: Trial) -> dict[str, str] | None:
-    if trial.mutation:
-        return advice.for_rule_fault(trial.drill.name, trial.session, trial.baseline, trial.mutation)
-    assert trial.target is not None
-    return advice.for_data_fault(trial.drill.name, trial.baseline, trial.target)
-
-
 def run_drills(
     workspace: WorkspaceFolder,
     request: DrillRequest,
@@ -43,7 +36,7 @@ def run_drills(
 ) -> DrillRun:
     """Drill today's data and code. It takes no lock, and changes neither the sources nor the warehouse."""
     with open_drills(workspace, request, progress, host) as drilling:
-        run = drilling.run(_advise)
+        run = drilling.run(advice.advise)
     save_drills(workspace, run.drills, is_complete=drilling.plan.has_every_source and not request.names)
     return run
 
@@ -204,7 +197,7 @@ class Drilling:
         for name in (name for name in subject.drills if name in RULE_DRILLS):
             try:
                 with self._engine_refusals():
-                    mutation = self._mutation(name, subject)
+                    mutation = self.mutation(name, subject)
                     if (name, mutation.model.name) in self._mutated:
                         continue
                     self._mutated.add((name, mutation.model.name))
@@ -214,7 +207,7 @@ class Drilling:
             except NotApplicable as error:
                 yield self._new(name, subject, error)
 
-    def _mutation(self, name: str, subject: Subject) -> mutations.Mutation:
+    def mutation(self, name: str, subject: Subject) -> mutations.Mutation:
         if subject.unbuilt:
             raise NotApplicable(subject.unbuilt)
         models = mutations.models_to_mutate(self.baseline, subject.models, subject.source, self._request)

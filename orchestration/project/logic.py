@@ -21,6 +21,11 @@ _CACHE_VERSION = 2
 _TRANSFORM_MACROS = "weir_transform_macros"
 
 
+def is_weirs(macro: Any) -> bool:
+    """Whether a macro of the manifest is one that weir ships, or a project's copy of it."""
+    return Path(macro.original_file_path).parent.name in ("weir", "weir_macros")
+
+
 class Logic:
     def __init__(self, dbt: Dbt, problems: Problems) -> None:
         self._dbt, self._problems = dbt, problems
@@ -57,7 +62,7 @@ class Logic:
     def is_weirs(self, macro: str) -> bool:
         """Whether a macro of this name is the one that weir ships, and not the project's own."""
         found = self._dbt.manifest.macros.get(f"macro.{self._dbt.manifest.metadata.project_name}.{macro}")
-        return found is not None and Path(found.original_file_path).parent.name in ("weir", "weir_macros")
+        return found is not None and is_weirs(found)
 
     def redefines(self, macro: str) -> bool:
         """Whether the project or a package has its own version of one of dbt's macros."""

@@ -80,7 +80,8 @@ class Shadow:
         return path.startswith(_ADDED_MACROS + "/")
 
     def write(self, target: DbtTarget) -> None:
-        links = self._links | {name: self._workspace.project_dir / name for name in ROOT_FILES}
+        links = {name: self._workspace.as_dbt_reads(folder) for name, folder in self._links.items()}
+        links |= {name: self._workspace.project_dir / name for name in ROOT_FILES}
         _make_links(self.folder, self._asset_links() | links | {"dbt_packages": self.packages_dir})
         _make_links(self.folder / _ADDED_MACROS, self._weir_macros())
         config = self.config | {key: paths for key, paths in self._paths.items() if paths}

@@ -128,7 +128,7 @@ def test_a_suggested_unit_test_holds_no_classified_value_and_catches_its_fault(s
         path.write_text(yaml.safe_dump(document))
     request = DrillRequest(["scaled_measure"], model="clean_payments")
     (drill,) = run_drills(sample.workspace, request).drills
-    assert "value_1" in drill.advice["yaml"]
+    assert "amount_cents" in drill.advice["yaml"]
     assert "@" not in drill.advice["yaml"]
     sample.write("dbt_project/models/payments/suggested.yml", drill.advice["yaml"])
     (drill,) = run_drills(sample.workspace, request).drills

@@ -1,5 +1,7 @@
 """Drills on Trino give what they give on DuckDB."""
 
+import re
+
 import pytest
 import yaml
 
@@ -68,7 +70,7 @@ def test_blind_spots_get_the_same_advice_on_both_engines(cluster, tmp_path):
         d.advice["yaml"].lower() for d in there.drills
     ]
     [test] = yaml.safe_load(here.drills[2].advice["yaml"])["unit_tests"]
-    assert [row["buyer"] for row in test["given"][0]["rows"]] == ["value_1", "value_2"]
+    assert test["given"][0]["rows"] and not re.search(r"\bb\d", str(test))
 
 
 @pytest.mark.parametrize(
