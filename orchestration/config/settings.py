@@ -298,3 +298,5 @@ class ProjectSettings(Settings):
     ] = None
     """A first part for the keys of weir's assets in Dagster. By default a key gets one, the folder's name, only if
     another workspace on the same instance has that key. With `""` it never does."""
+    allow_external_logic: Annotated[list[str], expects("a list of transforms, such as [silver_trips]")] = []
+    """The transforms whose contract may run the Python script that its `external_logic` names."""

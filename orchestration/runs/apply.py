@@ -10,21 +10,28 @@ from pathlib import Path
 import duckdb
 
 from orchestration.core.checks import Severity
+from orchestration.core.masking import MASK
 from orchestration.core.results import Result
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.steps import run_step
+from orchestration.runs.transforms.permission import refuse_external_logic
 from orchestration.sql import ident, literal
-from orchestration.sql.binding import first_line
+from orchestration.sql.binding import empty_query, first_line
 from orchestration.sql.type_names import for_parquet
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.compiler.plan import (
     FAILED_RULES,
     INVALID_VALUES,
+    LATE,
     OUTPUT,
     PREVIOUS,
+    VAULT,
     Plan,
+    PythonCall,
     given_input,
+    given_watermark,
 )
+from orchestration.transforms.evolution import require_allowed_change
 from orchestration.transforms.execution import Execution, columns_of, scan_parquet
 from orchestration.transforms.files import open_files, untype_empty_columns
 from orchestration.transforms.json_input import with_types_found
@@ -68,12 +75,22 @@ def plan_for_files(transform: Transform, inputs: Sequence[str], read: Sequence[s
         return _FileRun(stack, transform, inputs, read).plan
 
 
-def apply(transform: Transform, inputs: Sequence[str], out: Path, read: Sequence[str] = ()) -> Applied:
+def apply(
+    transform: Transform,
+    inputs: Sequence[str],
+    out: Path,
+    read: Sequence[str] = (),
+    *,
+    allow_external_logic: bool = False,
+) -> Applied:
     """Write `accepted.parquet` and `quarantined.parquet` into `out`: all of the files, or none."""
     if out.exists() and not out.is_dir():
         raise WeirError("--out is a file.", place=out, fix="Name a folder.")
     with ExitStack() as stack:
         run = _FileRun(stack, transform, inputs, read)
+        for step in run.plan.steps.values():
+            if isinstance(step.body, PythonCall) and not allow_external_logic:
+                refuse_external_logic(step.body, "pass --allow-external-logic")
         out.mkdir(parents=True, exist_ok=True)
         staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".weir-", dir=out)))
         try:
@@ -102,11 +119,11 @@ class _FileRun:
             connection, transform, self._opened.schemas.get(transform.main or "", {})
         )
         try:
-            self.plan = compile_transform(transform, self._opened.schemas)
+            self.plan = compile_transform(transform, self._opened.schemas, origin=self._opened.origin)
         except WeirError:
             if not untype_empty_columns(connection, self._opened):
                 raise
-            self.plan = compile_transform(transform, self._opened.schemas)
+            self.plan = compile_transform(transform, self._opened.schemas, origin=self._opened.origin)
 
     def write(self, folder: Path, target_file: Path) -> Applied:
         """Write each table into `folder`, and judge the rules. `target_file` has an earlier run's target."""
@@ -114,9 +131,10 @@ class _FileRun:
         execution = Execution(self._connection, plan, str(uuid.uuid4()), run_step)
         result = Applied(notes=opened.notes + plan.notes)
         is_stated = spec.materialization.strategy or any(use.pattern.history for use in transform.steps)
-        keeps_target = plan.target != plan.accepted and is_stated
+        keeps_target = plan.target != plan.accepted and (is_stated or spec.is_incremental)
         if keeps_target and target_file.exists():
             execution.give(PREVIOUS, scan_parquet(target_file))
+            self._resume(execution, target_file)
         result.rows_accepted, accepted = self._write(folder / "accepted", execution.query(plan.accepted))
         result.rows_quarantined, quarantined = self._write(
             folder / "quarantined", self._quarantined(execution)
@@ -130,6 +148,7 @@ class _FileRun:
         if keeps_target:
             execution.replace(plan.accepted, accepted)
             result.rows_target, accepted = self._write(folder / "target", execution.query(plan.target))
+        result.notes += self._write_state(execution, folder)
         execution.give(OUTPUT, accepted)
         for rule in plan.dataset_rules:
             [(passed, observed)] = self._connection.execute(execution.query(rule.step or "")).fetchall()
@@ -141,11 +160,64 @@ class _FileRun:
             result.outcome = "blocked"
         return result
 
+    def _resume(self, execution: Execution, target_file: Path) -> None:
+        """Check the stored target against the schema policy, and take up the vault and watermark beside it."""
+        plan, transform = self.plan, self._transform
+        new = for_parquet(plan.steps[plan.target].columns, only=["HUGEINT"])
+        require_allowed_change(
+            transform.spec.policy.evolution,
+            columns_of(self._connection, scan_parquet(target_file)),
+            columns_of(
+                self._connection, f"select {new} from ({empty_query(plan.steps[plan.target].columns)})"
+            ),
+            [item.field.name for item in transform.fields if item.field.required],
+            place=str(transform.policy_place),
+            reset=f"delete {target_file}",
+        )
+        if (vault := target_file.with_stem("vault")).exists():
+            execution.give(VAULT, scan_parquet(vault))
+        if self._watermark:
+            file, table = target_file.with_stem("watermark"), given_watermark(transform.main or "")
+            if file.exists() and list(columns_of(self._connection, scan_parquet(file))) == list(
+                plan.given[table]
+            ):
+                execution.give(table, scan_parquet(file))
+            elif transform.spec.strategy == "append":
+                raise WeirError(
+                    "The target was written under another watermark, or none, so rows would be repeated.",
+                    place=target_file,
+                    fix="Delete it, or name another folder with --out.",
+                )
+
+    @property
+    def _watermark(self) -> str | None:
+        """The step with the next watermark of a contract's source."""
+        return (
+            self.plan.watermarks.get(self._transform.main or "")
+            if self._transform.spec.is_incremental
+            else None
+        )
+
+    def _write_state(self, execution: Execution, folder: Path) -> list[str]:
+        """Write the vault and the watermark, where there are any. Returns notes."""
+        if self.plan.vault:
+            self._write(folder / "vault", execution.query(self.plan.vault))
+        if self._watermark:
+            _, marks = self._write(folder / "watermark", execution.query(self._watermark))
+            if late := self._count(f"({marks}) where {LATE}"):
+                return [
+                    f"Rows that arrived behind the watermark, and were not read: {late:,}. `lookback` reads them."
+                ]
+        return []
+
     def _quarantined(self, execution: Execution) -> str:
         query, opened = execution.quarantined(), self._opened
         if not opened.unreadable:
             return query
-        reasons = f"[{literal(UNREADABLE)}] as {FAILED_RULES}, concat('row ', _row, ': ', reason, ': ', raw)"
+        # Such a line has no fields to mask one by one.
+        is_masked = any(item.field.mask for item in self._transform.fields)
+        shown = literal(MASK) if is_masked else "reason, ': ', raw"
+        reasons = f"[{literal(UNREADABLE)}] as {FAILED_RULES}, concat('row ', _row, ': ', {shown})"
         return f"({query}) union all by name select {reasons} as {INVALID_VALUES} from {opened.unreadable}"
 
     def _write(self, stem: Path, query: str) -> tuple[int, str]:

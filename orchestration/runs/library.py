@@ -49,16 +49,26 @@ class Library:
 
     @exclusive()
     def apply(
-        self, spec: str | Path, inputs: Files, out: str | Path, *, read: ReaderSettings = None
+        self,
+        spec: str | Path,
+        inputs: Files,
+        out: str | Path,
+        *,
+        read: ReaderSettings = None,
+        allow_external_logic: bool = False,
     ) -> Applied:
         """Run one transform or contract on files, and write its Parquet files into the folder `out`.
 
         `inputs` is the main input's file, or files by alias. `read` has settings of landing's reader.
+        `allow_external_logic` lets a contract run the Python script that it names.
         """
         from orchestration.runs.apply import apply
         from orchestration.transforms.spec.load import load
 
-        return apply(load(Path(spec), self._catalog()), listed(inputs), Path(out), listed(read))
+        transform = load(Path(spec), self._catalog())
+        return apply(
+            transform, listed(inputs), Path(out), listed(read), allow_external_logic=allow_external_logic
+        )
 
     @exclusive()
     def apply_sql(self, spec: str | Path, inputs: Files, *, read: ReaderSettings = None) -> dict[str, str]:

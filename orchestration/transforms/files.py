@@ -1,5 +1,6 @@
 """Files as the inputs of a transform, read as landing reads them."""
 
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any
 import duckdb
 
 from orchestration.config.yaml import parse_yaml
+from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing.files import kind_of
 from orchestration.landing.read import read_file
@@ -29,6 +31,8 @@ class OpenFiles:
     unreadable: str | None = None
     """To put after FROM: the main input's lines that are not rows, as `_row, raw, reason`."""
     notes: list[str] = field(default_factory=list)
+    origin: str | None = None
+    """The name of the main input's file."""
 
 
 def _files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
@@ -84,7 +88,7 @@ def open_files(
 ) -> OpenFiles:
     """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes."""
     files, settings = _files_by_alias(transform, inputs), _reader_settings(read)
-    opened = OpenFiles()
+    opened = OpenFiles(origin=files[transform.main].name if transform.main else None)
     for alias, path in files.items():
         is_main = alias == transform.main
         spec = _table_spec(transform, alias, path, settings)
@@ -104,7 +108,19 @@ def open_files(
         opened.schemas[alias] = columns
         opened.unreadable = opened.unreadable or rows.rejected
         opened.notes += [f"{path}: {note}" for note in rows.notes]
+    if any(item.field.mask for item in transform.fields):
+        names = {name for columns in opened.schemas.values() for name in columns}
+        opened.notes = [_without_values(note, names) for note in opened.notes]
     return opened
+
+
+def _without_values(note: str, names: set[str]) -> str:
+    """Hide what a reader's note quotes, from the first quotation that is no column's name to the last."""
+    for quoted in re.finditer(r"(?<!\w)(['\"])(.*?)\1", note, re.DOTALL):
+        if quoted[2] not in names:
+            end = max(found.end() for found in re.finditer(r"['\"](?!\w)|^", note))
+            return f"{note[: quoted.start()]}{MASK}{note[max(end, quoted.end()) :]}"
+    return note
 
 
 def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFiles) -> bool:

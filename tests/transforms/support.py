@@ -12,13 +12,15 @@ from orchestration.config.yaml import parse_yaml
 from orchestration.core.json_values import jsonable
 from orchestration.errors import WeirError
 from orchestration.runners.steps import run_step
+from orchestration.runs.apply import apply
 from orchestration.transforms.library import examples
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.examples import row_differences
 from orchestration.transforms.spec.load import from_document
 
 REPOSITORY = Path(__file__).parents[2]
-CASES = REPOSITORY.parent / "shared" / "contracts" / "cases"
+PUBLIC = REPOSITORY.parent / "shared" / "contracts"
+CASES = PUBLIC / "cases"
 CATALOG = Catalog()
 needs_cases = pytest.mark.skipif(
     not CASES.is_dir(), reason="OLC's conformance cases are not beside the project"
@@ -40,6 +42,20 @@ def run_on_rows(transform, batches, types=None):
 def run(spec, *batches, types=None, **links):
     transform = transform_of(spec)
     return run_on_rows(transform, [{transform.main: rows, **links} for rows in batches], types)
+
+
+def contract(fields, **keys):
+    """A contract. `fields` has each field's type, or its keys, by name."""
+    listed = [{"name": n} | ({"type": f} if isinstance(f, str) else f) for n, f in fields.items()]
+    return {"version": "1.0.0", "info": {"title": "Test"}, "model": {"fields": listed}} | keys
+
+
+def applied(spec, folder, rows, **options):
+    """Apply a spec to these rows, into `folder`. Returns the result, and the rows of each file by its name."""
+    file = folder / "rows.jsonl"
+    file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    result = apply(transform_of(spec, folder), [str(file)], folder / "out", **options)
+    return result, {name: read_parquet(path) for name, path in result.files.items()}
 
 
 def steps(ops, rows, types=None, **links):
@@ -65,9 +81,14 @@ def read_parquet(path):
         return [jsonable(dict(zip(relation.columns, row, strict=True))) for row in relation.fetchall()]
 
 
+def _as_olc_compares(value):
+    """OLC's cases write a timestamp at midnight as its date."""
+    return value.removesuffix("T00:00:00") if isinstance(value, str) else value
+
+
 class Case:
-    def __init__(self, name):
-        self.folder = CASES / name
+    def __init__(self, name, group="cases"):
+        self.folder = PUBLIC / group / name
         self.contract = self.folder / "contract.olc.yaml"
         self.about = yaml.safe_load((self.folder / "case.yaml").read_text())
         self.assertions = self.about.get("assertions", {})
@@ -77,12 +98,14 @@ class Case:
         ]
         settings = self.about.get("materialization", {})
         self.seeds = [self.folder / settings["seed"]] if "seed" in settings else []
+        self.seed_contract = self.folder / settings.get("seed_contract", self.contract.name)
         self.input = self.folder / self.about["input"]
 
     def differences(self, table, rows):
         lines = (self.folder / self.expected[table]).read_text().splitlines()
         expected = [json.loads(line) for line in lines if line.strip()]
         found, wanted = (
-            [{name: row.get(name) for name in self.fields} for row in side] for side in (rows, expected)
+            [{name: _as_olc_compares(row.get(name)) for name in self.fields} for row in side]
+            for side in (rows, expected)
         )
         return row_differences(found, wanted, 1e-6)

@@ -65,6 +65,10 @@ def apply(
         typer.Option(metavar="NAME=VALUE", help="A setting of landing's reader, such as date_order=dmy."),
     ] = None,
     sql: Annotated[bool, typer.Option("--sql", help="Print the query, and run nothing.")] = False,
+    allow_external_logic: Annotated[
+        bool,
+        typer.Option("--allow-external-logic", help="Let a contract run the Python script that it names."),
+    ] = False,
     json: Json = False,
 ) -> None:
     """Run one transform on a file, and write accepted.parquet and quarantined.parquet."""
@@ -75,7 +79,7 @@ def apply(
         return
     if out is None:
         raise WeirError("There is nowhere to write.", fix="Pass --out DIR, or --sql to print the query.")
-    result = library.apply(spec, inputs, out, read=read)
+    result = library.apply(spec, inputs, out, read=read, allow_external_logic=allow_external_logic)
     for note in result.notes:
         progress(f"note: {note}")
     finish(result, json, _print_result)

@@ -11,6 +11,7 @@ from orchestration.core.stored import StoredFormat
 from orchestration.errors import BuildError
 from orchestration.runners.job import Job, JobReport
 from orchestration.runners.steps import LaunchContext, run_step
+from orchestration.runs.transforms.permission import refuse_external_logic
 from orchestration.transforms.hydration.python import CALL_RUNNER, restored_call
 
 if TYPE_CHECKING:
@@ -52,7 +53,12 @@ def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node"
     def run(connection: DuckDBPyConnection, call: dict[str, Any], inputs: dict) -> DuckDBPyRelation:
         context = LaunchContext(launch, about.get("transform") or node.name, candidate.database.folder)
         try:
-            return run_step(connection, restored_call(session.workspace, call), inputs, context)
+            restored, transform = restored_call(session.workspace, call), about.get("transform")
+            if transform not in candidate.project.settings.get("allow_external_logic", []):
+                refuse_external_logic(
+                    restored, f"list {transform} under `vars.weir.allow_external_logic` in dbt_project.yml"
+                )
+            return run_step(connection, restored, inputs, context)
         except BuildError as error:
             # dbt would bury the runner's message in an account of the generated model.
             place = error.place and error.place.removeprefix(f"{session.workspace.root}/")

@@ -1,7 +1,7 @@
 """From a transform and the columns of its inputs to a plan.
 
 The order is OLC's: pre steps, the model's types, pre rules, the split into good and quarantined rows,
-post steps, mappings, the model's types again, post rules, and the materialization.
+post steps, mappings, the model's types again, post rules, masking, and the materialization.
 """
 
 from collections.abc import Mapping
@@ -11,28 +11,42 @@ from sqlglot import exp
 
 from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
 from orchestration.sql.trees import Expr, Schema, column, find_name, render, select
-from orchestration.transforms.compiler import conforming, mappings, quarantine, schema_rules
+from orchestration.transforms.compiler import (
+    conforming,
+    deletes,
+    mappings,
+    masking,
+    provenance,
+    quarantine,
+    schema_rules,
+)
 from orchestration.transforms.compiler.binder import Binder, UnknownColumn
 from orchestration.transforms.compiler.chain import Chain, Rejection
 from orchestration.transforms.compiler.dataset_rules import dataset_rules
+from orchestration.transforms.compiler.flattening import flatten
 from orchestration.transforms.compiler.input_steps import read_input
 from orchestration.transforms.compiler.materialization import history_step
+from orchestration.transforms.compiler.notes import spec_notes
 from orchestration.transforms.compiler.plan import OUTPUT, Plan, Rule
 from orchestration.transforms.compiler.row_rules import RowRequirement, requirements
+from orchestration.transforms.compiler.schema_policy import police_unknown_fields, policy_phase
 from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.compiler.steps import apply_pattern
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.load import Transform
 
 
-def compile_transform(transform: Transform, schemas: Mapping[str, Schema], pipeline: str = "apply") -> Plan:
+def compile_transform(
+    transform: Transform, schemas: Mapping[str, Schema], pipeline: str = "apply", origin: str | None = None
+) -> Plan:
     """Compile a transform into a plan.
 
     `schemas` has the columns of each of `transform.reads`. `pipeline` is the context's `pipeline.id`.
+    `origin` is the table or file behind the first input.
     """
     with closing(Binder()) as binder:
         try:
-            return _Compilation(transform, binder, schemas).plan(pipeline)
+            return _Compilation(transform, binder, schemas).plan(pipeline, origin)
         except RecursionError:
             raise transform.place.error(
                 "The SQL of this spec is nested too deeply.", "Simplify it."
@@ -44,9 +58,15 @@ class _Compilation:
         self.transform, self.place = transform, transform.place
         self.graph = StepGraph(binder)
         self.history = history_step(transform)
-        generated = {name.lower() for name in getattr(self.history and self.history.params, "generated", [])}
-        self.fields = [item for item in transform.fields if item.field.name.lower() not in generated]
-        self.requirements = requirements(transform, self.fields)
+        spec = transform.spec
+        self.generated = [
+            *getattr(self.history and self.history.params, "generated", []),
+            *spec.materialization.soft_delete_columns,
+            *spec.lineage.columns.values(),
+            *spec.lineage.preserved.values(),
+        ]
+        self.fields = [item for item in transform.fields if not find_name(item.field.name, self.generated)]
+        self.requirements = [*requirements(transform, self.fields), *masking.hash_warnings(self.fields)]
         self.setting = Setting(
             transform.catalog,
             transform.folder,
@@ -60,6 +80,9 @@ class _Compilation:
                 else binder.type_named(item.field.type, item.place / "type")
                 for item in transform.fields
             },
+            transform=transform,
+            generated=self.generated,
+            masked={item.field.name.lower() for item in transform.fields if item.field.mask},
         )
         self.watermarks: dict[str, str] = {}
         self.chain = self._read(schemas)
@@ -75,9 +98,11 @@ class _Compilation:
         chain.current = tables[transform.main] if transform.main else None
         return chain
 
-    def plan(self, pipeline: str) -> Plan:
+    def plan(self, pipeline: str, origin: str | None) -> Plan:
+        notes = flatten(self.chain, self.setting, self.transform)
         later = self._pre_phase()
-        notes = self._post_phase(later, pipeline)
+        notes += self._post_phase(later, pipeline)
+        masked = self._finish_rows(origin)
         accepted, target = self._materialize()
         chain, output = self.chain, self.graph.columns(accepted)
         return Plan(
@@ -88,10 +113,12 @@ class _Compilation:
             quarantined=quarantine.gather(chain, "quarantined", "error", output, self.place),
             warned=quarantine.gather(chain, "warned", "warn", output, self.place),
             row_rules=list(chain.rules.values()),
-            dataset_rules=self._dataset_rules(target),
+            dataset_rules=self._dataset_rules(target, masked),
             watermarks=self.watermarks,
             reads_date=self.setting.reads_date or self._reads_clock(),
-            notes=notes + self._notes(),
+            notes=notes + masked.notes + spec_notes(self.transform, new_rows_only=self.setting.new_rows_only),
+            vault=masked.vault,
+            restricted=masked.restricted,
         )
 
     def _run_steps(self, phase: str) -> None:
@@ -107,7 +134,8 @@ class _Compilation:
             return self.requirements
         conforming.apply_types(chain, self.setting, transform, "pre")
         step = Step(chain, self.setting, self.place)
-        conforming.police_unknown_fields(step, transform)
+        if policy_phase(transform) == "pre":
+            police_unknown_fields(step, transform, self._carried)
         later = []
         for requirement in self.requirements:
             if rejection := self._in_pre_phase(requirement):
@@ -115,6 +143,7 @@ class _Compilation:
             else:
                 later.append(requirement)
         chain.check("pre", step.rejections, self.place / "quality")
+        conforming.settle_structs(chain, self.setting, transform)
         chain.rewritten.clear()
         return later
 
@@ -153,34 +182,57 @@ class _Compilation:
             for item in self.requirements
             if item in later or (item.of_output and find_name(item.not_null or "", chain.rewritten))
         ]
-        chain.check("post", [self._rejection(item) for item in due], self.place / "quality")
+        step = Step(chain, setting, self.place)
+        if policy_phase(transform) == "post":
+            police_unknown_fields(step, transform, self._carried)
+        chain.check("post", [*step.rejections, *map(self._rejection, due)], self.place / "quality")
+        conforming.settle_structs(chain, setting, transform)
         if transform.spec.policy.unknown_fields != "allow" and self.fields:
-            chain.add(
-                "modelled", select([item.field.name for item in self.fields]), self.place / "schema_policy"
-            )
+            carried = filter(None, (find_name(name, chain.columns) for name in self._carried))
+            kept = [*(item.field.name for item in self.fields), *carried]
+            chain.add("modelled", select(kept), transform.policy_place)
         return notes
+
+    @property
+    def _carried(self) -> list[str]:
+        """The columns that are needed after the rules, whether or not the model has them."""
+        spec, source = self.transform.spec, self.transform.spec.source
+        ordering = source.cursor if source and spec.is_incremental and spec.strategy == "merge" else None
+        of_source = filter(None, (ordering, source.cdc_op_field if source else None))
+        return [*of_source, *spec.materialization.soft_delete_columns, *spec.lineage.preserve_upstream]
+
+    def _finish_rows(self, origin: str | None) -> masking.Masked:
+        """Mask the accepted rows, and add the columns that weir fills."""
+        chain, setting, transform = self.chain, self.setting, self.transform
+        masked = masking.mask_fields(chain, setting, transform, self.history)
+        deletes.mark_deletes(chain, setting, transform)
+        origin = origin or (transform.reads[transform.main].table if transform.main else None)
+        provenance.add_provenance(chain, setting, transform, origin)
+        return masked
 
     def _materialize(self) -> tuple[str, str]:
         chain, spec = self.chain, self.transform.spec
         Step(chain, self.setting, self.place / "primary_key").names(spec.primary_key)
         self.history = history = history_step(self.transform, chain.columns)
         appends = history is not None and history.pattern.id == "append"
+        provenance.keep_created_at(chain, self.setting, self.transform, history)
         if self.setting.stamps and spec.strategy != "view" and not appends:
             mappings.keep_stamps(chain, self.setting, self.transform)
         accepted = (
             apply_pattern(chain, self.setting, history, history.pattern.id) if history else chain.current
         )
+        deletes.remove_deleted(chain, self.setting, self.transform)
         assert accepted and chain.current
         return accepted, chain.current
 
-    def _dataset_rules(self, target: str) -> list[Rule]:
+    def _dataset_rules(self, target: str, masked: masking.Masked) -> list[Rule]:
         """Add the dataset rules. They judge the table as materialized, or its current versions if it has versions."""
         chain = self.chain
         chain.current = self.graph.give(OUTPUT, self.graph.columns(target))
         if flag := getattr(self.history and self.history.params, "current_flag_field", None):
             chain.add("current_versions", select(chain.columns).where(column(flag)), self.place)
         merges = self.history is not None and self.history.pattern.id != "append"
-        return dataset_rules(chain, self.setting, self.transform, unique_key=not merges)
+        return dataset_rules(chain, self.setting, self.transform, masked, unique_key=not merges)
 
     def _reads_clock(self) -> bool:
         bodies = [step.body for step in self.graph.steps.values() if isinstance(step.body, Expr)]
@@ -189,22 +241,3 @@ class _Compilation:
             (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower() for call in calls
         }
         return bool(names & (CLOCK_KEYWORDS | CLOCK_CALLS))
-
-    def _notes(self) -> list[str]:
-        transform = self.transform
-        notes = [
-            f"{item.place}: this foreign key is not checked: '{key.contract}' is no input or link."
-            for item in transform.fields
-            if (key := item.field.foreign_key) and not find_name(key.contract, transform.reads)
-        ]
-        if transform.spec.service_levels:
-            notes.append(
-                f"{self.place / 'service_levels'}: service levels are not checked. Use dataset rules."
-            )
-        if self.setting.new_rows_only:
-            notes += [
-                f"{use.place}: `{use.pattern.id}` sees only each run's new rows, not the whole input."
-                for use in transform.steps
-                if use.pattern.output.rows == "any" and not use.pattern.history
-            ]
-        return notes

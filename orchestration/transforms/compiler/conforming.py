@@ -1,11 +1,12 @@
-"""Holding rows to the model: its types, its fields and its policy on other columns."""
+"""Holding rows to the model: its types and its fields."""
 
 from difflib import get_close_matches
 
 from orchestration.sql import types
-from orchestration.sql.trees import Expr, all_of, column, find_name, select, sql
+from orchestration.sql.trees import Expr, column, find_name, select, sql
 from orchestration.transforms.compiler import schema_rules
-from orchestration.transforms.compiler.chain import Chain
+from orchestration.transforms.compiler.chain import Chain, Rejection
+from orchestration.transforms.compiler.structs import lacks_member, misfit
 from orchestration.transforms.library.step import Setting, Step
 from orchestration.transforms.spec.fields import TargetField
 from orchestration.transforms.spec.load import Transform
@@ -26,9 +27,33 @@ def apply_types(chain: Chain, setting: Setting, transform: Transform, phase: str
         if field in properties and type_ != ANY:
             columns[field] = schema_rules.converted(step, name, type_, properties[field])
         else:
-            columns[field or name] = column(name) if type_ == ANY else step.converted(name, type_)
-    if columns != {name: column(name) for name in step.columns}:
+            columns[field or name] = column(name) if type_ == ANY else _typed(step, name, type_)
+    if step.rejections or columns != {name: column(name) for name in step.columns}:
         chain.carry(f"{phase}_typed", select(columns), step.place, step.rejections)
+
+
+def _typed(step: Step, name: str, type_: str) -> Expr:
+    value, source = column(name), step.columns[name]
+    if fault := misfit(value, source, type_):
+        raw = sql(
+            "case when $fault then $text end", fault=fault, text=types.convert(value, source, types.TEXT)
+        )
+        about = f"{name} is of the type {type_}."
+        step.rejections.append(Rejection(f"{name}_type", raw, about, field=name))
+    # A struct that lacks a member goes to quarantine as it came. `settle_structs` types the NULLs that remain.
+    return value if lacks_member(source, type_) else step.converted(name, type_)
+
+
+def settle_structs(chain: Chain, setting: Setting, transform: Transform) -> None:
+    """Give each struct its declared type, once the rows that do not fit it have left."""
+    step = Step(chain, setting, transform.place / "model")
+    changes = {
+        name: types.null(type_)
+        for name, type_ in setting.declared.items()
+        if lacks_member(step.columns.get(name, ANY), type_)
+    }
+    if changes:
+        chain.add("structs_typed", step.with_columns(changes), step.place)
 
 
 def add_missing_fields(
@@ -44,7 +69,8 @@ def add_missing_fields(
             continue
         intended = field.generated or target.from_schema
         close = get_close_matches(field.name, others, n=1, cutoff=0.8)
-        if (field.required and not field.generated) or (close and not intended):
+        is_strict = transform.spec.is_contract and transform.spec.policy.evolution == "strict"
+        if (field.required and not field.generated) or ((close or is_strict) and not intended):
             guess = get_close_matches(field.name, others, n=1, cutoff=0.5)
             raise target.place.error(
                 f"Neither the input nor any step gives the field '{field.name}'.",
@@ -56,19 +82,3 @@ def add_missing_fields(
     if added:
         chain.carry("completed", step.with_columns(added), step.place)
     return notes
-
-
-def police_unknown_fields(step: Step, transform: Transform) -> None:
-    """Under a strict policy, refuse the columns that the model lacks, or reject the rows that use them."""
-    policy = transform.spec.policy
-    unknown = [name for name in step.columns if not find_name(name, step.setting.declared)]
-    if unknown and policy.evolution == "strict":
-        raise (transform.place / "schema_policy").error(
-            f"The policy is strict, and the model lacks these columns: {', '.join(unknown)}.",
-            "Declare them, or drop them in a `pre` step.",
-        )
-    if unknown and policy.unknown_fields == "quarantine":
-        empty = all_of(sql("$x is null", x=column(name)) for name in unknown)
-        step.reject(
-            "unknown_fields", empty, f"These columns, which the model lacks, are empty: {', '.join(unknown)}."
-        )

@@ -8,13 +8,13 @@ from sqlglot import exp
 
 from orchestration.sql.trees import SOURCE, Expr, Schema, all_of, column, same_values, select, sql, union_all
 from orchestration.transforms.compiler.chain import Chain
-from orchestration.transforms.compiler.plan import given_input, given_watermark
+from orchestration.transforms.compiler.increments import read_increment
+from orchestration.transforms.compiler.plan import LATE, given_input, given_watermark
 from orchestration.transforms.compiler.step_graph import StepGraph
 from orchestration.transforms.library.step import Setting, Step
-from orchestration.transforms.spec.inputs import Watermark
+from orchestration.transforms.spec.inputs import FILE_COLUMN, Increment, Watermark
 from orchestration.transforms.spec.load import Read
 
-LATE = "_late"
 _SEEN = "seen"
 
 
@@ -24,16 +24,21 @@ def read_input(
     """The step that reads the input, and for a delta the step that gives the next watermark table."""
     chain = Chain(graph, {}, [alias])
     chain.current = graph.give(given_input(alias), columns)
+    watermark = read.watermark
+    if isinstance(watermark, Increment):
+        if watermark.cursor != FILE_COLUMN or FILE_COLUMN in columns:
+            return read_increment(chain, setting, alias, read)
+        watermark = None
     step, scope = Step(chain, setting, read.place), chain.scope()
     query = select(step.names(read.link.columns) if read.link and read.link.columns else columns)
     if read.link and read.link.filter:
         query = query.where(step.condition(read.link.filter))
     advanced = None
-    if read.watermark:
-        keys = step.names([read.watermark.cursor, *read.watermark.tiebreaker])
+    if watermark:
+        keys = step.names([watermark.cursor, *watermark.tiebreaker])
         state = {key: columns[key] for key in keys} | {LATE: "BOOLEAN"}
         scope[_SEEN] = graph.give(given_watermark(alias), state)
-        delta, after = _past_watermark(step, read.watermark, keys, alias)
+        delta, after = _past_watermark(step, watermark, keys, alias)
         query = query.where(delta, *step.guards)
         advanced = graph.add(f"watermark_{alias}", after, scope, read.place).name
     return graph.add(f"input_{alias}", query, scope, read.place).name, advanced

@@ -15,11 +15,17 @@ from orchestration.sql.trees import Expr, Schema, identifier, render, select, sq
 
 FAILED_RULES = "_failed_rules"
 INVALID_VALUES = "_invalid_values"
+LATE = "_late"
+"""The column of a watermark table that marks a row which arrived behind the watermark."""
 
 PREVIOUS = "weir_previous"
 """The given table that holds the target as the last run left it."""
 OUTPUT = "weir_output"
 """The given table that dataset rules judge."""
+VAULT = "weir_vault"
+"""The given table that holds the vault as the last run left it."""
+EXTERNAL_LOGIC = "weir_external_logic"
+"""The function of a Python call that runs a contract's script, which it may do only if the user allows it."""
 
 
 def given_input(alias: str) -> str:
@@ -102,6 +108,10 @@ class Plan:
     reads_date: bool = False
     """The result depends on the day of the run."""
     notes: list[str] = field(default_factory=list)
+    vault: str | None = None
+    """The step that lists each token with the value that it stands for."""
+    restricted: list[str] = field(default_factory=list)
+    """The columns, beyond the model's own, that share values with a masked field."""
 
     def needs(self, names: Iterable[str], stored: Collection[str] = ()) -> list[str]:
         """These steps and all that they read, in order. What a stored step reads is not needed."""

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sqlglot import exp
+
 from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
 from orchestration.sql import types
-from orchestration.sql.trees import Expr, all_of, column, find_name, select, sql
+from orchestration.sql.trees import SOURCE, Expr, all_of, column, constant, find_name, select, sql
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.library.values import duration, interval
 from orchestration.transforms.spec.fields import TargetField
 from orchestration.transforms.spec.load import Transform
-from orchestration.transforms.spec.quality import Labelled, Phase, RowRule, SqlRule
+from orchestration.transforms.spec.quality import Labelled, LifecycleWindow, Phase, RowRule, SqlRule
 
 Condition = Callable[[Step], Expr]
 
@@ -35,7 +37,7 @@ class RowRequirement:
 
 
 def severity_of(*written: str | None) -> Severity:
-    return "error" if next(filter(None, written), "error") == "error" else "warn"
+    return "error" if next(filter(None, written), "error") in ("error", "critical") else "warn"
 
 
 def bounded(value: Expr, rule: SqlRule, type_: str, place: Place) -> Expr:
@@ -93,14 +95,51 @@ def _max_length(step: Step, field: str, limit: int) -> Expr:
     return sql("length($x) <= $n", x=types.convert(step.column(field), step.type(field), types.TEXT), n=limit)
 
 
-def _referential_integrity(step: Step, field: str, reference: str, key: str) -> Expr:
+def _comparable_keys(step: Step, field: str, reference: str, key: str) -> tuple[Expr, Expr]:
     own, theirs = step.type(field), step.type(key, reference)
     value, keys = step.column(field), step.column(key, reference)
     if own == types.TEXT:
         value = types.convert(value, own, theirs)
     elif theirs == types.TEXT:
         keys = types.convert(keys, theirs, own)
+    return value, keys
+
+
+def _referential_integrity(step: Step, field: str, reference: str, key: str) -> Expr:
+    value, keys = _comparable_keys(step, field, reference, key)
     return value.isin(query=select({key: keys}, reference))
+
+
+def _within_life(step: Step, rule: LifecycleWindow) -> Expr:
+    """The event lies within one of its record's periods. An end that is a date includes that whole day."""
+    reference = rule.reference or ""
+    value, keys = _comparable_keys(step, rule.event_key or "", reference, rule.reference_key or "")
+
+    def moment(name: str, of: str = SOURCE) -> Expr:
+        return types.convert(step.column(name, of), step.type(name, of), "TIMESTAMP")
+
+    end, end_type = step.column(rule.end_field, reference), step.type(rule.end_field, reference)
+    is_day = sql("length($x) <= 10", x=end) if end_type == types.TEXT else constant(end_type == "DATE")
+    last = sql(
+        "case when $end is null then $default when $is_day then $at + interval 86399 second else $at end",
+        end=end,
+        default=_end_of(step, rule.end_default or "9999-12-31"),
+        is_day=is_day,
+        at=moment(rule.end_field, reference),
+    )
+    periods = select(
+        {"weir_key": keys, "weir_start": moment(rule.start_field, reference), "weir_end": last}, reference
+    )
+    covers = sql(
+        "weir_key = $key and weir_start <= $at and date_trunc('second', $at) <= weir_end",
+        key=value,
+        at=moment(rule.event_ts or ""),
+    )
+    return exp.Exists(this=exp.select("1").from_(periods.subquery("periods")).where(covers))
+
+
+def _end_of(step: Step, written: str) -> Expr:
+    return step.literal(f"{written} 23:59:59" if len(written) == len("2026-07-14") else written, "TIMESTAMP")
 
 
 def _lifecycle_window(step: Step, field: str, window: str) -> Expr:
@@ -135,9 +174,11 @@ def _of_rule(rule: SqlRule, place: Place) -> Iterator[RowRequirement]:
         for item in rule.not_null:
             for name in item.names:
                 yield labelled(item, f"{name}_not_null", partial(_not_null, field=name), name)
+    elif isinstance(rule, RowRule) and (life := rule.lifecycle_window) and life.reference:
+        yield labelled(life, f"{life.event_key}_lifecycle_window", partial(_within_life, rule=life))
     else:
         item = getattr(rule, rule.kind)
-        arguments = item.model_dump(exclude=set(Labelled.model_fields))
+        arguments = item.model_dump(exclude=set(Labelled.model_fields), exclude_defaults=True)
         yield labelled(item, f"{item.field}_{rule.kind}", partial(_SHORTHANDS[rule.kind], **arguments))
 
 

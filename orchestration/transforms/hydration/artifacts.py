@@ -1,6 +1,5 @@
 """Compiling a transform into its artifact."""
 
-import re
 from typing import Any
 
 import yaml
@@ -20,7 +19,10 @@ from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
 from orchestration.transforms.hydration.store import Artifact
 from orchestration.transforms.hydration.translated_plan import TranslatedModels, TranslatedPlan
+from orchestration.transforms.spec.inputs import Increment
 from orchestration.transforms.spec.load import Transform
+
+_RESTRICTED = {"weir": {"classification": "restricted"}}
 
 
 def make_artifact(
@@ -50,13 +52,17 @@ def make_artifact(
         reads=reads,
         schemas=schemas,
         patterns={use.pattern.id: use.pattern.version for use in uses},
+        evolution=spec.policy.evolution,
+        required_fields=[item.field.name for item in transform.fields if item.field.required],
     )
-    by_alias = {alias: _data_columns(transform, table, schemas[table]) for alias, table in reads.items()}
+    by_alias = {
+        alias: _data_columns(transform, alias, table, schemas[table]) for alias, table in reads.items()
+    }
     if not spec.creates_table:
         artifact.strategy = "none"
         artifact.log_only = stored_call(workspace, compile_log_only(transform, by_alias))
         return artifact
-    plan = compile_transform(transform, by_alias, pipeline)
+    plan = compile_transform(transform, by_alias, pipeline, reads.get(transform.main or ""))
     _require_valid_deltas(transform, plan)
     if engine.translation() is None:
         models = Models(workspace, transform, plan, reads)
@@ -79,12 +85,15 @@ def make_artifact(
     return artifact
 
 
-def _data_columns(transform: Transform, table: str, columns: Schema) -> Schema:
-    """A table's columns, without landing's `_file` and `_row` unless the spec names them."""
-    if not table.startswith("landing."):
+def _data_columns(transform: Transform, alias: str, table: str, columns: Schema) -> Schema:
+    """A table's columns, without landing's `_file` and `_row` unless the spec names them or reads by file."""
+    if not table.startswith("landing.") or isinstance(transform.reads[alias].watermark, Increment):
         return columns
-    words = set(re.findall(r"\w+", transform.spec.model_dump_json()))
-    return {name: type_ for name, type_ in columns.items() if name not in BOOKKEEPING or name in words}
+    return {
+        name: type_
+        for name, type_ in columns.items()
+        if name not in BOOKKEEPING or transform.spec.names(name)
+    }
 
 
 def _require_valid_deltas(transform: Transform, plan: Plan) -> None:
@@ -115,6 +124,7 @@ def _properties(transform: Transform, artifact: Artifact, models: Models, checks
         name: artifact.description,
         models.quarantine: f"The rows that {name} rejected, each with the rules that it failed.",
         models.warnings: f"The rows that failed a rule of {name} that only warns.",
+        models.vault: f"Each token of {name}, with the value that it stands for.",
     }
     for model, columns in artifact.models.items():
         settings = {"transform": name, "owner": artifact.owner, "tenant": artifact.tenant}
@@ -123,9 +133,8 @@ def _properties(transform: Transform, artifact: Artifact, models: Models, checks
             settings["refresh"] = "daily"
         if model == name and artifact.strategy == "view":
             config["materialized"] = "view"
-        keeps_history = (
-            models.plan.target != models.plan.accepted if model == name else bool(artifact.watermarks)
-        )
+        has_history = models.plan.target != models.plan.accepted
+        keeps_history = has_history if model in (name, models.vault) else bool(artifact.watermarks)
         own = transform.spec.meta if model == name else {}
         weir = {key: value for key, value in (settings | {"keeps_history": keeps_history}).items() if value}
         config["meta"] = {"dagster": {"group": "transforms"}} | own | {"weir": weir | own.get("weir", {})}
@@ -136,7 +145,10 @@ def _properties(transform: Transform, artifact: Artifact, models: Models, checks
             "description": about.get(model, f"A stage of {name}."),
             "config": config,
         }
-        entry["columns"] = _columns(transform, columns)
+        is_vault = model == models.vault
+        entry["columns"] = (
+            _restricted(["token", "value"]) if is_vault else _columns(transform, models.plan, columns)
+        )
         if model == name:
             entry["data_tests"] = [{_test(transform, check): _test_properties(check)} for check in checks]
         entries.append(entry)
@@ -147,14 +159,20 @@ def _test_properties(check: RuleCheck) -> dict[str, Any]:
     return {"name": check.name, "description": check.description, "config": {"severity": check.severity}}
 
 
-def _columns(transform: Transform, columns: Schema) -> list[dict[str, Any]]:
+def _restricted(names: list[str]) -> list[dict[str, Any]]:
+    return [{"name": name, "config": {"meta": _RESTRICTED}} for name in names]
+
+
+def _columns(transform: Transform, plan: Plan, columns: Schema) -> list[dict[str, Any]]:
     described = []
     for field in (item.field for item in transform.fields):
-        meta = {"weir": {"classification": "restricted"}} if field.is_restricted else {}
+        meta = _RESTRICTED if field.is_restricted or field.name.lower() in plan.restricted else {}
         if (name := find_name(field.name, columns)) and (field.description or field.meta or meta):
             config = {"meta": merged_meta(meta, field.meta)}
             described.append({"name": name, "description": field.description or "", "config": config})
-    return described
+    declared = [item.field.name for item in transform.fields]
+    others = [name for name in columns if name.lower() in plan.restricted and not find_name(name, declared)]
+    return described + _restricted(others)
 
 
 def _escaped(value: Any) -> Any:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from orchestration.core.checks import Severity
 from orchestration.sql import literal
-from orchestration.transforms.compiler.input_steps import LATE
-from orchestration.transforms.compiler.plan import FAILED_RULES, OUTPUT
+from orchestration.transforms.compiler.plan import FAILED_RULES, LATE, OUTPUT
 from orchestration.transforms.hydration.jinja import as_text, reference
 from orchestration.transforms.hydration.models import Models
 from orchestration.transforms.hydration.store import WATERMARK_SCHEMA

@@ -1,4 +1,4 @@
-"""A plan as dbt models: the transform's table, its quarantine and warnings, and the stages of Python steps."""
+"""A plan as dbt models: the transform's table, its quarantine, warnings and vault, and the stages of Python steps."""
 
 import json
 from dataclasses import asdict, replace
@@ -10,7 +10,14 @@ from sqlglot import exp
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.sql.trees import Schema, select, union_all
 from orchestration.transforms.compiler.materialization import history_step
-from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
+from orchestration.transforms.compiler.plan import (
+    PREVIOUS,
+    VAULT,
+    Plan,
+    PythonCall,
+    given_input,
+    given_watermark,
+)
 from orchestration.transforms.hydration.jinja import as_text, as_value, reference, template
 from orchestration.transforms.hydration.store import portable
 from orchestration.transforms.spec.load import Transform
@@ -50,9 +57,15 @@ class Models:
         self._tables = {table: reference(node) for table, node in sources.items()}
         self.quarantine = f"{name}_quarantine" if plan.quarantined else None
         self.warnings = f"{name}_warnings" if plan.warned else None
+        self.vault = f"{name}_vault" if plan.vault else None
         self.steps = {model: step for step, model in self._stages.items()}
         """The step behind each model."""
-        own = {self.quarantine: plan.quarantined, self.warnings: plan.warned, name: plan.target}
+        own = {
+            self.quarantine: plan.quarantined,
+            self.warnings: plan.warned,
+            self.vault: plan.vault,
+            name: plan.target,
+        }
         for model, step in own.items():
             if model and step:
                 self.steps[model] = step
@@ -113,24 +126,27 @@ class Models:
         stored = [other for other, stage in self._stages.items() if stage != model]
         watermarks, previous = self._watermarks(step), plan.given.get(PREVIOUS, {})
         continues, lines = "weir_transform_continues()", [f"-- {as_text(self._header)}"]
+        keeps_failed = bool(watermarks) and model not in (self.name, self.vault)
         if is_main:
             # So that the rules are checked whenever the table is selected.
-            others = filter(None, (self.quarantine, self.warnings))
+            others = filter(None, (self.quarantine, self.warnings, self.vault))
             lines += [f"-- depends_on: {{{{ {reference(other)} }}}}" for other in others]
-        elif watermarks:
+        elif keeps_failed:
             # No row is read twice, so the rows that failed in earlier runs are kept.
             previous = plan.steps[step].columns
             continues = " and ".join(
                 f"weir_transform_resumes({arguments})" for arguments in watermarks.values()
             )
         given = {PREVIOUS: f"weir_transform_rows(this, {self._listed(previous)}, {continues})"}
+        if model == self.vault and VAULT in plan.given:
+            given[VAULT] = f"weir_transform_rows(this, {self._listed(plan.given[VAULT])}, {continues})"
         for alias, arguments in watermarks.items():
             given[given_watermark(alias)] = f"weir_transform_seen({arguments}, {is_main and self._appends})"
             hooks = (
                 f"{key}='{{{{ {hook_name(model, alias, when)}() }}}}'" for key, when in self.hooks.items()
             )
             lines.append(f"{{{{ config({', '.join(hooks)}) }}}}")
-        query = self._query(step, stored, self._tables | given, adds=bool(watermarks) and not is_main)
+        query = self._query(step, stored, self._tables | given, adds=keeps_failed)
         return "\n".join([*lines, query, ""])
 
     def _watermark_hooks(self, model: str, alias: str) -> str:

@@ -58,6 +58,9 @@ class Artifact:
     log_only: dict[str, Any] | None = None
     """The Python call of a transform that creates no table."""
     notes: list[str] = field(default_factory=list)
+    evolution: str = "allow"
+    """The schema policy for the table's stored rows."""
+    required_fields: list[str] = field(default_factory=list)
     format: int = FORMAT
 
 

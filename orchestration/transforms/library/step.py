@@ -11,6 +11,7 @@ from sqlglot import exp
 from orchestration.config.text_files import depends_on, read_text
 from orchestration.config.yaml import Place
 from orchestration.core.checks import Severity
+from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import types
 from orchestration.sql.trees import (
@@ -31,6 +32,7 @@ from orchestration.transforms.compiler.parsing import parse_expression, parse_qu
 from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.base import validate
+from orchestration.transforms.spec.load import Transform
 
 
 @dataclass
@@ -50,6 +52,11 @@ class Setting:
     declared: Schema = field(default_factory=dict)
     """The model's fields."""
     reads_date: bool = False
+    transform: Transform | None = None
+    generated: list[str] = field(default_factory=list)
+    """The columns that are added after the steps and rules, such as a surrogate key."""
+    masked: set[str] = field(default_factory=set)
+    """The masked fields, in lower case. No message may show their values."""
 
 
 class Step:
@@ -160,6 +167,29 @@ class Step:
             self.rejections.append(Rejection(f"{field}_type", raw, about, field=field, harmless=True))
         return result
 
+    def as_declared(self, name: str, node: Expr) -> Expr:
+        """A value that weir writes into the column `name`, as the type that the model gives that column."""
+        found = self.type_of(node)
+        type_ = self.setting.declared.get(find_name(name, self.setting.declared) or "", "ANY")
+        return types.convert(node, found, found if type_ == "ANY" else type_)
+
+    def json(self, node: Expr, source: str, field: str) -> Expr:
+        """A value as JSON. Text that is not JSON gives NULL, and warns under the rule `<field>_is_json`."""
+        document = types.convert(node, source, "JSON")
+        if source == types.TEXT:
+            is_json = sql("$x is null or $json is not null", x=node, json=document)
+            self.reject(f"{field}_is_json", is_json, f"{field} is valid JSON.", "warn")
+        return document
+
+    def hide(self, message: Expr) -> Expr:
+        """An expression for a message, with `***` in place of each masked field."""
+
+        def hidden(node: Expr) -> Expr:
+            is_masked = isinstance(node, exp.Column) and node.name.lower() in self.setting.masked
+            return constant(MASK) if is_masked else node
+
+        return message.transform(hidden)
+
     def today(self) -> Expr:
         """The run's date, in UTC."""
         self.setting.reads_date = True
@@ -189,6 +219,8 @@ class Step:
 
     def guard(self, problems: exp.Query) -> None:
         """Stop the run if this query gives a row. Its one column, `message`, says what is wrong."""
+        if self.setting.masked and isinstance(problems, exp.Select):
+            problems = problems.select(*map(self.hide, problems.selects), append=False)
         verdict = sql("case when count(*) = 0 then true else error(min(message)) end")
         self.guards.append(sql("$ok = true", ok=select({"ok": verdict}, problems).subquery()))
 

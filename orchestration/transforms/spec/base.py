@@ -27,7 +27,8 @@ Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Name], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 """A list of names. One name alone needs no brackets."""
 Value = bool | int | float | str | None
-Ignored = Annotated[Any, Field(description="Accepted from OLC. It does not change the result.")]
+IGNORED = "Accepted from OLC. It does not change the result."
+Ignored = Annotated[Any, Field(description=IGNORED)]
 
 
 def unsupported(fix: str, *harmless: Any) -> AfterValidator:

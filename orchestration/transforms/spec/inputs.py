@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
 
-_USE_A_WATERMARK = "Declare the input under `inputs`, with `read: delta` and a `watermark`."
+FILE_COLUMN = "_file"
 _LAND_IT = "weir reads tables and files. Put the data in landing/, or in a dbt model."
 
 
@@ -19,6 +19,13 @@ class Watermark(Keys):
         default="report",
         description="Rows that arrive behind the watermark are reported. With `read`, also read.",
     )
+
+
+class Increment(Watermark):
+    """The watermark of a contract's `source`, which has no tiebreaker."""
+
+    tiebreaker: Names = Field(default_factory=list)
+    unread: Names = Field(default_factory=list, description="Columns that are no part of a row.")
 
 
 class Input(Keys):
@@ -65,7 +72,7 @@ class PostIngestion(Keys):
 
 
 class Source(Keys):
-    type: Annotated[Any, unsupported(_LAND_IT, "landing", "table", "delta", "iceberg")] = None
+    type: Annotated[Any, unsupported(_LAND_IT, "landing", "file", "table", "delta", "iceberg")] = None
     path: str | None = Field(
         default=None, description="Its last part names the model or landing table to read."
     )
@@ -73,23 +80,56 @@ class Source(Keys):
     pattern: Annotated[Any, unsupported("Every file in landing/<table>/ is read.")] = None
     query: Annotated[Any, unsupported("Use a `sql` step with `phase: pre`.")] = None
     options: Annotated[Any, unsupported("Files are read as landing reads them. Remove it.")] = None
-    flatten_nested: Annotated[Any, unsupported("Use `json_extract`.")] = None
+    flatten_nested: bool | list[Name] = Field(
+        default=False,
+        description="Make a column `parent_child` of each member of an object, or of these columns.",
+    )
     empty_behavior: Annotated[Any, unsupported("Use the dataset rule `row_count_between`.", "skip")] = None
     post_ingestion: PostIngestion | None = None
     dlt: Annotated[Any, unsupported(_LAND_IT)] = None
-    load_mode: Annotated[Any, unsupported(_USE_A_WATERMARK, "full")] = None
-    watermark_field: Annotated[Any, unsupported(_USE_A_WATERMARK)] = None
+    load_mode: Literal["full", "incremental", "cdc"] = "full"
+    watermark_field: Name | None = Field(
+        default=None,
+        description="The column that grows as rows arrive. Default: each landing file is read once.",
+    )
     watermark_strategy: Ignored = None
     watermark_date_parts: Ignored = None
-    cdc_op_field: Annotated[Any, unsupported(_USE_A_WATERMARK)] = None
-    cdc_delete_values: Annotated[Any, unsupported(_USE_A_WATERMARK)] = None
-    cdc_timestamp_field: Annotated[Any, unsupported(_USE_A_WATERMARK)] = None
+    cdc_op_field: Name | None = Field(default=None, description="The column that says what kind a change is.")
+    cdc_delete_values: Names = Field(default_factory=list, description="Its values that mean a delete.")
+    cdc_timestamp_field: Name | None = Field(default=None, description="The column that orders the changes.")
     partition: Annotated[Any, unsupported("Use a `filter` step.")] = None
     partition_filters: Annotated[Any, unsupported("Use a `filter` step.")] = None
-    lookback: Annotated[Any, unsupported("Use a `filter` step.")] = None
+    lookback: str | None = Field(
+        default=None, description="With this, rows that arrive behind the watermark are read, however late."
+    )
     from_date: Annotated[Any, unsupported("Use a `filter` step.")] = None
     to_date: Annotated[Any, unsupported("Use a `filter` step.")] = None
     target_path: Ignored = None
     pipeline_log_table: Ignored = None
     pipeline_name: Ignored = None
     manifest_path: Ignored = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: Any) -> Any:
+        """A key that is switched off, as `lookback: false`, counts as not written."""
+        if not isinstance(data, dict):
+            return data
+        blank = {key for key, value in data.items() if value in (False, [], {}) and key in cls.model_fields}
+        return {key: value for key, value in data.items() if key not in blank}
+
+    @property
+    def cursor(self) -> str | None:
+        return self.cdc_timestamp_field or self.watermark_field
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        is_feed = self.load_mode == "cdc" or self.cdc_delete_values or self.cdc_timestamp_field
+        if (is_feed or self.cdc_op_field) and not (self.cdc_op_field and self.cdc_delete_values):
+            raise ValueError("A change feed needs both `cdc_op_field` and `cdc_delete_values`.")
+        if self.load_mode == "full" and (self.lookback or self.cdc_op_field):
+            key = "lookback" if self.lookback else "cdc_op_field"
+            raise ValueError(f"`{key}` needs `load_mode: incremental` or `cdc`.")
+        if self.lookback and not self.cursor:
+            raise ValueError("`lookback` needs a `watermark_field`.")
+        return self

@@ -8,12 +8,14 @@ from typing import Any
 from orchestration.config.text_files import read_text
 from orchestration.config.yaml import Place, parse_yaml
 from orchestration.errors import did_you_mean
+from orchestration.landing.spec import BOOKKEEPING
 from orchestration.transforms.json_schema.row_schema import RowSchema, read_schema
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Parameters, Pattern
 from orchestration.transforms.spec.base import Keys, validate
+from orchestration.transforms.spec.contract import require_valid_contract
 from orchestration.transforms.spec.fields import TargetField, target_fields
-from orchestration.transforms.spec.inputs import Link, Watermark
+from orchestration.transforms.spec.inputs import FILE_COLUMN, Increment, Link, Watermark
 from orchestration.transforms.spec.model import Spec
 from orchestration.transforms.spec.quality import Phase
 
@@ -60,6 +62,10 @@ class Transform:
     """The alias of the input whose rows enter the first step."""
     schema: RowSchema | None = None
 
+    @property
+    def policy_place(self) -> Place:
+        return (self.place / "server" if self.spec.server_policy else self.place) / "schema_policy"
+
 
 def stem(path: str | Path) -> str:
     """Return a file's name up to its first dot: `orders` for `data/orders.olc.yaml`."""
@@ -78,10 +84,14 @@ def from_document(data: Any, place: Place, path: Path, catalog: Catalog) -> Tran
             "Give it keys such as `inputs`, `transformations` and `model`.",
         )
     spec = validate(Spec, data, place)
+    require_valid_contract(spec, place)
+    _require_valid_loading(spec, place)
     name = spec.name or spec.info.table_name or stem(path)
     steps = [
         _use(step, place / "transformations" / i, catalog) for i, step in enumerate(spec.transformations)
     ]
+    if spec.external_logic:
+        steps.insert(0, _use({"external_logic": spec.external_logic}, place, catalog))
     for use in steps[:-1]:
         if use.pattern.history:
             raise use.place.error(f"`{use.pattern.id}` writes the table.", "Make it the last step.")
@@ -128,8 +138,39 @@ def _inputs(spec: Spec, place: Place, name: str, *, needs_one: bool) -> dict[str
     if not reads and needs_one:
         path = spec.source.path if spec.source else None
         table = _table_in(path) if path else spec.dataset if spec.dataset != "source" else None
-        reads["source"] = Read(table or name, place / "source")
+        reads["source"] = Read(table or name, place / "source", watermark=_increment(spec))
     return reads
+
+
+def _increment(spec: Spec) -> Increment | None:
+    if not (spec.source and spec.is_incremental):
+        return None
+    # A merge takes a corrected file's rows in place of the old ones. An append could only add them.
+    reads_late = spec.source.lookback or (not spec.source.cursor and spec.strategy != "append")
+    return Increment(
+        cursor=spec.source.cursor or FILE_COLUMN,
+        late_rows="read" if reads_late else "report",
+        unread=[name for name in BOOKKEEPING if not spec.names(name)],
+    )
+
+
+def _require_valid_loading(spec: Spec, place: Place) -> None:
+    settings, at = spec.materialization, place / "materialization"
+    is_feed = spec.source is not None and spec.source.cdc_op_field is not None
+    if is_feed and spec.strategy != "merge":
+        raise (at / "strategy").error(
+            f"A change feed is merged, and the strategy is {spec.strategy}.", "Use `strategy: merge`."
+        )
+    if spec.is_incremental and spec.strategy in ("table", "view"):
+        raise (at / "strategy").error(
+            f"The source is read incrementally, so `{settings.strategy}` would keep the newest rows alone.",
+            "Use the strategy append, merge or scd2, or `load_mode: full`.",
+        )
+    if settings.soft_delete_columns and not (is_feed and settings.soft_delete_column):
+        raise at.near(settings.soft_delete_columns[0]).error(
+            f"Nothing would fill '{settings.soft_delete_columns[0]}'.",
+            "A soft delete needs `soft_delete_column`, and `cdc_op_field` in `source`.",
+        )
 
 
 def _table_in(path: str) -> str:
@@ -139,7 +180,7 @@ def _table_in(path: str) -> str:
     parts = [part for part in PurePosixPath(path).parts if not re.search(r"[*?{]", part)]
     if "landing" in parts[:-1]:
         return f"landing.{stem(parts[parts.index('landing') + 1])}"
-    return stem(parts[-1]) if len(parts) > 1 else path
+    return stem(parts[-1]) if len(parts) > 1 else path if parts else ""
 
 
 def _link(link: Link, place: Place, folder: Path) -> Read:

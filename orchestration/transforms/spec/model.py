@@ -1,11 +1,13 @@
 """The top level of a spec."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
 from orchestration.transforms.spec.inputs import Input, Link, PostIngestion, Source
+from orchestration.transforms.spec.provenance import Provenance
 from orchestration.transforms.spec.quality import Quality, Quarantine
 from orchestration.transforms.spec.target import Mapping, Materialization, Model, SchemaPolicy
 
@@ -77,9 +79,14 @@ class Spec(Keys):
 
     info: Info = Field(default_factory=Info)
     server: Server | None = None
-    lineage: Annotated[Any, unsupported("Add such columns with `context` mappings.")] = None
+    lineage: Provenance = Field(
+        default_factory=Provenance, description="Columns that say where a row came from."
+    )
     logic: Annotated[Any, unsupported("Use a `sql` step.")] = None
-    external_logic: Annotated[Any, unsupported("Use a `python` step.")] = None
+    external_logic: Any = Field(
+        default=None,
+        description="The parameters of the pattern `external_logic`, which is the first post step.",
+    )
     extraction: Annotated[Any, unsupported("Use a `python` step.")] = None
     version: Ignored = None
     natural_key: Ignored = None
@@ -118,13 +125,33 @@ class Spec(Keys):
         return meta
 
     @property
+    def is_contract(self) -> bool:
+        """Whether it is written as an Open Lakehouse Contract, and so takes OLC's defaults where weir's differ."""
+        return not self.inputs and self.version is not None
+
+    @property
+    def is_incremental(self) -> bool:
+        return self.source is not None and self.source.load_mode != "full"
+
+    @property
+    def server_policy(self) -> SchemaPolicy | None:
+        policy = self.server.schema_policy if self.server else None
+        return policy if policy and policy.model_fields_set else None
+
+    @property
     def policy(self) -> SchemaPolicy:
-        return self.schema_policy or (self.server and self.server.schema_policy) or SchemaPolicy()
+        return self.server_policy or self.schema_policy or SchemaPolicy()
 
     @property
     def strategy(self) -> str:
         written = self.materialization.strategy
         if written:
             return "table" if written == "overwrite" else written
-        is_contract = not self.inputs and self.version is not None
-        return "append" if is_contract or any(item.watermark for item in self.inputs.values()) else "table"
+        if self.source and self.source.cdc_op_field:
+            return "merge"
+        reads_delta = self.is_incremental or any(item.watermark for item in self.inputs.values())
+        return "append" if self.is_contract or reads_delta else "table"
+
+    def names(self, word: str) -> bool:
+        """Whether this word is anywhere in the spec."""
+        return word in re.findall(r"\w+", self.model_dump_json())

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, Value
 
 Phase = Literal["pre", "post"]
-RuleSeverity = Literal["error", "warning", "warn", "info"]
+RuleSeverity = Literal["error", "critical", "warning", "warn", "info"]
 
 
 class Labelled(Keys):
@@ -73,8 +73,32 @@ class ReferentialIntegrity(Labelled):
 
 
 class LifecycleWindow(Labelled):
-    field: Name
-    window: str = Field(description="How far back from the start of the run's day a value may lie, as `30d`.")
+    """Either `field` and `window`, or the keys that compare an event with the life of its record."""
+
+    field: Name | None = None
+    window: str | None = Field(
+        default=None, description="How far back from the start of the run's day a value may lie, as `30d`."
+    )
+    event_ts: Name | None = Field(default=None, description="The column with the event's time.")
+    event_key: Name | None = Field(default=None, description="The column that names its record.")
+    reference: Name | None = Field(default=None, description="The input or link with the records.")
+    reference_key: Name | None = None
+    start_field: Name = "start_date"
+    end_field: Name = "end_date"
+    end_default: str | None = Field(default=None, description="The end where that is NULL. Default: none.")
+
+    @model_validator(mode="after")
+    def _is_of_one_form(self) -> Self:
+        written = {key for key in self.model_fields_set - set(Labelled.model_fields) if getattr(self, key)}
+        needed = {"event_ts", "event_key", "reference", "reference_key"}
+        if written != {"field", "window"} and not (
+            needed <= written and written.isdisjoint({"field", "window"})
+        ):
+            raise ValueError(
+                "`lifecycle_window` has either `field` and `window`, "
+                "or `event_ts`, `event_key`, `reference` and `reference_key`."
+            )
+        return self
 
 
 def _columns(value: Any) -> Any:

@@ -2,16 +2,21 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Value, unsupported
+from orchestration.transforms.spec.masking import KEEPS_KEYS, Masking, require_valid_format
 from orchestration.transforms.spec.quality import RuleSeverity, SqlRule
 
 ContextKey = Literal[
     "tenant.id", "pipeline.id", "pipeline.run_id", "run.started_at", "transform.name", "source.name"
 ]
-_MASK_IT = "Hash or drop the column in a step."
-_NO_DELETES = "weir's merge never deletes. Use `strategy: table` to mirror the input."
+_NO_DELETES = "A merge deletes only on a change feed's signal. Use `strategy: table` to mirror the input."
+SoftDeleteColumn = Annotated[
+    Name | None,
+    BeforeValidator(lambda name: name or None),
+    Field(description="A column that a change feed's delete fills, so that the row stays."),
+]
 
 
 class ForeignKey(Keys):
@@ -38,9 +43,14 @@ class ModelField(Keys):
     phi: bool = False
     sensitive: bool = False
     classification: str | None = None
-    masking: Annotated[Any, unsupported(_MASK_IT)] = None
-    pii_vault: Annotated[Any, unsupported(_MASK_IT)] = None
-    masking_format: Ignored = None
+    masking: Masking = Field(default=None, description="What is stored in place of the value.")
+    masking_format: Any = Field(
+        default=None,
+        description="For `partial`: email, phone, credit_card, or a template such as `***{last4}`.",
+    )
+    pii_vault: str | bool | None = Field(
+        default=None, description="A name under which the table `NAME_vault` lists each token with its value."
+    )
     security_groups: Ignored = None
     milestone: Ignored = None
     extraction_task: Ignored = None
@@ -49,7 +59,28 @@ class ModelField(Keys):
 
     @property
     def is_restricted(self) -> bool:
-        return self.pii or self.phi or self.sensitive or (self.classification or "").lower() == "restricted"
+        is_flagged = self.pii or self.phi or self.sensitive or self.mask is not None
+        return is_flagged or (self.classification or "").lower() == "restricted"
+
+    @property
+    def mask(self) -> str | None:
+        return self.masking or ("tokenize" if self.pii_vault else None)
+
+    @property
+    def vault(self) -> str | None:
+        if isinstance(self.pii_vault, str) and self.pii_vault:
+            return self.pii_vault
+        return "default" if self.pii_vault or self.masking == "tokenize" else None
+
+    @model_validator(mode="after")
+    def _masks_in_one_way(self) -> Self:
+        if self.masking == "partial" and self.masking_format:
+            require_valid_format(self.masking_format)
+        if self.vault and self.mask not in KEEPS_KEYS:
+            raise ValueError(
+                f"`pii_vault` needs `masking: tokenize` or `hash`: `{self.mask}` can't be looked up."
+            )
+        return self
 
 
 class Model(Keys):
@@ -95,10 +126,10 @@ class Materialization(Keys):
     unknown_member: dict[str, Any] | None = None
     merge_dedup_guard: bool = False
     deletion: Annotated[Any, unsupported(_NO_DELETES)] = None
-    soft_delete_column: Annotated[Any, unsupported(_NO_DELETES)] = None
-    soft_delete_time_column: Annotated[Any, unsupported(_NO_DELETES)] = None
-    soft_delete_reason_column: Annotated[Any, unsupported(_NO_DELETES)] = None
-    soft_delete_value: Ignored = None
+    soft_delete_column: SoftDeleteColumn = None
+    soft_delete_time_column: SoftDeleteColumn = None
+    soft_delete_reason_column: SoftDeleteColumn = None
+    soft_delete_value: Value = True
     secondary_targets: Annotated[Any, unsupported("A transform writes one table. Use `weir export`.")] = None
     reprocess_date_column: Annotated[Any, unsupported("Use `strategy: table` or `merge`.")] = None
     reprocess_policy: Ignored = None
@@ -113,3 +144,8 @@ class Materialization(Keys):
     dlt_destination: Ignored = None
     dlt_credentials: Ignored = None
     dlt_dataset_name: Ignored = None
+
+    @property
+    def soft_delete_columns(self) -> list[str]:
+        names = (self.soft_delete_column, self.soft_delete_time_column, self.soft_delete_reason_column)
+        return [name for name in names if name]

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from orchestration.transforms.authoring import (
     Field,
     Name,
@@ -16,6 +18,9 @@ class Params(Parameters):
     source: Name = Field(description="A column of JSON, JSON text or structs.")
     path: Name = Field(description="A path, such as `$.address.city` or `$.items[0]`.")
     cast: Name | None = Field(None, description="The result's type. Default: text.")
+    malformed: Literal["quarantine", "warn"] | None = Field(
+        None, description="For text that is not JSON. Default: `warn` in a contract, and else `quarantine`."
+    )
 
 
 @pattern(version=1, output=Output("Adds or replaces `field`."), carries_rejected=True)
@@ -23,11 +28,17 @@ def build(step: Step, params: Params) -> Node:
     """Take one value out of JSON.
 
     A missing path gives NULL. Text that is not JSON, or a value that is not of the type, quarantines the row.
+    With `malformed: warn`, text that is not JSON gives NULL and a warning, and the row stays.
     """
     path = literal(params.path if params.path.startswith(("$", "/")) else f"$.{params.path}")
     probe = sql("json_extract_string('{}', $path)", path=path)
     step.require_constant(probe, params.path, "Write a path such as `$.address.city`.")
-    value = sql("json_extract_string($x, $path)", x=step.converted(params.source, "JSON"), path=path)
+    is_contract = step.setting.transform is not None and step.setting.transform.spec.is_contract
+    if params.malformed == "warn" or (is_contract and not params.malformed):
+        document = step.json(step.column(params.source), step.type(params.source), step.name(params.source))
+    else:
+        document = step.converted(params.source, "JSON")
+    value = sql("json_extract_string($x, $path)", x=document, path=path)
     if params.cast:
         value = step.convert(value, step.type_of(probe), step.type_named(params.cast), params.field)
     return step.with_columns({params.field: value})
