@@ -47,6 +47,9 @@ def _series(history: History, name: str, finding: Finding, hidden: set[str]) -> 
     else:
         allowed, measure = finding.allowed, wording.measure_name(finding, history, name, hidden)
     scale = 100 if wording.is_share(finding.kind) else 1
+    low, high = (None if limit is None else limit * scale for limit in allowed)
+    if scale > 1:
+        low, high = max(low or 0, 0), 100 if high is None else min(high, 100)
     title = f"{finding.column}: {measure}" if finding.column else measure.capitalize()
     when = name if history.grain else "the newest delivery"
     series = Series(title + ", in %" * (scale > 1), f"The band is what drift allowed for {when}.", (DRIFT,))
@@ -54,7 +57,6 @@ def _series(history: History, name: str, finding: Finding, hidden: set[str]) -> 
     place = names.index(name)
     for other in names[max(0, place - _PERIODS_BEFORE) : place + 1 + _PERIODS_AFTER]:
         if (value := _value(history.entries[other].profile, finding)) is not None:
-            low, high = (None if limit is None else limit * scale for limit in allowed)
             point = Point(other, value * scale, value * scale, low, high, is_judged=other == name)
             series.points.append(point)
     return series
