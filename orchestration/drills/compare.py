@@ -4,10 +4,11 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 
-from orchestration.core.checks import CheckResult
-from orchestration.core.ledger import Table
+from orchestration.core.checks import DRIFT, CheckResult
+from orchestration.core.ledger import Ledger, Table
 from orchestration.core.periods import WHOLE
 from orchestration.core.project import Node, Project
+from orchestration.drills.drift_findings import caused_by_fault
 from orchestration.engines.database import Database
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.runs.candidate import Candidate
@@ -20,23 +21,25 @@ _MART_FOLDER = re.compile(r"(?i)/(marts?|gold|reporting)/(?!(.*/)?(intermediate|
 _MART_NAME = re.compile(r"(?i)(fct|fact|dim|mart|rpt)_")
 
 
-def new_failures(
-    baseline: list[CheckResult], faulty: list[CheckResult], period: str | None
-) -> list[CheckResult]:
+def new_failures(baseline: Ledger, faulty: Ledger, period: str | None) -> list[CheckResult]:
     """Each check with only the failures that the fault caused.
 
     A period that fails without the fault too does not count, unless it is the drilled one and fails in more rows.
     Weir's own checks on rules are left out: they say that code changed, not that a value is wrong.
     """
-    before = {(check.model, check.name, f.period): f.rows for check in baseline for f in check.failures}
+    before = {
+        (check.model, check.name, f.period): f.rows for check in baseline.checks for f in check.failures
+    }
     found = []
-    for check in (check for check in faulty if check.kind != "rule"):
+    for check in (check for check in faulty.checks if check.kind != "rule"):
         failures = [
             replace(failure, waiver=None)
             for failure in check.failures
             if (rows := before.get((check.model, check.name, failure.period))) is None
             or (failure.period in (period, WHOLE) and failure.rows > rows)
         ]
+        if check.name == DRIFT and check.model in faulty.profiles and not check.unknown:
+            failures = caused_by_fault(baseline, faulty, check)
         if failures:
             found.append(replace(check, failures=failures))
     return found

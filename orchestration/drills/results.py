@@ -96,6 +96,8 @@ class Drill:
     """The model that a rule drill changed."""
     smallest: Smallest | None = None
     """What a gentle drill found, for a fault that has a size."""
+    drift_learning: bool = False
+    """The table's `drift` check had too little history to judge the rows that have the fault."""
 
     @property
     def verdict(self) -> str:

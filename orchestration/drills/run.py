@@ -9,6 +9,7 @@ from orchestration.drills import advice, gentle, mutations
 from orchestration.drills.baseline import unstable_columns
 from orchestration.drills.catalog import DATA_DRILLS, RULE_DRILLS, SIZED_DRILLS, NotApplicable
 from orchestration.drills.delivery import Delivery, delivery_of
+from orchestration.drills.drift_findings import newest_judged
 from orchestration.drills.faults import Fault
 from orchestration.drills.injectors import INJECTORS
 from orchestration.drills.plan import DrillPlan, Subject, baseline_for, plan_drills
@@ -87,7 +88,7 @@ class Drilling:
             self._require_each_ran(drills)
         main = sources[0] if sources else DrilledSource("", "")
         sources = [*sources[1:], *sources[:1]]
-        return DrillRun(main.source or None, main.period, main.chosen, drills, sources, self._notices())
+        return DrillRun(main.source or None, main.period, main.chosen, drills, sources, self._notices(drills))
 
     def _require_each_ran(self, drills: list[Drill]) -> None:
         for name in self._request.names:
@@ -95,7 +96,7 @@ class Drilling:
             if all(drill.skipped for drill in own):
                 raise next(error for error in self._skips if error.cause == own[-1].skipped)
 
-    def _notices(self) -> list[str]:
+    def _notices(self, drills: list[Drill]) -> list[str]:
         notices = []
         if failing := [f"{c.model}.{c.name}" for c in self.baseline.ledger.checks if c.blocking]:
             notices.append(f"Without any fault, these checks already block a run: {', '.join(failing)}.")
@@ -106,6 +107,20 @@ class Drilling:
         is_narrowed = not (self.plan.has_every_source or self._request.is_about_one_table)
         if is_narrowed and len(read_inputs(self.baseline.project)) > 1:
             notices.append("Only the main landing table was drilled. Add --every-source for the others.")
+        return notices + self._learning_notices([d for d in drills if d.drift_learning and d.blind_spot])
+
+    def _learning_notices(self, missed: list[Drill]) -> list[str]:
+        notices, learning = [], []
+        for table, drill in {each.model or each.table or "": each for each in missed}.items():
+            if drill.period and (judged := newest_judged(self.baseline.ledger, table)):
+                notices.append(
+                    f"Drift has too little history to judge {drill.period} of {drill.source}. "
+                    f"Add --source {drill.source} --period {judged} to see what it catches."
+                )
+            else:
+                learning.append(drill.model or drill.source or table)
+        if learning:
+            notices.append(f"Drift is still learning, and so catches nothing yet, in: {', '.join(learning)}.")
         return notices
 
     @contextlib.contextmanager

@@ -10,6 +10,7 @@ from orchestration.drills.baseline import fork_for
 from orchestration.drills.catalog import NotApplicable
 from orchestration.drills.compare import new_failures, output_models, serving_models, values_differ
 from orchestration.drills.delivery import Delivery
+from orchestration.drills.drift_findings import is_learning
 from orchestration.drills.faults import Fault
 from orchestration.drills.mutations import Mutation, has_contract
 from orchestration.drills.results import Drill
@@ -79,6 +80,7 @@ class Trials:
     @contextlib.contextmanager
     def _trial(self, drill: Drill, start: Node) -> Iterator[Trial]:
         reached = [start, *downstream(self.baseline.project, start.name)]
+        drill.drift_learning = is_learning(self.baseline.ledger, start.name, drill.period)
         with fork_for(self.session, self.baseline, [start.name]) as faulty:
             yield Trial(drill, self.session, self.baseline, faulty, reached)
 
@@ -98,8 +100,8 @@ class Trials:
             )
             drill.caught = drill.blocked = True
             return
-        found = new_failures(self.baseline.ledger.checks, pipeline.check(session, faulty), drill.period)
-        self._note_findings(drill, found)
+        pipeline.check(session, faulty)
+        self._note_findings(drill, new_failures(self.baseline.ledger, faulty.ledger, drill.period))
         self._note_changes(trial)
         drill.blind_spot = bool(drill.changed_outputs) and not drill.caught
 

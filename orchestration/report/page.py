@@ -8,6 +8,7 @@ from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.ledger import Ledger
 from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
+from orchestration.drills.mutate.results import load_mutants
 from orchestration.drills.results import Drill, load_drills, matrix_columns
 from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError
@@ -18,6 +19,7 @@ from orchestration.lineage.secret_names import SecretNames
 from orchestration.report.attention import concerns
 from orchestration.report.change_review import review_context
 from orchestration.report.findings import Findings
+from orchestration.report.guards import table_guards
 from orchestration.report.history import read_history
 from orchestration.report.lineage import field_graph
 from orchestration.report.preview import ReportedPreview, read_preview
@@ -76,6 +78,7 @@ def _contents(workspace: WorkspaceFolder, preview: ReportedPreview | None) -> di
     secret = SecretNames(*(FieldGraph.stored_in(each.ledger) for each in (generation, other) if each))
     drills = [replace(d, fault=secret.text(d.fault), advice=secret.texts(d.advice)) for d in drills]
     views = table_views(now.project, described, blocked, now.tables, drills, secret)
+    mutants = load_mutants(workspace)
     return {
         "name": now.project.name if now.project else workspace.root.name,
         "written_at": session.started_at.isoformat(timespec="seconds"),
@@ -91,6 +94,8 @@ def _contents(workspace: WorkspaceFolder, preview: ReportedPreview | None) -> di
         "tables": views,
         "state_tones": STATE_TONES,
         "table_graph": table_graph(views, exposures_of(now.project, described)),
+        "guards": table_guards(now.project, described.ledger, drills, mutants) if now.project else {},
+        "secret": secret,
         "drills": _by_source(drills),
         "lineage": _lineage(session.workspace, described.ledger, secret),
         "history": read_history(warehouse),
@@ -107,6 +112,7 @@ def _sections(contents: dict[str, Any]) -> dict[str, str]:
         ("graph", "Graph", contents["tables"]),
         ("checks", "Checks", not contents["is_empty"]),
         ("measures", "Measures", not contents["is_empty"]),
+        ("guards", "Guards", contents["guards"]),
         ("drills", "Drills", True),
         ("lineage", "Field lineage", contents["lineage"]),
         ("release", "Release", contents["lineage"]),

@@ -47,11 +47,11 @@ def test_the_six_classes_give_the_known_answers(drilled):
 def test_every_fault_is_caught_and_input_checks_see_what_the_models_absorb(drilled):
     found = {d.name: (d.verdict, d.first_caught_at, d.input_checks) for d in drilled.drills[:6]}
     assert found == {
-        "late_arrival": ("blocked", "consumption", []),
-        "duplicated": ("warned", "landing.readings", ["duplicate_keys_identical"]),
-        "schema_changed": ("blocked", "landing.readings", ["missing_columns", "unexpected_columns"]),
-        "unit_changed": ("blocked", "consumption", []),
-        "missing_partition": ("blocked", "consumption", []),
+        "late_arrival": ("blocked", "landing.readings", ["drift"]),
+        "duplicated": ("warned", "landing.readings", ["duplicate_keys_identical", "drift"]),
+        "schema_changed": ("blocked", "landing.readings", ["missing_columns", "unexpected_columns", "drift"]),
+        "unit_changed": ("blocked", "landing.readings", ["drift"]),
+        "missing_partition": ("blocked", "landing.readings", ["drift"]),
         "type_drift": ("warned", "landing.readings", ["type_drift"]),
     }
     assert drilled.exit_status == 0
@@ -111,6 +111,7 @@ def test_the_command_gives_the_same_without_the_correction_and_before_any_run(tm
 def test_without_its_checks_the_sample_has_blind_spots_and_the_command_exits_1(sample):
     for name in ("consumption.yml", "region_period.yml", "_unit_tests.yml"):
         (sample.root / "dbt_project/models/meters" / name).unlink()
+    sample.edit("dbt_project/dbt_project.yml", "    weir:\n", "    weir:\n      drift: false\n")
     done = sample.weir("drill", "--model", "consumption", status=1)
     blind = {drill.name for drill in load_drills(sample.workspace) if drill.blind_spot}
     assert blind == {"late_arrival", "unit_changed", "missing_partition", "shifted_period", "scaled_measure"}

@@ -63,6 +63,7 @@ def build(root):
     space.publish(accept=["no_negative"], reason=f"A refund. {HOSTILE}")
     names = ["duplicated", "missing_partition", "scaled_measure"]
     run_drills(space.workspace, DrillRequest(names, period="2026-08", group_value=HOSTILE))
+    space.workspace.mutate("total")
     deliver(space, 11, 277, -12345)
     assert space.run().outcome == "blocked"
     report("blocked")

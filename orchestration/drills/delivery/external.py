@@ -97,6 +97,10 @@ class ExternalDelivery(Delivery):
         faulty.manifest_changes.append(
             lambda edits: edits.entry(node.unique_id).read_from(database.catalog, schema, name)
         )
+        if node.location:
+            # The drift check reads the source by this, and not through dbt.
+            moved = replace(node, location=relation_of(node))
+            faulty.project = replace(faulty.project, nodes=faulty.project.nodes | {node.name: moved})
         before = faulty.ledger.tables[node.name]
         changed = faulty.planner.record(node, Work({WHOLE}, whole=True), [], {WHOLE: Measure(1, "drill")})
         faulty.ledger.tables[node.name] = replace(changed, version=before.version)

@@ -55,7 +55,9 @@ def _save(
 ) -> None:
     ran_at, stored = session.started_at.isoformat(timespec="seconds"), []
     for model in models:
-        if own := [result.without_values() for result in results if result.model == model.name]:
+        # A model with no mutant is stored too, so that the report can tell it from one that was not tried.
+        own = [result.without_values() for result in results if result.model == model.name]
+        if model.tables:
             rule, guards = versions(session.project, model.tables)
             stored.append(ModelMutants(model.name, model.tables, rule, guards, ran_at, own))
     save_mutants(session.workspace, stored, (file.name for file in others))

@@ -86,7 +86,7 @@ def test_nothing_is_published_or_changed(mutated):
 
 def current(space):
     project = space.session().project
-    return {each.model: each.is_current(project) for each in load_mutants(space.workspace)}
+    return {each.model: each.is_current(project) for each in load_mutants(space.workspace) if each.mutants}
 
 
 def test_the_results_are_stored_and_outlive_pruning(shop, run):
