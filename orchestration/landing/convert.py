@@ -3,6 +3,8 @@
 DuckDB's own casts are too willing: they round 1.5 to an integer, read 0x10 as 16 and 01/02/03 as the year 1.
 """
 
+import re
+
 from orchestration.core.periods import Grain
 from orchestration.landing import moments, shapes
 from orchestration.landing.digits import survives
@@ -13,6 +15,10 @@ from orchestration.sql import literal
 from orchestration.sql.type_names import TEXT, ZONED, decimal_digits, family, is_integer
 
 _FLOATS = ("FLOAT", "DOUBLE")
+_INTEGERS = "U?(?:(?:TINY|SMALL|BIG|HUGE)INT|INTEGER)"
+_PARSED_MEMBERS = (
+    rf"{_INTEGERS}|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN|DATE|TIME(?:STAMP)?(?: WITH TIME ZONE)?"
+)
 
 
 def plain_pattern(reading: Reading, grain: Grain) -> str | None:
@@ -54,7 +60,7 @@ def converted(reading: Reading, target: str, spec: TableSpec) -> str:
     if target == column.type:
         return column.sql
     if family(column.type) == "nested" and wanted in ("nested", "text"):
-        return f"try_cast({column.sql if column.type == 'JSON' else f'to_json({column.sql})'} as {target})"
+        return _nested(column.sql if column.type == "JSON" else f"to_json({column.sql})", target)
     if target == TEXT:
         return reading.text
     if wanted == "number":
@@ -72,7 +78,7 @@ def converted(reading: Reading, target: str, spec: TableSpec) -> str:
     if wanted == "time":
         return f"try_cast({moments.clock(reading.text)} as time)"
     if wanted == "nested":
-        return f"try_cast(try_cast({reading.text} as json) as {target})"
+        return _nested(f"try_cast({reading.text} as json)", target)
     return f"try_cast({reading.text} as {target})"
 
 
@@ -118,6 +124,23 @@ def number_text(text: str, mark: str) -> str:
     digits = f"replace(regexp_replace({text}, {literal(noise)}, '', 'g'), ',', '.')"
     sign = f"case when regexp_matches({text}, '^[-−(]|-$') then '-' else '' end"
     return f"case when {matches(text, shapes.readable_number(mark))} then {sign} || {digits} end"
+
+
+def _nested(document: str, target: str) -> str:
+    """Convert JSON. A cast alone would round a fraction to an integer, and make NULL of a member that does not fit."""
+
+    def with_members(kinds: str, instead: str) -> str:
+        return re.sub(rf"\b(?:{kinds})(?=[,)\[])", instead, target)
+
+    def nulls(sql: str) -> str:
+        return f"len(string_split(cast(to_json({sql}) as varchar), 'null'))"
+
+    value, tests = f"try_cast({document} as {target})", []
+    if (texts := with_members(_PARSED_MEMBERS, TEXT)) != target:
+        tests.append(f"{nulls(value)} <= {nulls(f'try_cast({document} as {texts})')}")
+    if (wide := with_members(_INTEGERS, "DOUBLE")) != target:
+        tests.append(f"cast({value} as {wide}) is not distinct from try_cast({document} as {wide})")
+    return f"case when {' and '.join(tests)} then {value} end" if tests else value
 
 
 def _is_whole(plain: str) -> str:

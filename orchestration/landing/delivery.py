@@ -20,6 +20,7 @@ from orchestration.landing.formats.delimited import open_delimited
 from orchestration.landing.formats.jsons import open_json
 from orchestration.landing.formats.parquet import open_parquet
 from orchestration.landing.infer import settle
+from orchestration.landing.last_row import unlabelled_total
 from orchestration.landing.notes import SOURCE_HINT, UNCERTAIN_READING, Note
 from orchestration.landing.reading import Reading
 from orchestration.landing.shapes import matches, stray
@@ -133,7 +134,10 @@ class Delivery:
     def notes(self) -> list[Note]:
         """Say what reading the file guessed or left out. It is complete once the file's rows have been read."""
         moved = [note for reading in self.present if reading.is_period for note in self._moved(reading)]
-        return [*self.source.notes, *self._path_notes, *self._guesses, *moved]
+        notes = [*self.source.notes, *self._path_notes, *self._guesses, *moved]
+        if self.source.ends and self.spec.totals_rows != "keep":
+            notes += unlabelled_total(self.con, self._well_formed, self.source.ends, self.readings)
+        return notes
 
     def _moved(self, reading: Reading) -> Iterator[Note]:
         """Note a time that its offset puts in another period, as it does in a column that is stored in UTC."""

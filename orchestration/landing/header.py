@@ -26,6 +26,7 @@ _KINDS = {
     "amount": rf"[-+−(]?(?:[$€£] ?-?{_NUMBER}|{_NUMBER} ?[%$€£])\)?",
     "boolean": "(?i:true|false)",
 }
+_IDENTIFIER = r"https?://\S+|^\S+@\S+\.\w+$|[\da-fA-F]{8}-[\da-fA-F-]{27}|0x[\da-fA-F]+|\d+"
 _WORDS = ("text", "missing")
 _ROWS_BELOW = 20
 _HEADER_ROW = ("header_row", "N, the header's row number, or 0 if there is none")
@@ -61,7 +62,12 @@ def find_header(rows: Sequence[Row], spec: TableSpec) -> tuple[int, list[str], l
         named = head.naming(spec)
         at = head.locate() if named is None else named
         if at != filled[0]:
-            notes.append(Note(f"took row {at + 1} for the header, and the rows above it for a title"))
+            notes.append(
+                Note(
+                    f"took row {at + 1} for the header, and the rows above it for a title",
+                    setting=_HEADER_ROW,
+                )
+            )
         if named is None and head.has_numbers(at):
             said = f"took row {at + 1} for the header, though it has numbers in it"
             notes.append(Note(said, "To confirm or correct that", _HEADER_ROW, UNCERTAIN_READING))
@@ -98,8 +104,21 @@ def has_values(cells: Row) -> bool:
     return any(_kind(cell) not in _WORDS for cell in cells)
 
 
+def _form(cell: str) -> str | None:
+    """What identifiers of one sort have in common, as INV001 and INV002 do. None for a word."""
+    form = re.sub(_IDENTIFIER, "0", cell.strip())
+    return form if "0" in form else None
+
+
 def _count(cells: Row) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _is_one_of(cell: str, below: list[str]) -> bool:
+    """Whether a cell is the usual word of its column, or an identifier of the same sort as all the others."""
+    if not (cell.strip() and below):
+        return False
+    return below.count(cell) * 2 >= len(below) or set(map(_form, below)) == {_form(cell)} != {None}
 
 
 class _Head:
@@ -169,12 +188,15 @@ class _Head:
         return is_data and at - top > 1 and len(widths) == 1 and not has_values(self.rows[top + 1])
 
     def _past_preamble(self, at: int) -> int:
-        """Skip lines such as `Account,1234`, which are too wide to pass for a title."""
+        """Skip comments and lines such as `Account,1234`, which are too wide to pass for a title."""
         later = (index for index in self.filled if at < index <= at + _ROWS_BELOW and self._stands_out(index))
         if (other := next(later, None)) is None or self.rows[other] == self.rows[at]:
             return at
         follows_gap = other - 1 not in self.filled and self._block_size(other) > self._block_size(at)
         is_wider = all(extent(self.rows[index]) < extent(self.rows[other]) for index in range(at, other))
+        are_comments = all(re.match(r"# ?\w", self.rows[i][0]) for i in self.filled if at <= i < other)
+        if are_comments and extent(self.rows[at]) != extent(self.rows[other]):
+            return other
         if has_values(self.rows[at]) and (follows_gap or is_wider):
             return other
         if follows_gap or self.has_numbers(at):
@@ -209,8 +231,7 @@ class _Head:
         values = [(own, usual) for own, usual in self._kinds(at) if own not in _WORDS]
         if not values:
             return not self._differs(at) and any(
-                cell.strip()
-                and sum(other[i : i + 1] == [cell] for other in map(list, below)) * 2 >= len(below) > 0
+                _is_one_of(cell, [row[i] if i < len(row) else "" for row in below])
                 for i, cell in enumerate(cells)
             )
         if ("date", "date") in values:

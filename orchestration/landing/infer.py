@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from orchestration.landing.conventions import settle_conventions
 from orchestration.landing.convert import plain_number
 from orchestration.landing.digits import SAFE_LENGTH, find_digits, find_merging
-from orchestration.landing.notes import Note
+from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.reading import Reading
 from orchestration.landing.shapes import (
     DATE_SHAPES,
@@ -39,6 +39,7 @@ def settle(
     notes = settle_conventions(readings, separator, spec)
     guessed = [r for r in parsed if r.declared is None and not r.is_period and not r.is_respelled]
     notes += _keep_digits(con, relation, [r for r in guessed if r.read_as == "number"], spec)
+    notes += [note for reading in guessed if (note := _unformatted(reading, spec))]
     return notes + [Note(said) for reading in guessed if (said := _guess(reading, separator, spec))]
 
 
@@ -133,6 +134,19 @@ def _keep_digits(
         both = " and ".join(spec.shown(value, reading.name) for value in pair)
         notes.append(Note(f"column '{reading.name}' is read as text because it has both {both}{_DECLARE}"))
     return notes
+
+
+def _unformatted(reading: Reading, spec: TableSpec) -> Note | None:
+    """Warn of a column of text in which SQL would later read 1.250 against the `decimal` setting."""
+    if reading.own_type != TEXT or spec.decimal != "," or reading.column.stored:
+        return None
+    if not (seen := reading.shapes.get("either_point")):
+        return None
+    said = (
+        f"column '{reading.name}' is read as text, so decimal does not apply to "
+        f"{spec.shown(seen.example, reading.name)} in it{_DECLARE}"
+    )
+    return Note(said, check=UNCERTAIN_READING)
 
 
 def _guess(reading: Reading, separator: str | None, spec: TableSpec) -> str | None:

@@ -34,6 +34,14 @@ class Column:
 
 
 @dataclass
+class Ends:
+    """The cells of a table's first rows and of its last, which may be among them."""
+
+    first: list[Sequence[str]] = field(default_factory=list)
+    last: Sequence[str] = ()
+
+
+@dataclass
 class RawFile:
     relation: str
     """Has `_row`, and what the columns, `raw` and `problem` read."""
@@ -47,6 +55,8 @@ class RawFile:
     """The format itself tells `id` from `Id`."""
     search_for_totals: str | None = None
     """The rows in which to look for a word such as Total, where that is not all. Empty if the file has none."""
+    ends: Ends | None = None
+    """Of a delimited file or a sheet, in which no total has been found by its label."""
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
     fallback: Callable[[], "RawFile"] | None = None
@@ -106,13 +116,17 @@ def spool(
     header: list[str], records: Iterable[Record], target: Path, spec: TableSpec, separator: str
 ) -> RawFile:
     """Write rows that Python read to a regular file, one at a time, for DuckDB to take from there."""
-    width, malformed = len(header), False
+    width, malformed, ends = len(header), False, Ends()
     with target.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for number, (cells, raw, problem) in enumerate(records, 1):
             malformed = malformed or bool(problem)
             padded = [""] * width if problem else [*cells[:width], *[""] * (width - len(cells))]
             writer.writerow([number, raw, problem, *padded])
+            if not problem:
+                ends.last = padded
+                if number <= 100:
+                    ends.first.append(padded)
     names = ["n", "raw", "problem", *(f"c{index}" for index in range(width))]
     scan = read_csv(target, names, ",", "new_line='\\n', compression='none'")
     return RawFile(
@@ -120,4 +134,5 @@ def spool(
         [Column(name, tidied(f"c{index}", spec)) for index, name in enumerate(header)],
         raw=f"coalesce(raw, {joined(width, separator)})",
         problem="problem" if malformed else None,
+        ends=ends,
     )

@@ -25,7 +25,13 @@ _BINARY = {
 }
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 """The codecs of files that start with a byte-order mark."""
-_CANDIDATES = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be", "cp1252")
+_GUESSES = {
+    "utf-16-le": "no byte-order mark, but read as utf-16-le",
+    "utf-16-be": "no byte-order mark, but read as utf-16-be",
+    "cp1252": "not Unicode, so read as Windows-1252",
+}
+"""The codecs that a file's bytes cannot prove, and what a note says of each."""
+_CANDIDATES = (*_MARKED, "utf-8", *_GUESSES)
 _SAMPLE_BYTES = 1 << 16
 _ENCODING = ("encoding", "cp1252, cp1250, cp1254, utf-8 or whichever it is")
 
@@ -37,7 +43,7 @@ class TextFile:
     path: Path
     gzipped: bool
     sample: bytes = b""
-    """Some bytes from where it stops being plain ASCII. Empty if it never does."""
+    """Some bytes from where it stops being ASCII, or else from a start that has zero bytes. Empty if it is plain."""
     spaces: bool = False
     tabs: bool = False
     lines: int = 0
@@ -104,8 +110,10 @@ def survey(path: Path, spec: TableSpec, scratch: Path, *, keep_mark: bool = True
         limits.require_line(text.longest_line)
     if text.tail.endswith(b"\0" * 16):
         raise truncated("it ends in zero bytes, as an interrupted copy does")
-    if encoding == "cp1252" and not spec.encoding:
-        said = f"not Unicode, so read as Windows-1252, which gives {spec.shown(_accented_word(text))}"
+    # Other text that passes for UTF-16 loses its line ends.
+    is_unsure = encoding == "cp1252" or (encoding in _GUESSES and text.lines == 1)
+    if is_unsure and not spec.encoding and not text.sample.isascii():
+        said = f"{_GUESSES[encoding]}, which gives {spec.shown(_accented_word(text))}"
         text.notes.append(Note(said, "To confirm or correct that", _ENCODING, GUESSED_ENCODING))
     return text
 
@@ -116,7 +124,8 @@ def _detect(sample: bytes) -> str:
         return "utf-8"
     import chardet  # it loads its models, which an ASCII file can do without
 
-    return chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"] or "utf-8"
+    # It names none for a file that is not Unicode and has control characters, such as the Ctrl-Z of DOS.
+    return chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"] or "cp1252"
 
 
 def _decoded(path: Path, encoding: str) -> Iterator[str]:
@@ -142,11 +151,13 @@ def _measure(path: Path) -> TextFile:
     for chunk in chunks(path):
         if not text.head:
             text.head = chunk[:4096].removeprefix(codecs.BOM_UTF8).lstrip() or b" "
-        if text.sample:
+        if not text.sample.isascii():
             text.sample += chunk[: _SAMPLE_BYTES - len(text.sample)]
-        elif (not chunk.isascii() or b"\0" in chunk) and (first_other := re.search(rb"[^\x01-\x7f]", chunk)):
+        elif not chunk.isascii() and (first_other := re.search(rb"[\x80-\xff]", chunk)):
             start = first_other.start() // 1024 * 1024
             text.sample = chunk[start : start + _SAMPLE_BYTES]
+        elif not text.tail and b"\0" in chunk:
+            text.sample = chunk[:_SAMPLE_BYTES]
         text.spaces = text.spaces or b" " in chunk
         text.tabs = text.tabs or b"\t" in chunk
         text.lines += chunk.count(b"\n")

@@ -17,12 +17,13 @@ from orchestration.sql import literal
 
 _WORD = (
     r"(?:(?:grand|sub|sous)[- ]?)?(?:tota(?:ls?|le|al|ux|lt))"
-    r"|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt|summa|suma?"
+    r"|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis|betrag)?|summa|suma?"
+    r"|overall|razem|ogółem|(?:genel )?toplam|celkem|összesen|yhteensä|итого|всего|合計|合计|总计|합계"
 )
 _UNIT = r"(?: ?[(\[][^)\]]*[)\]])?:?"
 LABEL = rf"(?i)\s*(?:{_WORD}){_UNIT}\s*"
 """A cell that only says that its row is a total."""
-_LOOSE_LABEL = rf"(?i)[\s*]*(?:(?:{_WORD})(?:[ :(*].{{0,40}})?|.{{1,40}} (?:sub)?totals?:?)\s*"
+_LOOSE_LABEL = rf"(?i)[\s*]*(?:(?:{_WORD})(?:[ :(*_-].{{0,40}})?|.{{1,40}} (?:sub)?totals?:?)\s*"
 """One that may also be a name, as are Total north, North Total and Total Energies."""
 _STEMS = (b"ota", b"OTA", b"Sum", b"SUM", b"esamt", b"ESAMT", b"umme")
 _FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
@@ -30,8 +31,8 @@ _FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
 _MOST_ROWS = 10_000
 """In a file with more labelled rows than this, the word is a category, and no row is set aside."""
 _FOOTNOTES = 20
-_TOLERANCE = 1e-3
-_KEEP = ("totals_rows", "keep")
+TOLERANCE = 1e-3
+KEEP = ("totals_rows", "keep")
 _TOTAL = "looks like a totals row (footer_rows leaves out last rows, and totals_rows: keep lands it)"
 _FOOTNOTE = "looks like a note under the totals row (footer_rows leaves out last rows)"
 
@@ -43,6 +44,11 @@ def count_labels(content: bytes) -> int:
         for stem in _STEMS
         if stem[:1] in content and stem in content
     )
+
+
+def has_label(ending: bytes) -> bool:
+    """Whether the end of a file may have a label, in any language. `count_labels` knows only the commonest."""
+    return bool(re.search(rf'(?i)\b(?:{_WORD})(?![^\W_]|\w*"\s*:)', ending.decode(errors="ignore")))
 
 
 def _label(source: RawFile) -> str | None:
@@ -86,10 +92,11 @@ def set_aside_totals(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) 
     labelled = fetch(f"where label is not null order by _row limit {_MOST_ROWS + 1}")
     if not labelled:
         return
-    totals, footnotes, last = set(), [], set()
+    totals, footnotes, last, tail = set(), [], set(), []
     if len(labelled) <= _MOST_ROWS:
         sums, figures = _adding_up(con, rows, labelled)
-        ending = _ending(fetch(f"order by _row desc limit {_FOOTNOTES}"), figures)
+        tail = fetch(f"order by _row desc limit {_FOOTNOTES}")
+        ending = _ending(tail, figures)
         last = {row.number for row in ending if row.label}
         totals = sums | {
             row.number
@@ -106,7 +113,10 @@ def set_aside_totals(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) 
         source.problem = f"coalesce({source.problem or 'null'}, case {cases} end)"
         first = next(row for row in labelled if row.number in totals)
         said = f"quarantined {_describe(first, len(totals), spec)} as a total of other rows"
-        source.notes.append(Note(said, "If such rows are data", _KEEP))
+        source.notes.append(Note(said, "If such rows are data", KEEP))
+        source.notes += _rows_under(
+            next(row for row in labelled if row.number == max(totals)), tail, footnotes
+        )
     kept = [
         row
         for row in labelled
@@ -114,7 +124,23 @@ def set_aside_totals(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) 
     ]
     if kept and any(row.has_figures for row in kept):
         said = f"read {_describe(kept[0], len(kept), spec)} as data, though it may be a total of other rows"
-        source.notes.append(Note(said, "If such rows are data", _KEEP, UNCERTAIN_READING))
+        source.notes.append(Note(said, "If such rows are data", KEEP, UNCERTAIN_READING))
+    if totals or any(row.number in last for row in kept):
+        source.ends = None
+
+
+def _rows_under(total: _Row, tail: list[_Row], footnotes: list[int]) -> list[Note]:
+    """Warn of a few rows with figures under a table's last total, such as its average or a page number."""
+    under = [row.number for row in tail if row.number > total.number and row.number not in footnotes]
+    if (
+        not 0 < len(under) < _FOOTNOTES
+        or total.number == 1
+        or re.search("(?i)sub|sous|zwischen", total.label or "")
+    ):
+        return []
+    said = f"read what is under the totals row, from row {min(under)} on, as data"
+    setting = ("footer_rows", str(len(under) + 1))
+    return [Note(said, "If the table ends above the total", setting, UNCERTAIN_READING)]
 
 
 def _describe(first: _Row, count: int, spec: TableSpec) -> str:
@@ -173,4 +199,4 @@ def _adding_up(con: DuckDBPyConnection, rows: str, labelled: list[_Row]) -> tupl
 
 
 def _is_close(value: float, total: float) -> bool:
-    return math.isclose(value, total, rel_tol=_TOLERANCE)
+    return math.isclose(value, total, rel_tol=TOLERANCE)

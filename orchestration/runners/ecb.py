@@ -49,6 +49,7 @@ def read_rates(
     days, notes = _days({cells[day_at] for cells in table.rows.values() if len(cells) > day_at}, origin, spec)
     no_rate = {*_NO_RATE, *(text.upper() for text in spec.null_values)}
     mark = spec.decimal or _mark(table, header)
+    notes += [] if spec.decimal or mark == "," else _doubt_of_mark(table, header)
     rates: Rates = {}
     for line, cells in table.rows.items():
         try:
@@ -177,9 +178,24 @@ def _require_daily(base: str, frequency: str) -> None:
 def _mark(table: Cells, header: list[str]) -> str:
     """Choose the file's one decimal mark. Where commas also separate fields, 1,200 alone does not show it."""
     comma = r"\d+,\d+" if table.separator != "," else r"\d+,(\d{1,2}|\d{4,})"
+    return "," if any(re.fullmatch(comma, rate) for rate in _rate_texts(table, header)) else "."
+
+
+def _rate_texts(table: Cells, header: list[str]) -> Iterator[str]:
     columns = [index for index, name in enumerate(header) if name == "OBS_VALUE" or _has_rates(name)]
-    rates = (cells[index] for cells in table.rows.values() for index in columns if index < len(cells))
-    return "," if any(re.fullmatch(comma, rate) for rate in rates) else "."
+    return (cells[index] for cells in table.rows.values() for index in columns if index < len(cells))
+
+
+def _doubt_of_mark(table: Cells, header: list[str]) -> list[Note]:
+    """Note a file with semicolons in which every point could separate thousands."""
+    pointed = [rate for rate in _rate_texts(table, header) if "." in rate] if table.separator == ";" else []
+    if pointed and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", rate) for rate in pointed):
+        return [
+            Note(
+                f"took the point in '{pointed[0]}' for a decimal mark", "To confirm that", ("decimal", '"."')
+            )
+        ]
+    return []
 
 
 def _rate(text: str, currency: str, mark: str | None) -> float:

@@ -134,3 +134,10 @@ def test_a_workbooks_escapes_are_decoded_once(landing):
     rows = [["v_x0020_1"], *([text] for text in texts)]
     landed = landing().put("a.xlsx", workbook(rows)).put("b.xlsx", workbook(rows, shared_strings=True)).sync()
     assert landed.values('"v 1"') == list(texts.values()) * 2
+
+
+def test_a_column_of_text_that_the_decimal_setting_misses_warns(landing):
+    landed = landing(decimal=",").put("a.csv", column("1.250", "n/a", "n/a"))
+    assert "decimal does not apply to '1.250'" in landed.failed()["uncertain_reading"].detail
+    landed.declare(decimal=",", null_values=["n/a"])
+    assert (landed.failed(), landed.values("v")) == ({}, [1250, None, None])

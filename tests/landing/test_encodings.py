@@ -56,3 +56,28 @@ def test_a_note_shows_no_restricted_value(landing):
     table.spec = replace(table.spec, restricted=("PIN",))
     assert table.sync().notes.count("'***'") == 2
     assert not any(value in table.notes for value in ("José", "Zoë", "secret"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "k,v\nZürich,1\n\x1a",
+        "k,v\n\x1b[0mcafé,1\n",
+        "k,v\na\0,1\n",
+        "k,v\na\0,1\n" + "a,1\n" * 20000 + "é,1\n",
+    ],
+    ids=range(4),
+)
+def test_control_characters_do_not_change_the_encoding(tmp_path, encoding, text):
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    found = survey(tmp_path / "a.csv", TableSpec("t"), tmp_path)
+    with found.open() as stream:
+        assert (stream.read(), len(found.notes)) == (text, encoding == "cp1252" and not text.isascii())
+
+
+def test_text_with_zero_bytes_is_not_taken_for_utf_16_in_silence(landing):
+    table = landing().put("a.csv", "key\0,value\nZürich\0,café\n".encode("cp1252"))
+    assert "set encoding" in table.failed()["guessed_encoding"].detail
+    table.declare(encoding="cp1252")
+    assert (table.failed(), table.values("value")) == ({}, ["café"])

@@ -107,3 +107,17 @@ def test_numbers_in_several_styles_are_still_numbers(landing, values):
 @pytest.mark.parametrize("value", ["7,8", "101,102,103", "192.168.100.200"])
 def test_a_number_that_could_be_a_list_is_noted(landing, value):
     assert f"read as numbers, such as '{value}'" in landing().put("a.csv", column(value)).sync().notes
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        ("struct(n bigint)", ['{"n": 2.0}', '{"n": 9007199254740993}', '{"n": null}', "{}"], ['{"n": 1.5}']),
+        ("decimal(9,2)[]", ["[1.5, null]"], ['["n/a", 1]', "[1e30]"]),
+        ("struct(d date, t varchar)", ['{"d": "2026-07-14", "t": "null"}'], ['{"d": "soon"}']),
+    ],
+)
+def test_a_nested_value_that_does_not_fit_is_quarantined(landing, kind, good, bad):
+    lines = [f'{{"v": {value}}}' for value in good + bad]
+    table = landing({"v": kind}).put("a.jsonl", "\n".join(lines)).sync()
+    assert [raw for (raw,) in table.quarantined("raw")] == lines[len(good) :]

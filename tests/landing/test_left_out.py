@@ -78,6 +78,7 @@ def test_another_formats_folder_is_a_column_once_declared(landing):
     [
         ('hose,",4\nnut,",5\n', True),
         ('"hose,Leeds,4\nnut,York,5\npipe 5",Hull,6\n', True),
+        ('"hose,Leeds,4\nnut,York\npipe 5",Hull,6\n', True),
         ('hose,"5, Main St\nLeeds, UK",4\n', False),
     ],
 )

@@ -22,6 +22,7 @@ from tests.support import shared
         ),
         ("raw_orders.csv", "count(*), min(order_date), min(status)", (99, date(2018, 1, 1), "completed")),
         ("raw_payments.csv", "count(*), typeof(min(amount))", (113, "BIGINT")),
+        ("flights.parquet", "count(*), count(distinct day)", (336776, 365)),
     ],
 )
 def test_a_published_file_lands_with_no_settings(landing, name, select, expected):

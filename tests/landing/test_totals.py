@@ -26,6 +26,7 @@ def test_a_totals_row_with_other_cells_filled_is_quarantined_in_every_format(lan
     [
         (HEAD + "Total,3,100%\n", [100, 200], 1),
         (HEAD + "Total (EUR),7,\n", [100, 200], 1),
+        *((HEAD + f"{word},300,EUR\n", [100, 200], 1) for word in ("Razem", "Итого", "合計", "Total_all")),
         (HEAD + "TOTAL SALES,300.01,EUR\n", [100, 200], 1),
         (HEAD + "Total,300,EUR\n\nSource: ledger,,\nPrinted,on Monday,", [100, 200], 3),
         (HEAD + "Total,300,EUR\nSource: ledger", [100, 200], 2),
@@ -39,7 +40,7 @@ def test_a_totals_row_with_other_cells_filled_is_quarantined_in_every_format(lan
         ("day;amount\n14.07.2026;1.000,5\n15.07.2026;2\nSumme;1.002,5\n", [1000.5, 2], 1),
         ("k,amount\n" + "a,1\n" * SAMPLE_ROWS * 2 + "Subtotal,2000\n" + "a,1\n" * 2000, [1] * 4000, 1),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_totals_and_their_footnotes_stay_out_of_the_table(landing, content, amounts, quarantined):
     landed = landing().put("a.csv", content).sync()
@@ -84,3 +85,37 @@ def test_a_shop_called_total_lands(landing, rest, warns):
         {"uncertain_reading": "warn"} if warns else {}
     )
     assert landed.values("region")[2].startswith("Total")
+
+
+@pytest.mark.parametrize(
+    ("rest", "warns"),
+    [
+        (",300,\n", True),
+        ("All regions,300,EUR", True),
+        ("east,-50,EUR\nCompany,250,EUR\n\n", True),
+        ("east,1,EUR\n" * SAMPLE_ROWS * 2 + f",{300 + SAMPLE_ROWS * 2},\n", True),
+        ("east,300,EUR\n", False),
+        (",900,\n", False),
+    ],
+    ids=range(6),
+)
+def test_a_last_row_that_adds_up_warns_without_a_label(landing, rest, warns):
+    landed = landing().put("a.csv", HEAD + rest)
+    assert ["sums of the rows above" in result.detail for result in landed.failed().values()] == [
+        True
+    ] * warns
+    landed.declare(totals_rows="keep")
+    assert landed.failed() == {}
+
+
+def test_a_workbooks_autosum_warns_until_footer_rows_leaves_it_out(landing):
+    rows = [["k", "n", "v"], ["a", 1, 1.5], ["b", 4, 2.25], [None, 5, 3.75]]
+    landed = landing(decimal=",").put("a.xlsx", workbook(rows))
+    assert "footer_rows" in landed.failed()["uncertain_reading"].detail
+    landed.declare(footer_rows=1)
+    assert (landed.failed(), landed.values("v")) == ({}, [1.5, 2.25])
+
+
+def test_figures_under_the_total_warn(landing):
+    landed = landing().put("a.csv", HEAD + "Total,300,EUR\nAverage,150,EUR\n")
+    assert "set footer_rows to 2" in landed.failed()["uncertain_reading"].detail

@@ -68,6 +68,13 @@ def test_the_reader_takes_settings_and_says_what_it_left_out(server):
     assert values(ingest(url=server.url, read=settings), "rate_date", "rate") == [("2026-07-06", 1.2)]
 
 
+@pytest.mark.parametrize(("settings", "notes"), [(None, 1), ({"decimal": "."}, 0)])
+def test_a_point_that_could_separate_thousands_is_noted(settings, notes):
+    said = []
+    rates = read_rates(b"Date;CZK\n14.07.2026;24.315\n", "f", settings, said.append)
+    assert (list(rates.values()), ["set decimal" in note for note in said]) == ([24.315], [True] * notes)
+
+
 def test_one_date_shows_the_order_of_the_others():
     rates = read_rates(b"Date,USD\n14/07/2026,1.2\n06/07/2026,1.1\n", "f")
     assert rates == {(date(2026, 7, 14), "USD"): 1.2, (date(2026, 7, 6), "USD"): 1.1}

@@ -133,3 +133,8 @@ def test_a_tables_double_becomes_a_decimal_by_its_shortest_digits():
         Decimal("1234567.1"),
         Decimal("1.01"),
     ]
+
+
+def test_a_structs_decimal_is_rounded_from_its_text(applied):
+    accepted = applied(model(v="struct<a:decimal(10,2)>"), "in.jsonl", '{"v": {"a": 1.005}}\n')[1]
+    assert accepted == [({"a": Decimal("1.01")},)]

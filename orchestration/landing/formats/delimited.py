@@ -13,6 +13,7 @@ from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, k
 from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.source import (
     Column,
+    Ends,
     RawFile,
     Record,
     SettingNeeded,
@@ -24,7 +25,7 @@ from orchestration.landing.source import (
 )
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.text import TextFile, survey
-from orchestration.landing.totals import LABEL, count_labels
+from orchestration.landing.totals import LABEL, count_labels, has_label
 
 _SEPARATORS = ",;\t|"
 _PAD = ("short_rows", "pad")
@@ -61,8 +62,11 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     source = _natively(text, header, separator, skip, spec)
     source.notes, source.fallback = notes, tolerantly
     source.has_rows = lambda rows: rows == text.lines - skip or rows == sum(not r[2] for r in records())
-    if text.labels <= count_labels("".join(lines[:skip]).encode()) and b"sum" not in text.tail:
+    if text.labels <= count_labels("".join(lines[:skip]).encode()) and not has_label(text.tail):
         source.search_for_totals = ""
+    ending = csv.reader(text.tail.decode(errors="ignore").splitlines()[-20:], delimiter=separator)
+    last = next(filter(extent, reversed(list(ending))), [])
+    source.ends = Ends([cells for cells, _ in parsed[skip:] if extent(cells)], last)
     return source
 
 
@@ -189,14 +193,16 @@ class _Rows:
         return "" if self.spec.short_rows == "pad" else f"has {fields} (short_rows: pad reads such rows)"
 
     def _check_quote(self, lines: list[str], number: int) -> None:
-        """Note a quoted field over several lines that each look like a row, as two ditto marks make."""
+        """Note a quoted field over several lines that mostly look like rows, as two ditto marks make."""
         # In prose a space follows each comma.
         between = re.escape(self.separator) + ("" if f'{self.separator} "' in lines[0] else "(?! )")
-        counts = [len(re.findall(between, line)) for line in lines if line.strip()]
-        if min(counts) >= max(self.width - 1, 1):
+        like_rows = [
+            len(re.findall(between, line)) >= max(self.width - 1, 1) for line in lines if line.strip()
+        ]
+        if sum(like_rows) > max(len(like_rows) / 2, 1):
             said = (
-                f"a quote joins lines {number} to {number + len(lines) - 1} into one row, though each looks "
-                "like a row. If it is a ditto or an inch mark, double it and put its field in quotes"
+                f"a quote joins lines {number} to {number + len(lines) - 1} into one row, though they look "
+                "like rows. If it is a ditto or an inch mark, double it and put its field in quotes"
             )
             self._note("quote", Note(said, check=UNCERTAIN_READING))
 

@@ -19,6 +19,7 @@ from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.source import REAL, Column, RawFile, truncated
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.text import TextFile, survey
+from orchestration.landing.totals import has_label
 from orchestration.sql import literal, path_literal
 from orchestration.sql.type_names import family
 
@@ -59,7 +60,7 @@ def open_json(
             raise
         source = _objects(con, _with_bad_lines_quoted(text, scratch), "newline_delimited", spec)
     source.notes[:0] = text.notes
-    if not text.labels and b"sum" not in text.tail:
+    if not text.labels and not has_label(text.tail):
         source.search_for_totals = ""
     return source
 

@@ -76,6 +76,6 @@ class Binder:
             try:
                 node = exp.Cast(this=exp.null(), to=exp.DataType.build(name, dialect=dialect))
                 return str(self._connection.sql(f"select {render(node)}").types[0])
-            except (duckdb.Error, sqlglot.errors.SqlglotError, ValueError):
+            except (duckdb.Error, sqlglot.errors.SqlglotError, ValueError, TypeError):
                 continue
         raise place.near(name).error(f"Unknown type '{name}'.", did_you_mean(name, types.NAMES))
