@@ -22,7 +22,7 @@ from tests.parity.histories import COLUMNS
 from tests.support import Space
 
 _WITHOUT_CLOCK = "* exclude (dbt_scd_id, dbt_updated_at, dbt_valid_from, dbt_valid_to), dbt_valid_to is null"
-_QUIET = [
+QUIET = [
     "--log-level",
     "none",
     "--log-level-file",
@@ -106,7 +106,7 @@ def _build_with_dbt(copy, step):
     duckdb.connect(database).close()
     before = shutil.copy(database, root / "before")
     options = ["--project-dir", str(root), "--profiles-dir", str(root), "--vars", json.dumps(step.variables)]
-    options += ["--target", step.target, "--target-path", f"target/{step.target}", *_QUIET]
+    options += ["--target", step.target, "--target-path", f"target/{step.target}", *QUIET]
     with contextlib.chdir(root):
         DuckDBConnectionManager.close_all_connections()
         invoked = dbtRunner().invoke(["build", *options])

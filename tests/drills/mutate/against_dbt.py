@@ -9,15 +9,7 @@ import duckdb
 from orchestration.core.selection import Selection
 from orchestration.drills.mutate.baseline import choose_models, open_baseline
 from orchestration.drills.mutate.harness import open_harness
-
-_QUIET = [
-    "--log-level",
-    "none",
-    "--log-level-file",
-    "none",
-    "--no-write-json",
-    "--no-send-anonymous-usage-stats",
-]
+from tests.parity.twins import QUIET
 
 
 def judged_by_weir(space):
@@ -32,8 +24,10 @@ class PlainDbt:
 
     def __init__(self, space):
         self._root = space.root
-        self._usual, self._tables = self._build()
-        assert set(self._usual.values()) <= {"success", "pass"}
+        self._manifest = self._invoke("parse")
+        models = (node for node in self._manifest.nodes.values() if node.resource_type == "model")
+        self._tables = [node.relation_name for node in models if node.relation_name]
+        assert set(self._build().values()) <= {"success", "pass", "no-op"}
         [self._database] = self._root.glob("*.duckdb")
         self._sound = shutil.copy(self._database, self._root / "sound")
         self._sound_rows = self._rows()
@@ -43,10 +37,10 @@ class PlainDbt:
         path = self._root / mutant.model.path
         original = path.read_text()
         shutil.copy(self._sound, self._database)
-        path.write_text(mutant.raw_code)
+        path.write_text(self._template(mutant))
         try:
             refresh = [] if mutant.is_incremental else ["--full-refresh"]
-            statuses, _ = self._build("--select", f"{mutant.model.name}+", *refresh)
+            statuses = self._build("--select", f"{mutant.model.name}+", *refresh)
         finally:
             path.write_text(original)
         noticed = {name for name, status in statuses.items() if status in ("error", "fail", "warn")}
@@ -54,24 +48,34 @@ class PlainDbt:
             return "caught", noticed
         return "no_effect" if self._rows() == self._sound_rows else "survived", noticed
 
+    def _template(self, mutant):
+        """A unit test's fixtures stand only for what is named by `ref` or `source`."""
+        text = mutant.raw_code
+        for unique_id in self._manifest.nodes[mutant.model.unique_id].depends_on.nodes:
+            parent = self._manifest.expect(unique_id)
+            is_source = parent.resource_type == "source"
+            call = f"source({parent.source_name!r}, " if is_source else "ref("
+            if parent.relation_name:
+                text = text.replace(parent.relation_name, f"{{{{ {call}{parent.name!r}) }}}}")
+        return text
+
     def _build(self, *options):
+        return {result.node.name: str(result.status) for result in self._invoke("build", *options).results}
+
+    def _invoke(self, *arguments):
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
 
         with contextlib.chdir(self._root):
             DuckDBConnectionManager.close_all_connections()
-            invoked = dbtRunner().invoke(
-                ["build", "--project-dir", ".", "--profiles-dir", ".", *options, *_QUIET]
-            )
+            invoked = dbtRunner().invoke([*arguments, "--project-dir", ".", "--profiles-dir", ".", *QUIET])
             DuckDBConnectionManager.close_all_connections()
         if invoked.exception:
             raise invoked.exception
-        results = invoked.result.results
-        tables = [r.node.relation_name for r in results if r.node.resource_type == "model"]
-        return {r.node.name: str(r.status) for r in results}, list(filter(None, tables))
+        return invoked.result
 
     def _rows(self):
-        with duckdb.connect(self._database) as connection:
+        with contextlib.chdir(self._root), duckdb.connect(self._database) as connection:
             tables = (connection.execute(f"select * from {table}").fetchall() for table in self._tables)
             return [Counter(tuple(map(_comparable, row)) for row in rows) for rows in tables]
 
