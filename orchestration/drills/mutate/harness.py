@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from orchestration.core.scope import RunScope
+from orchestration.drift.policy import drift_check_specs
 from orchestration.drills.compare import output_models
 from orchestration.drills.mutate.baseline import affected_tables, guarding_checks
 from orchestration.drills.mutate.checks import Catch, DataTests
@@ -61,6 +62,11 @@ class Harness:
         self._data_tests = DataTests(baseline, replay, [check for check in checks if check.kind != "unit"])
         self._unit_tests = UnitTests(baseline, replay, checks, files)
         self.checks_not_counted = [*self._data_tests.not_counted, *self._unit_tests.not_counted]
+        self.checks_not_counted += [
+            LeftOut(f"{spec.name} on {spec.model}", "it compares with history, which a mutant does not have")
+            for spec in drift_check_specs(project)
+            if spec.model in replay.sound
+        ]
 
         finder = MutantFinder(baseline, replay)
         with copy.in_project_folder():

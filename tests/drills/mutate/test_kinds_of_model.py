@@ -61,6 +61,7 @@ FILES = {
               - {name: shop, data_tests: [unique]}
               - {name: amount, data_tests: [{accepted_values: {name: fails_already, arguments: {values: [0]}}}]}
           - name: unique_pairs
+            config: {meta: {weir: {drift: {severity: warn}}}}
             columns: [{name: x, data_tests: [unique]}]
           - name: outer_step
             columns: [{name: id, data_tests: [{accepted_values: {name: only_three, arguments: {values: [3]}}}]}]
@@ -112,7 +113,10 @@ def test_a_snapshot_is_compared_without_its_times(run):
 
 def test_what_the_score_leaves_out_is_named(run):
     assert {each.name: each.why for each in run.not_mutated}["doubled"] == "it is a Python model"
-    assert [each.name for each in run.checks_not_counted] == ["fails_already on latest"]
+    assert [each.name for each in run.checks_not_counted] == [
+        "fails_already on latest",
+        "drift on unique_pairs",
+    ]
     assert "grows from 600 rows" in only(run, "pairs", "join condition dropped").why
 
 

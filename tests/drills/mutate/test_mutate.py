@@ -1,10 +1,12 @@
 """`weir mutate` on a small shop whose answers are known."""
 
 import json
+import sys
 from dataclasses import asdict
 
 import pytest
 
+from orchestration.cli.main import main
 from orchestration.drills.mutate.results import ColumnMove, Move, load_mutants
 from orchestration.errors import UsageError, WeirError
 from tests.drills.mutate.known_answers import EXPECTED, only, shop_at
@@ -156,17 +158,22 @@ def test_a_bad_option_is_refused(mutated, options, message):
         mutated[0].workspace.mutate(**options)
 
 
-@pytest.mark.slow
-def test_the_command_prints_survivors_and_exits_by_the_least_score(shop):
-    done = shop.weir("mutate", "--select", "regions", "--min-score", "0.6", status=1)
-    assert "models/regions.sql:1  survived\n  aggregate swapped: `max(spent)` becomes `min`" in done.out
-    assert "regions: most changes in 2 rows, and its sum goes from 85 to 7" in done.out
-    assert "Score 0.50: the checks catch 1 of 2 mutants." in done.out
-    result = shop.weir("mutate", "--select", "regions", "--min-score", "0.5", "--json").json
-    assert result["score"] == 0.5
-    assert [
-        [mutant[key] for key in ("model", "line", "result", "caught_by")] for mutant in result["mutants"]
-    ] == [
+def test_the_command_prints_survivors_and_exits_by_the_least_score(shop, monkeypatch, capsys):
+    def weir(*options):
+        monkeypatch.setattr(sys, "argv", ["weir", "-C", str(shop.root), "mutate", "-s", "regions", *options])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or 0, capsys.readouterr().out
+
+    status, out = weir("--min-score", "0.6")
+    assert status == 1
+    assert "models/regions.sql:1  survived\n  aggregate swapped: `max(spent)` becomes `min`" in out
+    assert "regions: most changes in 2 rows, and its sum goes from 85 to 7" in out
+    assert "Score 0.50: the checks catch 1 of 2 mutants." in out
+    status, out = weir("--min-score", "0.5", "--json")
+    result, keys = json.loads(out), ("model", "line", "result", "caught_by")
+    assert (status, result["score"]) == (0, 0.5)
+    assert [[mutant[key] for key in keys] for mutant in result["mutants"]] == [
         ["regions", 1, "caught", ["check constraint (first_customer)"]],
         ["regions", 1, "survived", []],
     ]
