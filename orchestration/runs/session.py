@@ -133,8 +133,9 @@ class Session:
     def landing_tables(self) -> list[Node]:
         return [node for node in self.project.sources if node.origin == "landing"]
 
-    def landing_spec(self, node: Node) -> TableSpec:
-        profile = self.project.profile
+    def landing_spec(self, node: Node, project: Project | None = None) -> TableSpec:
+        """Hydration passes its own `project`, as the session's waits for hydration to end."""
+        profile = (project or self.project).profile
         return TableSpec.of_node(node, profile.zone if profile.names_zone else None)
 
     def landing_folder(self, node: Node) -> Path:

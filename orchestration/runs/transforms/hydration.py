@@ -57,7 +57,7 @@ def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) 
     from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
 
     def landing(node: Node) -> LandingFolder:
-        path, spec = session.landing_folder(node), session.landing_spec(node)
+        path, spec = session.landing_folder(node), session.landing_spec(node, project)
         return LandingFolder(path, spec, session.landing_files(node))
 
     lay_out(store, wanted_files(store))
