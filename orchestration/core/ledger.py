@@ -125,6 +125,10 @@ class Seen:
     parents: str = ""
     """For a check: the version of its rule and its parents."""
     build: Build | None = None
+    written: str = ""
+    """For a transform with history: a hash of its definition, and of the rows that this left in its table."""
+    partial_writes: int = 0
+    """How many builds have written only the changed rows, since one wrote them all."""
 
 
 @dataclass

@@ -50,6 +50,8 @@ class Builder(ABC):
 
     bulk_loader: BulkLoader | None = None
     """None if the candidate is a DuckDB database, into which files are read directly."""
+    most_partial_writes: int | None = None
+    """After this many builds that wrote only its changed rows, a table is written whole, to compact it."""
 
     def __init__(self, context: BuildContext) -> None:
         self.context = context

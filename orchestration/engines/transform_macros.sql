@@ -26,3 +26,35 @@
     {%- endif -%}
     {{ weir_transform_rows(weir_transform_watermark(alias), columns, resumes) }}
 {%- endmacro %}
+
+
+{# Removes and adds the rows that the last of these staged tables lists, and drops them all.
+   Each statement names a staged table, by which weir knows that it is no hook's. #}
+{% macro weir_transform_write(staged, columns, identity) %}
+    {% set changes = staged[-1] %}
+    {% set counts = run_query(
+        'select count(*) filter (where _weir_removed), count(*) filter (where _weir_added) from ' ~ changes).rows[0] %}
+    {% if counts[0] %}
+        {% call statement('remove') %}
+            merge into {{ this }} as stored
+            using (select * from {{ changes }} where _weir_removed) as removed on
+            {%- for name in identity %}
+                {%- set quoted = '"' ~ name | replace('"', '""') ~ '"' %}
+                {{ 'and' if not loop.first }} stored.{{ quoted }} = removed.{{ quoted }}
+            {%- endfor %}
+            when matched then delete
+        {% endcall %}
+    {% endif %}
+    {% if counts[1] %}
+        {% set listed %}
+            {%- for name in columns %}"{{ name | replace('"', '""') }}"{{ ', ' if not loop.last }}{% endfor -%}
+        {% endset %}
+        {% call statement('add') %}
+            insert into {{ this }} ({{ listed }}) select {{ listed }} from {{ changes }} where _weir_added
+        {% endcall %}
+    {% endif %}
+    {% for relation in staged %}
+        {% call statement('tidy') %}drop table {{ relation }}{% endcall %}
+    {% endfor %}
+    {% call noop_statement('main', 'DELETE ' ~ counts[0] ~ ' INSERT ' ~ counts[1]) %}{% endcall %}
+{% endmacro %}

@@ -5,6 +5,7 @@ afterwards leaves the manifest as it was parsed.
 """
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,8 @@ from typing import Any
 
 SELECTED = "weir_selected"
 """Nodes are selected by this tag, since dbt matches a list of names in quadratic time."""
-_WINDOW = "weir_window"
+_WINDOW, _CHANGES = "weir_window", "weir_changes"
+_WATERMARK_HOOK = re.compile(r"\{\{ weir_(?:before|after)_\w+\(\) \}\}")
 
 
 class Edits:
@@ -115,6 +117,16 @@ class Entry:
     def replaces_periods(self) -> bool:
         return bool(self.config("materialized") == _WINDOW)
 
+    @property
+    def writes_changes(self) -> bool:
+        return bool(self.config("materialized") == _CHANGES)
+
+    @property
+    def has_users_hooks(self) -> bool:
+        """Whether it has other hooks than those that move a transform's watermarks."""
+        hooks = (*self._node.config.pre_hook, *self._node.config.post_hook)
+        return not all(_WATERMARK_HOOK.fullmatch(hook.sql) for hook in hooks)
+
     def config(self, key: str) -> Any:
         return self._node.config.get(key)
 
@@ -129,6 +141,10 @@ class Entry:
         """Have dbt put the query's rows in place of only those rows of its table that meet the predicate."""
         self._edits.set(self._node, meta=self._node.meta | {_WINDOW: predicate})
         self.configure(materialized=_WINDOW)
+
+    def write_changes(self) -> None:
+        """Have dbt change a transform's table with the macro of its artifact, and not build it anew."""
+        self.configure(materialized=_CHANGES)
 
     def run_after(self, unique_ids: Iterable[str]) -> None:
         self._edits.set(self._node.depends_on, nodes=list(dict.fromkeys([*self.depends_on, *unique_ids])))

@@ -26,6 +26,7 @@ from orchestration.runs.read_marks import Subject
 from orchestration.runs.session import Session
 from orchestration.runs.settle import builds_on_itself, settle
 from orchestration.runs.sources import missing_source
+from orchestration.runs.transforms.changed_rows import can_write_changes, note_write
 from orchestration.runs.transforms.input_schema_check import ChangedInputs, check_inputs
 from orchestration.runs.transforms.python_steps import prepare_python_step
 from orchestration.runs.transforms.watermarks import prepare_history
@@ -214,6 +215,8 @@ class _Build:
                 # What it reads could change after the checks, which only its SQL of today shows.
                 entry.configure(materialized="table")
             self._narrow(node, entry, sql, work)
+            if can_write_changes(candidate, self._session.transforms, node, entry):
+                entry.write_changes()
         self._note_state(node, entry)
         self._observer.begin_execution(node.unique_id)
         shown = "" if work.whole else periods.describe(work.periods)
@@ -295,6 +298,7 @@ class _Build:
 
     def _after(self, node: Node, work: Work) -> None:
         candidate, entry, finished_at = self._candidate, self._entries[node.name], _now()
+        before = candidate.ledger.seen.get(node.name)
         seen = candidate.ledger.seen[node.name] = self._observer.readings[node.unique_id].seen()
         seen.sql = self._sql_version(node, candidate.compiled.get(node.name))
         seen.build = Build(candidate.ledger.run_id, self._started[node.name], finished_at)
@@ -307,6 +311,7 @@ class _Build:
             seen.marks[f"node {node.name}"] = ""
         candidate.outside.just_read.add(node.name)
         table = candidate.measure(node, work)
+        note_write(node, entry, table, seen, before)
         if node.keeps_history:
             is_afresh = is_new or (is_refreshed and node.materialized == "incremental")
         else:

@@ -1,6 +1,7 @@
 """Workspaces that the released weir wrote, with ledgers of format 1 and one warehouse for all targets."""
 
 import json
+import random
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.parity.profiles import ONE_TARGET, TWO_TARGETS, load, read
 from tests.released.release import released_weir
 from tests.runners import test_in_a_run as runner_examples
 from tests.support import SERVING, Space, failed
+from tests.transforms.changes.histories import SPECS, counted, inputs
 from tests.trino.cluster import Cluster
 from tests.warehouse.shop import Shop
 
@@ -173,6 +175,26 @@ def test_files_that_were_misread_are_read_again_and_waivers_stand(release, tmp_p
     [guess] = [check for check in result.checks if check.name == "guessed_encoding" and not check.passed]
     assert "which gives '***'" in guess.detail
     assert space.run().outcome == "unchanged"
+
+
+@pytest.mark.extended
+def test_stored_histories_go_on_by_changed_rows_and_a_stored_artifact_still_runs(release, tmp_path):
+    names = ["appended", "members", "versions"]
+    specs = {f"transforms/{name}.yaml": json.dumps(SPECS[name]) for name in names}
+    first, *later = inputs(random.Random(3), 3, widens_at=3)
+    files = specs | {"transforms/stuck.yaml": json.dumps(SPECS["merged"]), "models/rows.sql": first}
+    ours = Space.of(tmp_path / "ours", files)
+    released_weir(release, ours, "run")
+    ours.edit("transforms/stuck.yaml", '"key": "id"', '"key": "no_such_column"')
+    theirs = ours.copy(tmp_path / "theirs")
+    for query in later:
+        for space in (ours, theirs):
+            space.write("models/rows.sql", query)
+        ours.publish()
+        released_weir(release, theirs, "run")
+    for name in (*names, "stuck"):
+        assert counted(ours.rows(f"from {name}")) == counted(theirs.rows(f"from {name}")), name
+    assert [ours.ledger.seen[name].partial_writes for name in (*names, "stuck")] == [1, 1, 1, 0]
 
 
 @pytest.mark.trino

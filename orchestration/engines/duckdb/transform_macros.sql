@@ -42,3 +42,11 @@
         drop table if exists {{ weir_transform_watermark(alias) }}
     {% endif %}
 {% endmacro %}
+
+
+{# Stores a query's rows while this model is built, and returns their table. #}
+{% macro weir_transform_stage(step, query) %}
+    {% set relation = 'temp.main.' ~ adapter.quote(this.identifier ~ '__dbt_' ~ step) %}
+    {% call statement(step) %}create or replace temp table {{ relation }} as {{ query }}{% endcall %}
+    {{ return(relation) }}
+{% endmacro %}

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 
 class TrinoBuilder(Builder):
+    # Each one adds small files and delete files, which every reader of the table has to open.
+    most_partial_writes = 50
+
     def __init__(self, warehouse: "TrinoWarehouse", database: TrinoCandidate, context: BuildContext) -> None:
         super().__init__(context)
         self._database, self._warehouse = database, warehouse
@@ -120,9 +123,11 @@ class TrinoBuilder(Builder):
             entry.treat_as_sql()
         is_window = entry.replaces_periods
         if _starts_empty(node, entry):
-            database.open_table(
-                key, keep_rows=is_window, in_place=True, fixed=not node.keeps_history and not node.has_hooks
-            )
+            if "transform" in node.settings:
+                fixed = not entry.has_users_hooks
+            else:
+                fixed = not node.keeps_history and not node.has_hooks
+            database.open_table(key, keep_rows=is_window or entry.writes_changes, in_place=True, fixed=fixed)
             self._redirector.point(key)
         if node.materialized in ("table", "incremental") and not is_window and not node.microbatch:
             self._partition(node, entry)

@@ -1,4 +1,4 @@
-{# Where a table was when this build began, or none. A build on Trino writes each table anew, elsewhere. #}
+{# Where a table was when this build began, or none. A build on Trino may write it anew, elsewhere. #}
 {% macro weir_transform_earlier(relation) %}
     {% if not execute %}{{ return(none) }}{% endif %}
     {% set kind = 'watermarks' if relation.schema == 'weir_watermarks' else 'models' %}
@@ -48,4 +48,12 @@
 {% macro weir_transform_next_watermark(alias) %}
     {% set schema = fromjson(env_var('WEIR_RUN_HISTORY', '{}')).get('schema') if execute else none %}
     {{ return(api.Relation.create(this.database, schema or 'none', weir_transform_watermark(alias).identifier)) }}
+{% endmacro %}
+
+
+{# Stores a query's rows while this model is built, and returns their table. The sweep drops one that a failure leaves. #}
+{% macro weir_transform_stage(step, query) %}
+    {% set relation = api.Relation.create(this.database, this.schema, this.identifier | lower ~ '__dbt_' ~ step) %}
+    {% call statement(step) %}create or replace table {{ relation }} as {{ query }}{% endcall %}
+    {{ return(relation) }}
 {% endmacro %}

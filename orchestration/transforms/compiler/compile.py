@@ -115,6 +115,7 @@ class _Compilation:
             row_rules=list(chain.rules.values()),
             dataset_rules=self._dataset_rules(target, masked),
             watermarks=self.watermarks,
+            history=self.setting.history,
             reads_date=self.setting.reads_date or self._reads_clock(),
             notes=notes + masked.notes + spec_notes(self.transform, new_rows_only=self.setting.new_rows_only),
             vault=masked.vault,

@@ -1,7 +1,7 @@
 """What the compiler gives: named steps, and the rules that they check. It belongs to no engine."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,8 @@ VAULT = "weir_vault"
 """The given table that holds the vault as the last run left it."""
 EXTERNAL_LOGIC = "weir_external_logic"
 """The function of a Python call that runs a contract's script, which it may do only if the user allows it."""
+STORED = "stored"
+"""In `ByKey.matches`, the name of the table's rows."""
 
 
 def given_input(alias: str) -> str:
@@ -91,6 +93,25 @@ class Rule:
     """For a dataset rule, the step that gives one row of `passed` and `observed`."""
 
 
+@dataclass(frozen=True)
+class Appends:
+    """A history pattern's promise that its query is the stored rows, `UNION ALL` the rows to add."""
+
+
+@dataclass(frozen=True)
+class ByKey:
+    """A history pattern's promise that it treats each key by itself, and changes nothing if no row arrives."""
+
+    keys: list[str]
+    compared: list[str]
+    """An arriving row changes nothing if a stored row has the same values in these columns, and `matches` it."""
+    matches: Expr | None = None
+    identity: Sequence[str] = ()
+    """With the keys, these columns tell stored rows apart."""
+    members: Expr | None = None
+    """False for a constant row that the pattern adds by itself."""
+
+
 @dataclass
 class Plan:
     steps: dict[str, PlanStep]
@@ -105,6 +126,8 @@ class Plan:
     dataset_rules: list[Rule]
     watermarks: dict[str, str] = field(default_factory=dict)
     """For each input that is read by delta, the step that gives its next watermark table."""
+    history: Appends | ByKey | None = None
+    """How the rows that a run changes can be found, if the history pattern says."""
     reads_date: bool = False
     """The result depends on the day of the run."""
     notes: list[str] = field(default_factory=list)

@@ -1,14 +1,16 @@
 """A plan as dbt models: the transform's table, its quarantine, warnings and vault, and the stages of Python steps."""
 
+import copy
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from sqlglot import exp
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.sql.trees import Schema, select, union_all
+from orchestration.transforms.compiler.changes import Changes, find_changes
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import (
     PREVIOUS,
@@ -18,8 +20,9 @@ from orchestration.transforms.compiler.plan import (
     given_input,
     given_watermark,
 )
+from orchestration.transforms.hydration.change_macro import change_macro
 from orchestration.transforms.hydration.jinja import as_text, as_value, reference, template
-from orchestration.transforms.hydration.store import portable
+from orchestration.transforms.hydration.store import change_macro_file, portable
 from orchestration.transforms.spec.load import Transform
 
 _PYTHON_MODEL = """\
@@ -43,6 +46,7 @@ class Models:
     """Writes a plan's models, in DuckDB's SQL. `reads` has the project's node for each alias."""
 
     list_contains = "list_contains"
+    is_translated = False
     hooks: ClassVar = {"pre_hook": "before", "post_hook": "after"}
 
     def __init__(
@@ -95,7 +99,28 @@ class Models:
             files[f"models/{model}.sql"] = self._sql(model, step)
             for alias in self._watermarks(step):
                 files[f"macros/{model}__{alias.lower()}_watermark.sql"] = self._watermark_hooks(model, alias)
-        return files
+        return files | self._change_macro()
+
+    def _change_macro(self) -> dict[str, str]:
+        changes = find_changes(self.plan, translated=self.is_translated)
+        if changes is None or (models := self._with_changes(changes)) is None:
+            return {}
+        tables = self._tables | {step: step for step in changes.staged}
+        tables[PREVIOUS] = f"weir_transform_rows(this, {self._listed(self.plan.given[PREVIOUS])}, true)"
+        for alias, arguments in self._watermarks(self.plan.target).items():
+            tables[given_watermark(alias)] = f"weir_transform_seen({arguments}, {self._appends})"
+        queries = [
+            models._query(step, [*self._stages, *changes.staged[:number]], tables)
+            for number, step in enumerate(changes.staged)
+        ]
+        columns = list(self.plan.steps[self.plan.target].columns)
+        return {change_macro_file(self.name): change_macro(self.name, changes, queries, columns)}
+
+    def _with_changes(self, changes: Changes) -> Self | None:
+        """A copy that can also write the queries of those steps, or None if the engine can't run them."""
+        models = copy.copy(self)
+        models.plan = replace(self.plan, steps=self.plan.steps | changes.steps)
+        return models
 
     def template(self, step: str, given: dict[str, str]) -> str:
         """A step as Jinja, with these expressions for given tables other than the inputs."""

@@ -24,7 +24,7 @@ from orchestration.errors import WeirError
 from orchestration.sql.type_names import Schema
 
 FORMAT = 1
-COMPILER_VERSION = 2
+COMPILER_VERSION = 3
 """Raise this whenever the same spec would hydrate to other files, so that each is hydrated again."""
 KEPT_ARTIFACTS = 5
 WATERMARK_SCHEMA = "weir_watermarks"
@@ -125,6 +125,11 @@ def file_hash(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
         return "unreadable"
+
+
+def change_macro_file(model: str) -> str:
+    """The file of an artifact that can write only the changed rows of this model."""
+    return f"macros/{model}__changes.sql"
 
 
 def transforms_folder(workspace: WorkspaceFolder) -> Path:

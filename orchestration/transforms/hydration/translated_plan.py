@@ -1,16 +1,27 @@
 """A plan, and its dbt models, in the SQL of an engine that does not run DuckDB's."""
 
+import copy
 import json
 from collections.abc import Callable, Collection, Mapping
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.engines.engine import Engine
 from orchestration.engines.translation import TranslatedQuery, Unsupported
+from orchestration.errors import WeirError
 from orchestration.sql import ident
 from orchestration.sql.run_values import ENVIRONMENT_VARIABLES
 from orchestration.sql.trees import Schema
-from orchestration.transforms.compiler.plan import PREVIOUS, Plan, PythonCall, given_input, given_watermark
+from orchestration.transforms.compiler.changes import Changes
+from orchestration.transforms.compiler.plan import (
+    PREVIOUS,
+    Plan,
+    PlanStep,
+    PythonCall,
+    given_input,
+    given_watermark,
+)
 from orchestration.transforms.hydration.jinja import Slot, as_value, with_slots
 from orchestration.transforms.hydration.models import Models, hook_name
 from orchestration.transforms.spec.load import Transform
@@ -22,10 +33,22 @@ class TranslatedPlan:
     def __init__(self, plan: Plan, engine: Engine) -> None:
         translation = engine.translation()
         assert translation is not None
-        self.plan, self.translation = plan, translation
-        self._tables = plan.given | {name: step.columns for name, step in plan.steps.items()}
+        self.plan, self.translation, self._engine = plan, translation, engine
+        self._tables = plan.given
         self._queries: dict[str, TranslatedQuery] = {}
-        for step in plan.steps.values():
+        self._translate(plan.steps)
+
+    def with_steps(self, steps: dict[str, PlanStep]) -> Self:
+        """A copy in which these steps follow the plan's own."""
+        longer = copy.copy(self)
+        longer.plan, longer._queries = replace(self.plan, steps=self.plan.steps | steps), dict(self._queries)
+        longer._translate(steps)
+        return longer
+
+    def _translate(self, steps: dict[str, PlanStep]) -> None:
+        engine, translation = self._engine, self.translation
+        self._tables = self._tables | {name: step.columns for name, step in steps.items()}
+        for step in steps.values():
             try:
                 for name in (step.name, *step.reads):
                     translation.stored_columns(self._tables[name])  # refuses a type that the engine lacks
@@ -65,6 +88,10 @@ class TranslatedPlan:
                 stored = [*stored, min(left, key=left.__getitem__)]
         return stored
 
+    def fits(self, name: str, stored: list[str]) -> bool:
+        """Whether a step's query keeps to the engine's limit on table scans."""
+        return self._scans(name, stored) <= self.translation.max_scans
+
     def _scans(self, name: str, stored: list[str]) -> int:
         counts = dict.fromkeys([*self.plan.given, *stored], 1)
         for step in self.plan.needs([name], stored):
@@ -82,6 +109,7 @@ class TranslatedModels(Models):
     """The engine's macros find the earlier tables and watermarks, which a build leaves where they are."""
 
     hooks: ClassVar = {"post_hook": "after"}
+    is_translated = True
 
     def __init__(
         self, workspace: WorkspaceFolder, transform: Transform, plan: TranslatedPlan, reads: dict[str, str]
@@ -103,6 +131,17 @@ class TranslatedModels(Models):
             return query
 
         return with_slots(write)
+
+    def _with_changes(self, changes: Changes) -> Self | None:
+        try:
+            longer = self._translated.with_steps(changes.steps)
+        except WeirError:
+            return None
+        if not longer.fits(changes.staged[0], list(self._stages)):
+            return None
+        models = copy.copy(self)
+        models.plan, models._translated = longer.plan, longer
+        return models
 
     def _listed(self, columns: Schema) -> str:
         return super()._listed(self._translated.translation.stored_columns(columns))

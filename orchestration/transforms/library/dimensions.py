@@ -1,6 +1,8 @@
 """What the patterns that keep a table by key have in common."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -20,6 +22,7 @@ from orchestration.sql.trees import (
     sql,
     union_all,
 )
+from orchestration.transforms.compiler.plan import ByKey
 from orchestration.transforms.library.definition import Parameters
 from orchestration.transforms.library.step import Step
 from orchestration.transforms.spec.base import Value, unsupported
@@ -61,6 +64,18 @@ def latest_by_key(step: Step, stored: exp.Select, key: Sequence[str], order_by: 
         "row_number() over (partition by $keys order by $order) = 1", keys=[*map(column, keys)], order=order
     )
     return select(step.columns, both).qualify(first)
+
+
+def promise_by_key(
+    step: Step, promise: ByKey, surrogate: str | None = None, member: UnknownMember | None = None
+) -> None:
+    """Have only the rows that change written. An unknown member stays as it is, even if its key is a real one."""
+    if surrogate and member and member.enabled:
+        if re.match(_HASH, member.surrogate_key_value):
+            return  # `known_members` takes it for a member.
+        others = sql("$key <> $value", key=column(surrogate), value=member.surrogate_key_value)
+        promise = replace(promise, identity=[*promise.identity, surrogate], members=others)
+    step.setting.history = promise
 
 
 def surrogate_key(values: Iterable[Expr]) -> Expr:

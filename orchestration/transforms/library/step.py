@@ -29,7 +29,14 @@ from orchestration.sql.trees import (
 from orchestration.transforms.compiler.binder import unknown_column
 from orchestration.transforms.compiler.chain import Chain, Rejection
 from orchestration.transforms.compiler.parsing import parse_expression, parse_query
-from orchestration.transforms.compiler.plan import PREVIOUS, RUN_STARTED_AT, PythonCall, run_value
+from orchestration.transforms.compiler.plan import (
+    PREVIOUS,
+    RUN_STARTED_AT,
+    Appends,
+    ByKey,
+    PythonCall,
+    run_value,
+)
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.spec.base import validate
 from orchestration.transforms.spec.load import Transform
@@ -57,6 +64,8 @@ class Setting:
     """The columns that are added after the steps and rules, such as a surrogate key."""
     masked: set[str] = field(default_factory=set)
     """The masked fields, in lower case. No message may show their values."""
+    history: Appends | ByKey | None = None
+    """A history pattern sets it, to have only the rows that change written."""
 
 
 class Step:
@@ -239,7 +248,10 @@ class Step:
     def reuse(self, id_: str, /, **params: Any) -> Any:
         """What another pattern builds here from these parameters."""
         other = self.setting.catalog.get(id_, place=self.place)
-        return other.build(self, validate(other.params, params, self.place))
+        promised = self.setting.history
+        body = other.build(self, validate(other.params, params, self.place))
+        self.setting.history = promised  # The other's promise need not hold for what is made of its query.
+        return body
 
     def file(self, file: str | Path) -> Path:
         """A file that the spec names. The transform is hydrated again whenever it changes."""

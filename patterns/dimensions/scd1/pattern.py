@@ -12,11 +12,13 @@ from orchestration.transforms.authoring import (
     select,
     types,
 )
+from orchestration.transforms.compiler.plan import ByKey
 from orchestration.transforms.library.dimensions import (
     HashOnly,
     UnknownMember,
     known_members,
     latest_by_key,
+    promise_by_key,
     surrogate_key,
     with_unknown_member,
 )
@@ -45,6 +47,8 @@ def build(step: Step, params: Params) -> Node:
 
     The surrogate key is the first 16 hex digits of the SHA-256 of the key's values, joined with `|`.
     """
+    promise = ByKey(step.names(params.key), list(step.columns))
+    promise_by_key(step, promise, params.surrogate_key, params.unknown_member)
     if params.surrogate_key is None:
         if params.unknown_member and params.unknown_member.enabled:
             raise step.error("An unknown member needs a surrogate key.", "Give `surrogate_key`.")

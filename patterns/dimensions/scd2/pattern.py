@@ -1,6 +1,7 @@
 from sqlglot import exp
 
 from orchestration.transforms.authoring import (
+    SOURCE,
     Field,
     Ignored,
     Name,
@@ -22,11 +23,12 @@ from orchestration.transforms.authoring import (
     types,
     union_all,
 )
-from orchestration.transforms.compiler.plan import RUN_STARTED_AT, run_value
+from orchestration.transforms.compiler.plan import RUN_STARTED_AT, STORED, ByKey, run_value
 from orchestration.transforms.library.dimensions import (
     HashOnly,
     UnknownMember,
     known_members,
+    promise_by_key,
     require_keys,
     surrogate_key,
     with_unknown_member,
@@ -116,6 +118,8 @@ def build(step: Step, params: Params) -> Node:
     events = _events(step, params, schema, data, keys, time)
     versions = _versions(events, data, keys, tracked, has_time=time is not None)
     rows = _described(step, params, versions, schema, keys, tracked)
+    promise = ByKey(keys, data, _is_known(step, params, time), [FIRST_SEEN])
+    promise_by_key(step, promise, params.surrogate_key, params.unknown_member)
     member = {params.current_flag_field: True, params.version_column: 0}
     return with_unknown_member(step, rows, schema, params.surrogate_key, params.unknown_member, member)
 
@@ -132,14 +136,28 @@ def _generated_types(step: Step, params: Params) -> Schema:
     }
 
 
+def _arrives_at(step: Step, params: Params, time: str | None, table: str | None = None) -> Node:
+    if time:
+        return types.convert(column(time, table), step.type(time), "TIMESTAMP")
+    fixed = params.default_effective_from
+    return step.literal(fixed, "TIMESTAMP") if fixed else run_value(RUN_STARTED_AT)
+
+
+def _is_known(step: Step, params: Params, time: str | None) -> Node:
+    """Whether a row with a stored version's values is the one that opened it, or else goes on the current one."""
+    at, opened = _arrives_at(step, params, time, SOURCE), column(FIRST_SEEN, STORED)
+    if time:
+        return sql("$opened = $at", opened=opened, at=at)
+    is_current = types.cast(column(params.current_flag_field, STORED), "BOOLEAN")
+    return sql("$is_current and $opened <= $at", is_current=is_current, opened=opened, at=at)
+
+
 def _events(
     step: Step, params: Params, schema: Schema, data: list[str], keys: list[str], time: str | None
 ) -> exp.Select:
     """Every known sighting of a member: each stored version's first and last, and the rows that arrive."""
-    fixed = params.default_effective_from
-    at = step.literal(fixed, "TIMESTAMP") if fixed else run_value(RUN_STARTED_AT)
+    at = _arrives_at(step, params, time)
     if time:
-        at = types.convert(column(time), step.type(time), "TIMESTAMP")
         step.reject(f"{time}_is_time", sql("$at is not null", at=at), f"{time} is a date or a time.")
     values = {name: column(name) for name in data}
     arriving = select(values | {_AT: at, _NEW: literal(1)}).distinct()

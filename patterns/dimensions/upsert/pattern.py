@@ -1,5 +1,6 @@
 from orchestration.transforms.authoring import Field, Names, Node, Output, Parameters, Step, pattern, select
-from orchestration.transforms.library.dimensions import latest_by_key
+from orchestration.transforms.compiler.plan import ByKey
+from orchestration.transforms.library.dimensions import latest_by_key, promise_by_key
 
 
 class Params(Parameters):
@@ -16,4 +17,5 @@ def build(step: Step, params: Params) -> Node:
     A row with a NULL in its key is quarantined. Without `order_by`, two different rows with one key stop
     the run.
     """
+    promise_by_key(step, ByKey(step.names(params.key), list(step.columns)))
     return latest_by_key(step, select(step.columns, step.previous(step.columns)), params.key, params.order_by)

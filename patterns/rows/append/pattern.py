@@ -9,6 +9,7 @@ from orchestration.transforms.authoring import (
     select,
     union_all,
 )
+from orchestration.transforms.compiler.plan import Appends
 
 
 class Params(Parameters):
@@ -30,4 +31,5 @@ def build(step: Step, params: Params) -> Node:
             raise step.error("Every column holds the run's id or time.", "Map a column of the input too.")
         values = {name: stamps.get(find_name(name, stamps) or "", column(name)) for name in step.columns}
         new = select(values, select(stable).except_(select(stable, previous), distinct=False))
+    step.setting.history = Appends()
     return union_all([select(step.columns, previous), new])
