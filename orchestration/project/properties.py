@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +51,7 @@ class Properties:
     def __init__(self, dbt: Dbt) -> None:
         self._dbt, self._manifest = dbt, dbt.manifest
         self._own = dbt.manifest.metadata.project_name
+        self.built_in_packages = ("dbt", f"dbt_{dbt.adapter.name}")
 
     def _entry(self, unique_id: str) -> Any:
         return self._manifest.sources.get(unique_id) or self._dbt.node(unique_id)
@@ -95,9 +96,9 @@ class Properties:
         called = graph.reach(
             lambda id_: macros[id_].depends_on.macros if id_ in macros else [], entry.depends_on.macros
         )
-        built_in = ("dbt", f"dbt_{self._dbt.adapter.name}")
         found = (macros[id_] for id_ in sorted(called) if id_ in macros)
-        return "\n".join([entry.raw_code, *(m.macro_sql for m in found if m.package_name not in built_in)])
+        written = (macro.macro_sql for macro in found if macro.package_name not in self.built_in_packages)
+        return "\n".join([entry.raw_code, *written])
 
     def variables(self, unique_id: str) -> dict[str, Any]:
         """Give the value of each `var()` in a model's code: None where it is computed, or may be a secret."""
@@ -130,21 +131,23 @@ class Properties:
 
     @cached_property
     def nests_arguments(self) -> bool:
-        """Whether a generic test's arguments go under `arguments:`.
-
-        dbt before 1.10.5 lacks that key, so a project whose tests all do without it keeps to their form.
-        """
+        """Whether a generic test's arguments go under `arguments:`."""
         flag = nested(self._dbt.shadow.config, "flags", "require_generic_test_arguments_property")
         if isinstance(flag, bool):
             return flag
         files = (file for file in self._manifest.files.values() if file.project_name == self._own)
-        keys = {key for file in files for key in _test_keys(getattr(file, "dfy", None))}
-        return "arguments" in keys or keys <= _NO_ARGUMENTS
+        return nests_arguments(getattr(file, "dfy", None) for file in files)
 
     @property
     def unit_test_names(self) -> set[str]:
         disabled = (entry for entries in self._manifest.disabled.values() for entry in entries)
         return {test.name for test in (*self._manifest.unit_tests.values(), *disabled)}
+
+
+def nests_arguments(documents: Iterable[Any]) -> bool:
+    """Older releases of dbt lack `arguments:`, so a project whose tests all do without it keeps to their form."""
+    keys = {key for document in documents for key in _test_keys(document)}
+    return "arguments" in keys or keys <= _NO_ARGUMENTS
 
 
 def _test_keys(value: Any) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """`weir suggest` on plain dbt projects."""
 
 import re
+import subprocess
 
 import pytest
 import yaml
 
-from tests.support import Space
+from tests.support import BIN, Space
 
 CUSTOMERS = "id,name,email\n" + "".join(
     f"{n},Name{n} {{{{ 7 * 7 }}}},p{n}@private.example\n" for n in range(1, 31)
@@ -23,6 +24,7 @@ models:
     tests: [not_null]
 """
 SHOP = {
+    "dbt_project.yml": "name: shop\nprofile: shop\n",
     "seeds/customers.csv": CUSTOMERS,
     "seeds/orders.csv": ORDERS,
     "seeds/customers.yml": """
@@ -55,7 +57,7 @@ def texts(space):
 @pytest.mark.slow
 @pytest.mark.extended
 def test_what_is_written_catches_what_it_says_and_lets_new_rows_publish(tmp_path):
-    shop = Space.of(tmp_path, SHOP)
+    shop = Space.of(tmp_path / "shop", SHOP)
     found = shop.workspace.suggest(write=True)
     written = texts(shop)
 
@@ -74,6 +76,17 @@ def test_what_is_written_catches_what_it_says_and_lets_new_rows_publish(tmp_path
     assert "where: cents > 500000" in written["seeds/orders.yml"]
     for check in found.checks:
         assert yaml.safe_load(check.yaml) and check.catches
+
+    assert not re.search(r"private", str(found.to_json()))
+    plain = shop.copy(tmp_path / "plain")
+    plain.write("profiles.yml", "shop: {target: dev, outputs: {dev: {type: duckdb, path: plain.duckdb}}}")
+    built = subprocess.run(
+        [BIN / "dbt", "build"], cwd=plain.root, capture_output=True, text=True, check=False
+    )
+    assert built.returncode == 0, built.stdout + built.stderr
+
+    again = shop.weir("suggest", "--select", "spend", "--write", "--json").json
+    assert (again["checks"], again["written"], texts(shop)) == ([], [], written)
 
     mutation = shop.workspace.mutate()
     assert found.score_before < 0.5 < found.score_after == mutation.score

@@ -10,6 +10,7 @@ from orchestration.drills.baseline import open_baseline
 from orchestration.drills.suggest.advisor import NOT_OWN, Advisor, WrongRules
 from orchestration.drills.suggest.confirm import edited_project, failure_of
 from orchestration.drills.suggest.files import ProjectFiles
+from orchestration.drills.suggest.generic_tests import GenericTests
 from orchestration.drills.suggest.proposal import UNIT_TEST, Missed
 from orchestration.drills.suggest.references import referring_columns
 from tests.support import Space
@@ -27,6 +28,22 @@ FILES = {
     "packages.yml": "packages:\n  - local: vendor\n",
     "vendor/dbt_project.yml": "name: vendor\n",
     "vendor/models/theirs.sql": "select 1 + 1 as two",
+    "vendor/macros/values.sql": """
+        {% macro values_of(table, column) %}
+            {% set found = run_query('select distinct ' ~ column ~ ' from ' ~ table ~ ' order by 1') %}
+            {{ return(found.columns[0].values() if execute else []) }}
+        {% endmacro %}""",
+    "macros/totals.sql": """
+        {% macro totals(table, column, measure) %}
+            {% for value in vendor.values_of(table, column) %}
+                sum(case when {{ column }} = '{{ value }}' then {{ measure }} end) as n{{ loop.index }},
+            {% endfor %}
+        {% endmacro %}""",
+    "models/pivoted.sql": """
+        select {{ totals(ref('sales'), 'cast(day as varchar)', 'amount') }} buyer
+        from {{ ref('sales') }} group by buyer""",
+    "models/ill.sql": "select {{ totals(ref('people'), 'illness', 'id') }} 1 as one from {{ ref('people') }}",
+    "models/contacts.sql": "select id, email from {{ ref('people') }}",
     "seeds/people.csv": PEOPLE,
     "seeds/sales.csv": SALES,
     "outside.csv": "id,score\n1,5\n2,7\n",
@@ -85,6 +102,8 @@ EDITS = {
     "scored": [("left join", "join"), ("amount -", "amount +")],
     "history": [("/ 7", "/ 8")],
     "asking": [(" else 'tin'", ""), ("'silver'", "'lead'"), ("group by buyer", "group by buyer, day")],
+    "pivoted": [("sum(", "max(")],
+    "ill": [("sum(", "max(")],
     "theirs": [("1 + 1", "1 - 1")],
 }
 
@@ -110,6 +129,14 @@ class Shop:
             missed = [Missed(model, old, True, sql.replace(old, new)) for old, new in edits]
             self.rules[model] = WrongRules(node.unique_id, sql, missed=missed)
             self.found[model] = self.advisor.for_rules(self.rules[model], set())
+
+    def plain_tests(self, limit, key, other_column):
+        tests = GenericTests(self.advisor.tables, self.baseline.project.nodes["sales"])
+        return [
+            *tests.ceiling("amount", limit, "", {}),
+            *tests.no_negative(other_column, ""),
+            *tests.unique(key, ""),
+        ]
 
     def unit_test(self, model):
         [proposal] = [proposal for proposal in self.found[model] if proposal.test == UNIT_TEST]
@@ -158,6 +185,26 @@ def test_a_generic_test_is_of_what_the_sql_ensures_and_not_of_chance(shop):
     assert "asks the database" in shop.rules["asking"].obstacle
 
 
+def test_a_macro_that_asks_the_database_is_overridden_unless_it_reads_a_restricted_column(shop):
+    test, caught = shop.unit_test("pivoted")
+    assert (test["overrides"], caught) == (
+        {"macros": {"vendor.values_of": ["2024-03-01", "2024-03-02"]}},
+        {"sum("},
+    )
+    assert not [proposal for proposal in shop.found["ill"] if proposal.test == UNIT_TEST]
+    assert "restricted" in shop.rules["ill"].obstacle
+
+
+def test_a_copy_is_hidden_if_its_values_are_restricted_in_another_model(shop):
+    assert shop.advisor.tables.hidden("contacts") == {"email"}
+
+
+def test_a_plain_project_gets_limits_and_keys_as_dbts_own_tests(shop):
+    proposals = shop.plain_tests(limit=180, key=["buyer", "day"], other_column="id")
+    assert [proposal.test for proposal in proposals] == ["accepted_values", "accepted_values", "unique"]
+    assert not any(proposal.needs_weir for proposal in proposals)
+
+
 def test_a_package_gets_nothing(shop):
     assert (shop.found["theirs"], shop.rules["theirs"].obstacle) == ([], NOT_OWN)
 
@@ -171,9 +218,16 @@ def test_dbt_passes_every_proposal_and_fails_a_wrong_one(shop):
     proposals = [proposal for found in shop.found.values() for proposal in found]
     test = shop.unit_test("history")[0] | {"name": "wrong", "expect": {"rows": [{"id": -1}]}}
     proposals.append(replace(shop.found["history"][-1], label="wrong", documents=[{"unit_tests": [test]}]))
+    proposals += shop.plain_tests(limit=180, key=["buyer", "day"], other_column="id")
+    low = GenericTests(shop.advisor.tables, shop.baseline.project.nodes["people"]).ceiling("id", 19, "", {})
+    proposals += [replace(proposal, why="too low") for proposal in low]
     before = (shop.space.root / "models/schema.yml").read_text()
     texts = ProjectFiles(shop.session.workspace).edited(proposals)
     with edited_project(shop.session, shop.baseline, texts) as (_, edited):
-        failures = {p.label: why for p in proposals if (why := failure_of(p, shop.baseline, edited))}
-    assert failures == {"wrong": "it does not pass under dbt"}
+        failures = {
+            p.why if p.why == "too low" else p.label: why
+            for p in proposals
+            if (why := failure_of(p, shop.baseline, edited))
+        }
+    assert failures == dict.fromkeys(["wrong", "too low"], "it does not pass under dbt")
     assert (shop.space.root / "models/schema.yml").read_text() == before

@@ -12,6 +12,7 @@ from orchestration.drills.suggest.files import ProjectFiles
 from orchestration.drills.suggest.proposal import Missed, Proposal, choose_few
 from orchestration.drills.suggest.yaml_edit import LayoutError, merged
 from orchestration.errors import WeirError
+from orchestration.project.properties import nests_arguments
 
 
 def on(column, test="not_null", model="orders"):
@@ -208,3 +209,19 @@ def test_few_checks_are_chosen_and_plain_ones_first():
     )
     assert choose_few([weirs, plain, check("not_null", idle)], [a, idle]) == [plain]
     assert choose_few([check("not_null", a, b), unit], [a, b, c, d]) == [unit]
+
+
+@pytest.mark.parametrize(
+    ("tests", "is_nested"),
+    [
+        (["unique", {"not_null": {"config": {"severity": "warn"}}}], True),
+        ([{"accepted_values": {"values": [1]}}], False),
+        ([{"test_name": "accepted_values", "values": [1]}], False),
+        ([{"accepted_values": {"values": [1]}}, {"accepted_values": {"arguments": {"values": [2]}}}], True),
+    ],
+)
+def test_arguments_are_nested_unless_the_project_does_without(tests, is_nested):
+    assert (
+        nests_arguments([{"models": [{"name": "a", "columns": [{"name": "b", "tests": tests}]}]}])
+        == is_nested
+    )

@@ -123,3 +123,16 @@ def test_an_iceberg_source_and_a_seed_are_drilled_and_the_catalog_is_left_alone(
     assert totals == {key: total for key, total in expected.items() if key[1] in names}
     assert all(drill.blind_spot or drill.first_caught_at == "total" for drill in drills)
     assert catalog() == before
+
+
+@pytest.mark.extended
+def test_suggested_checks_close_the_gaps_and_pass(cluster, tmp_path):
+    files = {
+        "seeds/sales.csv": "id,amount\n" + "".join(f"{n},{n * 10}\n" for n in range(1, 9)),
+        "models/large.sql": "select id, amount from {{ ref('sales') }} where amount >= 40",
+    }
+    space = Space.of(tmp_path, files)
+    cluster.adopt(space)
+    found = space.workspace.suggest("large", write=True)
+    assert (found.score_before, found.score_after, found.gaps) == (0, 1, [])
+    assert [check.passed for check in space.publish().checks if check.kind == "unit"] == [True]

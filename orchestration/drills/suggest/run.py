@@ -18,7 +18,6 @@ from orchestration.drills.suggest.results import Gap, Suggestion, Suggestions
 from orchestration.errors import EngineError, WeirError
 from orchestration.project.model_files import ModelFile, model_files
 from orchestration.runs.candidate import Candidate
-from orchestration.runs.host import Host
 from orchestration.runs.session import Session
 
 _REVIEW = (
@@ -38,11 +37,12 @@ def suggest(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Suggestions:
     """Work on today's data and code. It takes no lock, and changes nothing but, with `write`, the YAML files."""
-    session = Session.as_published(workspace, Host(progress), "suggest")
+    session = Session.as_published(workspace, None, "suggest")
     selected, models = _choose(session, selection)
     plan, files = _plan(session, selected), ProjectFiles(workspace)
     if not selected and not models:
         return Suggestions([], [], 1.0, 1.0, 0, 0, notices=["The selection is empty."])
+    progress("Building the data without a fault")
     with open_baseline(session, models, [name for each in plan.subjects for name in each.tables]) as baseline:
         findings = Findings(baseline, progress)
         notices = findings.drill(session, baseline, plan)

@@ -102,6 +102,8 @@ class _Search:
         for mutant in left(only_effective=True):
             for rows in subject.rows_behind(mutant.sql or "") if mutant in left() else ():
                 attempt(added(rows), left(only_effective=True))
+        if sought := left(only_effective=True):
+            attempt(variations.doubled(variations.with_boundaries(added(subject.samples[0]))), sought)
         if best and left():
             best = self._fewest_rows(best)
         idle = 0

@@ -69,7 +69,8 @@ class SourceChecks:
             for name, kind in target.table.columns
             if name not in BOOKKEEPING and family(kind) != "nested"
         ]
-        for key in filter(None, [target.key, whole]):
+        period = [self._node.period] if self._node.period and self._node.period not in target.key else []
+        for key in filter(None, [target.key, period and [*target.key, *period], whole]):
             is_lasting = (is_given and key is target.key) or self._chance_repeats(key) >= _COLLISIONS
             why = f"No two rows have the same {', '.join(key)}"
             why += ", so a repeat is a row sent twice." if is_lasting else ", though that may be chance."

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from sqlglot.tokens import TokenType
 
@@ -11,6 +12,7 @@ from orchestration.drills.suggest import circumstances
 from orchestration.drills.suggest.bench import Bench
 from orchestration.drills.suggest.comparisons import Cell, find_comparisons
 from orchestration.drills.suggest.inputs import Fixture, find_inputs, on_rows, reading_given
+from orchestration.drills.suggest.overrides import macro_overrides
 from orchestration.drills.suggest.sampling import SCALARS, Sampler, witness
 from orchestration.drills.suggest.tables import Tables
 from orchestration.drills.suggest.variations import Variations
@@ -72,6 +74,12 @@ class Subject:
         column = f"cast({ident(each.spelling[cell[1]])} as varchar)"
         held = f"select distinct {column} from {each.relation} where {column} in ({', '.join(map(literal, texts))})"
         return texts - {text for (text,) in self.database.fetch(held)}
+
+    @cached_property
+    def macros(self) -> dict[str, Any] | str:
+        """What a unit test must have its macros return, or why it cannot."""
+        asks = self.node and self.node.definition.asks_database
+        return macro_overrides(self.tables, self.node, self.outside) if self.node and asks else {}
 
     @cached_property
     def samples(self) -> list[Fixture]:

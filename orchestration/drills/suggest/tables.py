@@ -8,11 +8,12 @@ from orchestration.core.project import Check, Node
 from orchestration.drills.delivery import relation_of
 from orchestration.drills.target import restricted_in
 from orchestration.engines.database import DatabaseError
-from orchestration.lineage.classification import RESTRICTED, level_of
+from orchestration.lineage.classification import RESTRICTED
 from orchestration.lineage.edges import DIRECT, IDENTITY, Field
 from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.secret_names import SecretNames
 from orchestration.lineage.traversal import FieldSearch
+from orchestration.project.describe_settings import column_classifications
 from orchestration.project.properties import Properties
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
@@ -83,7 +84,7 @@ class Tables:
         return column.isprintable() and not JINJA.search(column) and not is_secret
 
     def _hidden(self, table: str) -> set[str]:
-        """Name the restricted columns, and those whose values flow into one."""
+        """Name the restricted columns, and those whose values, here or above, flow into a declared one."""
 
         def carried_to(field: Field) -> list[tuple[Field, str]]:
             return [step for step in self.graph.forward(field) if step[1] in DIRECT]
@@ -93,10 +94,16 @@ class Tables:
         return {column.lower() for column in own} | {
             column.lower()
             for column in self.graph.table(table).columns
-            if any(
-                level_of(self.graph, f) == RESTRICTED for f in FieldSearch(carried_to, [(table, column)]).via
-            )
+            for reached in [FieldSearch(carried_to, self._copied_from(table, column)).via]
+            if any(map(self._is_declared_restricted, reached))
         }
+
+    def _is_declared_restricted(self, field: Field) -> bool:
+        """A column that only inherits its class from one input makes no secret of its other inputs."""
+        if (node := self.project.nodes.get(field[0])) is None:
+            return False
+        declared = {name.lower(): level for name, level in column_classifications(node).items()}
+        return declared.get(field[1].lower(), str(node.settings.get("classification")).lower()) == RESTRICTED
 
     def _tests(self, table: str, *names: str) -> list[Check]:
         return [
@@ -136,12 +143,17 @@ class Tables:
         is_copy = all(subtype == IDENTITY for _, subtype in steps if subtype in DIRECT)
         return copied[0] if len(copied) == 1 and is_copy else None
 
-    def root(self, table: str, column: str) -> Field:
-        """Follow a column back, through all that copy it, to the table where it starts."""
+    def _copied_from(self, table: str, column: str) -> list[Field]:
+        """List a column, the one that it is a copy of, and so on back to the table where it starts."""
+        fields = [(table, column)]
         while (
-            (origin := self.origin(table, column)) and origin[0] != table and origin[0] in self.project.nodes
+            (origin := self.origin(*fields[-1])) and origin not in fields and origin[0] in self.project.nodes
         ):
-            table, column = origin
+            fields.append(origin)
+        return fields
+
+    def root(self, table: str, column: str) -> Field:
+        table, column = self._copied_from(table, column)[-1]
         return table, column.lower()
 
     def copies(self, table: str, column: str) -> list[Field]:

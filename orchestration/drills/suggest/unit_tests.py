@@ -22,9 +22,8 @@ _NAMED_DEFECTS = 3
 
 
 def why_no_unit_test(subject: Subject) -> str | None:
-    node = subject.node
-    if node and node.definition.asks_database:
-        return "Its Jinja asks the database, which a unit test would have to override by hand."
+    if isinstance(subject.macros, str):
+        return subject.macros
     if subject.follows_clock:
         return "It reads the clock, so a unit test would fail on another day."
     return None if subject.types else "It has no column that a unit test can compare."
@@ -83,10 +82,11 @@ def _describe(subject: Subject, example: Example) -> str:
 
 
 def _overrides(subject: Subject) -> dict[str, Any]:
-    """Pin the variables, so that a run with other `--vars` passes the test too."""
+    """Pin what the SQL was compiled from, so that the test also passes with other `--vars` or other rows."""
     is_incremental = subject.node and subject.node.materialized == "incremental"
-    overrides = {"macros": {"is_incremental": subject.is_incremental}} if is_incremental else {}
-    return overrides | ({"vars": subject.variables} if subject.variables else {})
+    macros = {"is_incremental": subject.is_incremental} if is_incremental else {}
+    macros |= subject.macros if isinstance(subject.macros, dict) else {}
+    return {key: values for key, values in (("macros", macros), ("vars", subject.variables)) if values}
 
 
 def _given(subject: Subject, each: Input, rows: list[Row]) -> dict[str, Any]:

@@ -53,6 +53,14 @@ class Variations:
                     self._clone(each, self._random.choice(fixture[each.name]), varied)[column] = value
         return self._keyed(varied)
 
+    def doubled(self, fixture: Fixture) -> Fixture:
+        """Add each row again under a new key, so that every group has two."""
+        twice = _copy(fixture)
+        for each in self._inputs:
+            for row in fixture[each.name]:
+                self._clone(each, row, twice)
+        return self._keyed(twice)
+
     def varied(self, fixture: Fixture) -> Fixture:
         """Add a few rows that are like the others, and perhaps change or remove one."""
         varied, choose = _copy(fixture), self._random.choice
