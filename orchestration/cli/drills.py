@@ -75,6 +75,11 @@ def _catchers(checks: list[str]) -> str:
     return f"{checks[0]} and {len(checks) - 1} more" if checks[1:] else next(iter(checks), "-")
 
 
+def _cut(name: str) -> str:
+    """dbt names a test after all its arguments, which would push the matrix off the screen."""
+    return name if len(name) <= 72 else f"{name[:45]}...{name[-24:]}"
+
+
 def _serving(drill: "Drill") -> str:
     return "-" if drill.build_error else "changes" if drill.serving_changed else "same"
 
@@ -86,7 +91,7 @@ def _print_matrix(drills: list["Drill"]) -> None:
     if checks := matrix_columns(drills):
         print()
         rows = [
-            (f"{model}.{check}", *(mark.get((model, check), ".") for mark in marks))
+            (_cut(f"{model}.{check}"), *(mark.get((model, check), ".") for mark in marks))
             for model, check in checks
         ]
         print_table(("check", *(each.name.partition("_")[0] for each in drills)), rows)

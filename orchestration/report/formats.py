@@ -9,7 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from orchestration.core import periods
-from orchestration.report.rich_text import markdown, sql
+from orchestration.report.rich_text import code_spans, markdown, sql
 
 _LONG_NUMBER = re.compile(r"(?<![\w.,:])[1-9][0-9]{4,29}(?![\w,:-])")
 
@@ -52,5 +52,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "link": link,
     "sql": sql,
     "markdown": markdown,
+    "code_spans": code_spans,
     "periods": periods.describe,
 }

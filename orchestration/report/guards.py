@@ -12,7 +12,7 @@ from orchestration.drift.policy import Policy, policies
 from orchestration.drills.catalog import DATA_DRILLS
 from orchestration.drills.compare import output_models
 from orchestration.drills.drift_findings import drift_result, newest_judged
-from orchestration.drills.mutate.results import ModelMutants, MutantResult
+from orchestration.drills.mutate.results import BUILD, ModelMutants, MutantResult
 from orchestration.drills.mutations import has_contract
 from orchestration.drills.results import Drill
 from orchestration.drills.sources import inputs, is_exposed, source_name
@@ -36,6 +36,7 @@ class Unknown:
     what: str
     tables: list[str]
     command: str | None = None
+    why: str | None = None
 
 
 @dataclass
@@ -74,7 +75,8 @@ class TableGuards:
         """Each check that stopped something, with how many. The busiest is first."""
         names = [{f["check"] for f in d.findings if f["severity"] == "error"} for d in self.stopped_faults]
         names += [set(mutant.caught_by) for mutant in self.stopped_mutants]
-        return Counter(name for each in names for name in sorted(each) or ["a failed build"]).most_common()
+        counts = Counter(name for each in names for name in sorted(each) or [BUILD])
+        return [("a failed build" if name == BUILD else name, times) for name, times in counts.most_common()]
 
     @property
     def tone(self) -> str:
@@ -163,7 +165,7 @@ def _drills_that_count(
     drills = [drill for drill in drills if drill.project_version == version]
     for table, reason in dict.fromkeys((_place(drill), drill.skipped) for drill in drills if drill.skipped):
         skipped = ", ".join(d.name for d in drills if (_place(d), d.skipped) == (table, reason))
-        _note(own, f"{reason} So {skipped} could not be tried on", [table])
+        own.unknown.append(Unknown(f"Skipped {skipped} on", [table], why=reason))
     # What passed while drift was learning may be caught now that it has learnt.
     learnt = {guard.table for guard in own.guards if guard.drift in ("warns", "blocks")}
     early = [d for d in drills if d.blind_spot and d.drift_learning and _place(d) in learnt]
@@ -191,6 +193,7 @@ def _mutants_that_count(
     _note(own, "No defect has been planted in", untried, "weir mutate")
     planted = [each for each in planted if each.model in current]
     bare = [each.model for each in planted if all(mutant.result == "invalid" for mutant in each.mutants)]
+    bare += [name for name, node in above.items() if node.kind == "snapshot"]
     _note(own, "No defect could be planted in", bare)
     return planted
 

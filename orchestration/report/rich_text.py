@@ -1,5 +1,6 @@
 """Marks up a project's code and descriptions. Whatever they hold stays text: no tag, link or image comes of it."""
 
+import re
 from itertools import groupby
 
 from markdown_it import MarkdownIt
@@ -32,3 +33,9 @@ def sql(code: str, language: str = "sql") -> Markup:
 def markdown(text: str) -> Markup:
     """Render the paragraphs, lists, tables, emphasis and code of a description."""
     return Markup(_MARKDOWN.render(text))
+
+
+def code_spans(text: str) -> Markup:
+    """Set what stands between backticks as code. The rest is not read as Markdown."""
+    parts = enumerate(re.split(r"`([^`]+)`", text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)

@@ -14,6 +14,7 @@ from orchestration.drills.catalog import DATA_DRILLS
 from orchestration.drills.mutate.results import ModelMutants, MutantResult, versions
 from orchestration.drills.results import Drill, Smallest
 from orchestration.report.guards import table_guards
+from orchestration.report.rich_text import code_spans
 from tests.report.shop import HOSTILE, ODD_COLUMN
 
 NOW = "2026-01-01T00:00:00+00:00"
@@ -95,10 +96,17 @@ def test_results_that_are_out_of_date_or_skipped_are_unknown_and_count_for_nothi
     assert [each.what for each in own.unknown] == [
         "The project has changed since drills ran on",
         "Not tried: late_arrival, on",
-        "It has no number. So type_drift could not be tried on",
+        "Skipped type_drift on",
         "The code or its checks have changed since defects were planted in",
     ]
-    assert (own.stopped, own.tone) == (3, "unknown")
+    assert (own.unknown[2].why, own.stopped, own.tone) == ("It has no number.", 3, "unknown")
+
+
+def test_a_snapshot_and_a_model_with_no_place_for_a_defect_are_unknown_with_no_command(project):
+    project.nodes["sold"] = replace(project.nodes["sold"], kind="snapshot")
+    bare = ModelMutants("total", ["total"], *versions(project, ["total"]), NOW, [])
+    own = table_guards(project, Ledger(), drills(), [bare])["total"]
+    assert (unknown(own), own.stoppers) == ([(["total", "sold"], None)], [("a failed build", 6)])
 
 
 def test_what_passed_while_drift_was_learning_is_unknown_once_it_has_learnt(project):
@@ -110,6 +118,10 @@ def test_what_passed_while_drift_was_learning_is_unknown_once_it_has_learnt(proj
     assert unknown(own) == [(["landing.sales"], "weir drill --source sales --period 2026-06")]
 
 
+def test_sql_in_a_defect_is_set_as_code_and_stays_text():
+    assert code_spans("`a < <b>` loses *<i>` it") == "<code>a &lt; &lt;b&gt;</code> loses *&lt;i&gt;` it"
+
+
 def test_the_page_shows_real_results_as_text_and_forgets_them_when_the_project_changes(shop, open_page):
     page = open_page(shop.root / "blocked.html", "#table/total")
 
@@ -118,6 +130,7 @@ def test_the_page_shows_real_results_as_text_and_forgets_them_when_the_project_c
 
     expect(part("through")).to_contain_text("models/total.sql:1")
     expect(part("through")).to_contain_text(f"It changes {ODD_COLUMN}")
+    expect(part("through").locator("code").first).to_have_text("sum(amount)")
     expect(part("warned")).to_contain_text(HOSTILE)
     expect(part("unknown")).to_contain_text("No defect has been planted in sold.")
     part("warned").locator("a", has_text="duplicated").click()

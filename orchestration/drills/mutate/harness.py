@@ -15,7 +15,7 @@ from orchestration.drills.mutate.checks import Catch, DataTests
 from orchestration.drills.mutate.moves import ServedTable
 from orchestration.drills.mutate.mutants import Mutant, MutantFinder, may_hold_secrets
 from orchestration.drills.mutate.replay import Abandoned, Replay, Stopped
-from orchestration.drills.mutate.results import LeftOut, Move, MutantResult
+from orchestration.drills.mutate.results import BUILD, LeftOut, Move, MutantResult
 from orchestration.drills.mutate.trial import Trial
 from orchestration.drills.mutate.unit_tests import UnitTests
 from orchestration.engines.database import Database, DatabaseError
@@ -26,9 +26,6 @@ from orchestration.project.model_files import ModelFile, model_files
 from orchestration.runs import pipeline
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
-
-BUILD = "build"
-"""Stands among the checks for a table that could not be built."""
 
 
 class Planted(NamedTuple):

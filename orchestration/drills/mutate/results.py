@@ -14,6 +14,8 @@ from orchestration.core.storage import digest, write_atomically
 from orchestration.core.stored import DamagedError, StoredFormat
 
 Verdict = Literal["caught", "survived", "no_effect", "invalid"]
+BUILD = "build"
+"""Stands among the checks for a table that could not be built."""
 
 
 @dataclass
