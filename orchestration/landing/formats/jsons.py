@@ -89,10 +89,14 @@ def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str, spec: Ta
 def _find_keys(con: duckdb.DuckDBPyConnection, scan: str) -> tuple[list[_Key], bool]:
     """Every key, in the order of first appearance, and whether some row is not an object."""
     found = con.execute(f"""
-        with layouts as (
-            select case when {_IS_OBJECT} then json_keys(json) else [null] end as names,
-                json_type(json, '$.*') as kinds, min(_row) as first_row
+        with grouped as (  -- by text, which is faster than by lists
+            select {_IS_OBJECT} as is_object, to_json(json_keys(json)) as names,
+                to_json(json_type(json, '$.*')) as kinds, min(_row) as first_row
             from {scan} group by all
+        ), layouts as (
+            select case when is_object then names ->> '$[*]' else [null] end as names,
+                kinds ->> '$[*]' as kinds, first_row
+            from grouped
         ), keys as (
             select first_row, unnest(names) as name, unnest(kinds) as kind, generate_subscripts(names, 1) as place
             from layouts
