@@ -51,6 +51,8 @@ def build_models(session: Session, candidate: Candidate) -> ChangedInputs | None
 def rebuild_from_nothing(session: Session, candidate: Candidate, node: Node) -> None:
     """Build one model whole, stale or not, with none of its earlier rows and nothing written outside the candidate."""
     candidate.database.drop(node.schema, node.identifier)
+    if seen := candidate.ledger.seen.get(node.name):
+        candidate.ledger.seen[node.name] = replace(seen, written="")
     # A model is forced only until it has been built once.
     candidate.scope.forced[node.name] = None
     candidate.planner.changes.built.pop(node.name, None)

@@ -7,6 +7,7 @@ import pytest
 from orchestration.core.request import RunRequest
 from orchestration.runs.host import Host
 from orchestration.runs.rollback import roll_back
+from orchestration.workspace import Workspace
 from tests.support import Space
 from tests.transforms.changes.histories import counted, inputs
 from tests.transforms.changes.twins import partial_writes, twin_files
@@ -85,3 +86,18 @@ def test_a_new_key_a_hooks_rows_and_a_full_refresh_have_the_whole_table_written(
     towns.edit("transforms/latest.yaml", "primary_key: id", "primary_key: town")
     assert published() == ["Ayr", "Ely", "Rye"]
     assert published(full_refresh=True) == ["Ely"]
+
+
+@pytest.mark.slow
+def test_two_rows_for_a_key_still_stop_the_run_though_one_is_stored(towns):
+    towns.write("models/rows.sql", "from (values (0, 'Ayr'), (0, 'Usk')) as given (id, town)")
+    assert "The merge got different rows with id = 0." in towns.run().error.cause
+
+
+@pytest.mark.slow
+def test_a_mutant_has_the_table_built_from_nothing(towns):
+    towns.write("models/rows.sql", "from (values (0, 'Ayr'), (1, 'Usk')) as given (id, town) where id > 0")
+    towns.publish()
+    results = {mutant.result for mutant in Workspace.open(towns.root).mutate("rows").mutants}
+    assert "survived" in results
+    assert "invalid" not in results
