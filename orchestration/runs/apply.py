@@ -1,5 +1,6 @@
 """One transform on files, straight on DuckDB: no workspace, Dagster or dbt."""
 
+import json
 import tempfile
 import uuid
 from collections.abc import Sequence
@@ -31,13 +32,15 @@ from orchestration.transforms.compiler.plan import (
     given_input,
     given_watermark,
 )
-from orchestration.transforms.evolution import require_allowed_change
+from orchestration.transforms.evolution import require_allowed_change, require_same_masks
 from orchestration.transforms.execution import Execution, columns_of, scan_parquet
 from orchestration.transforms.files import open_files, untype_empty_columns
 from orchestration.transforms.json_input import with_types_found
 from orchestration.transforms.spec.load import Transform
 
 UNREADABLE = "readable_row"
+_MASKS = "weir_masks_1"
+"""The key, in a Parquet file's metadata, of how its fields were masked."""
 
 
 @dataclass(frozen=True)
@@ -163,16 +166,24 @@ class _FileRun:
     def _resume(self, execution: Execution, target_file: Path) -> None:
         """Check the stored target against the schema policy, and take up the vault and watermark beside it."""
         plan, transform = self.plan, self._transform
-        new = for_parquet(plan.steps[plan.target].columns, only=["HUGEINT"])
+        columns = plan.steps[plan.target].columns
+        listed = for_parquet(columns, only=["HUGEINT"])
+        new = columns_of(self._connection, f"select {listed} from ({empty_query(columns)})")
+        stored, reset = columns_of(self._connection, scan_parquet(target_file)), f"delete {target_file}"
+        recorded = self._connection.execute(
+            "select decode(value) from parquet_kv_metadata(?) where decode(key) = ?",
+            [str(target_file), _MASKS],
+        ).fetchone()
+        masks = json.loads(recorded[0]) if recorded else {}
+        require_same_masks(masks, transform.masks, stored, new, place=transform.place.file, reset=reset)
+        required = [item.field.name for item in transform.fields if item.field.required]
         require_allowed_change(
             transform.spec.policy.evolution,
-            columns_of(self._connection, scan_parquet(target_file)),
-            columns_of(
-                self._connection, f"select {new} from ({empty_query(plan.steps[plan.target].columns)})"
-            ),
-            [item.field.name for item in transform.fields if item.field.required],
+            stored,
+            new,
+            required,
             place=str(transform.policy_place),
-            reset=f"delete {target_file}",
+            reset=reset,
         )
         if (vault := target_file.with_stem("vault")).exists():
             execution.give(VAULT, scan_parquet(vault))
@@ -225,7 +236,9 @@ class _FileRun:
         path = stem.with_suffix(".parquet")
         # Parquet has no 128-bit integer, which is what sums give, and DuckDB would write it as a float.
         columns = for_parquet(columns_of(self._connection, query), only=["HUGEINT"])
-        copy = f"copy (select {columns} from ({query})) to {literal(path)} (format parquet)"
+        masks = self._transform.masks
+        metadata = f", kv_metadata {{{_MASKS}: {literal(json.dumps(masks))}}}" if masks else ""
+        copy = f"copy (select {columns} from ({query})) to {literal(path)} (format parquet{metadata})"
         [(rows,)] = self._connection.execute(copy).fetchall()
         return rows, scan_parquet(path)
 

@@ -1,6 +1,6 @@
-"""`schema_policy.evolution`: which changes a table with history may undergo."""
+"""Which changes a table with history may undergo: those that `schema_policy.evolution` allows, and no new mask."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from orchestration.errors import BuildError
 from orchestration.sql.type_names import SIGNED, TEXT, Schema, decimal_digits, family
@@ -22,6 +22,29 @@ def require_allowed_change(
             place=place,
             fix=f"Undo the change, or set `evolution: allow` for one run. To discard the stored rows, {reset}.",
         )
+
+
+def require_same_masks(
+    stored_masks: Mapping[str, str],
+    masks: Mapping[str, str],
+    stored: Schema,
+    new: Schema,
+    *,
+    place: str,
+    reset: str,
+) -> None:
+    """Stop the run if a column would be masked otherwise than in the stored rows.
+
+    Those rows would stay readable, and would not match the same rows when they came again.
+    """
+    for name in sorted(set(map(str.lower, stored)) & set(map(str.lower, new))):
+        if stored_masks.get(name) != masks.get(name):
+            state = "masked in another way" if name in stored_masks else "unmasked"
+            raise BuildError(
+                f"The table keeps its earlier rows, and the stored rows have '{name}' {state}.",
+                place=place,
+                fix=f"Undo the change, and mask it in a later transform. To discard the stored rows, {reset}.",
+            )
 
 
 def _forbidden(policy: str, stored: Schema, new: Schema, required: Collection[str]) -> Iterator[str]:

@@ -126,16 +126,26 @@ def test_a_watermark_and_a_python_transform_go_on_from_where_they_were(release, 
               events: {source: landing.events, read: delta, watermark: {cursor: day, tiebreaker: id}}
             transformations: [select: [value]]
         """,
+        "transforms/kept.olc.yaml": """
+            version: 1.0.0
+            source: {path: landing/events}
+            model: {fields: [{name: id, type: int, required: true}, {name: value, type: string}]}
+            quality: {row_rules: [range: {field: id, min: 2}], dataset_rules: [unique: id]}
+            schema_policy: {evolution: compatible, unknown_fields: drop}
+        """,
         "landing/events/1.csv": "id,day,value\n1,2026-01-01,a\n2,2026-01-02,a\n",
     }
     space = Space.of(tmp_path, runner_examples.FILES | runner_examples.DATA | events)
     released_weir(release, space, "run")
     rows = {name: table.rows for name, table in space.ledger.tables.items()}
+    rules = space.ledger.tables["kept"].rules
     space.publish()
+    assert space.ledger.tables["kept"].rules == rules
     assert {name: table.rows for name, table in space.ledger.tables.items()} == rows
     space.write("landing/events/2.csv", "id,day,value\n3,2026-01-03,b\n")
     space.publish()
     assert space.rows("select value from feed order by 1") == [("a",), ("a",), ("b",)]
+    assert space.rows("from kept order by 1") == [(2, "a"), (3, "b")]
 
 
 def test_files_that_were_misread_are_read_again_and_waivers_stand(release, tmp_path):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from orchestration.core.project import Node
 from orchestration.errors import BuildError
 from orchestration.runs.transforms.hydration import run_tag
+from orchestration.runs.transforms.stored_rows_check import check_stored_rows
 from orchestration.sql.type_names import Schema
-from orchestration.transforms.evolution import require_allowed_change
 from orchestration.transforms.hydration.store import TransformStore
 
 if TYPE_CHECKING:
@@ -49,20 +49,7 @@ def check_inputs(session: "Session", candidate: "Candidate", node: Node) -> Chan
             )
     if node.name == entry.name:
         candidate.notices += artifact.notes
-        stored = candidate.ledger.tables.get(node.name)
-        if stored and stored.columns and node.keeps_history and not candidate.full_refresh:
-            new, reset = (
-                store.as_stored_types(artifact.models[node.name]),
-                f"run `weir transform run {node.name} --full-refresh`",
-            )
-            require_allowed_change(
-                artifact.evolution,
-                dict(stored.columns),
-                new,
-                artifact.required_fields,
-                place=entry.file,
-                reset=reset,
-            )
+        check_stored_rows(candidate, store, artifact, node, entry.file)
     return None
 
 

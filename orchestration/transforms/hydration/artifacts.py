@@ -52,6 +52,7 @@ def make_artifact(
         reads=reads,
         schemas=schemas,
         patterns={use.pattern.id: use.pattern.version for use in uses},
+        masks=transform.masks,
         evolution=spec.policy.evolution,
         required_fields=[item.field.name for item in transform.fields if item.field.required],
     )

@@ -61,6 +61,7 @@ class Artifact:
     evolution: str = "allow"
     """The schema policy for the table's stored rows."""
     required_fields: list[str] = field(default_factory=list)
+    masks: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
 
 

@@ -63,6 +63,11 @@ class Transform:
     schema: RowSchema | None = None
 
     @property
+    def masks(self) -> dict[str, str]:
+        """All that decides each masked field's values, by its name in lower case."""
+        return {item.field.name.lower(): item.field.mask_in_full for item in self.fields if item.field.mask}
+
+    @property
     def policy_place(self) -> Place:
         return (self.place / "server" if self.spec.server_policy else self.place) / "schema_policy"
 

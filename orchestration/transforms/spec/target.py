@@ -67,6 +67,11 @@ class ModelField(Keys):
         return self.masking or ("tokenize" if self.pii_vault else None)
 
     @property
+    def mask_in_full(self) -> str:
+        detail = {"partial": self.masking_format, "tokenize": self.vault}.get(self.mask or "")
+        return f"{self.mask}: {detail}" if detail else self.mask or ""
+
+    @property
     def vault(self) -> str | None:
         if isinstance(self.pii_vault, str) and self.pii_vault:
             return self.pii_vault

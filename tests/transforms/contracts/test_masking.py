@@ -6,6 +6,7 @@ import json
 import duckdb
 import pytest
 
+from orchestration.errors import BuildError
 from tests.transforms.support import applied, contract, refusal, run, values
 
 SECRET = "private@example.org"
@@ -120,6 +121,25 @@ def test_the_vault_reverses_every_token_that_the_table_has_ever_had(tmp_path):
     assert len(tables["vault"]) == 2
     assert {real[row["email"]]: row["n"] for row in tables["target"]} == {SECRET: 2, "b@example.org": 1}
     assert "example" not in json.dumps(tables["target"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "state"),
+    [
+        ("string", masked("hash"), "unmasked"),
+        (masked("hash"), "string", "masked in another way"),
+        (masked("tokenize"), masked("tokenize", pii_vault="other"), "masked in another way"),
+    ],
+)
+def test_stored_rows_are_never_mixed_with_rows_under_another_mask(before, after, state, tmp_path):
+    def appended(field):
+        spec = contract({"Email": field}, materialization={"strategy": "append"})
+        return applied(spec, tmp_path, [{"Email": SECRET}])[1]["target"]
+
+    first = appended(before)
+    with pytest.raises(BuildError, match=f"stored rows have 'email' {state}"):
+        appended(after)
+    assert appended(before) == first
 
 
 def test_hashing_a_hash_warns():
