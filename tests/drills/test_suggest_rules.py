@@ -79,6 +79,11 @@ FILES = {
         from {{ ref('large') }} as large left join {{ source('files', 'scores') }} as scores using (id)""",
     "models/history.sql": f"""
         {{{{ config(materialized='incremental') }}}} select id, amount / 7 as share from {SALES_REF}""",
+    "models/moving.sql": f"""
+        with days as (select day, sum(amount) as amount from {SALES_REF} group by day)
+        select day, avg(amount) over (order by day rows between 6 preceding and current row) as week,
+            sum(amount) over (order by day range interval '29 days' preceding) as month
+        from days""",
     "models/asking.sql": f"""
         {{% set answer = run_query('select 1') %}}
         select buyer, max(day) as day, count(*) as sales, sum(amount) as amount,
@@ -100,6 +105,7 @@ EDITS = {
     ],
     "priced_v1": [(">= 45", "> 45"), ("amount *", "amount +")],
     "scored": [("left join", "join"), ("amount -", "amount +")],
+    "moving": [("6 preceding", "7 preceding"), ("29 days", "30 days")],
     "history": [("/ 7", "/ 8")],
     "asking": [(" else 'tin'", ""), ("'silver'", "'lead'"), ("group by buyer", "group by buyer, day")],
     "pivoted": [("sum(", "max(")],
@@ -167,6 +173,12 @@ def test_a_boundary_that_the_data_lacks_gets_a_row_and_variables_are_pinned(shop
     )
     assert [row["amount"] for row in test["given"][0]["rows"]] == [45]
     assert [row["price"] for row in test["expect"]["rows"]] == [135]
+
+
+def test_the_edge_of_a_moving_window_gets_enough_rows_to_show(shop):
+    test, caught = shop.unit_test("moving")
+    assert caught == {"6 preceding", "29 days"}
+    assert len(test["given"][0]["rows"]) == 8
 
 
 def test_ephemeral_and_external_inputs_are_given_as_sql(shop):

@@ -1,7 +1,9 @@
 """Searches for the few rows and columns on which the most mutants of a model give other rows than it does."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from orchestration.drills.suggest.bench import Output
 from orchestration.drills.suggest.inputs import Fixture
@@ -15,7 +17,9 @@ _BRIEF_PATIENCE = 20
 _SHRINK_ABOVE_ROWS = 40
 _FULL_AT_ROWS = 14
 """A test with this many given rows takes no more mutants, so that it can still be read."""
-_MOST_EXPECTED_ROWS = 30
+_MOST_EXPECTED_ROWS = 32
+"""Enough to overfill a window of a month's days."""
+_FRAME = re.compile(r"(?i)\b(\d+)'?(?:\s+[a-z]+'?)?\s+(?:preceding|following)\b")
 _FINAL_TRIES = 6
 
 
@@ -104,6 +108,11 @@ class _Search:
                 attempt(added(rows), left(only_effective=True))
         if sought := left(only_effective=True):
             attempt(variations.doubled(variations.with_boundaries(added(subject.samples[0]))), sought)
+        # A window's edge shows only in more rows than it takes. So many get a test to themselves.
+        lengths = sorted({int(reach) + 2 for reach in _FRAME.findall(subject.sql)}, reverse=True)
+        for length, days, sample in product(lengths, (1, 7, 31), subject.samples):
+            if best is None and length <= _MOST_EXPECTED_ROWS:
+                attempt(variations.series(sample, length, days), left())
         if best and left():
             best = self._fewest_rows(best)
         idle = 0

@@ -12,6 +12,7 @@ from typing import Any
 from orchestration.drills.suggest.bench import can_write
 from orchestration.drills.suggest.comparisons import Cell
 from orchestration.drills.suggest.inputs import Fixture, Input, Row
+from orchestration.drills.suggest.tables import entity_of
 from orchestration.sql.type_names import family, is_integer, kind
 
 _LONGEST_STEP_DAYS = 4000
@@ -60,6 +61,23 @@ class Variations:
             for row in fixture[each.name]:
                 self._clone(each, row, twice)
         return self._keyed(twice)
+
+    def series(self, fixture: Fixture, length: int, days: int) -> Fixture:
+        """Make a run of rows like each input's first, so many days apart and with rising numbers, to fill a window."""
+        run = {name: [dict(row) for row in rows[:1]] for name, rows in fixture.items()}
+        for each in (each for each in self._inputs if run[each.name]):
+            first = run[each.name][0]
+            free = [c for c in each.used if c not in each.closed and not self._partners(each, c)]
+            steps: dict[str, Any] = {c: timedelta(days) for c in free if isinstance(first[c], date)}
+            steps |= {
+                c: 1
+                for c in free
+                if family(each.types[c]) == "number" and first[c] is not None and entity_of(c) is None
+            }
+            for place in range(1, length if steps else 0):
+                moved = {column: _moved(first[column], step * place) for column, step in steps.items()}
+                self._clone(each, first, run).update(moved)
+        return self._keyed(run)
 
     def varied(self, fixture: Fixture) -> Fixture:
         """Add a few rows that are like the others, and perhaps change or remove one."""
@@ -158,7 +176,7 @@ def _copy(fixture: Fixture) -> Fixture:
     return {name: [dict(row) for row in rows] for name, rows in fixture.items()}
 
 
-def _moved(day: Any, step: timedelta) -> Any:
+def _moved(day: Any, step: timedelta | int) -> Any:
     with contextlib.suppress(OverflowError, TypeError):
         return day + step
     return day
