@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from statistics import median
 
 from orchestration.core import periods
 from orchestration.core.checks import DRIFT, CheckResult, Failure, Severity
@@ -11,6 +12,7 @@ from orchestration.core.periods import WHOLE
 from orchestration.core.project import Node
 from orchestration.drift import wording
 from orchestration.drift.history import MOST_ENTRIES, update_history
+from orchestration.drift.holdings import compare_holdings
 from orchestration.drift.policy import Policy
 from orchestration.drift.profiles import Entry, History, read_history, write_history
 from orchestration.drift.profiling import profile_periods
@@ -18,6 +20,8 @@ from orchestration.drift.timeline import Timeline, timeline_of
 from orchestration.engines.database import Database
 
 _SHOWN_FINDINGS = 4
+_RECENT_DAYS = 14
+_AN_HOUR = 1 / 24
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Surroundings:
 
 
 def new_result(node: Node, policy: Policy) -> CheckResult:
-    return CheckResult(DRIFT, node.name, policy.severity, "input" if node.is_source else "output")
+    return CheckResult(
+        DRIFT, node.name, policy.severity_of("") or "warn", "input" if node.is_source else "output"
+    )
 
 
 def check_drift(
@@ -51,6 +57,9 @@ def check_drift(
     names = {key: key for key in sorted(timeline.sizes)[-MOST_ENTRIES[history.grain] :]}
     if history.grain is None:
         names = {WHOLE: next(reversed(history.entries), "0")}
+    # A landing file is withdrawn on purpose, and a model's own periods follow those of its inputs.
+    is_watched = history.grain and node.origin != "landing" and (node.is_source or not node.period)
+    of_whole = compare_holdings(history, timeline, policy, around.is_accepted) if is_watched else None
     _forget_withdrawn(history, timeline)
     fresh = _profile(database, timeline, history, names)
     if history.grain is None and fresh:
@@ -78,7 +87,8 @@ def check_drift(
 
     result = new_result(node, policy)
     judged = {name: key for name, key in current.items() if name in history.entries}
-    result.failures = [
+    result.failures = [of_whole] if of_whole else []
+    result.failures += [
         _failure(key, name, history, policy, around)
         for name, key in reversed(judged.items())
         if history.entries[name].findings
@@ -92,7 +102,9 @@ def check_drift(
         # By then the period has ended in every time zone.
         result.expires = datetime.combine(end, time(12), UTC).isoformat()
     unit = history.grain or "generation"
-    result.learning = not result.failures and not any(history.entries[name].is_judged for name in judged)
+    result.learning = not result.failures and not any(
+        history.entries[name].is_judged for name in judged or history.entries
+    )
     if result.learning:
         have = max(0, len(history.entries) - 1)
         result.observed = (
@@ -139,8 +151,17 @@ def _open_period(timeline: Timeline, entries: dict[str, Entry], today: str) -> s
     """Today's period may still be filling. A month is taken as delivered whole unless its rows have days."""
     if timeline.grain is None or (period := today[: periods.WIDTH[timeline.grain]]) not in timeline.sizes:
         return None
+    if timeline.is_by_load and timeline.grain == "day" and _has_had_last_load(period, entries):
+        return None
     has_days = any(entry.profile.reach for entry in entries.values())
     return period if timeline.grain == "day" or has_days else None
+
+
+def _has_had_last_load(day: str, entries: dict[str, Entry]) -> bool:
+    """A nightly load completes its day long before midnight."""
+    usual = [entries[name].profile.reach or 0 for name in sorted(entries) if name < day][-_RECENT_DAYS:]
+    reach = entries[day].profile.reach if day in entries else None
+    return bool(reach and usual and reach >= median(usual) - _AN_HOUR)
 
 
 def _failure(period: str, name: str, history: History, policy: Policy, around: Surroundings) -> Failure:

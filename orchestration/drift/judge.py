@@ -102,6 +102,8 @@ class _Judge:
             return None  # It is no key.
         if key[0] in ("median", "negative median") and self._is_any_usual_value(key, earlier):
             return None
+        if key[0] == "length" and self._has_usual_texts(key[1], earlier):
+            return None
         values = [scale(each.values[key]) for each in earlier]
         best = forecast([each.time for each in earlier], values, self._period.time, is_daily=self._is_daily)
         below, above = best.limits(down, rule.errors * slack)[0], best.limits(up, rule.errors * slack)[1]
@@ -134,6 +136,12 @@ class _Judge:
         columns = [each.profile.columns[key[1]] for each in earlier]
         usual = [each.positive if key[0] == "median" else each.negative for each in columns]
         return min(map(min, usual)) / 2 <= self._observed[key].value <= max(map(max, usual)) * 2
+
+    def _has_usual_texts(self, name: str, earlier: list[Period]) -> bool:
+        """Another mix of the same few names, as one large order from abroad gives, moves their mean length too."""
+        known = {group for each in earlier for group in each.profile.columns[name].groups}
+        column = self._now.columns[name]
+        return sum(rows for group, rows in column.groups.items() if group in known) >= 0.9 * column.values
 
     def _resent(self) -> Iterator[Finding]:
         """Find an earlier period with the same values, in most of the columns that never repeat themselves."""

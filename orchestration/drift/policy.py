@@ -1,7 +1,7 @@
 """A table's drift settings, once the project's, its own and its columns' are put together."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from orchestration.core.checks import DRIFT, CheckSpec, Severity
 from orchestration.core.periods import Grain
@@ -16,7 +16,8 @@ _BY_GRAIN: dict[Grain | None, dict[str, int]] = {
 
 @dataclass(frozen=True)
 class Policy:
-    severity: Severity = "warn"
+    severity: Severity | Literal["ignore"] = "warn"
+    """With `ignore`, only the columns that have a severity of their own are checked."""
     tolerance: float = 1
     history: int = 0
     min_history: int = 0
@@ -74,9 +75,17 @@ def _policy(project: Project, node: Node) -> Policy | None:
     ):
         return None
     shared = project.settings.get(DRIFT) or {}
-    if asks and shared.get("severity") == "ignore":
+    if own is not None and shared.get("severity") == "ignore":
         shared = shared | {"severity": "warn"}
     settings = shared | (own or {})
     if settings.get("severity") == "ignore":
-        return None
+        # A column's `true` is stored as no keys. A tolerance alone does not overrule the table's `false`.
+        is_off = (own or {}).get("severity") == "ignore"
+        columns = {
+            name: {"severity": "warn"} | each
+            for name, each in columns.items()
+            if not is_off or set(each) != {"tolerance"}
+        }
+        if all(each["severity"] == "ignore" for each in columns.values()):
+            return None
     return Policy(**settings, columns=columns, optional=tuple(node.landing.get("optional", ())))

@@ -9,8 +9,9 @@ from orchestration.core.periods import WHOLE, Grain
 from orchestration.core.project import Node
 from orchestration.drift.profiles import History
 from orchestration.drift.profiling import Subject
-from orchestration.engines.database import Database
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.period_column import PeriodColumn, measure
+from orchestration.errors import WeirError
 from orchestration.landing.spec import BOOKKEEPING
 from orchestration.sql import ident
 from orchestration.sql.type_names import family
@@ -18,6 +19,10 @@ from orchestration.sql.type_names import family
 _TIME = "weir_time"
 _FEWEST_ROWS_A_DAY = 10
 _FEWEST_DAYS = 7
+
+
+class LostTimeError(WeirError):
+    """The column that a table was cut by can no longer be read."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Timeline:
     timed_by: str = ""
     is_by_load: bool = False
     """Its time is when a row was loaded, so a row that is loaded again leaves its period."""
+    undated: int = 0
+    """How many rows are in no period."""
 
     @property
     def grain(self) -> Grain | None:
@@ -46,28 +53,35 @@ def timeline_of(
     if period := PeriodColumn.of(table):
         sizes = {key: Measure(part.rows, part.checksum) for key, part in table.slices.items()}
         subject = replace(subject, columns=_without(columns, period.name), period=period)
-        return Timeline(subject, _dated(sizes), period.name)
+        return _by_period(subject, sizes, period.name)
     # An external source may name a period, though nothing is built by it.
     named = node.settings.get("period") if node.origin == "external" else None
     if period := PeriodColumn.find(columns, named, node.grain):
         subject = replace(subject, columns=_without(columns, period.name), period=period)
-        return Timeline(subject, _dated(measure(database, relation, every, period)), period.name)
-    if time := node.event_time or node.loaded_at:
+        return _by_period(subject, measure(database, relation, every, period), period.name)
+    # A setting of a whole source or folder also reaches the tables that lack its column.
+    for time in filter(None, (node.event_time, node.loaded_at)):
+        is_known = _is_settled(history, time)
         plain = PeriodColumn.find(columns, time.strip('"'), "day")
         value = ident(plain.name) if plain else time
-        subject = replace(
+        timed = replace(
             subject,
             relation=f"(select *, try_cast({value} as timestamp) as {_TIME} from {relation})",
             columns=[column for column in _without(columns, time) if not _is_load_time(column, node)],
         )
+        if not plain and not _can_read(database, timed.relation) and _can_read(database, relation):
+            if is_known:
+                raise LostTimeError(f"{time} gave each row its time, and is no longer in the table")
+            continue
         for each in [grain] if grain else _grains(history, time):
             period = PeriodColumn(_TIME, "TIMESTAMP", each)
-            sizes = _dated(measure(database, subject.relation, every, period))
-            if grain or each == "month" or _is_daily(sizes, history):
+            found = _by_period(
+                replace(timed, period=period), measure(database, timed.relation, every, period), time
+            )
+            if grain or each == "month" or _is_daily(found.sizes, history):
                 break
-        if sizes:
-            return Timeline(replace(subject, period=period), sizes, time, not node.event_time)
-        subject = replace(subject, relation=relation, columns=columns)
+        if found.sizes or is_known:
+            return replace(found, is_by_load=time != node.event_time)
     if table.stored:
         return Timeline(subject, {WHOLE: Measure(table.rows, table.checksum)})
     return Timeline(subject, measure(database, relation, every))
@@ -81,14 +95,27 @@ def _is_load_time(column: tuple[str, str], node: Node) -> bool:
     return family(column[1]) != "date" and not _without([column], node.loaded_at)
 
 
-def _dated(sizes: dict[str, Measure]) -> dict[str, Measure]:
-    return {key: size for key, size in sizes.items() if size.rows and periods.is_period(key)}
+def _can_read(database: Database, relation: str) -> bool:
+    try:
+        database.columns(relation)
+    except DatabaseError:
+        return False
+    return True
+
+
+def _by_period(subject: Subject, sizes: dict[str, Measure], timed_by: str) -> Timeline:
+    dated = {key: size for key, size in sizes.items() if size.rows and periods.is_period(key)}
+    undated = sum(size.rows for key, size in sizes.items() if key not in dated)
+    return Timeline(subject, dated, timed_by, undated=undated)
+
+
+def _is_settled(history: History, time: str) -> bool:
+    return history.timed_by == time and any(entry.is_judged for entry in history.entries.values())
 
 
 def _grains(history: History, time: str) -> list[Grain]:
     """A table keeps its grain once it has been judged by it."""
-    is_settled = history.timed_by == time and any(entry.is_judged for entry in history.entries.values())
-    return [history.grain] if history.grain and is_settled else ["day", "month"]
+    return [history.grain] if history.grain and _is_settled(history, time) else ["day", "month"]
 
 
 def _is_daily(sizes: dict[str, Measure], history: History) -> bool:

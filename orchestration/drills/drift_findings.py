@@ -42,6 +42,6 @@ def caused_by_fault(baseline: Ledger, faulty: Ledger, check: CheckResult) -> lis
 
 
 def _findings(history: History, period: str) -> set[object]:
-    name = next(reversed(history.entries), "") if period == WHOLE else period
+    name = next(reversed(history.entries), "") if period == WHOLE and not history.grain else period
     entry = history.entries.get(name)
     return {finding.signature for finding in entry.findings} if entry else set()

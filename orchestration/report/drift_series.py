@@ -23,7 +23,8 @@ def drift_series(ledger: Ledger, check: CheckResult) -> Iterator[Series | str]:
         return
     hidden, secret = restricted_columns(graph, check.model), SecretNames(graph)
     # The failure of a table without periods is that of its newest generation.
-    names = [each.period or next(reversed(history.entries)) for each in check.blocking or check.failures]
+    newest = "" if history.grain else next(reversed(history.entries))
+    names = [each.period or newest for each in check.blocking or check.failures]
     shown = [
         (name, finding)
         for name in names

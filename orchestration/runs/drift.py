@@ -11,6 +11,7 @@ from orchestration.core.project import Node
 from orchestration.core.storage import digest
 from orchestration.drift.check import Surroundings, check_drift, new_result
 from orchestration.drift.policy import Policy, policies
+from orchestration.drift.timeline import LostTimeError
 from orchestration.engines.database import DatabaseError
 from orchestration.lineage.edges import ROWS
 from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
@@ -64,6 +65,12 @@ def _evaluate(
                 stack.enter_context(candidate.in_project_folder())
                 stack.enter_context(database.attaching(candidate.project.profile.attached))
             return check_drift(database, ledger, node, policy, around)
+    except LostTimeError as error:
+        result, cause = new_result(node, policy), SecretNames(graph).text(error.cause)
+        detail = f"{cause}. If it has a new name, give that as `event_time` or `loaded_at_field`."
+        table = ledger.tables[node.name]
+        result.failures = [Failure(WHOLE, table.rows, digest(DRIFT, table.checksum), detail, cause)]
+        return result
     except DatabaseError as error:
         # dbt needs none of this to work, so it stops no run unless the check is meant to block.
         cause = "a restricted value may be the cause" if around.hidden else str(error).splitlines()[0]

@@ -120,6 +120,21 @@ def test_it_blocks_by_a_setting_and_learns_from_a_waiver(published, tmp_path):
     assert space.run(variables=off).outcome == "unchanged"
 
 
+def test_a_source_that_loses_its_time_or_its_rows_is_warned_of(published, tmp_path):
+    space = published.copy(tmp_path / "shop")
+    with duckdb.connect(space.root / "shop.duckdb") as connection:
+        connection.execute("alter table stored rename day to sold_on")
+    with duckdb.connect(space.root / "other.duckdb") as connection:
+        connection.execute("delete from attached")
+    checks = drift(space.publish().checks)
+    assert checks["own.stored"].detail.startswith(
+        "day gave each row its time, and is no longer in the table."
+    )
+    assert checks["other.attached"].detail.startswith("the table has 0 rows, and had 6,")
+    space.workspace.report(tmp_path / "report.html")
+    assert "the table has 0 rows" in (tmp_path / "report.html").read_text()
+
+
 def test_the_clean_sample_raises_nothing(published_sample):
     checks = drift(published_sample.ledger.checks)
     assert all(check.passed for check in checks.values())

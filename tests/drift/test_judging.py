@@ -4,14 +4,16 @@ import base64
 import json
 import re
 import zlib
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks import drift as benchmark
 from benchmarks import feeds
 from orchestration.drift import profiling
-from orchestration.drift.policy import Policy
+from orchestration.drift.policy import Policy, policies
 from orchestration.drift.profiles import read_history
+from orchestration.drift.timeline import LostTimeError
 from orchestration.errors import WeirError
 from orchestration.sql import literal
 from tests.drift.feed import sales
@@ -117,7 +119,20 @@ def test_it_says_that_it_is_learning_and_does_not_warn(feed):
 
 def test_a_flagged_period_is_the_norm_only_once_it_lasts(feed):
     assert sorted(feed.details(scaled("day >= '2026-03-20'", 50))) == [f"2026-03-2{n}" for n in range(5)]
+    feed.ledger.profiles.clear()
     assert len(feed.details(scaled("day >= '2026-03-12' and day(day) % 2 = 0"))) == 10
+
+
+def test_another_mix_of_the_usual_texts_is_no_change_of_length(feed):
+    def sold(home, abroad):
+        is_home = f"order_id % 10 < if(day = '{LAST}', 4, 9)"
+        return f"select *, if({is_home}, {home}, {abroad}) as country from ({sales()})"
+
+    assert feed.check(sold("'United Kingdom'", "'Peru'")).passed
+    cut = sold(f"if(day = '{LAST}', 'Unit', 'United Kingdom')", "'Peru'")
+    feed.check(cut)
+    found = read_history(feed.ledger, feed.node.name).entries[LAST].findings
+    assert ("length", "country") in {(finding.kind, finding.column) for finding in found}
 
 
 def test_an_accepted_period_is_the_norm(feed):
@@ -137,7 +152,7 @@ def test_only_changed_periods_are_profiled_and_a_repair_clears_its_finding(feed,
 
 def test_periods_that_have_aged_out_are_still_its_history(feed):
     feed.check(sales(29))
-    assert list(feed.details(f"from ({scaled('true')}) where day = '{LAST}'")) == [LAST]
+    assert "over the last 29 days" in feed.details(f"from ({scaled('true')}) where day = '{LAST}'")[LAST]
 
 
 @pytest.mark.parametrize(
@@ -177,12 +192,106 @@ def test_rows_that_are_loaded_again_are_not_missed_from_their_first_day(feed):
     assert feed.check(moved).passed
 
 
+@pytest.mark.parametrize(
+    "kept, says",
+    [
+        ("day != '2026-03-20'", r"no row is left of 2026-03-20, which had 2\d\d"),
+        ("day < '2026-03-30'", r"no row is left of 2026-03-30..2026-03-31, which had 4\d\d"),
+        (
+            "day > '2026-03-28'",
+            r"the table has 6\d\d rows, and had 6,\d+: none is left of 2026-03-02..2026-03-28",
+        ),
+        ("false", "the table has 0 rows"),
+    ],
+)
+def test_periods_that_leave_a_source_are_missed_until_they_return_or_that_is_accepted(feed, kept, says):
+    feed.period, feed.node.event_time, fewer = None, "day", f"from ({sales()}) where {kept}"
+    assert feed.check(sales()).passed
+    assert re.match(says, feed.details(fewer)[""]) and re.match(says, feed.details()[""])
+    assert feed.check(sales()).passed
+    feed.accepted = {""}
+    assert list(feed.details(fewer)) == [""]
+    feed.accepted = set()
+    result = feed.check()
+    assert result.passed and not result.learning
+
+
+def test_old_periods_may_age_out_and_a_flagged_one_may_be_deleted(feed):
+    assert list(feed.details(scaled("day = '2026-03-20'"))) == ["2026-03-20"]
+    assert feed.check(f"from ({sales(32)}) where day > '2026-03-08' and day != '2026-03-20'").passed
+
+
+def test_a_table_that_holds_only_its_last_load_is_missed_only_when_empty(feed):
+    feed.period, feed.node.loaded_at = None, "day"
+    for day in range(2, 12):
+        assert feed.check(f"from ({sales(10)}) where day(day) = {day}").passed
+    assert feed.details(sales(0))[""].startswith("the table has 0 rows")
+
+
+@pytest.mark.parametrize("spoilt", ["null", "strftime(day, '%d/%m/%Y')"])
+def test_rows_that_arrive_without_a_time_are_found(feed, spoilt):
+    def timed(days, where):
+        return f"select * replace (if({where}, {spoilt}, day::varchar) as day) from ({sales(days)})"
+
+    feed.period, feed.node.event_time, few = None, "day", "order_id % 1000 = 0"
+    assert feed.check(timed(28, few)).passed and feed.check(timed(29, few)).passed
+    found = feed.details(timed(30, f"{few} or day = '{LAST}'"))
+    assert re.match(r"day: it is NULL or no date in 2\d\d rows, and was in 29", found[""])
+    assert feed.check(timed(30, few)).passed
+
+
+def test_a_time_that_the_table_lacks_is_skipped_unless_it_was_there_before(feed):
+    feed.period, feed.node.event_time, feed.node.loaded_at = None, "sold_at", "_synced::timestamp"
+    assert feed.check(sales()).threshold == "like the last 24 generations"
+    feed.node.loaded_at = "day"
+    assert list(feed.details(scaled(f"day = '{LAST}'"))) == [LAST]
+    with pytest.raises(LostTimeError, match="day gave each row its time"):
+        feed.check(f"select * rename (day as loaded) from ({sales()})")
+
+
+@pytest.mark.parametrize(
+    "project, table, column, severities",
+    [
+        (None, "ignore", {"severity": "error"}, (None, "error")),
+        (None, "ignore", {}, (None, "warn")),
+        (None, "ignore", {"tolerance": 2}, None),
+        ("ignore", None, {"tolerance": 2}, (None, "warn")),
+        ("ignore", None, {"severity": "ignore"}, None),
+        ("ignore", "error", {"severity": "ignore"}, ("error", None)),
+        ("error", None, {}, ("error", "error")),
+    ],
+)
+def test_a_column_overrules_its_table_and_the_project(feed, project, table, column, severities):
+    node = feed.node
+    node.origin, node.drift, node.column_drift = "landing", table and {"severity": table}, {"amount": column}
+    settings = {"drift": project and {"severity": project}}
+    feed.policy = policies(SimpleNamespace(nodes={node.name: node}, checks=[], settings=settings)).get(
+        node.name
+    )
+    assert (feed.policy and (feed.policy.severity_of(""), feed.policy.severity_of("amount"))) == severities
+    if severities and severities[1]:
+        result = feed.check(scaled(f"day = '{LAST}'"))
+        assert (result.severity, result.periods) == (severities[1], [LAST])
+
+
 def test_today_may_be_short_until_it_is_over(feed):
     feed.today, short = LAST, sales(30, "if(d = 29, 30, 200 + hash(d) % 40)")
     result = feed.check(short)
     assert result.passed and result.expires.startswith("2026-04-01")
     feed.today = "2026-04-01"
     assert list(feed.details()) == [LAST]
+
+
+@pytest.mark.parametrize(
+    "hour, periods", [("2", [LAST]), (f"if(day = '{LAST}', 2, 2 + order_id % 2 * 12)", [])]
+)
+def test_a_short_load_is_found_on_its_day_unless_another_usually_follows(feed, hour, periods):
+    feed.period, feed.node.loaded_at, feed.today = None, "loaded", LAST
+    short = sales(30, "if(d = 29, 30, 200 + hash(d) % 40)")
+    assert (
+        feed.check(f"select * exclude day, day + to_hours({hour}) as loaded from ({short})").periods
+        == periods
+    )
 
 
 def test_a_table_with_no_time_is_compared_with_its_earlier_generations(feed):
