@@ -34,6 +34,12 @@ def _separator(text: str) -> str:
     return text
 
 
+def _span(ends: list[int]) -> list[int]:
+    if len(ends) != 2 or not 0 <= ends[0] < ends[1]:
+        raise ValueError
+    return ends
+
+
 def _encoding(name: str) -> str:
     try:
         "".encode(codecs.lookup(name).name)
@@ -71,6 +77,11 @@ Separator = Annotated[
 ]
 Encoding = Annotated[
     str, AfterValidator(_encoding), expects("the name of an encoding, such as utf-8 or cp1251")
+]
+Span = Annotated[
+    list[Annotated[int, Field(strict=True)]],
+    AfterValidator(_span),
+    expects("a start and a greater end, such as [0, 8]"),
 ]
 Cron = Annotated[str, AfterValidator(_cron), expects('five cron fields, such as "0 6 2 * *"')]
 InputSeverity = Annotated[Literal["error", "warn", "ignore"], expects("error, warn or ignore")]
@@ -247,6 +258,10 @@ class LandingSettings(_AnyTable):
     """Whether to remove the spaces around each cell."""
     rename: dict[NotBlank, NotBlank] = {}
     """The column that each header stands for."""
+    positions: dict[NotBlank, Span] = {}
+    """Each column's start and end in a fixed-width `.txt` file. `[0, 8]` is the first eight characters."""
+    row_tag: NotBlank | None = None
+    """The element of an XML file that is one row. By default the root's children are the rows."""
     optional: OneOrList[NotBlank] = []
     """The columns that a file may lack or bring."""
     max_quarantined_share: float = Field(default=0.0, strict=True, ge=0, le=1)

@@ -17,8 +17,10 @@ from orchestration.landing.convert import converted, misleads, plain_pattern
 from orchestration.landing.digits import survives
 from orchestration.landing.files import kind_of
 from orchestration.landing.formats.delimited import open_delimited
+from orchestration.landing.formats.fixed_width import open_fixed_width
 from orchestration.landing.formats.jsons import open_json
 from orchestration.landing.formats.parquet import open_parquet
+from orchestration.landing.formats.xml_rows import open_xml
 from orchestration.landing.infer import settle
 from orchestration.landing.last_row import unlabelled_total
 from orchestration.landing.notes import SOURCE_HINT, UNCERTAIN_READING, Note
@@ -274,7 +276,11 @@ class Delivery:
 
 
 def open_file(con: duckdb.DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> RawFile:
-    kind = kind_of(path)
+    kind = kind_of(path, has_positions=bool(spec.positions))
+    if kind == "fixed_width":
+        return open_fixed_width(path, spec, scratch)
+    if kind == "xml":
+        return open_xml(path, spec, scratch)
     if kind == "parquet":
         return open_parquet(con, path, spec, scratch)
     if kind == "xlsx":

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from orchestration.core.file_hashes import FileHashes
@@ -13,8 +14,10 @@ _KINDS = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     ".json": "json",
+    ".xml": "xml",
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
 }
+_FIXED_WIDTH = (".txt", ".dat", ".prn", ".fwf", "")
 _IGNORED = re.compile(
     r"\..*|~\$.*|#.*#|.*~|.*\.(tmp|temp|part|partial|filepart|crdownload|download|swp|bak|lock|crc|md)"
     r"|.*:zone\.identifier|(readme|license)(\.txt|\.rst)?|thumbs\.db|desktop\.ini|icon\r|__macosx"
@@ -23,17 +26,33 @@ _IGNORED = re.compile(
 )
 
 
-def kind_of(path: Path) -> str:
-    """The reader that a file's name asks for."""
-    kind = _KINDS.get(os.path.splitext(path.name.lower().removesuffix(".gz"))[1])  # noqa: PTH122
+def kind_of(path: Path, *, has_positions: bool = False) -> str:
+    """The reader that a file's name asks for. With `has_positions`, a name that tells no format is fixed-width."""
+    suffix = os.path.splitext(path.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122
+    kind = "fixed_width" if has_positions and suffix in _FIXED_WIDTH else _KINDS.get(suffix)
     if kind is None:
         raise WeirError(
             "weir does not read this kind of file.",
             place=path,
-            fix="Save it as .csv, .tsv, .parquet, .jsonl, .json or .xlsx (each may end in .gz), "
+            fix="Save it as .csv, .tsv, .parquet, .jsonl, .json, .xml or .xlsx (each may end in .gz), "
             "or move it out of the folder.",
         )
     return kind
+
+
+def is_ignored(name: str) -> bool:
+    return bool(_IGNORED.fullmatch(name))
+
+
+def refuse_table_format(folder: Path) -> None:
+    """Refuse the folder of a Delta or Iceberg table, whose data files still hold the rows that it has deleted."""
+    is_delta = (folder / "_delta_log").is_dir()
+    if is_delta or any(folder.glob("metadata/*.metadata.json*")):
+        raise WeirError(
+            f"This is {'a Delta' if is_delta else 'an Iceberg'} table, and its files are not its current rows.",
+            place=folder,
+            fix="Export the table as Parquet, or read it in a dbt model.",
+        )
 
 
 def entries(folder: Path) -> list[str]:
@@ -51,24 +70,37 @@ def scan(folder: Path, cache_file: Path) -> dict[str, str]:
             )
         return {}
     known, hashes = FileHashes(cache_file), {}
-    try:
-        for name, path in sorted(_walk(folder, "", frozenset())):
+    with _listing_errors(folder):
+        for name, path in listing(folder).items():
             kind_of(path)
             hashes[name] = known.of(name, path)
+    known.save()
+    return hashes
+
+
+def listing(folder: Path) -> dict[str, Path]:
+    """The files that landing would read, by their names within `folder`."""
+    with _listing_errors(folder):
+        return dict(sorted(_walk(folder, "", frozenset())))
+
+
+@contextmanager
+def _listing_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise WeirError(
             f"This cannot be read: {error.strerror}.",
             place=error.filename or folder,
             fix="Check its permissions, and that it is not still being moved.",
         ) from None
-    known.save()
-    return hashes
 
 
 def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
     real = folder.resolve()
     if real in above:
         raise WeirError("This link leads back to a folder above it.", place=folder, fix="Remove the link.")
+    refuse_table_format(folder)
     for path in folder.iterdir():
         if _IGNORED.fullmatch(path.name):
             continue

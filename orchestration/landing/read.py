@@ -41,6 +41,11 @@ def folder_columns(
     return layout(spec, records)
 
 
+def partition_folders(path: Path) -> list[str]:
+    """The folders named `key=value` directly above a file."""
+    return list(takewhile(lambda name: "=" in name, reversed(path.absolute().parent.parts)))[::-1]
+
+
 @contextmanager
 def read_file(
     con: DuckDBPyConnection, path: Path, spec: TableSpec, *, setting_hint: str = SOURCE_HINT
@@ -51,8 +56,7 @@ def read_file(
     spec = with_exact_types(con, spec)
     with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
         with reading_errors(path, setting_hint):
-            folders = list(takewhile(lambda name: "=" in name, reversed(path.absolute().parent.parts)))
-            delivery = Delivery(con, path, spec, Path(scratch), folders[::-1], is_landed=False)
+            delivery = Delivery(con, path, spec, Path(scratch), partition_folders(path), is_landed=False)
             delivery.examine()
             columns = {reading.name: reading.own_type or "VARCHAR" for reading in delivery.present}
             missing = {name: kind or "VARCHAR" for name, kind in spec.required.items() if name not in columns}

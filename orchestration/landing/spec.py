@@ -67,6 +67,8 @@ class TableSpec:
     null_values: tuple[str, ...] = ()
     trim: bool = True
     rename: dict[str, str] = field(default_factory=dict)
+    positions: dict[str, list[int]] = field(default_factory=dict)
+    row_tag: str | None = None
 
     optional: tuple[str, ...] = ()
     max_quarantined_share: float = 0.0
@@ -127,7 +129,8 @@ class TableSpec:
         parsing = [self.separator, self.decimal, self.date_order, self.encoding, self.sheet, self.header_row]
         reading = [*parsing, self.footer_rows, self.null_values, self.trim, self.rename]
         reading += [self.short_rows, self.totals_rows, self.zone, self.restricted]
-        return digest(READER_VERSION, list(self.required.items()), self.period, self.grain, reading)
+        rare = filter(None, [self.positions, self.row_tag])  # left out unless set, so that stored hashes hold
+        return digest(READER_VERSION, list(self.required.items()), self.period, self.grain, reading, *rare)
 
     @property
     def required(self) -> dict[str, str | None]:

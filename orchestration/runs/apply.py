@@ -90,7 +90,7 @@ def apply(
     if out.exists() and not out.is_dir():
         raise WeirError("--out is a file.", place=out, fix="Name a folder.")
     with ExitStack() as stack:
-        run = _FileRun(stack, transform, inputs, read)
+        run = _FileRun(stack, transform, inputs, read, out)
         for step in run.plan.steps.values():
             if isinstance(step.body, PythonCall) and not allow_external_logic:
                 refuse_external_logic(step.body, "pass --allow-external-logic")
@@ -111,13 +111,18 @@ class _FileRun:
     """A transform, compiled for the columns of its files. They stay open until `stack` closes."""
 
     def __init__(
-        self, stack: ExitStack, transform: Transform, inputs: Sequence[str], read: Sequence[str]
+        self,
+        stack: ExitStack,
+        transform: Transform,
+        inputs: Sequence[str],
+        read: Sequence[str],
+        out: Path | None = None,
     ) -> None:
         spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="weir-"))
         connection = duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False})
         self._connection, self._transform = stack.enter_context(connection), transform
         connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
-        self._opened = open_files(stack, connection, transform, inputs, read)
+        self._opened = open_files(stack, connection, transform, inputs, read, out)
         transform = with_types_found(
             connection, transform, self._opened.schemas.get(transform.main or "", {})
         )

@@ -12,6 +12,7 @@ import duckdb
 from orchestration.config.yaml import parse_yaml
 from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
+from orchestration.landing.file_sets import files_of, read_files
 from orchestration.landing.files import kind_of
 from orchestration.landing.read import read_file
 from orchestration.landing.spec import EVERY_COLUMN, TableSpec
@@ -20,9 +21,12 @@ from orchestration.sql.trees import Schema, find_name
 from orchestration.transforms.compiler.plan import given_input
 from orchestration.transforms.input_types import expected_types
 from orchestration.transforms.json_input import properties_as_json
+from orchestration.transforms.reader_settings import source_settings
+from orchestration.transforms.spec.inputs import FILE_COLUMN
 from orchestration.transforms.spec.load import Transform
 
 _HINT = "Pass --read {name}={value}."
+_OUTPUTS = ("accepted", "quarantined", "target", "vault", "watermark")
 
 
 @dataclass
@@ -85,14 +89,23 @@ def open_files(
     transform: Transform,
     inputs: Sequence[str],
     read: Sequence[str],
+    out: Path | None,
 ) -> OpenFiles:
     """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes."""
     files, settings = _files_by_alias(transform, inputs), _reader_settings(read)
     opened = OpenFiles(origin=files[transform.main].name if transform.main else None)
     for alias, path in files.items():
         is_main = alias == transform.main
-        spec = _table_spec(transform, alias, path, settings)
-        rows = stack.enter_context(read_file(connection, path, spec, setting_hint=_HINT))
+        several = files_of(path)
+        paths = list(several.values()) if several else [path]
+        if several and out:
+            _refuse_own_output(paths, out)
+        spec = _table_spec(transform, alias, paths, settings)
+        rows = stack.enter_context(
+            read_files(connection, several, spec, setting_hint=_HINT)
+            if several
+            else read_file(connection, path, spec, setting_hint=_HINT)
+        )
         columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
         if not columns:
             raise WeirError("The file has no columns.", place=path, fix="Check that it is the right file.")
@@ -103,6 +116,9 @@ def open_files(
             raise WeirError(
                 f"Row {row} of '{alias}' can't be read: {reason}", place=path, fix="Correct the row."
             )
+        watermark = transform.reads[alias].watermark
+        if several and watermark and watermark.cursor == FILE_COLUMN:
+            columns[FILE_COLUMN] = types.TEXT
         listed = ", ".join(map(ident, columns))
         connection.execute(f"create view {ident(given_input(alias))} as select {listed} from {rows.relation}")
         opened.schemas[alias] = columns
@@ -112,6 +128,16 @@ def open_files(
         names = {name for columns in opened.schemas.values() for name in columns}
         opened.notes = [_without_values(note, names) for note in opened.notes]
     return opened
+
+
+def _refuse_own_output(paths: list[Path], out: Path) -> None:
+    for path in paths:
+        if path.suffix == ".parquet" and path.stem in _OUTPUTS and path.parent.resolve() == out.resolve():
+            raise WeirError(
+                "An earlier run's output is among the files to read, so its rows would be counted twice.",
+                place=path,
+                fix="Name a folder outside the input with --out.",
+            )
 
 
 def _without_values(note: str, names: set[str]) -> str:
@@ -139,7 +165,7 @@ def untype_empty_columns(connection: duckdb.DuckDBPyConnection, opened: OpenFile
     return found
 
 
-def _table_spec(transform: Transform, alias: str, path: Path, settings: dict[str, Any]) -> TableSpec:
+def _table_spec(transform: Transform, alias: str, paths: list[Path], settings: dict[str, Any]) -> TableSpec:
     """Tell the reader what the spec knows of an input. Text is declared, so that it is never read as a number."""
     fields = [item.field for item in transform.fields]
     expected = expected_types(transform) if alias == transform.main else {}
@@ -147,11 +173,13 @@ def _table_spec(transform: Transform, alias: str, path: Path, settings: dict[str
     texts += [
         name for name, found in expected.items() if found.type == types.TEXT and not find_name(name, texts)
     ]
-    is_text_file = alias == transform.main and kind_of(path) != "parquet"
+    own = (source_settings(transform) if alias == transform.main else {}) | settings
+    kinds = {kind_of(path, has_positions="positions" in own) for path in paths}
+    is_text_file = alias == transform.main and kinds != {"parquet"}
     columns: dict[str, str | None] = dict.fromkeys(texts if is_text_file else (), types.TEXT)
-    if alias == transform.main and settings.keys() <= {"encoding"}:
-        columns |= properties_as_json(transform, path)
-    spec = TableSpec.from_source(alias, columns, settings, "--read")
+    if alias == transform.main and settings.keys() <= {"encoding"} and kinds <= {"json", "jsonl"}:
+        columns |= properties_as_json(transform, paths[0])
+    spec = TableSpec.from_source(alias, columns, own, "--read")
     # A restricted field may be made from any column.
     restricted = (EVERY_COLUMN,) if any(field.is_restricted for field in fields) else spec.restricted
     return replace(spec, expected=expected, restricted=restricted)

@@ -9,7 +9,7 @@ import pytest
 
 from orchestration.errors import WeirError
 from orchestration.runs.apply import apply
-from orchestration.transforms.spec import inputs, model, provenance, quality, target
+from orchestration.transforms.spec import file_options, inputs, model, provenance, quality, target
 from orchestration.transforms.spec.load import StepKeys, load
 from tests.transforms.support import CATALOG, PUBLIC, Case, needs_cases, read_parquet
 
@@ -97,6 +97,11 @@ def keys_of(keys):
 def test_every_key_of_olc_is_known(definition, ours):
     theirs = OLC["$defs"][definition] if definition else OLC
     assert set(theirs["properties"]) - keys_of(ours) == set()
+
+
+@pytest.mark.parametrize("kind", ["Csv", "Excel", "Json", "Xml", "FixedWidth", "Parquet"])
+def test_every_file_option_of_olc_is_known(kind):
+    assert set(OLC["$defs"][f"{kind}Options"]["properties"]) <= keys_of(file_options.FileOptions)
 
 
 def test_every_op_of_olc_is_a_pattern_with_all_its_parameters():

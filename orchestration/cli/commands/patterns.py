@@ -57,7 +57,11 @@ def apply(
     spec: Annotated[Path, typer.Argument(help="A transform, or an Open Lakehouse Contract.")],
     inputs: Annotated[
         list[str] | None,
-        typer.Option("--input", metavar="[ALIAS=]FILE", help="The file to read. Repeat it for other inputs."),
+        typer.Option(
+            "--input",
+            metavar="[ALIAS=]FILE",
+            help="The file, folder or quoted pattern to read. Repeat it for other inputs.",
+        ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write.")] = None,
     read: Annotated[

@@ -79,6 +79,11 @@ def add_missing_fields(
         added[field.name] = types.null(setting.declared[field.name].replace(ANY, types.TEXT))
         if not intended:
             notes.append(f"{target.place}: nothing gives the field '{field.name}', so it is NULL.")
+    if transform.spec.is_contract and notes and len(added) == len(transform.fields):
+        raise step.place.error(
+            "Neither the input nor any step gives any of the model's fields.",
+            "Check that this is the right input and that its header is read, or rename its columns in a step.",
+        )
     if added:
         chain.carry("completed", step.with_columns(added), step.place)
     return notes

@@ -50,4 +50,6 @@ def _unused_keys(transform: Transform) -> list[str]:
         "service_levels",
         *(key for key, what in captured.items() if what in spec.lineage.columns),
     }
+    if source and str(source.format).lower() == "fixed_width":
+        used |= {"source.format", "model.fields.range"}
     return [key for key in dict.fromkeys(keys) if key not in used]

@@ -14,6 +14,7 @@ from orchestration.transforms.hydration.artifacts import make_artifact
 from orchestration.transforms.hydration.schemas import ColumnForecast
 from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
 from orchestration.transforms.library.catalog import Catalog
+from orchestration.transforms.reader_settings import require_landed_alike
 from orchestration.transforms.spec.load import Read, Transform, load
 
 
@@ -89,6 +90,8 @@ class Hydrator:
         reads = {alias: self._node_of(transform, read) for alias, read in transform.reads.items()}
         self._visit_upstream(reads.values())
         entry.reads = reads
+        if transform.main:
+            require_landed_alike(transform, self._project.nodes[reads[transform.main]])
         for alias, table in reads.items():
             owner = self._columns.owner(table)
             if owner and self._store.artifact(owner) is None:

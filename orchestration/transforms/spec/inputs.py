@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
+from orchestration.transforms.spec.file_options import FileOptions
 
 FILE_COLUMN = "_file"
 _LAND_IT = "weir reads tables and files. Put the data in landing/, or in a dbt model."
@@ -79,7 +80,7 @@ class Source(Keys):
     format: Ignored = None
     pattern: Annotated[Any, unsupported("Every file in landing/<table>/ is read.")] = None
     query: Annotated[Any, unsupported("Use a `sql` step with `phase: pre`.")] = None
-    options: Annotated[Any, unsupported("Files are read as landing reads them. Remove it.")] = None
+    options: FileOptions = Field(default_factory=FileOptions, description="How to read the files.")
     flatten_nested: bool | list[Name] = Field(
         default=False,
         description="Make a column `parent_child` of each member of an object, or of these columns.",
