@@ -5,13 +5,15 @@ from itertools import islice
 from pathlib import Path
 
 from orchestration.landing.header import body
-from orchestration.landing.source import RawFile, Record, spool
+from orchestration.landing.source import RawFile, Record, spool, truncated
 from orchestration.landing.spec import TableSpec
 from orchestration.landing.text import survey
 
 
 def open_fixed_width(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     text = survey(path, spec, scratch)
+    if not text.lines:
+        raise truncated("it is empty")
     with text.open() as stream:
         rows = _records(islice(enumerate(stream, 1), spec.header_row, None), list(spec.positions.values()))
         source = spool(list(spec.positions), body(rows, spec), scratch / "rows.csv", spec, ",")

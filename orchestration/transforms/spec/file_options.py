@@ -4,9 +4,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from orchestration.config.settings import Count, Encoding, Separator
+from orchestration.config.settings import Encoding, Separator
 from orchestration.transforms.spec.base import Ignored, Keys, Name, unsupported
 
+Count = Annotated[int, Field(ge=0, le=9999)]
 _SETTINGS = {
     "delimiter": "separator",
     "encoding": "encoding",
@@ -34,7 +35,7 @@ class FileOptions(Keys):
     null_values: list[str] | None = None
     decimal_comma: bool | None = None
     sheet_name: Name | None = None
-    header_row: Annotated[Count, Field(ge=1)] | None = None
+    header_row: Annotated[int, Field(ge=1, le=9999)] | None = None
     skip_footer: Count | None = None
     row_tag: Name | None = Field(default=None, description="The XML element that is one row.")
     columns: list[FixedColumn] = Field(default_factory=list, description="The layout of a fixed-width file.")

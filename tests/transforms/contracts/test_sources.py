@@ -132,7 +132,7 @@ def test_a_second_run_does_not_read_the_output_of_the_first(read):
         (with_options(row_tag="row"), "a.xml", f"<a><sent>today</sent><rows>{XML}</rows></a>"),
         (with_options(delimiter="#", has_header=False), "a.csv", "007#1.5\nSüd#20\n"),
         (
-            with_options(delimiter="\\t", skip_rows=2),
+            with_options(delimiter="\\t", skip_rows="2"),
             "a.csv",
             "pump\tlitres\n\npump\tlitres\n007\t1.5\nSüd\t20\n",
         ),
@@ -184,6 +184,7 @@ def test_nested_xml_values_are_named_by_their_path(read):
     [
         (contract(FIELDS), {"a.csv": "well,gallons\nx,1\n"}, None, "any of the model's fields"),
         (contract(FIELDS), {"a.csv": "pump\nx\n"}, "*.tsv", "no files to read"),
+        (FIXED, {"a.txt": ""}, None, "it is empty"),
         (contract(FIELDS), {"a.avro": "Obj"}, "", "does not read this kind"),
         (contract(FIELDS), {"_delta_log/0.json": "{}", "a.parquet": ""}, "", "a Delta table"),
         (contract(FIELDS), {"_delta_log/0.json": "{}", "a.parquet": ""}, "*.parquet", "a Delta table"),
