@@ -7,7 +7,7 @@ from orchestration.landing.reading import Reading
 from orchestration.landing.source import SettingNeeded
 from orchestration.landing.spec import TableSpec
 
-_MARKS = {"decimal": ".", "point": ".", "comma": ","}
+_MARKS = {"decimal": ".", "point": ".", "comma": ",", "padded_comma": ","}
 _ORDERS = {"day_first": "dmy", "month_first": "mdy"}
 _DECIMAL = ("decimal", '"." or ","')
 _DATE_ORDER = ("date_order", "dmy, mdy or ymd")

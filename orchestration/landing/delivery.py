@@ -146,7 +146,12 @@ class Delivery:
         spec, kind = self.spec, reading.own_type or ""
         offsets = {shape for shape in reading.shapes if shape.endswith("+zone")}
         offsets -= set() if spec.zone else {"utc+zone"}
-        if not offsets or family(kind) != "date" or kind == "DATE" or (kind == ZONED and spec.zone):
+        if (
+            not (offsets or reading.column.zone)
+            or family(kind) != "date"
+            or kind == "DATE"
+            or (kind == ZONED and spec.zone)
+        ):
             return
         stored, local = (
             moments.period(moments.moment(reading, zone, spec), spec) for zone in ("UTC", spec.zone)

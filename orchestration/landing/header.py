@@ -26,7 +26,13 @@ _KINDS = {
     "amount": rf"[-+−(]?(?:[$€£] ?-?{_NUMBER}|{_NUMBER} ?[%$€£])\)?",
     "boolean": "(?i:true|false)",
 }
-_IDENTIFIER = r"https?://\S+|^\S+@\S+\.\w+$|[\da-fA-F]{8}-[\da-fA-F-]{27}|0x[\da-fA-F]+|\d+"
+_IDENTIFIER = (
+    r"https?://\S+|^\S+@\S+\.\w+$|[\da-fA-F]{8}-[\da-fA-F-]{27}|0x[\da-fA-F]+|(?:^[-+])?\d+(?:[.,]\d+)*"
+)
+_USUAL_NAME = re.compile(
+    r"(?i)[^\W\d]_[^\W\d]|name|(?<![^\W_])(?:id|nr|key|code|type|kind|status|state|label|title|text|notes?|value"
+    r"|description|category|city|country|region|address|e-?mail|date|period|unit|nom|nombre|nome|naam|nazwa)\b"
+)
 _WORDS = ("text", "missing")
 _ROWS_BELOW = 20
 _HEADER_ROW = ("header_row", "N, the header's row number, or 0 if there is none")
@@ -68,8 +74,8 @@ def find_header(rows: Sequence[Row], spec: TableSpec) -> tuple[int, list[str], l
                     setting=_HEADER_ROW,
                 )
             )
-        if named is None and head.has_numbers(at):
-            said = f"took row {at + 1} for the header, though it has numbers in it"
+        if named is None and (doubt := head.doubt(at)):
+            said = f"took row {at + 1} for the header, though {doubt}"
             notes.append(Note(said, "To confirm or correct that", _HEADER_ROW, UNCERTAIN_READING))
     limits.require_columns(extent(rows[at]))
     return at + 1, [cell.strip() for cell in rows[at][: extent(rows[at])]], notes
@@ -108,6 +114,11 @@ def _form(cell: str) -> str | None:
     """What identifiers of one sort have in common, as INV001 and INV002 do. None for a word."""
     form = re.sub(_IDENTIFIER, "0", cell.strip())
     return form if "0" in form else None
+
+
+def _style(word: str) -> tuple[bool, bool]:
+    """Whether a word starts in lower case, and whether it has a digit."""
+    return word[:1].islower(), any(map(str.isdigit, word))
 
 
 def _count(cells: Row) -> int:
@@ -155,6 +166,24 @@ class _Head:
         if is_data or (at != self.filled[0] and self.has_numbers(at)):
             raise _unsure(f"No header was found: row {at + 1} looks like data.")
         return at
+
+    def doubt(self, at: int) -> str | None:
+        """Say why a row that passes for the header may yet be data."""
+        if self.has_numbers(at):
+            return "it has numbers in it"
+        return None if self._differs(at) or self._has_names(at) else "it looks like the rows under it"
+
+    def _has_names(self, at: int) -> bool:
+        """Whether a row of words has one that is usual in headers, or is written unlike all those under it."""
+        below = self._below(at)
+        for index, cell in enumerate(self.rows[at]):
+            words = [row[index].strip() for row in below if index < len(row) and row[index].strip()]
+            if _USUAL_NAME.search(cell) and not any(map(_USUAL_NAME.search, words)):
+                return True
+            styles = set(map(_style, words))
+            if len(styles) == 1 and _kind(cell) != "missing" and _style(cell.strip()) not in styles:
+                return True
+        return not below
 
     def has_numbers(self, at: int) -> bool:
         """Whether a row has values that, unlike years and months, are seldom the names of columns."""

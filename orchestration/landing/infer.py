@@ -15,6 +15,7 @@ from orchestration.landing.shapes import (
     bases,
     cells_of,
     find_shapes,
+    has_weekdays,
     stray,
 )
 from orchestration.landing.spec import TableSpec
@@ -50,7 +51,7 @@ def _infer(reading: Reading, spec: TableSpec) -> str | None:
     shapes = set(reading.shapes)
     if not shapes:
         return None
-    if column.stored and not column.dates_are_text:
+    if (column.stored and not column.dates_are_text) or has_weekdays(reading.shapes):
         return TEXT
     if _keeps_its_format(reading, spec):
         shapes.remove("text")
@@ -99,6 +100,8 @@ def _meet_expectation(reading: Reading) -> None:
             reading.own_type = "JSON"
     elif not reading.is_parsed and own in ("FLOAT", "DOUBLE"):
         reading.own_type = TEXT if expected.is_direct and decimal_digits(expected.type) else own
+    elif reading.column.zone and expected.type == "DATE":
+        reading.own_type, reading.drops_offset = "TIMESTAMP", True
     elif reading.is_parsed and reading.expected_family in ("number", "date", "time", "interval"):
         if own == TEXT or (expected.is_direct and own != expected.type and not is_integer(own)):
             reading.own_type, reading.is_respelled = TEXT, True
@@ -165,4 +168,6 @@ def _guess(reading: Reading, separator: str | None, spec: TableSpec) -> str | No
     # A list such as 101,102 looks just like a number, and so does the address 192.168.100.200.
     examples = (seen.example for shape, seen in sorted(shapes.items()) if shape not in PLAIN_NUMBER_SHAPES)
     value = next((value for value in examples if "," in value or value.count(".") > 1), None)
+    if "bare_power" in shapes:  # or a code, such as 12E3
+        value = shapes["bare_power"].example
     return value and f"{column} is read as numbers, such as {spec.shown(value, reading.name)}{_DECLARE}"

@@ -18,7 +18,7 @@ def moment(reading: Reading, zone: str | None, spec: TableSpec) -> str:
     """Write the column as timestamps. One with an offset is told in `zone`, or as written if that is None."""
     column, seen = reading.column, set(reading.shapes)
     if family(column.type) == "date":
-        return _in_zone(column.sql, zone or "UTC") if column.type == ZONED else column.sql
+        return _in_zone(column.sql, zone or column.zone or "UTC") if column.type == ZONED else column.sql
     if seen <= ISO:
         return f"try_cast({reading.text} as timestamp)"
     if seen <= ISO_ZONED and zone:
@@ -74,6 +74,8 @@ def _in_zone(instant: str, zone: str) -> str:
 def _as_written(reading: Reading, spec: TableSpec) -> tuple[str, str | None]:
     """The timestamp without its offset, and the offset's text. That is None in a column without times."""
     text, months = f"trim({reading.text})", reading.is_period and spec.grain == "month"
+    if shapes.has_weekdays(reading.shapes):
+        text = f"regexp_replace({text}, {literal('^' + shapes.WEEKDAY)}, '')"
     if not any(shape == "iso_timestamp" or "+" in shape for shape in reading.shapes):
         return f"cast({_day(text, reading.order, months)} as timestamp)", None
     day, time, offset = (f"regexp_extract({text}, {_PARTS}, {group})" for group in (1, 2, 3))

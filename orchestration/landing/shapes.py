@@ -23,6 +23,7 @@ MONTH_NAME = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
+WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\.?,? "
 GAP = "[ '’\u00a0\u202f\u2009]"
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?"
 ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
@@ -84,6 +85,7 @@ _SIMPLE = {
     "either_comma": _signed(rf"{_LEAD},\d{{3}}"),
     "point": _marked(r"\.", ","),
     "comma": _marked(",", r"\."),
+    "padded_comma": _signed(r"0\d+,\d+"),
     "bare_power": rf"{_WHOLE}[eE]\d{{1,2}}",
     "power": _signed(rf"{_WHOLE}[eE][-+]?\d{{1,2}}"),
     "spaced": _signed(rf"{_LEAD}(?:{GAP}\d{{3}})+|{INTEGER}"),
@@ -101,7 +103,7 @@ _DATES = {
     "short_year": SHORT_YEAR,
     "named_short_year": f"{DAY_NAME_SHORT}|{NAME_DAY_SHORT}",
 }
-ANY_DATE = rf"(?:{'|'.join(_DATES.values())})(?:,?[ T]{CLOCK}(?:{ZONE})?)?"
+ANY_DATE = rf"(?:{WEEKDAY})?(?:{'|'.join(_DATES.values())})(?:,?[ T]{CLOCK}(?:{ZONE})?)?"
 DATE_SHAPES = {"iso", "utc", "iso_date", "iso_timestamp", *_DATES}
 SHORT_YEAR_SHAPES = {"short_year", "named_short_year"}
 PLAIN_NUMBER_SHAPES = {"integer", "decimal", "either_point"}
@@ -122,18 +124,19 @@ def cells_of(relation: str, values: list[str]) -> str:
 
 
 def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> list[Shapes]:
-    """The shapes of each of `values`, in one pass. A date's shape may end in `+time` or `+zone`."""
+    """The shapes of each of `values`, in one pass. A date's shape may go on with `+weekday`, and `+time` or `+zone`."""
     found: list[Shapes] = [{} for _ in values]
     if not values:
         return found
     simple = " ".join(f"when {matches('v', pattern)} then '{name}'" for name, pattern in _SIMPLE.items())
     dates = " ".join(
-        f"when {matches('v', f'(?:{pattern})(?:,?[ T]{CLOCK}(?:{ZONE})?)?')} then '{name}'"
+        f"when {matches('v', f'(?:{WEEKDAY})?(?:{pattern})(?:,?[ T]{CLOCK}(?:{ZONE})?)?')} then '{name}'"
         for name, pattern in _DATES.items()
     )
     zoned = matches("v", f".*{CLOCK}{ZONE}")
     clock = f"case when {zoned} then '+zone' when v like '%:%' then '+time' else '' end"
-    shape = f"case {simple} else coalesce(case {dates} end || {clock}, 'text') end"
+    weekday = f"case when {matches('v', WEEKDAY + '.*')} then '+weekday' else '' end"
+    shape = f"case {simple} else coalesce(case {dates} end || {weekday} || {clock}, 'text') end"
     seen = "min(left(v, 60)), count(*), min(left(v, 60)) <> max(left(v, 60)), max(strlen(v))"
     query = f"select i, {shape}, {seen} from ({cells_of(relation, values)}) group by all"
     for index, name, *about in con.execute(query).fetchall():
@@ -142,8 +145,12 @@ def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> li
 
 
 def bases(shapes: Shapes) -> set[str]:
-    """The shapes' names, without `+time` and `+zone`."""
+    """The shapes' names, without what follows a `+`."""
     return {shape.partition("+")[0] for shape in shapes}
+
+
+def has_weekdays(shapes: Shapes) -> bool:
+    return any("+weekday" in shape for shape in shapes)
 
 
 def stray(shapes: Shapes) -> str | None:

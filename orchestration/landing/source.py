@@ -1,6 +1,7 @@
 """A file as SQL, before its values are typed. Every format's reader gives one."""
 
 import csv
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,14 +32,13 @@ class Column:
     """In a column of both real numbers and text: SQL for whether the value is such a number."""
     dates_are_text: bool = False
     """The format has no type for dates, so text may be one."""
+    zone: str | None = None
+    """The time zone in which the file says that its instants were written."""
 
 
-@dataclass
-class Ends:
-    """The cells of a table's first rows and of its last, which may be among them."""
-
-    first: list[Sequence[str]] = field(default_factory=list)
-    last: Sequence[str] = ()
+Ends = list[Sequence[str]]
+"""The cells of a table's last rows, after those of any first rows that were at hand."""
+LAST_ROWS = 20
 
 
 @dataclass
@@ -56,7 +56,7 @@ class RawFile:
     search_for_totals: str | None = None
     """The rows in which to look for a word such as Total, where that is not all. Empty if the file has none."""
     ends: Ends | None = None
-    """Of a delimited file or a sheet, in which no total has been found by its label."""
+    """None once a total has been found by its label."""
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
     fallback: Callable[[], "RawFile"] | None = None
@@ -116,7 +116,9 @@ def spool(
     header: list[str], records: Iterable[Record], target: Path, spec: TableSpec, separator: str
 ) -> RawFile:
     """Write rows that Python read to a regular file, one at a time, for DuckDB to take from there."""
-    width, malformed, ends = len(header), False, Ends()
+    width, malformed = len(header), False
+    first: Ends = []
+    last: deque[Sequence[str]] = deque(maxlen=LAST_ROWS)
     with target.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for number, (cells, raw, problem) in enumerate(records, 1):
@@ -124,9 +126,7 @@ def spool(
             padded = [""] * width if problem else [*cells[:width], *[""] * (width - len(cells))]
             writer.writerow([number, raw, problem, *padded])
             if not problem:
-                ends.last = padded
-                if number <= 100:
-                    ends.first.append(padded)
+                (first if number <= 100 else last).append(padded)
     names = ["n", "raw", "problem", *(f"c{index}" for index in range(width))]
     scan = read_csv(target, names, ",", "new_line='\\n', compression='none'")
     return RawFile(
@@ -134,5 +134,5 @@ def spool(
         [Column(name, tidied(f"c{index}", spec)) for index, name in enumerate(header)],
         raw=f"coalesce(raw, {joined(width, separator)})",
         problem="problem" if malformed else None,
-        ends=ends,
+        ends=[*first, *last],
     )

@@ -12,7 +12,7 @@ from orchestration.core.project import Node
 from orchestration.core.storage import digest
 from orchestration.errors import WeirError
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise this whenever the same file would land differently, so that every file is read again."""
 
 QUARANTINE_SCHEMA = "weir_quarantine"

@@ -18,12 +18,18 @@ from orchestration.sql import literal
 _WORD = (
     r"(?:(?:grand|sub|sous)[- ]?)?(?:tota(?:ls?|le|al|ux|lt))"
     r"|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis|betrag)?|summa|suma?"
-    r"|overall|razem|ogółem|(?:genel )?toplam|celkem|összesen|yhteensä|итого|всего|合計|合计|总计|합계"
+    r"|overall|razem|ogółem|(?:genel |ara )?toplam|celkem|spolu|ukupno|skupaj|(?:mind)?összesen|yhteensä|kokku|i alt"
+    r"|(?:общий )?итого?|всего|разом|σύνολο|tổng cộng|[合総總小]計|[合总小]计|[합총소]계"
 )
 _UNIT = r"(?: ?[(\[][^)\]]*[)\]])?:?"
 LABEL = rf"(?i)\s*(?:{_WORD}){_UNIT}\s*"
 """A cell that only says that its row is a total."""
-_LOOSE_LABEL = rf"(?i)[\s*]*(?:(?:{_WORD})(?:[ :(*_-].{{0,40}})?|.{{1,40}} (?:sub)?totals?:?)\s*"
+_AFTER_A_NAME = "(?:sub)?totals?|totale|totaal|summe|ergebnis|итог|集計|汇总|요약"
+"""What follows a group's name in a spreadsheet's subtotals."""
+_LOOSE_LABEL = (
+    rf"(?i)[\s*]*(?:(?:(?:montant|importe|importo|valor) )?(?:{_WORD})(?:[ :(*_-].{{0,40}})?"
+    rf"|.{{1,40}} (?:{_AFTER_A_NAME}):?)\s*"
+)
 """One that may also be a name, as are Total north, North Total and Total Energies."""
 _STEMS = (b"ota", b"OTA", b"Sum", b"SUM", b"esamt", b"ESAMT", b"umme")
 _FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
@@ -31,7 +37,7 @@ _FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
 _MOST_ROWS = 10_000
 """In a file with more labelled rows than this, the word is a category, and no row is set aside."""
 _FOOTNOTES = 20
-TOLERANCE = 1e-3
+_TOLERANCE = 1e-3
 KEEP = ("totals_rows", "keep")
 _TOTAL = "looks like a totals row (footer_rows leaves out last rows, and totals_rows: keep lands it)"
 _FOOTNOTE = "looks like a note under the totals row (footer_rows leaves out last rows)"
@@ -47,8 +53,10 @@ def count_labels(content: bytes) -> int:
 
 
 def has_label(ending: bytes) -> bool:
-    """Whether the end of a file may have a label, in any language. `count_labels` knows only the commonest."""
-    return bool(re.search(rf'(?i)\b(?:{_WORD})(?![^\W_]|\w*"\s*:)', ending.decode(errors="ignore")))
+    """Whether the ends of a file may have a label, in any language. `count_labels` knows only the commonest."""
+    return bool(
+        re.search(rf'(?i)\b(?:{_WORD}|{_AFTER_A_NAME})(?![^\W_]|\w*"\s*:)', ending.decode(errors="ignore"))
+    )
 
 
 def _label(source: RawFile) -> str | None:
@@ -186,17 +194,26 @@ def _adding_up(con: DuckDBPyConnection, rows: str, labelled: list[_Row]) -> tupl
     adding, start = set(), 0
     for part, row in enumerate(labelled, 1):
         spans = [(part - 1, part), (start, part), (0, part), (part, part + 1), (0, len(parts))]
-        # A name may equal its one neighbour by chance, so only a bare label counts as the total of one row.
-        fewest = 1 if re.fullmatch(LABEL, row.label or "") else 2
+        is_bare = bool(re.fullmatch(LABEL, row.label or ""))
         if any(
-            value and counts[end] - counts[begin] >= fewest and _is_close(value, total[end] - total[begin])
-            for value, total in zip(found[part, True][1:], running, strict=True)
+            _totals(found[part, True][1:], [t[end] - t[begin] for t in running], counts[end] - counts[begin])
             for begin, end in spans
+            if counts[end] - counts[begin] >= (1 if is_bare else 2)
         ):
             adding.add(row.number)
             start = part if counts[part] == counts[part - 1] else start
     return adding, figures
 
 
-def _is_close(value: float, total: float) -> bool:
-    return math.isclose(value, total, rel_tol=TOLERANCE)
+def _totals(values: list[float], sums: list[float], count: int) -> bool:
+    """Whether a row totals `count` rows. Each cell has two `values` and `sums`, one for each decimal mark.
+
+    Neighbours often share a year or a quantity, so the total of one row has to repeat all of its numbers.
+    """
+    close = [bool(value) and is_close(value, total) for value, total in zip(values, sums, strict=True)]
+    cells = [any(close[at : at + 2]) for at in range(0, len(values), 2) if any(values[at : at + 2])]
+    return any(cells) and (count > 1 or all(cells))
+
+
+def is_close(value: float, total: float) -> bool:
+    return math.isclose(value, total, rel_tol=_TOLERANCE)

@@ -76,12 +76,22 @@ def test_forms_of_a_day(landing):
             "2026-Jul-14",
         ),
         *("2026.07.14.", "2026. 07. 14.", "14. 7. 2026", "14.07.2026.", "2026年7月14日", "14-Jul-26 8:05"),
+        *("Tuesday, July 14, 2026", "TUE 14/07/2026", "Tue. 2026-07-14", "Tue, 14 Jul 2026 00:30:00 +0200"),
     ]
     landed = landing({"v": "date"}).put("a.csv", column(*forms, "31-Feb-26")).sync()
     assert landed.values("v") == [date(2026, 7, 14)] * len(forms)
     assert "last two digits" in landed.notes
     landed.declare({"v": "date"}, date_order="ymd")
     assert landed.sync().values("v")[0] == date(2014, 7, 26)
+
+
+def test_an_undeclared_date_with_its_weekday_stays_text(landing):
+    assert landing().put("a.csv", column("Tue 14 Jul 2026")).sync().values("v") == ["Tue 14 Jul 2026"]
+
+
+def test_amounts_padded_with_zeros_show_their_decimal_mark(landing):
+    landed = landing({"v": "double"}).put("a.csv", column("00012,50", "0003,00-", separator=";")).sync()
+    assert landed.values("v") == [12.5, -3]
 
 
 def test_a_month_as_excel_shows_it(landing):

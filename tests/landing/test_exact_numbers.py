@@ -98,7 +98,7 @@ def test_codes_stay_text_and_the_run_says_why(landing, values):
     assert "column 'v' is read as text because" in table.notes
 
 
-@pytest.mark.parametrize("values", [["12E3", "1.5"], ["1e-05", "3"], ["1.50", "2.5", "12", "12.0"]])
+@pytest.mark.parametrize("values", [["1.2E4", "1.5"], ["1e-05", "3"], ["1.50", "2.5", "12", "12.0"]])
 def test_numbers_in_several_styles_are_still_numbers(landing, values):
     table = landing().put("a.csv", column(*values)).sync()
     assert (table.values("v"), table.notes) == (list(map(float, values)), "")
@@ -107,6 +107,11 @@ def test_numbers_in_several_styles_are_still_numbers(landing, values):
 @pytest.mark.parametrize("value", ["7,8", "101,102,103", "192.168.100.200"])
 def test_a_number_that_could_be_a_list_is_noted(landing, value):
     assert f"read as numbers, such as '{value}'" in landing().put("a.csv", column(value)).sync().notes
+
+
+def test_a_power_among_fractions_is_noted_as_it_could_be_a_code(landing):
+    table = landing().put("a.csv", column("12E3", "1.5")).sync()
+    assert (table.values("v"), "such as '12E3'" in table.notes) == ([12000, 1.5], True)
 
 
 @pytest.mark.parametrize(

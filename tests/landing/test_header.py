@@ -50,6 +50,8 @@ def test_the_real_header_is_found(text, row):
         "a,$5.00,10%\nb,$6.00,20%\n",
         "INV001,ACME\nINV002,Bolt\n",
         "ann@example.org,red\nbob@example.org,blue\n",
+        "rent,-800.50 EUR\nwage,2000 EUR\n",
+        "Mon 13 Jul 2026,Leeds\nTue 14 Jul 2026,York\n",
         "pipe,12 kg\nhose,7 kg\n",
         "a,n/a,5\nb,1,6\n",
         "a,,5\nb,1,6\n",
@@ -79,8 +81,18 @@ def test_rows_that_grow_wider_are_quarantined_as_when_declared(landing):
     assert (list(table.types()), len(table.rows()), len(table.quarantined())) == (["site", "state"], 5, 15)
 
 
-def test_a_header_with_numbers_in_it_warns_until_it_is_confirmed(landing):
-    table = landing().put("a.csv", "a,pending,5\nb,1,6\n")
+@pytest.mark.parametrize(
+    "text", ["Name,Ort\nAnna,Köln\n", "miasto,kraj\nŁódź,Polska\n", "Kunde,Ort\nK1,Bonn\nK2,Ulm\n"]
+)
+def test_a_header_above_words_needs_no_warning_if_something_sets_it_apart(text):
+    assert find_header(list(csv.reader(text.splitlines())), TableSpec("t"))[2] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["a,pending,5\nb,1,6\n", "alice,Leeds\nbob,York\ncara,Hull\n", "ann,n/a\nbob,5\ncy,6\n"]
+)
+def test_a_header_that_may_be_data_warns_until_it_is_confirmed(landing, text):
+    table = landing().put("a.csv", text)
     assert "set header_row" in table.failed()["uncertain_reading"].detail
     table.declare(header_row=1)
     assert table.failed() == {}

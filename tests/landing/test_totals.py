@@ -39,8 +39,17 @@ def test_a_totals_row_with_other_cells_filled_is_quarantined_in_every_format(lan
         ("day,region,amount\n2026-07-01,n,1\n2026-07-01,s,2\n2026-07-01,Total,3\n", [1, 2], 1),
         ("day;amount\n14.07.2026;1.000,5\n15.07.2026;2\nSumme;1.002,5\n", [1000.5, 2], 1),
         ("k,amount\n" + "a,1\n" * SAMPLE_ROWS * 2 + "Subtotal,2000\n" + "a,1\n" * 2000, [1] * 4000, 1),
+        *(
+            (f"k,amount\na,1\nb,2\n{part},3\nc,5\nd,6\n{part},11\n{whole},14\n", [1, 2, 5, 6], 3)
+            for part, whole in (
+                ("小計", "総計"),
+                ("Nord Ergebnis", "Gesamtergebnis"),
+                ("Юг Итог", "Общий итог"),
+            )
+        ),
+        ("k,amount\nRazem,2000\n" + "a,1\n" * 2000, [1] * 2000, 1),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_totals_and_their_footnotes_stay_out_of_the_table(landing, content, amounts, quarantined):
     landed = landing().put("a.csv", content).sync()
@@ -94,10 +103,11 @@ def test_a_shop_called_total_lands(landing, rest, warns):
         ("All regions,300,EUR", True),
         ("east,-50,EUR\nCompany,250,EUR\n\n", True),
         ("east,1,EUR\n" * SAMPLE_ROWS * 2 + f",{300 + SAMPLE_ROWS * 2},\n", True),
+        (",300,\nSource: ledger,,\n", True),
         ("east,300,EUR\n", False),
         (",900,\n", False),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_last_row_that_adds_up_warns_without_a_label(landing, rest, warns):
     landed = landing().put("a.csv", HEAD + rest)
@@ -106,6 +116,27 @@ def test_a_last_row_that_adds_up_warns_without_a_label(landing, rest, warns):
     ] * warns
     landed.declare(totals_rows="keep")
     assert landed.failed() == {}
+
+
+@pytest.mark.parametrize(
+    ("last", "warns"), [([None, 8, 6.5], True), (["Firm", 8, 6.5], True), (["d", 8, 9.5], False)]
+)
+def test_an_unlabelled_total_beside_an_average_warns_in_every_format(landing, last, warns):
+    landed, rows = landing(), table(["k", "n", "price"], ["a", 1, 5.5], ["b", 2, 6.5], ["c", 5, 7.5], last)
+    for suffix in FORMATS:
+        landed.put(f"a.{suffix}", rows)
+    assert landed.sync().notes.count("read row 4, the last with numbers") == len(FORMATS) * warns
+
+
+def test_an_unlabelled_total_ends_a_large_typed_file(landing):
+    select = "select if(range < 6000, 1, 6000) as v, if(range < 6000, 0, 'nan'::double) as w from range(6001)"
+    landed = landing().parquet("a.parquet", select).put("b.jsonl", '{"v":1}\n' * 6000 + '{"v":6000}\n')
+    assert landed.sync().notes.count("read row 6001, the last with numbers") == 2
+
+
+def test_a_shop_called_total_may_share_a_number_with_its_neighbour(landing):
+    landed = landing().put("a.csv", "station,year,litres\nShell,2026,100\nTotal,2026,250\nBP,2026,70\n")
+    assert (list(landed.failed()), landed.values("litres")) == (["uncertain_reading"], [100, 250, 70])
 
 
 def test_a_workbooks_autosum_warns_until_footer_rows_leaves_it_out(landing):

@@ -12,8 +12,8 @@ from orchestration.landing import limits
 from orchestration.landing.header import HEAD_ROWS, body, extent, find_header, known_names
 from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.source import (
+    LAST_ROWS,
     Column,
-    Ends,
     RawFile,
     Record,
     SettingNeeded,
@@ -62,11 +62,13 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
     source = _natively(text, header, separator, skip, spec)
     source.notes, source.fallback = notes, tolerantly
     source.has_rows = lambda rows: rows == text.lines - skip or rows == sum(not r[2] for r in records())
-    if text.labels <= count_labels("".join(lines[:skip]).encode()) and not has_label(text.tail):
+    outer = "".join(lines[skip : skip + LAST_ROWS]).encode() + b"\n" + text.tail
+    if text.labels <= count_labels("".join(lines[:skip]).encode()) and not has_label(outer):
         source.search_for_totals = ""
-    ending = csv.reader(text.tail.decode(errors="ignore").splitlines()[-20:], delimiter=separator)
-    last = next(filter(extent, reversed(list(ending))), [])
-    source.ends = Ends([cells for cells, _ in parsed[skip:] if extent(cells)], last)
+    unread = min(text.lines - len(lines), LAST_ROWS)
+    ending = text.tail.decode(errors="ignore").splitlines()[1:][-unread:] if unread > 0 else []
+    rows = [*(cells for cells, _ in parsed[skip:]), *csv.reader(ending, delimiter=separator)]
+    source.ends = list(filter(extent, rows))
     return source
 
 

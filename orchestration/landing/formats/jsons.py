@@ -1,8 +1,9 @@
 """JSON Lines and JSON arrays of objects, on DuckDB's reader."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -16,7 +17,7 @@ from orchestration.landing.formats.json_numbers import (
     unquote_numbers,
 )
 from orchestration.landing.notes import UNCERTAIN_READING, Note
-from orchestration.landing.source import REAL, Column, RawFile, truncated
+from orchestration.landing.source import REAL, Column, Ends, RawFile, truncated
 from orchestration.landing.spec import TableSpec, fold
 from orchestration.landing.text import TextFile, survey
 from orchestration.landing.totals import has_label
@@ -83,7 +84,29 @@ def _objects(con: duckdb.DuckDBPyConnection, text: TextFile, form: str, spec: Ta
         problem=f"case when not {_IS_OBJECT} then 'not a JSON object' end" if has_other_rows else None,
         notes=_notes(groups),
         names_have_case=True,
+        ends=_ends(text, groups),
     )
+
+
+def _ends(text: TextFile, groups: list[list[_Key]]) -> Ends:
+    def cell(row: dict[str, Any], group: list[_Key]) -> str:
+        return next((str(row[key.name]) for key in group if row.get(key.name) is not None), "")
+
+    return [
+        [cell(row, group) for group in groups] for row in _whole_objects(text.tail.decode(errors="ignore"))
+    ]
+
+
+def _whole_objects(piece: str) -> Iterator[dict[str, Any]]:
+    """The outermost objects in a piece of a file, with their numbers as text."""
+    decoder, end = json.JSONDecoder(parse_float=REAL.__add__, parse_int=REAL.__add__), 0
+    while (start := piece.find("{", end)) >= 0:
+        try:
+            row, end = decoder.raw_decode(piece, start)
+        except (ValueError, RecursionError):
+            end = start + 1
+        else:
+            yield row
 
 
 def _find_keys(con: duckdb.DuckDBPyConnection, scan: str) -> tuple[list[_Key], bool]:

@@ -1,25 +1,37 @@
 """Parquet, read in place."""
 
 import re
+from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 from orchestration.landing import limits
-from orchestration.landing.source import Column, RawFile
+from orchestration.landing.notes import UNCERTAIN_READING, Note
+from orchestration.landing.source import REAL, Column, Ends, RawFile, truncated
 from orchestration.landing.spec import TableSpec
 from orchestration.landing.text import decompressed
 from orchestration.sql import ident, literal, path_literal
+from orchestration.sql.type_names import TEXT, ZONED, family
 
 _SEARCHED_ROWS = 5000
 """Totals are looked for in this many rows at each end of a file, since reading all its text would be slow."""
+_LAST_ROWS = 100
+_ZONED_NANOSECONDS = "TIMESTAMPTZ_NS"
 
 
 def open_parquet(con: DuckDBPyConnection, path: Path, spec: TableSpec, scratch: Path) -> RawFile:
-    file = path_literal(decompressed(path, scratch))
+    path = decompressed(path, scratch)
+    file = path_literal(path)
     scan = f"read_parquet({file}, hive_partitioning=false)"
     found = [(row[0], row[1]) for row in con.execute(f"describe select * from {scan}").fetchall()]
     limits.require_columns(len(found))
+    wide = _wide_decimals(con, file) if any("DOUBLE" in kind for _, kind in found) else []
+    as_text = [index for index, (name, kind) in enumerate(found) if kind == "DOUBLE" and name in wide]
+    if as_text:
+        file = path_literal(_with_text(path, as_text, scratch / "exact.parquet"))
+        scan = f"read_parquet({file}, hive_partitioning=false)"
     shadowed = any(name.lower() == "file_row_number" for name, _ in found)
     number = "row_number() over ()" if shadowed else "cast(file_row_number as bigint) + 1"
     cells = ", ".join(f"{ident(name)} as c{index}" for index, (name, _) in enumerate(found))
@@ -28,7 +40,12 @@ def open_parquet(con: DuckDBPyConnection, path: Path, spec: TableSpec, scratch: 
     for column in columns:
         if column.type == '"NULL"':
             column.sql, column.type, column.stored = "cast(null as varchar)", "VARCHAR", None
+    for index in as_text:
+        # These are then read as JSON's numbers are.
+        column = columns[index]
+        column.type, column.has_fractions, column.dates_are_text = TEXT, True, True
     _restore_case(columns, spec)
+    _prepare_instants(path, columns, spec)
     rows = f"select {cells}, {number} as _row from {scan}"
     source = RawFile(f"({rows})", columns, raw=f"cast(json_object({pairs}) as varchar)", names_have_case=True)
     [(count,)] = con.execute(f"select num_rows from parquet_file_metadata({file})").fetchall()
@@ -37,7 +54,77 @@ def open_parquet(con: DuckDBPyConnection, path: Path, spec: TableSpec, scratch: 
         source.search_for_totals = (
             f"({' union all '.join(f'{rows} where file_row_number {end}' for end in ends)})"
         )
+    if not shadowed and spec.totals_rows != "keep":
+        source.ends = _ends(con, rows, columns, count)
+    if len(wide) > len(as_text):
+        said = "read the decimals of more than 38 digits inside a list or a struct as DOUBLE, which may round them"
+        source.notes.append(Note(said, check=UNCERTAIN_READING))
     return source
+
+
+def _ends(con: DuckDBPyConnection, rows: str, columns: list[Column], count: int) -> Ends:
+    """Read the last rows. Text is left out of a large file's, since it is slow to decode."""
+
+    def cell(column: Column) -> str:
+        if family(column.stored or "") == "number":
+            return f"coalesce('{REAL}' || {column.sql}, '')"
+        return f"coalesce({column.sql}, '')" if column.type == TEXT and count <= _SEARCHED_ROWS else "'?'"
+
+    last = f"({rows} where file_row_number >= {count - _LAST_ROWS})"
+    query = f"select [{', '.join(map(cell, columns))}] from {last} order by _row"
+    return [cells for (cells,) in con.execute(query).fetchall()]
+
+
+def _wide_decimals(con: DuckDBPyConnection, file: str) -> list[str]:
+    """Name the decimals that DuckDB would read as doubles, such as BigQuery's BIGNUMERIC."""
+    query = f"select name from parquet_schema({file}) where precision > 38"
+    return [name for (name,) in con.execute(query).fetchall()]
+
+
+def _with_text(path: Path, indexes: list[int], target: Path) -> Path:
+    """Copy the file, with these columns of decimals as plain text."""
+    import pyarrow.parquet  # slow to import
+
+    def plain(value: Decimal | None) -> str | None:
+        return None if value is None else re.sub(r"\.0*$|(\.\d*?[1-9])0+$", r"\1", f"{value:f}")
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            schema = file.schema_arrow
+            for index in indexes:
+                schema = schema.set(index, schema.field(index).with_type(pyarrow.string()))
+            with pyarrow.parquet.ParquetWriter(target, schema) as writer:
+                for batch in file.iter_batches():
+                    arrays = batch.columns
+                    for index in indexes:
+                        arrays[index] = pyarrow.array(map(plain, arrays[index].to_pylist()), pyarrow.string())
+                    writer.write_batch(pyarrow.record_batch(arrays, schema=schema))
+    except pyarrow.ArrowException as error:
+        raise truncated(str(error).partition("\n")[0]) from None
+    return target
+
+
+def _prepare_instants(path: Path, columns: list[Column], spec: TableSpec) -> None:
+    """Give the instants that are to be days their time zone, which pandas and Arrow store and DuckDB skips."""
+    indexes = []
+    for index, column in enumerate(columns):
+        if column.type not in (ZONED, _ZONED_NANOSECONDS):
+            continue
+        name = spec.column_for(column.header)
+        expected = spec.expected_of(name)
+        wanted = spec.declared_type(name) or (expected and expected.type) or ""
+        if column.type != ZONED and (spec.is_period(name) or wanted in ("DATE", "TIMESTAMP", ZONED)):
+            column.sql, column.type, column.stored = f"cast({column.sql} as {ZONED})", ZONED, ZONED
+        if spec.is_period(name) or wanted == "DATE":
+            indexes.append(index)
+    if indexes:
+        import pyarrow.parquet  # slow to import
+
+        with suppress(pyarrow.ArrowException):
+            schema = pyarrow.parquet.read_schema(path)
+            for index in indexes:
+                zone = getattr(schema.field(index).type, "tz", None)
+                columns[index].zone = None if zone in ("UTC", "Etc/UTC", "+00:00") else zone
 
 
 def _restore_case(columns: list[Column], spec: TableSpec) -> None:
