@@ -83,6 +83,7 @@ def check_drift(
         for column, labels in history.labels.items()
         if column not in around.hidden
     }
+    history.hidden = sorted(around.hidden)
     write_history(ledger, node.name, history)
 
     result = new_result(node, policy)

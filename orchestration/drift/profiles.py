@@ -112,6 +112,8 @@ class History:
     """By period, or by a generation's number, oldest first."""
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """By column, the value that each group's hash stands for. A restricted column has none."""
+    hidden: list[str] = field(default_factory=list)
+    """The restricted columns."""
     held: dict[str, int] = field(default_factory=dict)
     """The rows that the table has in each period, and without one."""
     is_held_back: bool = False

@@ -20,7 +20,7 @@ from orchestration.landing.spec import BOOKKEEPING, TableSpec
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.masking import hidden_columns
 from orchestration.lineage.traversal import FieldSearch
-from orchestration.project.describe_settings import column_classifications
+from orchestration.project.describe_settings import is_declared_restricted
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident, literal
 
@@ -93,12 +93,8 @@ def column_of(table: Table, name: str, place: str) -> str:
 
 def restricted_in(baseline: Candidate, node: Node, columns: list[str]) -> set[str]:
     """Those of a table's columns whose values must not be shown. Lineage may not know an external source's."""
-    declared = {name.lower(): level for name, level in column_classifications(node).items()}
-    hidden, default = (
-        hidden_columns(baseline.ledger, node.name),
-        str(node.settings.get("classification")).lower(),
-    )
-    return {n for n in columns if n.lower() in hidden or declared.get(n.lower(), default) == "restricted"}
+    hidden = hidden_columns(baseline.ledger, node.name)
+    return {name for name in columns if name.lower() in hidden or is_declared_restricted(node, name)}
 
 
 def choose_period(node: Node, table: Table, asked: str | None) -> str | None:

@@ -1,12 +1,12 @@
 """Traces SQL against the tables, macros and files that one database can see."""
 
 from collections.abc import Callable, Mapping
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import cached_property
 from pathlib import Path
 
 from orchestration.core.ledger import Ledger
-from orchestration.core.project import Project
+from orchestration.core.project import Node, Project
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.lineage.edges import Traced
@@ -27,14 +27,28 @@ class Tracer:
         self._macros = self._tracing.macros(database) if self._tracing.has_macros else []
         self.macros_version = digest([vars(macro) for macro in self._macros])
         self._tables: dict[str, SqlTable] = {}
+        aliases: dict[tuple[str, ...], str] = {
+            (file,): alias for alias, file in project.profile.attached.items()
+        }
         for name, node in project.nodes.items():
             stored = ledger.tables.get(name)
             if stored and stored.columns:
                 catalog = [node.catalog or database.catalog] if node.has_table else []
                 path = (*catalog, stored.schema, stored.identifier)
                 self._tables[name] = SqlTable(name, path, dict(stored.columns))
+            elif node.location and (alias := aliases.get(tuple(node.files))):
+                self._add_external(node, (alias, node.schema, node.identifier))
             elif len(node.files) == 1 and node.is_source:
                 self._file(node.files[0], literal(node.files[0]))
+            elif node.location:
+                # No read of several files is traced, but its outputs must inherit the source's classifications.
+                self._add_external(node, (name,))
+
+    def _add_external(self, node: Node, path: tuple[str, ...]) -> None:
+        attaching = self._database.attaching(self._project.profile.attached)
+        with suppress(DatabaseError), chdir(self._project_dir), attaching:
+            columns = dict(self._database.columns(str(node.location)))
+            self._tables[node.name] = SqlTable(node.name, path, columns)
 
     def columns(self, table: str) -> dict[str, str]:
         return dict(self._tables[table].columns) if table in self._tables else {}

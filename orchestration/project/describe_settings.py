@@ -80,6 +80,12 @@ def column_classifications(node: Node) -> dict[str, Level]:
     return found
 
 
+def is_declared_restricted(node: Node, column: str) -> bool:
+    """Whether the column, or else its table, says so. Lineage also knows what a column inherits."""
+    declared = {name.lower(): level for name, level in column_classifications(node).items()}
+    return declared.get(column.lower(), str(node.settings.get("classification")).lower()) == "restricted"
+
+
 def apply_settings(node: Node, problems: Problems) -> None:
     """Validate the settings of the node and of its columns, and copy them to the node's fields."""
     given, model = node.meta.get("weir"), SourceSettings if node.is_source else ModelSettings

@@ -26,6 +26,10 @@ def in_build_order(nodes: Mapping[str, Node]) -> dict[str, Node]:
     )
 
 
+def _place_of(node: Node) -> str:
+    return node.relation.lower() if node.origin == "stored" else node.location or ""
+
+
 class TableNames:
     """Finds the node that a table name in SQL means."""
 
@@ -34,10 +38,10 @@ class TableNames:
         self._catalog, self._schema = profile.catalog.lower(), profile.schema.lower()
         self._elsewhere: dict[tuple[str, ...], Node] = {}
         self._by_table: dict[str, dict[str, Node]] = {}
-        self._by_relation: dict[str, list[Node]] = {}
+        self._by_place: dict[str, list[Node]] = {}
         for node in nodes.values():
-            if node.origin == "stored":
-                self._by_relation.setdefault(node.relation.lower(), []).append(node)
+            if place := _place_of(node):
+                self._by_place.setdefault(place, []).append(node)
             if node.has_table and node.catalog.lower() not in ("", self._catalog):
                 self._elsewhere[node.catalog.lower(), node.schema.lower(), node.identifier.lower()] = node
             elif node.has_table:
@@ -59,8 +63,8 @@ class TableNames:
         return self._by_table.get(read.name.lower(), {}).get(schema.lower())
 
     def declarations(self, node: Node) -> list[Node]:
-        """The node, and any other source that declares the same table."""
-        return self._by_relation.get(node.relation.lower(), [node]) if node.origin == "stored" else [node]
+        """The node, and any other source that declares the same table or the same files."""
+        return self._by_place.get(_place_of(node), [node])
 
     def is_ready_for(self, reader: Node, table: Node) -> bool:
         """Whether the table is sure to be built before the reader, however the reader names it."""

@@ -21,7 +21,7 @@ def drift_series(ledger: Ledger, check: CheckResult) -> Iterator[Series | str]:
     history, graph = read_history(ledger, check.model), FieldGraph.stored_in(ledger)
     if graph is None or not history.entries:
         return
-    hidden, secret = restricted_columns(graph, check.model), SecretNames(graph)
+    hidden, secret = restricted_columns(graph, check.model) | set(history.hidden), SecretNames(graph)
     # The failure of a table without periods is that of its newest generation.
     newest = "" if history.grain else next(reversed(history.entries))
     names = [each.period or newest for each in check.blocking or check.failures]

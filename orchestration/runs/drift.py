@@ -18,6 +18,8 @@ from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
 from orchestration.lineage.secret_names import SecretNames
+from orchestration.project.describe_settings import column_classifications, is_declared_restricted
+from orchestration.project.guards import TableNames
 from orchestration.runs import gate
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.session import Session
@@ -30,14 +32,15 @@ def drift_checks(session: Session, candidate: Candidate, everything: bool) -> li
     earlier = {check.model: check for check in ledger.checks if check.name == DRIFT}
     checked = {name: policy for name, policy in policies(project).items() if name in ledger.tables}
     ledger.profiles = {name: stored for name, stored in ledger.profiles.items() if name in checked}
-    results = []
+    results, names = [], TableNames(project.nodes, project.profile)
     for name, policy in checked.items():
         node, table, before = project.nodes[name], ledger.tables[name], earlier.get(name)
         if not table.stored and not node.location:
             continue
         hidden = restricted_columns(graph, name)
         version = digest(table.checksum, table.period, table.grain, repr(policy), sorted(hidden))
-        version = digest(version, node.event_time, node.loaded_at)
+        twins = names.declarations(node)
+        version = digest(version, node.event_time, node.loaded_at, *map(_classifications, twins))
         is_expired = before and before.expires and datetime.fromisoformat(before.expires) < session.started_at
         # The words and the waivers of a failure can change by themselves, so only a pass is reused.
         if before and before.passed and before.version == version and not (everything or is_expired):
@@ -45,13 +48,21 @@ def drift_checks(session: Session, candidate: Candidate, everything: bool) -> li
         elif before and not table.stored and name not in candidate.scope.selected:
             results.append(before)  # Its files may no longer be those that this generation read.
         else:
-            results.append(replace(_evaluate(session, candidate, graph, node, policy), version=version))
+            results.append(
+                replace(_evaluate(session, candidate, graph, node, twins, policy), version=version)
+            )
     return results
 
 
+def _classifications(node: Node) -> list[str]:
+    declared = (f"{name} {level}" for name, level in column_classifications(node).items())
+    return [str(node.settings.get("classification")), *declared]
+
+
 def _evaluate(
-    session: Session, candidate: Candidate, graph: FieldGraph, node: Node, policy: Policy
+    session: Session, candidate: Candidate, graph: FieldGraph, node: Node, twins: list[Node], policy: Policy
 ) -> CheckResult:
+    """`twins` are the sources that declare the node's rows, itself among them."""
     ledger, database = candidate.ledger, candidate.database
     around = Surroundings(
         session.today,
@@ -64,6 +75,11 @@ def _evaluate(
             if not ledger.tables[node.name].stored or ledger.tables[node.name].is_view:
                 stack.enter_context(candidate.in_project_folder())
                 stack.enter_context(database.attaching(candidate.project.profile.attached))
+            if not ledger.tables[node.name].stored:
+                # Lineage knows a file under one source's name only.
+                columns = [column for column, _ in database.columns(str(node.location))]
+                declared = {c for c in columns for twin in twins if is_declared_restricted(twin, c)}
+                around = replace(around, hidden={*around.hidden, *declared})
             return check_drift(database, ledger, node, policy, around)
     except LostTimeError as error:
         result, cause = new_result(node, policy), SecretNames(graph).text(error.cause)

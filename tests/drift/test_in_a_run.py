@@ -4,6 +4,8 @@ import duckdb
 import pytest
 
 from orchestration.errors import WeirError
+from orchestration.lineage.gate import UNKNOWN_REVIEWED
+from orchestration.lineage.masking import hidden_columns
 from orchestration.report.grid import build_grids
 from tests.drift.feed import sales
 from tests.support import Space, failed
@@ -23,7 +25,10 @@ PROJECT = {
           - name: other
             database: other
             schema: main
-            tables: [{name: attached, config: {loaded_at_field: day}}]
+            tables:
+              - name: attached
+                config: {loaded_at_field: day}
+                columns: [{name: product, config: {meta: {weir: {classification: restricted}}}}]
           - name: files
             tables:
               - name: outside
@@ -39,6 +44,7 @@ PROJECT = {
     """,
     "models/lines.sql": "select day, region, amount from {{ source('landing', 'sales') }}",
     "models/revenue.sql": "select region, count(*) as orders, sum(amount) as total from {{ ref('lines') }} group by 1",
+    "models/products.sql": "select product, amount from {{ source('other', 'attached') }}",
     "models/others.sql": "select count(*) as n from {{ source('own', 'stored') }} union all "
     "select count(*) from {{ source('other', 'attached') }} union all select count(*) from {{ source('files', 'outside') }}",
 }
@@ -80,6 +86,11 @@ def test_a_first_run_warns_of_each_kind_of_source_and_of_a_model_that_asks(publi
     assert checks["landing.sales"].detail.endswith("29 days. It reaches revenue.total, the exposure board.")
     assert checks["files.outside"].detail == "amount: the median is far above that of the last 29 days."
     assert checks["landing.sales"].kind == "input" and checks["lines"].kind == "output"
+
+
+def test_lineage_and_classification_follow_a_source_in_an_attached_database(published):
+    assert "It reaches products" in drift(published.ledger.checks)["other.attached"].detail
+    assert hidden_columns(published.ledger, "products") == {"product"}
 
 
 def test_the_report_plots_a_finding_unless_it_is_restricted(published, tmp_path):
@@ -139,6 +150,41 @@ def test_the_clean_sample_raises_nothing(published_sample):
     checks = drift(published_sample.ledger.checks)
     assert all(check.passed for check in checks.values())
     assert not checks["landing.readings"].learning and checks["landing.payments"].learning
+
+
+def test_files_are_masked_by_the_classification_of_any_source_that_declares_them(tmp_path):
+    sources = """
+        sources:
+          - name: files
+            config: {event_time: day}
+            tables:
+              - name: open
+                config: {meta: {external_location: a.parquet}}
+              - name: closed
+                config: {meta: {external_location: a.parquet, weir: {classification: restricted}}}
+              - name: both
+                config:
+                  meta:
+                    external_location: "read_parquet(['a.parquet', 'b.parquet'])"
+                    weir: {classification: restricted}
+    """
+    reads = (f"select amount from {{{{ source('files', '{name}') }}}}" for name in ("open", "closed", "both"))
+    models = {f"models/m{number}.sql": sql for number, sql in enumerate(reads)}
+    space = Space.of(tmp_path, {"models/sources.yml": sources, **models})
+    with duckdb.connect() as connection:
+        for name, half in (("a", 0), ("b", 1)):
+            rows = f"from ({IN_CENTS.format(sales())}) where order_id % 2 = {half}"
+            connection.execute(f"copy ({rows}) to '{tmp_path}/{name}.parquet'")
+    result = space.run()
+    assert [(check.model, check.name) for check in result.checks if check.blocking] == [
+        ("m2", UNKNOWN_REVIEWED)
+    ]
+    assert [c.detail[:31] for c in drift(result.checks).values()] == ["amount: the median is far above"] * 3
+    (tmp_path / "models/m2.sql").unlink()
+    space.publish()
+    assert [hidden_columns(space.ledger, name) for name in ("m0", "m1")] == [{"amount"}] * 2
+    space.workspace.report(tmp_path / "report.html")
+    assert "the median by period" not in (tmp_path / "report.html").read_text()
 
 
 def test_a_wrong_setting_is_refused(tmp_path):

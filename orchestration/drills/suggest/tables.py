@@ -8,12 +8,11 @@ from orchestration.core.project import Check, Node
 from orchestration.drills.delivery import relation_of
 from orchestration.drills.target import restricted_in
 from orchestration.engines.database import DatabaseError
-from orchestration.lineage.classification import RESTRICTED
 from orchestration.lineage.edges import DIRECT, IDENTITY, Field
 from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.secret_names import SecretNames
 from orchestration.lineage.traversal import FieldSearch
-from orchestration.project.describe_settings import column_classifications
+from orchestration.project.describe_settings import is_declared_restricted
 from orchestration.project.properties import Properties
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
@@ -100,10 +99,8 @@ class Tables:
 
     def _is_declared_restricted(self, field: Field) -> bool:
         """A column that only inherits its class from one input makes no secret of its other inputs."""
-        if (node := self.project.nodes.get(field[0])) is None:
-            return False
-        declared = {name.lower(): level for name, level in column_classifications(node).items()}
-        return declared.get(field[1].lower(), str(node.settings.get("classification")).lower()) == RESTRICTED
+        node = self.project.nodes.get(field[0])
+        return node is not None and is_declared_restricted(node, field[1])
 
     def _tests(self, table: str, *names: str) -> list[Check]:
         return [
