@@ -14,9 +14,13 @@ from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable, folded
 from orchestration.lineage.extract.influences import Influence
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.sql import ident, literal
+from orchestration.sql.type_names import TEXT
 
 EXTRACTOR = 2
 """Raise this when the extractor's answers change, and stored lineage is extracted again."""
+
+UNDECLARED = "(undeclared)"
+"""Stands for the other columns of a source that is known only by its declaration."""
 
 
 class Tracer:
@@ -43,12 +47,20 @@ class Tracer:
             elif node.location:
                 # No read of several files is traced, but its outputs must inherit the source's classifications.
                 self._add_external(node, (name,))
+            if node.origin == "external" and name not in self._tables:
+                self._add_as_declared(node)
 
     def _add_external(self, node: Node, path: tuple[str, ...]) -> None:
         attaching = self._database.attaching(self._project.profile.attached)
         with suppress(DatabaseError), chdir(self._project_dir), attaching:
             columns = dict(self._database.columns(str(node.location)))
             self._tables[node.name] = SqlTable(node.name, path, columns)
+
+    def _add_as_declared(self, node: Node) -> None:
+        """Add a source whose columns cannot be read, such as a remote file, so that its classifications hold."""
+        names = [*node.columns, *([UNDECLARED] if "classification" in node.settings else [])]
+        if names:
+            self._tables[node.name] = SqlTable(node.name, (node.name,), dict.fromkeys(names, TEXT))
 
     def columns(self, table: str) -> dict[str, str]:
         return dict(self._tables[table].columns) if table in self._tables else {}

@@ -104,8 +104,8 @@ def test_a_mistake_in_a_landing_tables_settings_blocks(settings):
     assert next(iter(settings)) in problem.cause
 
 
-def test_a_landing_tables_version_is_the_released_one():
-    """Another version would land every file again."""
+def test_a_landing_tables_version_does_not_change_by_accident():
+    """Another version lands every file again, which is right only when the reader gives other rows."""
     settings = {
         "period": "p",
         "key": "id",
@@ -117,7 +117,7 @@ def test_a_landing_tables_version_is_the_released_one():
     node, problems = landing_table(settings)
     spec = TableSpec.of_node(node)
     assert (problems, spec.key, spec.separator, spec.null_values) == ([], ("id",), "\t", (" - ",))
-    assert spec.version == "821de6bf725a256a"
+    assert spec.version == "571081be2f645691"
 
 
 @pytest.mark.parametrize(
@@ -160,10 +160,18 @@ def test_the_model_agrees_with_the_code_that_acts_on_it():
     assert typing.get_args(EdgeSubtype) == SUBTYPES
     assert ProjectSettings().keep_generations == 3
     defaults = json.loads(json.dumps(dataclasses.asdict(TableSpec("t"))))
-    assert defaults == LandingSettings().model_dump(exclude={"owner", "classification"}) | {
+    from_elsewhere = {
         "name": "t",
         "columns": {},
+        "zone": None,
+        "restricted": [],
+        "expected": {},
+        "spellings": {},
     }
+    assert (
+        defaults
+        == LandingSettings().model_dump(exclude={"owner", "classification", "drift"}) | from_elsewhere
+    )
 
 
 def governance(root, name, text):

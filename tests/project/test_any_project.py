@@ -136,6 +136,7 @@ def test_it_is_built_checked_and_kept_up_to_date(shop):
         "accepted_values_staged_status__new__paid": True,
         "few_orders": True,
         "counts_big_orders": True,
+        "drift": True,
     }
     assert file_hash(shop) == before
     assert not {"target", "logs"} & {path.name for path in shop.root.iterdir()}

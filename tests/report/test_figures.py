@@ -83,7 +83,7 @@ def test_a_daily_grid_has_the_newest_days_and_any_that_failed():
     assert (grid.periods, grid.omitted) == (["2025-02-03", *DAYS[-36:]], len(DAYS) - 37)
     assert grid.headings[0] == ("Feb 2025", [("2025-02-03", "3")])
     [row] = grid.rows
-    assert (row.cells[0].state, row.cells[-3:-1], row.cells[-1].state) == ("waived", [True, False], "warn")
+    assert (row.cells[0].state, row.cells[-3:-1], row.cells[-1].state) == ("waived", ["pass", "none"], "warn")
     assert (grid.state, grid.having("waived"), grid.having("fail")) == ("warn", [row], [])
 
 
