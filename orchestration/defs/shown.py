@@ -45,6 +45,25 @@ class Shown:
         """Whether another run has yet to give a check's result."""
         return bool(self._awaited)
 
+    def hidden(self, recorded: list[dg.AssetCheckEvaluation]) -> list[dg.AssetCheckEvaluation]:
+        """List the results that the run has just recorded of each check for which Dagster shows another run's.
+
+        A planned result takes the place that it was given at launch, behind any that was recorded while the run waited.
+        """
+        assert self._run_id is not None
+        plans = self._instance.all_logs(self._run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED)
+        planned = {entry.get_dagster_event().asset_check_planned_data.asset_check_key for entry in plans}
+        places = {(result.asset_check_key, result.partition) for result in recorded}
+        keys = list(planned & {key for key, _ in places})
+        overtaken = {
+            info.check_key
+            for info in self._instance.event_log_storage.get_asset_check_partition_info(keys)
+            if (info.check_key, info.partition_key) in places
+            and info.latest_planned_run_id != self._run_id
+            and info.latest_execution_status.value != "PLANNED"
+        }
+        return [result for result in recorded if result.asset_check_key in overtaken]
+
     def remember(self, unfinished: Collection[str]) -> None:
         """Enter the latest ids. What another run is still working on is to be looked at again."""
         synced, assets = self._synced, self._assets()

@@ -123,8 +123,13 @@ class Sync:
         for name in self._may_show_failures():
             self._failed.correct(name)
         is_asked = run.result is not None and run.result.checks_only
-        yield from self._checks.evaluations(due, shown.planned_here, everything=is_asked)
-        yield from self._checks.statuses(self._own, due)
+        results = [
+            *self._checks.evaluations(due, shown.planned_here, everything=is_asked),
+            *self._checks.statuses(self._own, due),
+        ]
+        yield from results
+        for evaluation in shown.hidden(results):
+            self._instance.report_runless_asset_event(evaluation)
         self._save()
 
     def without_a_run(self) -> str | None:

@@ -198,3 +198,22 @@ def test_dagster_follows_a_new_key_and_a_project_that_cannot_be_read(shop):
         ui.tick()
         status = shop.workspace.status()
         assert (status.failed, shown.differences(ui.ask, status)) == (None, [])
+
+
+def test_a_run_that_waited_behind_another_has_the_last_word(shop, ui, monkeypatch):
+    create_run = ui.instance.create_run_for_job
+
+    def create_and_wait(*arguments, **options):
+        waiting = create_run(*arguments, **options)
+        monkeypatch.undo()
+        shop.deliver("2026-02", 500)
+        assert not ui.execute("weir_run").success
+        shop.deliver("2026-02", 20)
+        return waiting
+
+    monkeypatch.setattr(ui.instance, "create_run_for_job", create_and_wait)
+    assert ui.execute("backfill", periods=("2026-01", "2026-03")).success
+    assert shown.differences(ui.ask, shop.workspace.status()) == []
+    sales = shown.assets(ui.ask)["sales"]
+    assert (sales.state, sales.failing_partitions("ceiling")) == ("current", [])
+    assert not ui.tick()
