@@ -15,6 +15,7 @@ from tests.support import Space
 pytestmark = pytest.mark.trino
 
 
+@pytest.mark.extended
 def test_the_sample_gives_the_known_answers_and_its_rows_stay_in_trino(trino_sample, cluster, monkeypatch):
     def schemas():
         own = trino_sample.warehouse.layout.schema
