@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean, median
 
+from orchestration.drift.norm import WEEK
+
 _LEVEL_PERIODS = 14
 _TREND_PERIODS = 3
-_WEEK = 7
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Forecast:
 def forecast(times: Sequence[int], values: Sequence[float], time: int, *, is_daily: bool) -> Forecast:
     """It tries the recent level and the trend, each with and without a weekly pattern. Times count periods."""
     options = _without_pattern(times, values, time)
-    if is_daily and (effects := _weekday_effects(times, values)) and time % _WEEK in effects:
-        adjusted = [value - effects.get(at % _WEEK, 0) for at, value in zip(times, values, strict=True)]
+    if is_daily and (effects := _weekday_effects(times, values)) and time % WEEK in effects:
+        adjusted = [value - effects.get(at % WEEK, 0) for at, value in zip(times, values, strict=True)]
         # The pattern was fitted to these values, and so flatters their errors.
         weeks = len(values) / len(effects)
         penalty = math.sqrt((weeks + 1) / (weeks - 1))
         options += [
-            Forecast(each.expected + effects[time % _WEEK], [error * penalty for error in each.errors], True)
+            Forecast(each.expected + effects[time % WEEK], [error * penalty for error in each.errors], True)
             for each in _without_pattern(times, adjusted, time)
         ]
     return min(options, key=lambda option: fmean(map(abs, option.errors)))
@@ -60,7 +61,7 @@ def _without_pattern(times: Sequence[int], values: Sequence[float], time: int) -
 def _weekday_effects(times: Sequence[int], values: Sequence[float]) -> dict[int, float]:
     by_weekday: dict[int, list[float]] = {}
     for at, value in zip(times, values, strict=True):
-        by_weekday.setdefault(at % _WEEK, []).append(value)
+        by_weekday.setdefault(at % WEEK, []).append(value)
     if len(values) < 2 * len(by_weekday):
         return {}
     middle = median(values)

@@ -29,7 +29,7 @@ def compare_holdings(
     held = {period: rows for period, rows in history.held.items() if period in now or period not in flagged}
     undated = held.pop(UNDATED, 0)
     lines: list[str] = []
-    if held and (history.is_held_back or any(entry.is_judged for entry in history.entries.values())):
+    if held and (history.is_held_back or history.has_judged):
         lines += _lost(held, sum(history.held.values()), now, timeline) if policy.severity_of("") else ()
         lines += _undated(held, undated, timeline, policy) if policy.severity_of(timeline.timed_by) else ()
     gone = {period: rows for period, rows in held.items() if period not in now}

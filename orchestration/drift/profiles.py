@@ -120,6 +120,10 @@ class History:
     """`held` still has periods that have left, or lacks new undated rows, as nobody has accepted that."""
     format: int = FORMAT
 
+    @property
+    def has_judged(self) -> bool:
+        return any(entry.is_judged for entry in self.entries.values())
+
 
 def read_history(ledger: Ledger, table: str) -> History:
     """Read a table's profiles. They are learnt again if there are none, or they are damaged."""

@@ -110,7 +110,7 @@ def _by_period(subject: Subject, sizes: dict[str, Measure], timed_by: str) -> Ti
 
 
 def _is_settled(history: History, time: str) -> bool:
-    return history.timed_by == time and any(entry.is_judged for entry in history.entries.values())
+    return history.timed_by == time and history.has_judged
 
 
 def _grains(history: History, time: str) -> list[Grain]:
@@ -121,8 +121,6 @@ def _grains(history: History, time: str) -> list[Grain]:
 def _is_daily(sizes: dict[str, Measure], history: History) -> bool:
     """Days are compared, unless they have too few rows for that and there are enough of them to tell."""
     recent = [sizes[key].rows for key in sorted(sizes)[-8 * _FEWEST_DAYS :]]
-    if len(recent) < _FEWEST_DAYS or (
-        history.grain == "day" and any(e.is_judged for e in history.entries.values())
-    ):
+    if len(recent) < _FEWEST_DAYS or (history.grain == "day" and history.has_judged):
         return True
     return median(recent) >= _FEWEST_ROWS_A_DAY or median(recent) == min(recent) == max(recent)

@@ -20,7 +20,7 @@ from orchestration.landing.spec import BOOKKEEPING, TableSpec
 from orchestration.lineage.field_graph import FieldGraph
 from orchestration.lineage.masking import hidden_columns
 from orchestration.lineage.traversal import FieldSearch
-from orchestration.project.describe_settings import is_declared_restricted
+from orchestration.project.describe_settings import declared_restricted
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident, literal
 
@@ -94,7 +94,7 @@ def column_of(table: Table, name: str, place: str) -> str:
 def restricted_in(baseline: Candidate, node: Node, columns: list[str]) -> set[str]:
     """Those of a table's columns whose values must not be shown. Lineage may not know an external source's."""
     hidden = hidden_columns(baseline.ledger, node.name)
-    return {name for name in columns if name.lower() in hidden or is_declared_restricted(node, name)}
+    return {name for name in columns if name.lower() in hidden} | declared_restricted(node, columns)
 
 
 def choose_period(node: Node, table: Table, asked: str | None) -> str | None:

@@ -12,9 +12,8 @@ from orchestration.landing.reading import Reading
 from orchestration.landing.shapes import matches
 from orchestration.landing.spec import TableSpec
 from orchestration.sql import literal
-from orchestration.sql.type_names import TEXT, ZONED, decimal_digits, family, is_integer
+from orchestration.sql.type_names import FLOATS, TEXT, ZONED, decimal_digits, family, is_integer
 
-_FLOATS = ("FLOAT", "DOUBLE")
 _INTEGERS = "U?(?:(?:TINY|SMALL|BIG|HUGE)INT|INTEGER)"
 _PARSED_MEMBERS = (
     rf"{_INTEGERS}|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN|DATE|TIME(?:STAMP)?(?: WITH TIME ZONE)?"
@@ -152,7 +151,7 @@ def _number(reading: Reading, target: str, grain: Grain) -> str:
     column = reading.column
     if family(column.type) == "number":
         # A float's own digits are the shortest that give it back. A direct cast would add others.
-        is_from_text = column.type in _FLOATS and decimal_digits(target)
+        is_from_text = column.type in FLOATS and decimal_digits(target)
         value = f"try_cast({reading.text if is_from_text else column.sql} as {target})"
         return f"case when {value} = {column.sql} then {value} end" if is_integer(target) else value
     if plain_pattern(reading, grain):
@@ -161,15 +160,15 @@ def _number(reading: Reading, target: str, grain: Grain) -> str:
     value = f"try_cast({plain} as {target})"
     if is_integer(target):
         return f"case when {_is_whole(plain)} then {value} end"
-    return f"case when isfinite({value}) then {value} end" if target in _FLOATS else value
+    return f"case when isfinite({value}) then {value} end" if target in FLOATS else value
 
 
 def _unchanged(reading: Reading, target: str, value: str) -> str:
     """Refuse a number that would be rounded by the type which other files gave its undeclared column."""
     own = reading.own_type
-    if reading.declared or own is None or (own in _FLOATS) == (target in _FLOATS):
+    if reading.declared or own is None or (own in FLOATS) == (target in FLOATS):
         return value
-    if target in _FLOATS:
+    if target in FLOATS:
         return value if reading.is_parsed else f"case when {survives(reading.text)} then {value} end"
     text = plain_number(reading) if reading.is_parsed else reading.text
     return f"case when cast(cast({value} as varchar) as double) = try_cast({text} as double) then {value} end"

@@ -58,7 +58,7 @@ def refuse_table_format(folder: Path) -> None:
 def entries(folder: Path) -> list[str]:
     """The names directly in a folder, less those that landing ignores."""
     names = (path.name for path in folder.iterdir()) if folder.is_dir() else ()
-    return sorted(name for name in names if not _IGNORED.fullmatch(name))
+    return sorted(name for name in names if not is_ignored(name))
 
 
 def scan(folder: Path, cache_file: Path) -> dict[str, str]:
@@ -102,7 +102,7 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[s
         raise WeirError("This link leads back to a folder above it.", place=folder, fix="Remove the link.")
     refuse_table_format(folder)
     for path in folder.iterdir():
-        if _IGNORED.fullmatch(path.name):
+        if is_ignored(path.name):
             continue
         if re.search("[\ud800-\udfff]", name := os.fsencode(path.name).decode(errors="surrogateescape")):
             raise WeirError("This file's name is not valid UTF-8.", place=ascii(str(path)), fix="Rename it.")

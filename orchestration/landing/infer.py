@@ -19,7 +19,7 @@ from orchestration.landing.shapes import (
     stray,
 )
 from orchestration.landing.spec import TableSpec
-from orchestration.sql.type_names import TEXT, ZONED, decimal_digits, family, is_integer
+from orchestration.sql.type_names import FLOATS, TEXT, ZONED, decimal_digits, family, is_integer
 
 _ORDERED = {"day_first", "month_first", "either_first", *SHORT_YEAR_SHAPES}
 _DECLARE = "; declare its type to be sure"
@@ -55,9 +55,7 @@ def _infer(reading: Reading, spec: TableSpec) -> str | None:
         return TEXT
     if _keeps_its_format(reading, spec):
         shapes.remove("text")
-    if {shape.partition("+")[0] for shape in shapes} <= DATE_SHAPES - (
-        set() if spec.date_order else SHORT_YEAR_SHAPES
-    ):
+    if bases(shapes) <= DATE_SHAPES - (set() if spec.date_order else SHORT_YEAR_SHAPES):
         if any(shape.endswith("+zone") for shape in shapes):
             return ZONED
         return "TIMESTAMP" if any(s == "iso_timestamp" or s.endswith("+time") for s in shapes) else "DATE"
@@ -98,7 +96,7 @@ def _meet_expectation(reading: Reading) -> None:
     if family(own) == "nested":
         if expected.wants_json:
             reading.own_type = "JSON"
-    elif not reading.is_parsed and own in ("FLOAT", "DOUBLE"):
+    elif not reading.is_parsed and own in FLOATS:
         reading.own_type = TEXT if expected.is_direct and decimal_digits(expected.type) else own
     elif reading.column.zone and expected.type == "DATE":
         reading.own_type, reading.drops_offset = "TIMESTAMP", True

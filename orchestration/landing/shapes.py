@@ -1,5 +1,6 @@
 """The shapes that text takes (`1.234,5`, `14/07/2026`, `Jul 2026`), and which of them a column holds."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -144,7 +145,7 @@ def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> li
     return found
 
 
-def bases(shapes: Shapes) -> set[str]:
+def bases(shapes: Iterable[str]) -> set[str]:
     """The shapes' names, without what follows a `+`."""
     return {shape.partition("+")[0] for shape in shapes}
 

@@ -6,7 +6,7 @@ from typing import Any
 from orchestration.core.storage import digest
 from orchestration.engines.database import Database
 from orchestration.sql import ident
-from orchestration.sql.type_names import family
+from orchestration.sql.type_names import FLOATS, family
 
 ROW = "weir_row"
 """The column that numbers the rows of a table to perturb."""
@@ -48,7 +48,7 @@ class Contents:
 def contents(database: Database, relation: str) -> Contents:
     columns = database.columns(relation)
     # A sum of floats depends on the order of its terms, in the last digits.
-    floats = {name for name, kind in columns if kind in ("FLOAT", "DOUBLE")}
+    floats = {name for name, kind in columns if kind in FLOATS}
     cells, hashed, sums = [], [], []
     for at, (name, kind) in enumerate(columns):
         value = database.dialect.significant(ident(name), _DIGITS) if name in floats else ident(name)

@@ -80,10 +80,11 @@ def column_classifications(node: Node) -> dict[str, Level]:
     return found
 
 
-def is_declared_restricted(node: Node, column: str) -> bool:
-    """Whether the column, or else its table, says so. Lineage also knows what a column inherits."""
+def declared_restricted(node: Node, columns: Iterable[str]) -> set[str]:
+    """Keep the columns that say so, or else whose table does. Lineage also knows what a column inherits."""
     declared = {name.lower(): level for name, level in column_classifications(node).items()}
-    return declared.get(column.lower(), str(node.settings.get("classification")).lower()) == "restricted"
+    default = str(node.settings.get("classification")).lower()
+    return {column for column in columns if declared.get(column.lower(), default) == "restricted"}
 
 
 def apply_settings(node: Node, problems: Problems) -> None:

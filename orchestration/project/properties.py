@@ -53,15 +53,12 @@ class Properties:
         self._own = dbt.manifest.metadata.project_name
         self.built_in_packages = ("dbt", f"dbt_{dbt.adapter.name}")
 
-    def _entry(self, unique_id: str) -> Any:
-        return self._manifest.sources.get(unique_id) or self._dbt.node(unique_id)
-
     def _file(self, path: str) -> Path:
         return self._dbt.workspace.root / self._dbt.shadow.original(path)
 
     def description(self, unique_id: str) -> Description | None:
         """Return None for a table of an installed package or of a transform, whose files are not the user's."""
-        entry = self._entry(unique_id)
+        entry = self._dbt.node(unique_id)
         file = self._file(entry.original_file_path)
         if entry.package_name != self._own or file.is_relative_to(self._dbt.workspace.state_dir):
             return None
@@ -74,7 +71,7 @@ class Properties:
         return Description(file, f"{entry.resource_type}s", entry.name, None, getattr(entry, "version", None))
 
     def reference(self, unique_id: str) -> Reference:
-        entry = self._entry(unique_id)
+        entry = self._dbt.node(unique_id)
         if entry.resource_type == "source":
             call = f"source({entry.source_name!r}, {entry.name!r})"
         else:
@@ -87,12 +84,12 @@ class Properties:
 
     def inputs(self, unique_id: str) -> list[Reference]:
         """List what a model refers to itself, which is what its unit test must give."""
-        parents = dict.fromkeys(self._entry(unique_id).depends_on.nodes)
+        parents = dict.fromkeys(self._dbt.node(unique_id).depends_on.nodes)
         return [self.reference(parent) for parent in parents if parent not in self._manifest.functions]
 
     def code(self, unique_id: str) -> str:
         """Join a model's template and those of the macros that it calls, dbt's own apart."""
-        entry, macros = self._entry(unique_id), self._manifest.macros
+        entry, macros = self._dbt.node(unique_id), self._manifest.macros
         called = graph.reach(
             lambda id_: macros[id_].depends_on.macros if id_ in macros else [], entry.depends_on.macros
         )

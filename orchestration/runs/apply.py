@@ -181,12 +181,11 @@ class _FileRun:
         ).fetchone()
         masks = json.loads(recorded[0]) if recorded else {}
         require_same_masks(masks, transform.masks, stored, new, place=transform.place.file, reset=reset)
-        required = [item.field.name for item in transform.fields if item.field.required]
         require_allowed_change(
             transform.spec.policy.evolution,
             stored,
             new,
-            required,
+            transform.required_fields,
             place=str(transform.policy_place),
             reset=reset,
         )

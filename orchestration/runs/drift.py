@@ -18,7 +18,7 @@ from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.impact import downstream
 from orchestration.lineage.masking import restricted_columns
 from orchestration.lineage.secret_names import SecretNames
-from orchestration.project.describe_settings import column_classifications, is_declared_restricted
+from orchestration.project.describe_settings import column_classifications, declared_restricted
 from orchestration.project.guards import TableNames
 from orchestration.runs import gate
 from orchestration.runs.candidate import Candidate
@@ -78,7 +78,7 @@ def _evaluate(
             if not ledger.tables[node.name].stored:
                 # Lineage knows a file under one source's name only.
                 columns = [column for column, _ in database.columns(str(node.location))]
-                declared = {c for c in columns for twin in twins if is_declared_restricted(twin, c)}
+                declared = {column for twin in twins for column in declared_restricted(twin, columns)}
                 around = replace(around, hidden={*around.hidden, *declared})
             return check_drift(database, ledger, node, policy, around)
     except LostTimeError as error:

@@ -16,6 +16,7 @@ TEXT = "VARCHAR"
 ZONED = "TIMESTAMP WITH TIME ZONE"
 SIGNED = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"]
 """The signed integers, narrowest first."""
+FLOATS = ("FLOAT", "DOUBLE")
 
 _TIMESTAMPS = ["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", "TIMESTAMPTZ", ZONED]
 _TYPES: dict[str, tuple[Kind, str]] = {

@@ -5,7 +5,7 @@ from functools import cache
 from sqlglot import exp
 
 from orchestration.sql.trees import Expr, sql
-from orchestration.sql.type_names import SIGNED, TEXT, ZONED, Kind, family, is_numeric, kind
+from orchestration.sql.type_names import FLOATS, SIGNED, TEXT, ZONED, Kind, family, is_numeric, kind
 
 __all__ = ["NAMES", "TEXT", "ZONED", "Kind", "can_fail", "cast", "convert", "is_numeric", "kind", "null"]
 
@@ -85,7 +85,7 @@ def convert(node: Expr, source: str, target: str, *, rounding: bool = False) -> 
         return sql(
             "case when list_count($tried) = list_count($items) then $tried end", tried=tried, items=items
         )
-    if have == "text" and target in ("DOUBLE", "FLOAT"):
+    if have == "text" and target in FLOATS:
         return sql("case when isfinite($tried) then $tried end", tried=tried)
     return tried
 

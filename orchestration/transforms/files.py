@@ -178,7 +178,7 @@ def _table_spec(transform: Transform, alias: str, paths: list[Path], settings: d
     is_text_file = alias == transform.main and kinds != {"parquet"}
     columns: dict[str, str | None] = dict.fromkeys(texts if is_text_file else (), types.TEXT)
     if alias == transform.main and settings.keys() <= {"encoding"} and kinds <= {"json", "jsonl"}:
-        columns |= properties_as_json(transform, paths[0])
+        columns |= properties_as_json(transform)
     spec = TableSpec.from_source(alias, columns, own, "--read")
     # A restricted field may be made from any column.
     restricted = (EVERY_COLUMN,) if any(field.is_restricted for field in fields) else spec.restricted

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import duckdb
 
@@ -12,14 +11,12 @@ from orchestration.transforms.compiler.plan import given_input
 from orchestration.transforms.json_schema.row_schema import type_for
 from orchestration.transforms.spec.load import Transform
 
-_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _KINDS = {"VARCHAR": "string", "BIGINT": "integer", "UBIGINT": "integer", "DOUBLE": "number"}
 
 
-def properties_as_json(transform: Transform, path: Path) -> dict[str, str | None]:
+def properties_as_json(transform: Transform) -> dict[str, str | None]:
     """Declare as JSON the properties that reach the table as they came, so that "42" is not taken for 42."""
-    runs_python = any(use.pattern.runtime == "python" and use.phase == "pre" for use in transform.steps)
-    if runs_python or _SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]):
+    if any(use.pattern.runtime == "python" and use.phase == "pre" for use in transform.steps):
         return {}
     spec = transform.spec
     written = repr([spec.transformations, [(name, item.source) for name, item in spec.mappings.items()]])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestration.core.ledger import Columns
 from orchestration.engines.database import Database
 from orchestration.sql import ident
-from orchestration.sql.type_names import is_numeric
+from orchestration.sql.type_names import FLOATS, is_numeric
 
 _DIGITS = 11
 """Beyond these, a sum of floats depends on the order of its terms."""
@@ -23,7 +23,7 @@ class Fingerprint:
 
 def comparable(database: Database, value: str, type_: str, other_type: str) -> str:
     """Write an expression that is equal for the same value in either of two types. It is text, or `value` itself."""
-    if type_ == other_type and type_ not in ("FLOAT", "DOUBLE"):
+    if type_ == other_type and type_ not in FLOATS:
         return value
     if is_numeric(type_) and is_numeric(other_type):
         # Adding zero makes one value of 0 and -0.

@@ -12,7 +12,7 @@ from orchestration.lineage.edges import DIRECT, IDENTITY, Field
 from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.lineage.secret_names import SecretNames
 from orchestration.lineage.traversal import FieldSearch
-from orchestration.project.describe_settings import is_declared_restricted
+from orchestration.project.describe_settings import declared_restricted
 from orchestration.project.properties import Properties
 from orchestration.runs.candidate import Candidate
 from orchestration.sql import ident
@@ -100,7 +100,7 @@ class Tables:
     def _is_declared_restricted(self, field: Field) -> bool:
         """A column that only inherits its class from one input makes no secret of its other inputs."""
         node = self.project.nodes.get(field[0])
-        return node is not None and is_declared_restricted(node, field[1])
+        return node is not None and bool(declared_restricted(node, [field[1]]))
 
     def _tests(self, table: str, *names: str) -> list[Check]:
         return [

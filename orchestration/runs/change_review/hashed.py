@@ -9,7 +9,6 @@ from orchestration.engines.database import Database
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.sql import ident, literal, type_names
 
-FLOATS = ("FLOAT", "DOUBLE")
 _EXACT_IN_A_DOUBLE = 2**53
 
 
@@ -56,7 +55,7 @@ def _as_common_text(database: Database, value: str, type_: str, other: str) -> s
         return text
     common = type_names.common(types)
     text = f"coalesce(cast(try_cast({value} as {database.type(common)}) as varchar), {text})"
-    if common in FLOATS and any(map(type_names.is_integer, types)):
+    if common in type_names.FLOATS and any(map(type_names.is_integer, types)):
         exact = f"cast(try_cast({value} as {database.type('HUGEINT')}) as varchar)"
         return f"coalesce(case when abs(cast({value} as double)) >= {_EXACT_IN_A_DOUBLE} then {exact} end, {text})"
     return text

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from orchestration.engines.database import Database, DatabaseError
 from orchestration.errors import EngineError
-from orchestration.runs.change_review.hashed import FLOATS, HashedRows
+from orchestration.runs.change_review.hashed import HashedRows
 from orchestration.runs.change_review.results import Number
 from orchestration.sql import type_names
 from orchestration.sql.dialect import is_finite
+from orchestration.sql.type_names import FLOATS
 
 EXACT = decimal.Context(prec=120, traps=[])
 """Arithmetic with room for any sum of an engine's decimals."""

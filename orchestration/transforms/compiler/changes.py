@@ -21,11 +21,11 @@ from orchestration.sql.trees import (
     sql,
     table,
 )
+from orchestration.sql.type_names import FLOATS
 from orchestration.transforms.compiler.parsing import tables_read
 from orchestration.transforms.compiler.plan import PREVIOUS, STORED, ByKey, Plan, PlanStep
 
 REMOVED, ADDED = "_weir_removed", "_weir_added"
-_FLOATS = ("DOUBLE", "FLOAT")
 _CHANGES, _KEYS = "weir_changes", "weir_keys"
 
 
@@ -120,7 +120,7 @@ class _Finder:
     def _views(self, name: str, side: str) -> list[Expr]:
         """What tells a column's values apart. To SQL, 0 is -0, a month is 30 days, and under a collation a is A."""
         value, type_ = column(name, side), self._columns[name]
-        if type_ in _FLOATS:
+        if type_ in FLOATS:
             return [value, sql("case when $x = 0 then atan2($x, -1) end", x=value)]
         if self._translated:
             return [value]
@@ -140,7 +140,7 @@ class _Finder:
 
 
 def _is_loose(type_: str) -> bool:
-    return type_ in _FLOATS or types.kind(type_) in ("list", "nested")
+    return type_ in FLOATS or types.kind(type_) in ("list", "nested")
 
 
 def _only(condition: Expr | None, query: exp.Select) -> exp.Select:

@@ -54,7 +54,7 @@ def make_artifact(
         patterns={use.pattern.id: use.pattern.version for use in uses},
         masks=transform.masks,
         evolution=spec.policy.evolution,
-        required_fields=[item.field.name for item in transform.fields if item.field.required],
+        required_fields=transform.required_fields,
     )
     by_alias = {
         alias: _data_columns(transform, alias, table, schemas[table]) for alias, table in reads.items()

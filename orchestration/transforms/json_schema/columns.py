@@ -2,11 +2,9 @@
 
 import json
 
-import duckdb
-from sqlglot import exp
-
 from orchestration.sql import json_values, types
-from orchestration.sql.trees import Expr, column, find_name, identifier, sql
+from orchestration.sql.trees import Expr, column, find_name, sql
+from orchestration.transforms.compiler import structs
 from orchestration.transforms.json_schema.problems import as_sql
 from orchestration.transforms.json_schema.row_schema import Property
 from orchestration.transforms.json_schema.scalars import has_format
@@ -80,9 +78,7 @@ def as_json(node: Expr, type_: str, schemas: list[Subschema], depth: int = 1) ->
         each = f"list_transform($x, lambda weir_item_{depth}: coalesce($item, 'null'))"
         whole = sql(f"'[' || coalesce(array_to_string({each}, ','), '') || ']'", x=node, item=item)
     elif type_.startswith("STRUCT"):
-        members = [
-            _member(node, name, str(own), branches, depth) for name, own in duckdb.sqltype(type_).children
-        ]
+        members = [_member(node, name, own, branches, depth) for name, own in structs.members(type_).items()]
         whole = sql("'{' || concat_ws(',', $members) || '}'", members=members)
     elif kind in ("json", "nested"):
         return types.cast(node if kind == "json" else types.cast(node, "JSON"), types.TEXT)
@@ -99,9 +95,7 @@ def _member(struct: Expr, name: str, type_: str, branches: list[Subschema], dept
     known = [key for branch in branches for key in branch.keywords.get("properties", ())]
     key = name if name in known else find_name(name, known) or name  # Trino's names have lost their capitals
     schemas = [b.child("properties", key) for b in branches if key in b.keywords.get("properties", ())]
-    value = as_json(
-        exp.Dot(this=exp.Paren(this=struct.copy()), expression=identifier(name)), type_, schemas, depth
-    )
+    value = as_json(structs.member(struct, name), type_, schemas, depth)
     if names_null(schemas) and any(key in branch.required for branch in branches):
         value = sql("coalesce($x, 'null')", x=value)
     elif type_ == "JSON":

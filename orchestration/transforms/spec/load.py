@@ -68,6 +68,10 @@ class Transform:
         return {item.field.name.lower(): item.field.mask_in_full for item in self.fields if item.field.mask}
 
     @property
+    def required_fields(self) -> list[str]:
+        return [item.field.name for item in self.fields if item.field.required]
+
+    @property
     def policy_place(self) -> Place:
         return (self.place / "server" if self.spec.server_policy else self.place) / "schema_policy"
 

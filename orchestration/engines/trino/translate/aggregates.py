@@ -10,7 +10,6 @@ from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.scope import TypedScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
-    FLOATS,
     SqlValue,
     constant,
     fill,
@@ -22,6 +21,7 @@ from orchestration.engines.trino.translate.values import (
 )
 from orchestration.sql import types
 from orchestration.sql.trees import Expr, render
+from orchestration.sql.type_names import FLOATS
 
 Translate = Callable[[Expr, TypedScope], SqlValue]
 

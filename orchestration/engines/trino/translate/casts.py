@@ -6,7 +6,6 @@ from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import from_text, json
 from orchestration.engines.trino.translate.to_text import in_utc, written
 from orchestration.engines.trino.translate.values import (
-    FLOATS,
     NULL,
     SqlValue,
     constant,
@@ -18,7 +17,7 @@ from orchestration.engines.trino.translate.values import (
     type_of,
 )
 from orchestration.sql import literal, types
-from orchestration.sql.type_names import decimal_digits
+from orchestration.sql.type_names import FLOATS, decimal_digits
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
 _TIMES = ("date", "timestamp")

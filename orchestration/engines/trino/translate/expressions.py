@@ -13,7 +13,6 @@ from orchestration.engines.trino.translate.casts import alike, as_text, cast, tr
 from orchestration.engines.trino.translate.json_values import OPERATIONS
 from orchestration.engines.trino.translate.scope import TypedFromItem, TypedScope, refusal, require_only
 from orchestration.engines.trino.translate.values import (
-    FLOATS,
     SqlValue,
     constant,
     fill,
@@ -27,6 +26,7 @@ from orchestration.sql import ident, types
 from orchestration.sql.json_values import OWN_OPERATION
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Expr, render
+from orchestration.sql.type_names import FLOATS
 
 RUN_VALUE = "\0{}\0"
 """What stands in the SQL for a value of the run. No text of a spec holds this character."""

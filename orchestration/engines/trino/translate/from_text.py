@@ -8,8 +8,9 @@ import re
 from dataclasses import replace
 
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import FLOATS, SqlValue, filled, scale_of, stored_as
+from orchestration.engines.trino.translate.values import SqlValue, filled, scale_of, stored_as
 from orchestration.sql import literal, types
+from orchestration.sql.type_names import FLOATS
 
 _DIGITS = r"\d+(?:_\d+)*"
 _PLAIN = rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})"

@@ -4,7 +4,6 @@ from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate import times
 from orchestration.engines.trino.translate.casts import alike, cast
 from orchestration.engines.trino.translate.values import (
-    FLOATS,
     NULL,
     SqlValue,
     fill,
@@ -14,6 +13,7 @@ from orchestration.engines.trino.translate.values import (
     type_of,
 )
 from orchestration.sql import types
+from orchestration.sql.type_names import FLOATS
 
 _SWAPPED = {"<": ">", "<=": ">="}
 _WITH_NAN = {

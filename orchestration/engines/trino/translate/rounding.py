@@ -3,7 +3,6 @@
 from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.translate.casts import cast
 from orchestration.engines.trino.translate.values import (
-    FLOATS,
     SqlValue,
     filled,
     scale_of,
@@ -11,6 +10,7 @@ from orchestration.engines.trino.translate.values import (
     text_of,
     type_of,
 )
+from orchestration.sql.type_names import FLOATS
 
 _TO_TENS = "(round(@0 / 1e{0}) * 1e{0})"
 _HIGH_BITS = "(@0 * 134217729 - (@0 * 134217729 - @0))"

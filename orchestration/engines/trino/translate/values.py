@@ -11,10 +11,9 @@ from orchestration.engines.translation import Unsupported
 from orchestration.engines.trino.types import rebuilt, to_trino
 from orchestration.sql import literal, types
 from orchestration.sql.binding import empty_query, first_line
-from orchestration.sql.type_names import decimal_digits
+from orchestration.sql.type_names import FLOATS, decimal_digits
 
 NULL = '"NULL"'
-FLOATS = ("DOUBLE", "FLOAT")
 _OTHER_TYPES = {types.TEXT, types.ZONED, NULL, "JSON", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "BLOB", "UUID"}
 _SLOT = re.compile(r"@(\d+)")
 _SHORT = 80
