@@ -63,6 +63,12 @@ def _bare_name(expression: str | None) -> str | None:
     return found and (found[1] or found[2])
 
 
+def _renamed(params: dict[str, Any]) -> dict[str, str]:
+    """The new names by the old, in any spelling. They are read here, as a workspace may have its own older `rename`."""
+    old, new = params.get("old") or params.get("from_name"), params.get("to") or params.get("to_name")
+    return (params.get("mappings") or params.get("rename") or {}) | ({old: new} if old and new else {})
+
+
 class _Walk:
     def __init__(self, transform: Transform, binder: Binder) -> None:
         self._transform, self._binder = transform, binder
@@ -125,8 +131,7 @@ class _Walk:
         for use in reversed(self._passed):
             params, pattern = use.params.model_dump(), use.pattern
             if pattern.id in ("rename", "select_rename"):
-                pairs = params.get("mappings") or params.get("rename") or {}
-                pairs |= {params["old"]: params["to"]} if params.get("old") and params.get("to") else {}
+                pairs = _renamed(params)
                 old = next((old for old, new in pairs.items() if fold(new) == fold(name)), None)
                 if old is None and fold(name) in map(fold, pairs):
                     return None, None

@@ -56,10 +56,13 @@ def test_each_format_is_read_by_the_fields_types(applied, suffix):
     [
         {"transformations": [{"cast": {"columns": {"v": "decimal(38,18)"}}}]},
         {"transformations": [{"rename": {"from": "v", "to": "w"}}], **model(w="decimal(38,18)")},
+        {"transformations": [{"rename": {"from_name": "v", "to_name": "w"}}], **model(w="decimal(38,18)")},
+        {"transformations": [{"rename": {"from_name": "v", "to": "w"}}], **model(w="decimal(38,18)")},
+        {"transformations": [{"rename": {"mappings": {"v": "w"}}}], **model(w="decimal(38,18)")},
         {"transformations": [{"trim": "v", "phase": "pre"}], **model(v="decimal(38,18)")},
         {"mappings": {"w": "v"}, **model(w="decimal(38,18)")},
     ],
-    ids=["cast", "rename", "trim", "mapping"],
+    ids=["cast", "rename", "from_name", "mixed", "renames", "trim", "mapping"],
 )
 def test_a_type_is_followed_back_to_the_files_column(applied, spec):
     result, accepted = applied(spec, "in.csv", f'v\n1.250\n"{LONG.replace(".", ",")}"\nn/a\n')
