@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from orchestration.errors import WeirError
 MAX_BYTES = 1_000_000
 
 _files_read: ContextVar[set[Path] | None] = ContextVar("files_read", default=None)
+_before_reading: ContextVar[Callable[[Path], None] | None] = ContextVar("before_reading", default=None)
 
 
 @contextlib.contextmanager
@@ -24,6 +25,16 @@ def files_read() -> Iterator[set[Path]]:
         _files_read.reset(token)
 
 
+@contextlib.contextmanager
+def before_reading(check: Callable[[Path], None]) -> Iterator[None]:
+    """Have `read_text` call this before it opens a file. It may raise, to refuse one."""
+    token = _before_reading.set(check)
+    try:
+        yield
+    finally:
+        _before_reading.reset(token)
+
+
 def depends_on(path: Path) -> None:
     if (found := _files_read.get()) is not None:
         found.add(path)
@@ -31,6 +42,8 @@ def depends_on(path: Path) -> None:
 
 def read_text(path: Path, shown: str) -> str:
     """Read a small text file in UTF-8, UTF-16 or UTF-32. Errors name it as `shown`."""
+    if check := _before_reading.get():
+        check(path)
     depends_on(path)
     try:
         with path.open("rb") as file:

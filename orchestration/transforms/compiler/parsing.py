@@ -10,7 +10,7 @@ from orchestration.config.yaml import Place
 from orchestration.sql.statements import split
 from orchestration.sql.trees import Expr, cte_of, render
 
-_GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
+GENERATORS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 
 
 def parse_expression(text: str, place: Place) -> Expr:
@@ -71,7 +71,7 @@ def _refuse_unknowable(tree: Expr, place: Place) -> None:
     for found in tree.find_all(exp.Table):
         if isinstance(found.this, exp.Func):
             function = render(found.this, pretty=False).partition("(")[0].lower()
-            if function not in _GENERATORS:
+            if function not in GENERATORS:
                 raise place.error(
                     f"A transform reads only its inputs and links, so it can't call {function}().",
                     "Declare the table or file under `inputs` or `links`.",
