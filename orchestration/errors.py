@@ -32,6 +32,14 @@ class UsageError(WeirError):
     """A command's arguments are wrong, so it did not start."""
 
 
+class NotFoundError(WeirError):
+    """There is no transform or run of the name that was given."""
+
+
+class ConflictError(WeirError):
+    """What was asked is valid, but not while things are as they are."""
+
+
 class BuildError(WeirError):
     """The input was acceptable, but building or publishing it failed."""
 

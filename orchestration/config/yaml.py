@@ -1,4 +1,4 @@
-"""Reads YAML: weir's own files with the line of every value, and dbt's files as dbt does.
+"""Reads and writes YAML: weir's own files with the line of every value, and dbt's files as dbt does.
 
 In weir's files `on`, `NO`, `007`, `2026-07-01` and every key are text, and a duplicate key is refused.
 Each library is imported on first use, because an idle run needs at most one of them.
@@ -104,6 +104,25 @@ def with_key(text: str, shown: str, key: str, word: str) -> str:
         if isinstance(data, dict) and parse_yaml(edited, shown)[0] == data | {key: word}:
             return edited
     raise place.error("weir can't edit a file that is laid out like this.", f"Set `{key}: {word}` yourself.")
+
+
+def dump_yaml(data: Any) -> str:
+    """Write JSON values as a document that `parse_yaml` reads back as they are."""
+    import yaml
+
+    def text(dumper: yaml.SafeDumper, value: str) -> yaml.ScalarNode:
+        is_block = "\n" in value and value.replace("\n", "").isprintable()
+        needs_quotes = value.lower() in _WORDS or _FLOAT.fullmatch(value) or not value.isprintable()
+        return dumper.represent_scalar(
+            "tag:yaml.org,2002:str", value, "|" if is_block else '"' if needs_quotes else None
+        )
+
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+    Dumper.add_representer(str, text)
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 
 def parse_dbt_yaml(content: str | bytes, shown: str) -> Any:
