@@ -16,7 +16,7 @@ LAUNCHER_FILE = "weir_launcher.py"
 
 
 class Launcher(dg.ConfigurableResource):
-    """A subprocess. To use a container or a cluster, override `launch` with another Pipes client."""
+    """A subprocess. To use a cluster, override `launch` with another Pipes client."""
 
     python: str | None = Field(
         default=None, description="An interpreter that has weir installed. Default: weir's own."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import dagster as dg
 
 from orchestration.errors import BuildError, WeirError
-from orchestration.runners.job import EXTRA, Job, JobReport
+from orchestration.runners.job import EXTRA, VARIABLES, Job, JobReport
 from orchestration.runners.launch import report_in
 from orchestration.transforms.hydration.store import Artifact
 from orchestration.workspace import Workspace
@@ -44,7 +44,8 @@ def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Jo
                 wanted = {"launcher": launcher_of(workspace)}
                 resources = stack.enter_context(dg.build_resources(wanted, context.instance))
             plain = cast(dg.OpExecutionContext, _WithoutAssets(context))
-            messages = resources.launcher.launch(plain, job, {EXTRA: str(job.folder)}).get_custom_messages()
+            extras = {EXTRA: str(job.folder), VARIABLES: list(resources.launcher.env)}
+            messages = resources.launcher.launch(plain, job, extras).get_custom_messages()
     except WeirError:
         raise
     except Exception as error:

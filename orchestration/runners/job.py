@@ -3,14 +3,30 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal
 
-from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.errors import WeirError
 
-FORMAT = 1
+FORMAT = 2
+"""2 added `container`. A job without one is saved as 1, which an older weir can still run."""
 EXTRA = "weir_job"
 """The Pipes extra that holds the job's folder."""
+VARIABLES = "weir_variables"
+"""The Pipes extra that names the variables which the launcher adds, for a container to get too."""
+
+
+@dataclass(frozen=True)
+class Container:
+    """The container that a job runs in: the step's keys, and what its `image` stood for when the job was made."""
+
+    image: str
+    network: bool | Literal["host"]
+    memory_mb: int
+    env: list[str]
+    python: str
+    engine: str
+    """The path of `podman` or `docker`."""
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,7 @@ class Job:
     """The target's columns. A log-only run has none."""
     timeout_seconds: float
     files: list[str]
+    container: Container | None = None
 
     @property
     def lock(self) -> Path:
@@ -56,15 +73,18 @@ class Job:
 
     def save(self) -> None:
         self.target.mkdir()
-        document = asdict(self) | {"format": FORMAT}
+        document = asdict(self) | {"format": FORMAT if self.container else 1}
         del document["folder"]
         (self.folder / "job.json").write_text(json.dumps(document))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        path = folder / "job.json"
+    def load(cls, folder: Path) -> "Job":
+        # A container has this module and not that one.
+        from orchestration.core.stored import DamagedError, StoredFormat
+
+        path, stored = folder / "job.json", StoredFormat(cls, FORMAT, {1: dict})
         try:
-            return StoredFormat(cls, FORMAT).load(json.loads(path.read_bytes()) | {"folder": folder}, path)
+            return stored.load(json.loads(path.read_bytes()) | {"folder": folder}, path)
         except (WeirError, DamagedError):
             raise WeirError(
                 "The runner's process has another version of weir than the one that started it.",

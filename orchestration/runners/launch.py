@@ -57,5 +57,6 @@ def launch_here(
                     custom.append(message["params"]["payload"])
         except BaseException:
             process.terminate()
+            process.communicate()  # it may have a container to remove
             raise
     return report_in(job, custom)

@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -12,7 +12,8 @@ import duckdb
 from orchestration.core import cancelling
 from orchestration.core.locks import locked
 from orchestration.errors import BuildError
-from orchestration.runners.job import Job
+from orchestration.runners.containers.engine import Images
+from orchestration.runners.job import Container, Job
 from orchestration.runners.launch import Launch, launch_here
 from orchestration.sql import ident, types
 from orchestration.sql.binding import empty_query, first_line, schema_of
@@ -31,6 +32,7 @@ class LaunchContext:
     launch: Launch = launch_here
     name: str | None = None
     scratch: Path | None = None
+    images: Images = field(default_factory=Images)
 
 
 def run_step(
@@ -44,6 +46,10 @@ def run_step(
         if not job.written:
             fix = "Call `runner.target.write(rows)`, with `[]` for no rows; or set `creates_table: false`."
             raise BuildError(f"{job.name} ended without writing its target.", place=job.file, fix=fix)
+        if job.container and any(path.is_symlink() or not path.is_file() for path in job.written):
+            # A link would be followed here, to a file that the container was not given.
+            cause = f"{job.name} left something other than a file in its target."
+            raise BuildError(cause, place=job.file, fix="Write with `runner.target.write(rows)`.")
         try:
             return _load_target(connection, job)
         except duckdb.Error as error:
@@ -68,6 +74,7 @@ def finished_job(
             call.columns or None,
             call.timeout_seconds or DEFAULT_TIMEOUT_SECONDS,
             call.files,
+            _container(call, context.images),
         )
         job.save()
         cancelling.watch(job)
@@ -78,6 +85,16 @@ def finished_job(
         if error:
             raise BuildError(f"{job.name} failed. {error['cause']}", place=error["place"], fix=error["fix"])
         yield job
+
+
+def _container(call: PythonCall, images: Images) -> Container | None:
+    if call.container is None:
+        return None
+    try:
+        image = images.find(call.container["image"])
+    except BuildError as error:
+        raise BuildError(error.cause, place=call.file, fix=error.fix) from None
+    return Container(**call.container, engine=image.engine.program, digest=image.digest)
 
 
 def _load_target(connection: duckdb.DuckDBPyConnection, job: Job) -> duckdb.DuckDBPyRelation:

@@ -1,10 +1,15 @@
 """The process that runs a runner's function. Its supervisor reads what it sends and prints."""
 
+import contextlib
+import errno
 import inspect
 import json
 import linecache
 import logging
+import math
 import os
+import signal
+import socket
 import sys
 import threading
 import traceback
@@ -17,6 +22,7 @@ from orchestration.runners.job import Job
 from orchestration.runners.sdk import Runner, RunnerError, Send
 
 _LEVELS = (logging.CRITICAL, logging.ERROR, logging.WARNING, logging.INFO)
+_OFFLINE = (errno.ENETUNREACH, errno.ECONNREFUSED, socket.EAI_AGAIN, socket.EAI_NONAME)
 
 
 class _Relay(logging.Handler):
@@ -27,6 +33,26 @@ class _Relay(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = next((known for known in _LEVELS if record.levelno >= known), logging.DEBUG)
         self._send("log", [level, self.format(record)])
+
+
+def fork_worker(job: Job, printing: int, sending: int) -> int:
+    """Start the job in a process group of its own, which prints and sends to these descriptors. Returns its id."""
+    if worker := os.fork():
+        with contextlib.suppress(OSError):
+            os.setpgid(worker, worker)
+        return worker
+    status = 1
+    try:
+        os.setpgid(0, 0)
+        # In case its parent is killed.
+        signal.alarm(math.ceil(job.timeout_seconds) + 5)
+        for source, stream in ((os.open(os.devnull, os.O_RDONLY), 0), (printing, 1), (printing, 2)):
+            os.dup2(source, stream)
+        status = work(job, os.fdopen(sending, "w"))
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(status if 0 <= status < 256 else 1)
 
 
 def work(job: Job, channel: TextIO) -> int:
@@ -81,4 +107,19 @@ def _explain(job: Job, error: BaseException) -> dict[str, str | None]:
     cause = f"{type(error).__name__}: {error}"
     calls = "".join(traceback.format_list(frames[own[0] :] if own else []))
     logging.error("%s%s", calls, cause)
-    return {"cause": cause, "place": place, "fix": "Correct the runner's code, or its input."}
+    return {"cause": cause, "place": place, "fix": _fix(job, error)}
+
+
+def _fix(job: Job, error: BaseException) -> str:
+    if job.container:
+        if isinstance(error, ImportError):
+            return f"Install it in the image {job.container.image}."
+        if isinstance(error, FileNotFoundError):
+            return "A container has only the files that the step lists under `files`."
+        # A URLError holds the socket's error as its reason.
+        number = getattr(getattr(error, "reason", error), "errno", None)
+        if number == errno.EROFS:
+            return "A container can write only its target, and scratch files in /tmp."
+        if number in _OFFLINE and not job.container.network:
+            return "The container has no network. Set the step's `network` if it needs one."
+    return "Correct the runner's code, or its input."

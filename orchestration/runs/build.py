@@ -224,7 +224,7 @@ class _Build:
         shown = "" if work.whole else periods.describe(work.periods)
         candidate.progress(f"Building {node.name} {shown}".strip())
         self._started[node.name] = _now()
-        prepare_python_step(self._session, candidate, node)
+        prepare_python_step(self._session, candidate, node, self._observer.readings[node.unique_id])
         candidate.builder.before_model(node, entry)
 
     def _decide(self, node: Node, sql: str | None) -> Work | None:

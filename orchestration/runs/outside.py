@@ -7,12 +7,15 @@ they were when the thing was read. Work is skipped only while every one of them 
 import os
 import re
 from datetime import datetime
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from orchestration.core.ledger import Ledger, Seen
 from orchestration.core.project import Definition, Node
 from orchestration.core.storage import digest
 from orchestration.runs.files_read import FilesRead
+
+if TYPE_CHECKING:
+    from orchestration.runners.containers.engine import Images
 
 ALWAYS = "always"
 """The kind of key whose mark differs on every run. The rest of the key says why."""
@@ -25,6 +28,7 @@ _CHANGES = {
     "catalog": "the tables that match {} have changed",
     "macro": "the database macro {} has changed",
     "variable": "the environment variable {} has changed",
+    "image": "the image {} has changed",
     "date": "it reads the date, and that has changed in {}",
     "batch": "a new {} has begun, for which dbt builds a batch",
     ALWAYS: "{}",
@@ -32,7 +36,7 @@ _CHANGES = {
 
 
 class Now(Protocol):
-    """The files and the time, as one command sees them."""
+    """The files, the images and the time, as one command sees them."""
 
     files: FilesRead
     started_at: datetime
@@ -41,6 +45,9 @@ class Now(Protocol):
 
     @property
     def today(self) -> str: ...
+
+    @property
+    def images(self) -> "Images": ...
 
 
 class Outside:
@@ -72,6 +79,8 @@ class Outside:
                 return ledger.macros.get(subject, "")
             case "variable":
                 return digest(os.environ.get(subject))
+            case "image":
+                return now.images.digest(subject) or now.token
             case "date":
                 return now.today
             case "batch":

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestration.core.checks import CheckSpec
 from orchestration.core.folder import WorkspaceFolder
@@ -34,6 +34,9 @@ from orchestration.runs.transforms.hydration import hydrate_for
 from orchestration.sql import literal
 from orchestration.sql.type_names import Schema
 from orchestration.transforms.hydration.store import TransformStore
+
+if TYPE_CHECKING:
+    from orchestration.runners.containers.engine import Images
 
 
 class Session:
@@ -182,6 +185,12 @@ class Session:
             if self.profile_database
             else ""
         )
+
+    @cached_property
+    def images(self) -> "Images":
+        from orchestration.runners.containers.engine import Images
+
+        return Images()
 
     @cached_property
     def today(self) -> str:

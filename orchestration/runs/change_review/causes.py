@@ -22,7 +22,13 @@ TARGET, REFRESH, RESTORE, REBUILD = CIRCUMSTANCES = ("target", "refresh", "resto
 _MOST_OF_A_KIND = 10
 """An edited macro can make every model upstream a cause."""
 _DELIVERED = ("source", "seed")
-_OUTSIDE = {"file": "the file {}", "table": "the table {}", "date": "the date", "batch": "the time"}
+_OUTSIDE = {
+    "file": "the file {}",
+    "table": "the table {}",
+    "date": "the date",
+    "batch": "the time",
+    "image": "the image {}",
+}
 """The kinds of mark that stand for data from outside the project's tables."""
 
 

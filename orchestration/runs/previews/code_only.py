@@ -64,7 +64,7 @@ def separable_deliveries(project: Project, before: Ledger, after: Ledger) -> set
     deliveries = {node.name for node in nodes if _is_delivery(node, before, after)}
     edits = {node.name for node in nodes if node.name not in deliveries and _is_edited(node, before, after)}
     edited = graph.reach(project.children, edits)
-    # Nothing keeps the earlier rows of a file that a model reads where it is.
+    # Nothing keeps the earlier rows of a file that a model reads where it is, or a step's earlier image.
     is_unheld = any(_reads_changed_file(node, before, after) for node in nodes)
     return deliveries if graph.reach(project.children, deliveries) & edited and not is_unheld else set()
 
@@ -96,4 +96,6 @@ def _reads_changed_file(node: Node, before: Ledger, after: Ledger) -> bool:
     old, new = (
         ledger.seen[node.name].marks if node.name in ledger.seen else {} for ledger in (before, after)
     )
-    return any(key.startswith("file ") and old.get(key, mark) != mark for key, mark in new.items())
+    return any(
+        key.startswith(("file ", "image ")) and old.get(key, mark) != mark for key, mark in new.items()
+    )

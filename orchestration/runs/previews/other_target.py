@@ -110,7 +110,7 @@ class OtherTarget:
         if node.is_source:
             return node.relation == before.tables[name].relation
         old, new = (ledger.seen[name].marks if name in ledger.seen else {} for ledger in (before, after))
-        kinds = ("file", "date", "batch", ALWAYS)
+        kinds = ("file", "image", "date", "batch", ALWAYS)
         return any(key.partition(" ")[0] in kinds and mark != old.get(key) for key, mark in new.items())
 
     def notes(self, differences: list[dict[str, Any]]) -> list[str]:

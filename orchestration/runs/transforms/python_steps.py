@@ -17,6 +17,7 @@ from orchestration.transforms.hydration.python import CALL_RUNNER, restored_call
 if TYPE_CHECKING:
     from orchestration.core.project import Node
     from orchestration.runs.candidate import Candidate
+    from orchestration.runs.read_marks import ReadMarks
     from orchestration.runs.session import Session
 
 META = "weir_runner"
@@ -38,11 +39,13 @@ _ONE_AT_A_TIME = threading.Lock()
 """dbt builds models on several threads, and a host answers one call at a time."""
 
 
-def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node") -> None:
+def prepare_python_step(
+    session: "Session", candidate: "Candidate", node: "Node", reading: "ReadMarks"
+) -> None:
     """If the model is a Python step, say how it is launched. Call this on the thread that dbt builds it on."""
     if META not in node.meta:
         return
-    host, about = session.host, node.meta[META]
+    host, about, images = session.host, node.meta[META], session.images
 
     def launch(job: Job) -> JobReport:
         with _ONE_AT_A_TIME:
@@ -51,13 +54,19 @@ def prepare_python_step(session: "Session", candidate: "Candidate", node: "Node"
         return report
 
     def run(connection: DuckDBPyConnection, call: dict[str, Any], inputs: dict) -> DuckDBPyRelation:
-        context = LaunchContext(launch, about.get("transform") or node.name, candidate.database.folder)
+        context = LaunchContext(
+            launch, about.get("transform") or node.name, candidate.database.folder, images
+        )
         try:
             restored, transform = restored_call(session.workspace, call), about.get("transform")
             if transform not in candidate.project.settings.get("allow_external_logic", []):
                 refuse_external_logic(
                     restored, f"list {transform} under `vars.weir.allow_external_logic` in dbt_project.yml"
                 )
+            if container := restored.container:
+                reading.add(f"image {container['image']}")
+                for name in container["env"]:
+                    reading.add(f"variable {name}")
             return run_step(connection, restored, inputs, context)
         except BuildError as error:
             # dbt would bury the runner's message in an account of the generated model.

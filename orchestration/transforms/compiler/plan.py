@@ -64,6 +64,8 @@ class PythonCall:
     """The file's text, which is what runs."""
     files: list[str] = field(default_factory=list)
     """Other files that the result depends on."""
+    container: dict[str, Any] | None = None
+    """The `image` that it runs in, with `network`, `memory_mb`, `env` and `python`."""
 
 
 @dataclass

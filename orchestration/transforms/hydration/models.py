@@ -39,7 +39,11 @@ def model(dbt, session):
 def stored_call(workspace: WorkspaceFolder, call: PythonCall) -> dict:
     """A call as an artifact stores it, with paths that survive a move of the workspace."""
     file, *files = (portable(workspace, Path(path)) for path in (call.file, *call.files))
-    return asdict(replace(call, file=file, files=files))
+    stored = asdict(replace(call, file=file, files=files))
+    if call.container is None:
+        # The call is part of its model's text, and so of the rule version that waivers and reviews are tied to.
+        del stored["container"]
+    return stored
 
 
 class Models:

@@ -1,8 +1,9 @@
 import ast
 import hashlib
+import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
@@ -23,6 +24,8 @@ from orchestration.transforms.authoring import (
 )
 from orchestration.transforms.compiler.conforming import ANY
 
+_OF_A_CONTAINER = ("network", "memory_mb", "env", "python")
+
 
 class Params(Parameters):
     path: Name = Field(description="The Python file, relative to the spec.")
@@ -42,6 +45,18 @@ class Params(Parameters):
         default_factory=list, description="Files that it reads. A change in one runs it again."
     )
     timeout_seconds: float = Field(600, gt=0, le=604_800, description="Its time limit.")
+    image: Name | None = Field(
+        None, description="Run it in a container of this image, under Podman or Docker."
+    )
+    network: bool | Literal["host"] = Field(
+        False,
+        description="Give the container the engine's default network, or with `host` the machine's own.",
+    )
+    memory_mb: int = Field(2048, ge=32, le=2**24, description="The container's memory limit.")
+    env: Names = Field(
+        default_factory=list, description="The names of the environment variables that the container gets."
+    )
+    python: Name = Field("python3", description="The image's interpreter.")
 
 
 @pattern(
@@ -52,7 +67,7 @@ class Params(Parameters):
     shorthand="path",
 )
 def build(step: Step, params: Params) -> PythonCall:
-    """Run your own Python function, in a process of its own.
+    """Run your own Python function, in a process or a container of its own.
 
     As a spec's first step it has a `source` only if the spec lists `inputs`. See [Python runners](runners.md).
     """
@@ -69,7 +84,23 @@ def build(step: Step, params: Params) -> PythonCall:
     named = [step.file(name) for name in params.files]
     files = [*named, *_helpers(tree, Path(call.file).parent, {Path(call.file)})]
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    return replace(call, files=list(map(str, files)), version=digest(call.version, hashes))
+    version, container = digest(call.version, hashes), _container(step, params)
+    return replace(call, files=list(map(str, files)), version=version, container=container)
+
+
+def _container(step: Step, params: Params) -> dict[str, Any] | None:
+    if params.image is None:
+        for key in params.model_fields_set.intersection(_OF_A_CONTAINER):
+            raise step.error(
+                f"`{key}` applies only to a container.", "Give the step an `image`, or remove it.", key
+            )
+        return None
+    if not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", params.image, re.ASCII):
+        fix = "Write it as `name`, `registry/name:tag` or `name@sha256:digest`."
+        raise step.error(f"'{params.image}' is not the name of an image.", fix, params.image)
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in params.env):
+        raise step.error("`env` takes only the names of variables.", "Put values in `params`.", "env")
+    return params.model_dump(include={"image", *_OF_A_CONTAINER})
 
 
 def _columns(step: Step, params: Params) -> Schema:

@@ -1,0 +1,1 @@
+"""Python steps that name an image, and run under Podman or Docker."""
