@@ -43,7 +43,7 @@ RESULTS = {
     "drills.suggest.results": "Suggestions Suggestion Gap",
     "runs.lineage_commands": "Impact AuditTrail Reviews ReviewFile ExportManifest",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
-    "runs.apply": "Applied Verdict",
+    "runs.applying.result": "Applied Verdict",
     "runs.library": "PatternInfo PatternTest",
     "runs.dbt_command": "DbtRun",
     "runs.artifacts": "Artifacts",

@@ -1,0 +1,1 @@
+"""One run of a plan outside a workspace, on any engine, from files or from data frames."""
