@@ -42,6 +42,8 @@ RESULTS = {
     "drills.results": "DrillRun DrilledSource Drill Smallest",
     "drills.suggest.results": "Suggestions Suggestion Gap",
     "runs.lineage_commands": "Impact AuditTrail Reviews ReviewFile ExportManifest",
+    "runs.transforms.generate": "GeneratedDraft",
+    "transforms.generation.trial": "DraftTrial",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
     "runs.applying.result": "Applied Verdict",
     "runs.library": "PatternInfo PatternTest",

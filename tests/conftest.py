@@ -13,8 +13,10 @@ settings.load_profile("weir")
 
 for _name in ("DAGSTER_HOME", "DBT_PROFILES_DIR", "DBT_TARGET", "WEIR_WORKSPACE"):
     os.environ.pop(_name, None)
-# No test may alert the people whom its machine's environment names.
-for _name in [name for name in os.environ if name.startswith(("WEIR_ALERT_", "WEIR_DAGSTER_"))]:
+# No test may alert the people, or ask the model, that its machine's environment names.
+for _name in [
+    name for name in os.environ if name.startswith(("WEIR_ALERT_", "WEIR_DAGSTER_", "WEIR_LLM_", "OPENAI_"))
+]:
     del os.environ[_name]
 
 

@@ -36,6 +36,7 @@ ReadTarget = Annotated[
     typer.Option("--target", "-t", metavar="T", help="A target of the dbt profile. Default: the last run's."),
 ]
 CandidateFlag = Annotated[bool, typer.Option("--candidate", help="Read the last blocked candidate.")]
+TransformName = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
 PreviewOption = Annotated[str | None, typer.Option("--preview", metavar="NAME", help="Read a preview.")]
 
 

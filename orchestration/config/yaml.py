@@ -5,6 +5,7 @@ Each library is imported on first use, because an idle run needs at most one of 
 """
 
 import contextlib
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,16 +93,18 @@ def _value(node: Any, numbers: bool = True) -> Any:
     return int(text) if _INTEGER.fullmatch(text) else float(text) if _FLOAT.fullmatch(text) else text
 
 
-def with_key(text: str, shown: str, key: str, word: str) -> str:
-    """Return the document with a top-level key set to one word, and every other character as it was."""
+def with_key(text: str, shown: str, key: str, value: str | dict[str, Any]) -> str:
+    """Return the document with a top-level key set to one word or a mapping, and all else as it was."""
     data, place = parse_yaml(text, shown)
-    edited, count = re.subn(rf"(?m)^{re.escape(key)}[ \t]*:[ \t]*[^\s#]*", f"{key}: {word}", text, count=1)
+    word = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    old = r"[ \t]*[^\s#]*" if isinstance(value, str) else r"[^\r\n]*(\s*\n[ \t]+[^\r\n]*)*"
+    edited, count = re.subn(rf"(?m)^{re.escape(key)}[ \t]*:{old}", lambda _: f"{key}: {word}", text, count=1)
     if not count:
         lines = text.splitlines(keepends=True)
         lines.insert(place.line - 1, f"{key}: {word}" + ("\r\n" if "\r\n" in text else "\n"))
         edited = "".join(lines)
     with contextlib.suppress(WeirError):
-        if isinstance(data, dict) and parse_yaml(edited, shown)[0] == data | {key: word}:
+        if isinstance(data, dict) and parse_yaml(edited, shown)[0] == data | {key: value}:
             return edited
     raise place.error("weir can't edit a file that is laid out like this.", f"Set `{key}: {word}` yourself.")
 

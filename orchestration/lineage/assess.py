@@ -1,5 +1,6 @@
 """Builds and classifies the field graph of a ledger, and evaluates the checks that rest on it."""
 
+import copy
 from dataclasses import asdict
 from functools import cached_property
 
@@ -101,6 +102,14 @@ class Assessor:
         if self._governance.policy.min_coverage is not None:
             specs.append(CheckSpec(gate.COVERAGE, self._overall, _COVERAGE))
         return specs
+
+    def reclassified(self, ledger: Ledger) -> FieldGraph | None:
+        """Give a copy of a ledger's graph with the classes that today's settings would give it."""
+        if (stored := FieldGraph.stored_in(ledger)) is None:
+            return None
+        graph = FieldGraph(copy.deepcopy(stored.document))
+        classify(graph, self._settings, self._governance.reviews, None)
+        return graph
 
     def assess(self, ledger: Ledger, database: Database, activity: Activity) -> list[CheckResult]:
         """Enter the field graph in the ledger, and return the checks that rest on it."""

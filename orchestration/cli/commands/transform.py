@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestration.cli.commands import generate
 from orchestration.cli.commands.run import finish_run
-from orchestration.cli.options import Json, ReadTarget, open_workspace, working
+from orchestration.cli.options import Json, ReadTarget, TransformName, open_workspace, working
 from orchestration.cli.output import finish, plain, print_json, print_table
 
 if TYPE_CHECKING:
@@ -17,11 +18,10 @@ transform = typer.Typer(no_args_is_help=True)
 app.add_typer(
     transform,
     name="transform",
-    help="List, hydrate, promote, run, retire and delete transforms.",
+    help="List, generate, accept, hydrate, promote, run, retire and delete transforms.",
     epilog="Example: weir transform list",
 )
-
-TransformName = Annotated[str, typer.Argument(metavar="NAME", help="The transform.")]
+transform.add_typer(generate.app)
 
 
 @transform.command("list", epilog="Example: weir transform list --json")
@@ -64,6 +64,12 @@ def _print_transform(item: "TransformInfo") -> None:
     lines["schedule"] = item.schedule and f"{item.schedule} UTC" + ("" if item.scheduled else ", once ready")
     lines["inputs"] = ", ".join(f"{alias} = {table}" for alias, table in item.inputs.items())
     lines["patterns"] = ", ".join(f"{id_} v{version}" for id_, version in (item.patterns or {}).items())
+    lines["generated"] = item.generated and f"by {item.generated.get('model')} at {item.generated.get('at')}"
+    lines["accepted"] = item.acceptance and (
+        f"by {item.acceptance['by']} at {item.acceptance['at']}"
+        + ("" if item.acceptance["digest"] == item.digest else ", and edited since")
+    )
+    lines["digest"] = item.digest
     lines["error"] = item.error and f"{item.error.place}: {item.error.cause} {item.error.fix}"
     shown = [[key, str(value)] for key, value in lines.items() if value not in (None, "")]
     print_table([item.name, ""], shown)

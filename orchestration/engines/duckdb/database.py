@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +12,9 @@ import duckdb
 from orchestration.core import cancelling
 from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines import ledger_tables
-from orchestration.engines.database import Database, DatabaseError, TooCostlyError
+from orchestration.engines.database import Database, DatabaseError
 from orchestration.engines.duckdb.engine import DUCKDB
+from orchestration.engines.time_limit import time_limit
 from orchestration.errors import WeirError
 from orchestration.sql import ident, literal
 from orchestration.sql.type_names import decimal_digits
@@ -30,7 +30,6 @@ _HASHED_AS_THEY_ARE = {
     "FLOAT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE",
 }  # fmt: skip
 _SHORT_BYTES = 12
-_INTERRUPT_SECONDS = 0.1
 _Statement = TypeVar("_Statement")
 
 
@@ -115,28 +114,8 @@ class DuckDatabase(Database):
     ) -> contextlib.AbstractContextManager[tuple["DuckDatabase", list[str]]]:
         return contextlib.nullcontext((self, list(relations)))
 
-    @contextlib.contextmanager
-    def time_limit(self, seconds: float) -> Iterator[None]:
-        connection, is_over, is_late = self.connection, threading.Event(), threading.Event()
-
-        def watch() -> None:
-            # An interrupt between two statements is lost, so it is repeated.
-            while not is_over.wait(_INTERRUPT_SECONDS if is_late.is_set() else seconds):
-                is_late.set()
-                connection.interrupt()
-
-        thread = threading.Thread(target=watch, name="weir-time-limit", daemon=True)
-        thread.start()
-        try:
-            yield
-        except duckdb.OutOfMemoryException:
-            raise TooCostlyError("runs out of memory") from None
-        except duckdb.InterruptException:
-            cancelling.stop_if_cancelled()
-            raise TooCostlyError(f"takes over {seconds:.0f} seconds") from None
-        finally:
-            is_over.set()
-            thread.join()
+    def time_limit(self, seconds: float) -> contextlib.AbstractContextManager[None]:
+        return time_limit(self.connection, seconds)
 
     @contextlib.contextmanager
     def attaching(self, files: Mapping[str, str]) -> Iterator[None]:

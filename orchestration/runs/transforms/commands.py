@@ -4,6 +4,7 @@ import builtins
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
@@ -17,6 +18,7 @@ from orchestration.runs.result import RunResult
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
 from orchestration.runs.transforms import lifecycle
+from orchestration.runs.transforms.acceptance import accept
 from orchestration.runs.transforms.hydration import hydrate_for, run_tag
 from orchestration.runs.transforms.results import (
     DeletedTransform,
@@ -26,6 +28,9 @@ from orchestration.runs.transforms.results import (
     describe,
 )
 from orchestration.transforms.hydration.store import Artifact, TransformState
+
+if TYPE_CHECKING:
+    from orchestration.runs.transforms.generate import GeneratedDraft
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,35 @@ class Transforms:
             fix = f"If it creates a table, run `weir transform hydrate {name}`."
             raise WeirError(f"{name} has no dbt model.", fix=fix)
         return artifact.files[f"models/{name}.sql"]
+
+    @exclusive()
+    def generate(
+        self,
+        name: str,
+        inputs: OneOrMore,
+        prompt: str,
+        *,
+        send_rows: int = 0,
+        repairs: int = 2,
+        timeout: float = 120,
+        endpoint: str | None = None,
+        model: str | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> "GeneratedDraft":
+        """Have a language model write a draft from a description. Nothing builds it until it is accepted."""
+        from orchestration.runs.transforms.generate import Request, generate
+
+        request = Request(
+            name, listed(inputs), prompt, send_rows, repairs, timeout, endpoint, model, replace, dry_run
+        )
+        return generate(self._session(), request)
+
+    @exclusive()
+    def accept(self, name: str, *, by: str | None = None, digest: str | None = None) -> TransformInfo:
+        """Record that a person has read a spec, and hydrate it. With `digest`, only if it has not changed."""
+        entry = accept(session := self._session(), name, by, digest)
+        return describe(lifecycle.survey(self._workspace), entry, session.ledger)
 
     @exclusive()
     def hydrate(self, names: OneOrMore = None) -> Results[TransformInfo]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from orchestration.core.project import Node
+from orchestration.core.project import Node, Project
 from orchestration.errors import WeirError
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.layout import is_laid_out, lay_out, wanted_files
@@ -11,6 +11,7 @@ from orchestration.transforms.hydration.store import TransformState, TransformSt
 
 if TYPE_CHECKING:
     from orchestration.runs.session import Session
+    from orchestration.transforms.hydration.schemas import ColumnForecast
 
 
 def run_tag(name: str) -> str:
@@ -54,11 +55,6 @@ def _due(store: TransformStore, edits: bool) -> list[str]:
 
 def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) -> None:
     from orchestration.transforms.hydration.hydrate import Hydrator
-    from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
-
-    def landing(node: Node) -> LandingFolder:
-        path, spec = session.landing_folder(node), session.landing_spec(node, project)
-        return LandingFolder(path, spec, session.landing_files(node))
 
     lay_out(store, wanted_files(store))
     try:
@@ -67,8 +63,17 @@ def _hydrate(session: "Session", store: TransformStore, names: Collection[str]) 
         # An artifact may read a model that has gone, which is just what this hydration may fix.
         lay_out(store, wanted_files(store, detached=True))
         project = session.new_loader().project
-    columns = ColumnForecast(store, project, session.ledger, landing, session.observed_columns)
-    Hydrator(store, project, columns, names).hydrate()
+    Hydrator(store, project, column_forecast(session, store, project), names).hydrate()
+
+
+def column_forecast(session: "Session", store: TransformStore, project: Project) -> "ColumnForecast":
+    from orchestration.transforms.hydration.schemas import ColumnForecast, LandingFolder
+
+    def landing(node: Node) -> LandingFolder:
+        path, spec = session.landing_folder(node), session.landing_spec(node, project)
+        return LandingFolder(path, spec, session.landing_files(node))
+
+    return ColumnForecast(store, project, session.ledger, landing, session.observed_columns)
 
 
 def hydrate_for(session: "Session") -> TransformStore:
@@ -77,6 +82,7 @@ def hydrate_for(session: "Session") -> TransformStore:
     for entry in store.active() if session.building else ():
         if entry.error and store.artifact(entry):
             session.notices.append(_not_hydrated(entry))
+    session.notices += _pending(store) if session.building else []
     return store
 
 
@@ -84,7 +90,17 @@ def waiting(store: TransformStore) -> tuple[dict[str, str], list[str]]:
     """The state of each transform that is not hydrated as its spec now stands, and a line about each."""
     states = {entry.name: hydration_state(store, entry) for entry in store.active()}
     states = {name: state for name, state in states.items() if state != "hydrated"}
-    return states, [_not_hydrated(store.entries[name], state) for name, state in states.items()]
+    return states, [_not_hydrated(store.entries[name], state) for name, state in states.items()] + _pending(
+        store
+    )
+
+
+def _pending(store: TransformStore) -> list[str]:
+    return [
+        f"The generated draft {entry.name} is not built. Read {entry.file}, then: weir transform accept {entry.name}"
+        for entry in store.entries.values()
+        if entry.pending and entry.stage != "retired"
+    ]
 
 
 def _not_hydrated(entry: TransformState, state: str = "failed") -> str:

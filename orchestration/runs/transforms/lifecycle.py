@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from orchestration.config.text_files import read_text
 from orchestration.config.yaml import with_key
@@ -11,6 +11,7 @@ from orchestration.core.locks import is_locked, locked
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.runs.session import Session
 from orchestration.runs.transforms.hydration import refresh
+from orchestration.transforms.acceptance import not_accepted
 from orchestration.transforms.hydration.discovery import discover
 from orchestration.transforms.hydration.store import (
     Artifact,
@@ -38,13 +39,18 @@ def find(store: TransformStore, name: str) -> TransformState:
 
 
 def is_scheduled(entry: TransformState, artifact: Artifact | None) -> bool:
-    return entry.stage == "ready" and artifact is not None and artifact.schedule is not None
+    return (
+        entry.stage == "ready"
+        and not entry.pending
+        and artifact is not None
+        and artifact.schedule is not None
+    )
 
 
 def hydrate(session: Session, names: Sequence[str]) -> tuple[TransformStore, list[TransformState]]:
     """Hydrate these transforms, or all that are not retired. Each failure is in its entry."""
     store = survey(session.workspace)
-    chosen = [_not_retired(find(store, name)).name for name in names] or [
+    chosen = [_buildable(find(store, name)).name for name in names] or [
         entry.name for entry in store.active()
     ]
     store = refresh(session, edits=False, names=chosen)
@@ -53,7 +59,7 @@ def hydrate(session: Session, names: Sequence[str]) -> tuple[TransformStore, lis
 
 def promote(session: Session, name: str) -> TransformState:
     """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands."""
-    entry = find(survey(session.workspace), name)
+    entry = _not_pending(find(survey(session.workspace), name))
     with _staged(session.workspace, entry, "ready"):
         try:
             _, [entry] = hydrate(session, [name])
@@ -118,7 +124,7 @@ def _written_reads(store: TransformStore, entry: TransformState) -> list[str]:
 
 def runnable(session: Session, name: str) -> tuple[TransformState, Artifact | None]:
     """Hydrate a transform's edits for a run. It has no artifact yet if its inputs must first be built."""
-    _not_retired(find(survey(session.workspace), name))
+    _buildable(find(survey(session.workspace), name))
     store = refresh(session, edits=True)
     entry = store.entries[name]
     artifact = store.artifact(entry)
@@ -141,19 +147,34 @@ def claimed(workspace: WorkspaceFolder, name: str) -> contextlib.AbstractContext
     return locked(transforms_folder(workspace) / "running" / f"{name}.lock", refuse)
 
 
-def _not_retired(entry: TransformState) -> TransformState:
-    if entry.stage == "retired":
-        fix = f"Bring it back with `weir transform promote {entry.name}`."
-        raise WeirError(f"{entry.name} is retired.", place=entry.file, fix=fix)
+def _not_pending(entry: TransformState) -> TransformState:
+    if entry.pending:
+        raise not_accepted(entry.name, entry.file)
     return entry
 
 
+def _buildable(entry: TransformState) -> TransformState:
+    if entry.stage == "retired":
+        fix = f"Bring it back with `weir transform promote {entry.name}`."
+        raise WeirError(f"{entry.name} is retired.", place=entry.file, fix=fix)
+    return _not_pending(entry)
+
+
+def _staged(
+    workspace: WorkspaceFolder, entry: TransformState, stage: str
+) -> contextlib.AbstractContextManager[None]:
+    """Write the stage into the spec, changing no other line."""
+    return rewritten(workspace, entry, lambda text: with_key(text, entry.file, "stage", stage))
+
+
 @contextlib.contextmanager
-def _staged(workspace: WorkspaceFolder, entry: TransformState, stage: str) -> Iterator[None]:
-    """Write the stage into the spec, changing no other line. If the block fails, the spec is as it was."""
+def rewritten(
+    workspace: WorkspaceFolder, entry: TransformState, edit: Callable[[str], str]
+) -> Iterator[None]:
+    """Edit a spec's text, in its own encoding. If the block fails, the spec is as it was."""
     path = workspace.root / entry.file
     text, before = read_text(path, entry.file), path.read_bytes()
-    edited = with_key(text, entry.file, "stage", stage)
+    edited = edit(text)
     path.write_bytes(edited.encode(json.detect_encoding(before)))
     try:
         yield

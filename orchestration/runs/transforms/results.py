@@ -7,6 +7,8 @@ from orchestration.core.ledger import Ledger
 from orchestration.core.results import Result
 from orchestration.errors import WeirError
 from orchestration.runs.transforms.lifecycle import is_scheduled
+from orchestration.transforms.acceptance import GENERATED, content_digest, recorded_acceptance
+from orchestration.transforms.hydration.discovery import keys_if_readable
 from orchestration.transforms.hydration.store import (
     WATERMARKS,
     TransformState,
@@ -91,6 +93,12 @@ class TransformInfo(Result):
     engines: list[str] | None = None
     rules: list[dict[str, Any]] | None = None
     notes: list[str] | None = None
+    generated: dict[str, Any] | None = None
+    """If a model wrote it: the `model`, `at` and `prompt`."""
+    acceptance: dict[str, Any] | None = None
+    """If a person has accepted it: `by`, `at`, and the `digest` that it had then."""
+    digest: str | None = None
+    """A hash of the spec's content, without its stage, comments and layout."""
     last_run: TransformRun | None = None
     """Only `list` and `show` look this up."""
     outcome: str | None = None
@@ -115,6 +123,9 @@ def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> Tr
         rows=table.rows if table else None,
         watermarks=ledger.documents.get(WATERMARKS, {}).get("transforms", {}).get(entry.name, {}),
     )
+    if data := keys_if_readable(store.workspace.root / entry.file, entry.file):
+        info.generated = data[GENERATED] if isinstance(data.get(GENERATED), dict) else None
+        info.acceptance, info.digest = recorded_acceptance(data), content_digest(data)
     if artifact:
         info = replace(info, **{key: getattr(artifact, key) for key in _OF_ARTIFACT.split()})
         info.artifact, info.models = entry.artifact, list(artifact.models)

@@ -12,6 +12,8 @@ def spec_notes(transform: Transform, *, new_rows_only: bool) -> list[str]:
         for item in transform.fields
         if (key := item.field.foreign_key) and not find_name(key.contract, transform.reads)
     ]
+    if spec.generated and not spec.acceptance:
+        notes.append(f"{place / 'generated'}: a model wrote this spec, and no one has accepted it yet.")
     if spec.service_levels:
         notes.append(f"{place / 'service_levels'}: service levels are not checked. Use dataset rules.")
     if new_rows_only:

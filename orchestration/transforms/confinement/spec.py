@@ -13,6 +13,7 @@ from orchestration.config.yaml import Place
 from orchestration.core.bundled import bundled
 from orchestration.errors import WeirError
 from orchestration.sql.trees import SOURCE, Expr
+from orchestration.transforms.acceptance import GENERATED
 from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.parsing import parse_expression, parse_query
 from orchestration.transforms.confinement.allowed import Allowed, NotAllowed
@@ -47,7 +48,7 @@ def require_confined(data: Any, place: Place, path: Path, catalog: Catalog, allo
     if allowed.root:
         require_inside(path, allowed.root, place)
     if isinstance(data, dict) and data:
-        _refuse_jinja(data, place)
+        _refuse_jinja(data | {GENERATED: None}, place)  # Its prompt never reaches dbt.
         if file := validate(Spec, data, place).model.json_schema:
             require_named_inside(file, path.parent, allowed.root, place / "model" / "json_schema")
     with before_reading(lambda file: require_inside(file, allowed.root, place / "model" / "json_schema")):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.errors import WeirError
+from orchestration.transforms.acceptance import is_pending
 from orchestration.transforms.hydration.store import TransformState, TransformStore, file_hash
 
 STAGES = ("draft", "ready", "retired")
@@ -32,7 +33,7 @@ def discover(store: TransformStore) -> bool:
         file, hash_ = store.workspace.shown(path), file_hash(path)
         entry = by_file.get(file)
         if entry is None or entry.seen != hash_:
-            data = _keys_if_readable(path, file)
+            data = keys_if_readable(path, file)
             if data and data.keys() - {"version"} and data.keys() <= _DBT_KEYS:
                 continue
             changed = True
@@ -47,6 +48,7 @@ def discover(store: TransformStore) -> bool:
                 stage = data.get("stage") or "draft"
                 entry.stage = stage if stage in STAGES else entry.stage
                 entry.creates_table = data.get("creates_table") is not False
+                entry.pending = is_pending(data)
         if other := next((e for e in found.values() if e.name.lower() == entry.name.lower()), None):
             raise WeirError(
                 f"Two transforms are named '{entry.name}'.",
@@ -59,7 +61,7 @@ def discover(store: TransformStore) -> bool:
     return changed
 
 
-def _keys_if_readable(path: Path, file: str) -> dict[str, Any] | None:
+def keys_if_readable(path: Path, file: str) -> dict[str, Any] | None:
     """The spec's keys, or None if it can't be read. It then keeps the name and stage that it had."""
     from orchestration.config.text_files import read_text
     from orchestration.config.yaml import parse_yaml

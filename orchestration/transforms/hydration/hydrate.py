@@ -10,6 +10,7 @@ from orchestration.core.project import Project
 from orchestration.core.results import as_json
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql.trees import find_name
+from orchestration.transforms.acceptance import not_accepted
 from orchestration.transforms.hydration.artifacts import make_artifact
 from orchestration.transforms.hydration.schemas import ColumnForecast
 from orchestration.transforms.hydration.store import Artifact, TransformState, TransformStore, portable
@@ -86,6 +87,8 @@ class Hydrator:
 
     def _compile(self, entry: TransformState) -> Artifact:
         transform = load(self._workspace.root / entry.file, Catalog(self._workspace.root), entry.file)
+        if "generated" in transform.spec.model_fields_set and not transform.spec.acceptance:
+            raise not_accepted(entry.name, entry.file)
         transform = replace(transform, name=entry.name)
         reads = {alias: self._node_of(transform, read) for alias, read in transform.reads.items()}
         self._visit_upstream(reads.values())
@@ -131,6 +134,8 @@ class Hydrator:
                 f"The source '{found}' is outside the warehouse.", "Read it through a dbt model."
             )
         entry = self._store.entries.get(read.table)
+        if entry and entry.pending:
+            raise not_accepted(entry.name, place)
         if entry and entry.name != transform.name:
             state = "is retired" if entry.stage == "retired" else "creates no table"
             raise place.error(

@@ -73,9 +73,11 @@ class TransformState:
     file: str
     """Relative to the workspace."""
     seen: str = ""
-    """The file's hash when `name`, `stage` and `creates_table` were read from it."""
+    """The file's hash when `name`, `stage`, `creates_table` and `pending` were read from it."""
     stage: str = "draft"
     creates_table: bool = True
+    pending: bool = False
+    """It is a generated draft that no one has accepted. Like a retired one, it is no part of the project."""
     uses: list[str] = field(default_factory=list)
     """The other files that hydration read: patterns, a JSON Schema, Python."""
     tried: str = ""
@@ -208,11 +210,13 @@ class TransformStore:
         entry.artifact, self._artifacts[id_] = id_, artifact
 
     def active(self) -> Iterable[TransformState]:
-        return [entry for entry in self.entries.values() if entry.stage != "retired"]
+        return [entry for entry in self.entries.values() if entry.stage != "retired" and not entry.pending]
 
 
 def hydration_state(store: TransformStore, entry: TransformState) -> str:
-    """`hydrated`, `edited` since, `failed`, or `new`."""
+    """`hydrated`, `edited` since, `failed`, `new`, or `pending` acceptance."""
+    if entry.pending:
+        return "pending"
     if not entry.tried or (not entry.error and store.artifact(entry) is None):
         return "new"
     if store.version(entry) != entry.tried:

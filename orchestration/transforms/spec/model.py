@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from orchestration.transforms.spec.acceptance import Acceptance, Generated
 from orchestration.transforms.spec.base import Ignored, Keys, Name, Names, unsupported
 from orchestration.transforms.spec.inputs import Input, Link, PostIngestion, Source
 from orchestration.transforms.spec.provenance import Provenance
@@ -56,6 +57,14 @@ class Spec(Keys):
     tenant: str | None = None
     meta: dict[str, Any] = Field(default_factory=dict, description="The model's `meta` in dbt.")
     stage: Stage = Field(default="draft", description="Set by `weir transform promote` and `retire`.")
+    generated: Generated | None = Field(
+        default=None,
+        exclude=True,
+        description="A model wrote this. Nothing builds it without an `acceptance`.",
+    )
+    acceptance: Acceptance | None = Field(
+        default=None, exclude=True, description="Set by `weir transform accept`."
+    )
     schedule: str | None = Field(
         default=None, description="A cron expression, in UTC. It applies when ready."
     )

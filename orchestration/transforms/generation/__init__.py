@@ -1,0 +1,1 @@
+"""From a description to a spec, through a language model whose reply is only ever data."""
