@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from orchestration.core.locks import locked
+from orchestration.project.speedups.loading import load_dbt
 from orchestration.sample.init import init_workspace
 from tests.support import Space, meters_workspace
 
@@ -18,6 +19,8 @@ for _name in [
     name for name in os.environ if name.startswith(("WEIR_ALERT_", "WEIR_DAGSTER_", "WEIR_LLM_", "OPENAI_"))
 ]:
     del os.environ[_name]
+# Before any test's module imports dbt.
+load_dbt()
 
 
 @pytest.fixture(scope="session")
@@ -93,7 +96,7 @@ def meters(published_meters, tmp_path):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_dbt():
-    """Have dbt parse its own macros once for all projects, and spare plain dbt the walks of pytest's deep stack."""
+    """Have dbt read its own macros once for all projects, and spare plain dbt the walks of pytest's deep stack."""
     from dbt_common.tests import enable_test_caching
 
     from orchestration.project.dbt_patches import without_stack_walks

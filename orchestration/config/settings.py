@@ -5,6 +5,8 @@ Settings are validated when a project is described, so an idle run does not impo
 """
 
 import codecs
+import inspect
+import sys
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -103,6 +105,14 @@ class Settings(BaseModel):
     """A mapping with no unknown keys, whose attributes' docstrings describe them to users."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        # To read the docstrings, pydantic asks `inspect` for the module of each frame up to the class's. For a file
+        # that it has not met, that resolves the path of every loaded module, which with dbt's takes 0.1 s.
+        for name, module in list(sys.modules.items()):
+            if name.startswith(("pydantic._internal.", cls.__module__)):
+                inspect.modulesbyfile[getattr(module, "__file__", None) or ""] = name
+        super().__init_subclass__(**options)
 
 
 class TrimmedSettings(Settings):

@@ -5,6 +5,7 @@ import gc
 from collections.abc import Iterator
 
 _YOUNG_OBJECTS = 250_000
+_has_frozen = False
 
 
 @contextlib.contextmanager
@@ -13,12 +14,14 @@ def long_lived_objects() -> Iterator[None]:
 
     The first such objects are set aside for good. Later ones are not, or a server would keep every manifest.
     """
+    global _has_frozen
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if not gc.get_freeze_count():
+        if not _has_frozen:
+            _has_frozen = True
             gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         if was_enabled:

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from orchestration.core.startup import long_lived_objects
 from orchestration.errors import UsageError, nearest
+from orchestration.project.speedups.loading import load_dbt
 
 READING = ("show", "compile", "ls", "list", "docs generate", "docs serve")
 _CHOICES = "`weir dbt` takes show, compile, ls, docs generate and docs serve."
@@ -81,9 +81,9 @@ def read_arguments(given: str | Iterable[str]) -> DbtArguments:
 
 def _command(words: list[str]) -> str:
     """Use dbt's own parser, as flags with values may come before the command."""
-    with long_lived_objects():
-        import click
-        from dbt.cli.main import cli
+    load_dbt()
+    import click
+    from dbt.cli.main import cli
 
     names: list[str] = []
     command: object = cli

@@ -18,6 +18,7 @@ from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.project import dbt_environment, state
 from orchestration.project.adapter import Adapter
 from orchestration.project.fingerprint import Watched
+from orchestration.project.speedups.loading import load_dbt
 from orchestration.project.state import ComparedState
 from orchestration.project.written_manifest import Document, written_manifest
 
@@ -57,6 +58,7 @@ class ProjectLoader:
     def dbt(self) -> "Dbt":
         self._before_dbt()
         with long_lived_objects():
+            load_dbt()
             from orchestration.project.profile import DbtTarget
             from orchestration.project.runner import Dbt
 

@@ -11,6 +11,7 @@ from dbt.graph.thread_pool import DbtThreadPool
 
 from orchestration.core import cancelling
 from orchestration.project.dbt_patches import without_stack_walks
+from orchestration.project.speedups.user_cache import CACHE
 
 _PATIENCE_SECONDS = 3
 
@@ -19,6 +20,7 @@ def invoke_until_cancelled(runner: dbtRunner, command: list[str]) -> dbtRunnerRe
     """Invoke dbt, and raise an interrupt, Python's or Dagster's, that it returns as any other error."""
     with _stoppable(), without_stack_walks():
         invoked = runner.invoke(command)
+    CACHE.save()
     if invoked.exception is not None and not isinstance(invoked.exception, Exception | SystemExit):
         raise invoked.exception
     return invoked
