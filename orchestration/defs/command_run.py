@@ -10,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.events import StepMaterializationData
 from dagster._core.execution.api import execute_run
 
 from orchestration.core.locks import is_locked, locked
@@ -48,7 +49,11 @@ def record_command(
         finally:
             is_over.set()
         try:
-            yield from host.events(result)
+            for event in host.events(result):
+                if isinstance(event, dg.AssetMaterialization | dg.AssetCheckEvaluation):
+                    _store(context, event)
+                else:
+                    yield event
         except dg.Failure:
             is_recorded = True
             raise
@@ -101,6 +106,22 @@ def _follow(connection: Connection, host: OpHost) -> Any:
                 raise dg.DagsterExecutionInterruptedError("Cancelled. Nothing was published.")
             case _:
                 raise dg.Failure("The weir command stopped before the run was over.", allow_retries=False)
+
+
+def _store(context: dg.OpExecutionContext, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> None:
+    """Store an event as the op's. Yielding it would take twice as long, and store a third more, to log it as well."""
+    data: Any
+    if isinstance(event, dg.AssetMaterialization):
+        kind, data, message = "ASSET_MATERIALIZATION", StepMaterializationData(event), event.description
+    else:
+        verdict = "passed" if event.passed else "did not pass"
+        kind, data = "ASSET_CHECK_EVALUATION", event
+        message = f"Asset check '{event.check_name}' on '{event.asset_key.to_user_string()}' {verdict}."
+        message += f" Description: '{event.description}'" if event.description else ""
+    stored = dg.DagsterEvent(
+        kind, context.job_name, event_specific_data=data, message=message, step_key=context.op.name
+    )
+    context.instance.report_dagster_event(stored, context.run_id, "DEBUG")
 
 
 def _pass_on_termination(instance: dg.DagsterInstance, command: Command, is_over: threading.Event) -> None:

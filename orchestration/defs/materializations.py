@@ -13,6 +13,8 @@ from orchestration.lineage.field_graph import DOCUMENT, FieldGraph
 from orchestration.runs.result import RunResult
 from orchestration.runs.state import WorkspaceState
 
+_OF_THE_LATEST = ("dagster/column_schema", "dagster/column_lineage")
+
 
 class Materializations:
     def __init__(
@@ -38,8 +40,8 @@ class Materializations:
             "generation": ledger.generation,
         }
         shared |= metrics | self._column_lineage(name)
-        # Dagster reads the lineage from an asset's latest event, and it is most of the cost of storing one.
-        lineage = {key: shared.pop(key) for key in shared.keys() & {"dagster/column_lineage"}}
+        # Dagster reads the columns and their lineage from an asset's latest event, and they are most of its size.
+        of_table = {key: shared.pop(key) for key in _OF_THE_LATEST if key in shared}
         provenance, last = self._provenance(name, table), max(due)
         for period in sorted(due):
             part = table.slices.get(period)
@@ -67,7 +69,7 @@ class Materializations:
                 | shared
                 | own
                 | {"skipped": is_skipped}
-                | (lineage if period == last else {}),
+                | (of_table if period == last else {}),
                 tags=versions,
             )
 

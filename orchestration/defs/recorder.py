@@ -13,16 +13,21 @@ from orchestration.core.startup import long_lived_objects
 from orchestration.workspace import Workspace
 
 
-def main(connection: Connection, workspace: Workspace) -> None:
-    # The command says when it is cancelled, and this process then ends the run in good order.
+def ignore_signals() -> None:
+    """The command says when it is cancelled, and this process then ends the run in good order."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+
+
+def main(connection: Connection, workspace: Workspace) -> None:
+    ignore_signals()
     with long_lived_objects():
         from orchestration.defs import transforms
         from orchestration.defs.command_run import answer, execute_for_command, receive, record_command
         from orchestration.defs.instance import open_instance
-        from orchestration.defs.storage import flush_less
+        from orchestration.defs.storage import flush_less, read_migrations_once
     flush_less()
+    read_migrations_once()
 
     message = receive(connection) if connection.poll() else None
     if message == ("stopped",):

@@ -6,7 +6,6 @@ process, and a second one, `defs.recorder`, starts meanwhile and is the Dagster 
 
 import contextlib
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -20,10 +19,8 @@ from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 
 if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-    from subprocess import Popen
-
     from orchestration.runners.job import Job, JobReport
+    from orchestration.runs.dagster_sync.launching import Recorder
     from orchestration.runs.transforms.results import TransformLog, TransformRun
 
 
@@ -53,7 +50,7 @@ class RemoteHost(Host):
         self._workspace = workspace
         self._job, self._request = job, request
         self._log = workspace.cache_dir / "dagster.log"
-        self._recorder: tuple[Popen[bytes], Connection] | None = None
+        self._recorder: Recorder | None = None
         self._begun = False
 
     def __enter__(self) -> Self:
@@ -61,44 +58,21 @@ class RemoteHost(Host):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._recorder:
-            process, connection = self._recorder
             if self._begun and (kind is KeyboardInterrupt or cancelling.is_cancelled()):
                 self._send("cancelled")
-            connection.close()
+            self._recorder.connection.close()
             # A recorder that has no run yet may be migrating Dagster's storage, so it is left to end by itself.
             if self._begun:
-                process.wait()
+                self._recorder.wait()
 
     def expect_work(self) -> None:
         if self._recorder:
             return
-        import subprocess
-        from multiprocessing import Pipe
+        from orchestration.runs.dagster_sync.launching import Launch, start_recorder
 
-        ours, theirs = Pipe()
-        environment = os.environ | {"DAGSTER_HOME": str(prepare_home(self._workspace))}
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "orchestration.defs.recorder",
-            str(theirs.fileno()),
-            str(self._workspace.root),
-            self._workspace.target or "",
-        ]
-        self._log.parent.mkdir(parents=True, exist_ok=True)
-        with self._log.open("wb") as log, theirs:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=environment,
-                pass_fds=[theirs.fileno()],
-                # A signal to the command's group would stop it before it could end the run.
-                start_new_session=True,
-            )
-        self._recorder = process, ours
+        workspace = self._workspace
+        environment = os.environ | {"DAGSTER_HOME": str(prepare_home(workspace))}
+        self._recorder = start_recorder(Launch(workspace.root, workspace.target, environment, self._log))
 
     def begin(self, request: RunRequest) -> None:
         if self._begun:
@@ -162,14 +136,14 @@ class RemoteHost(Host):
         assert self._recorder is not None
         # Without Dagster the run is still valid, and `finish` says that it was not recorded.
         with contextlib.suppress(OSError):
-            self._recorder[1].send(message)
+            self._recorder.connection.send(message)
 
     def _ask(self, *message: object) -> Any:
         self.expect_work()
         assert self._recorder is not None
         self._send(*message)
         try:
-            answer = self._recorder[1].recv()
+            answer = self._recorder.connection.recv()
         except (EOFError, OSError):
             raise BuildError(
                 "The Dagster process stopped.", place=self._log, fix="Read that log, and run again."
