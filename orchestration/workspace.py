@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from orchestration.runs.query import QueryRows
     from orchestration.runs.restore import Restore
     from orchestration.runs.result import CheckRun, Rollback, RunResult
+    from orchestration.runs.serving import Server
     from orchestration.runs.session import Session
     from orchestration.runs.status import BuildOrder, Status
     from orchestration.runs.transforms.commands import Transforms
@@ -121,7 +122,7 @@ class Workspace(WorkspaceFolder, Library):
         from orchestration.runs.commands import plan, recorded_run
 
         flags = (select, exclude, selector, period, full, full_refresh, vars, accept, reason, target, threads)
-        return (plan if dry_run else recorded_run)(self._folder, self._request(*flags), self.progress)
+        return (plan if dry_run else recorded_run)(self._folder, self.request(*flags), self.progress)
 
     def backfill(self, period: str, **options: Any) -> RunResult:
         """Rebuild periods, such as `2026-01..2026-06`, and what depends on them. It takes the options of `run`."""
@@ -151,11 +152,11 @@ class Workspace(WorkspaceFolder, Library):
             raise UsageError(
                 "A preview has no dry_run.", fix="`run(dry_run=True)` shows what it would build."
             )
-        _require_options("preview", options, self._request, self.preview)
+        _require_options("preview", options, self.request, self.preview)
         files = PreviewFiles(
             *(Path(out).expanduser().absolute() if out else None for out in (markdown, html))
         )
-        result = preview(self._folder, name, base, self._request(**options), Host(self.progress))
+        result = preview(self._folder, name, base, self.request(**options), Host(self.progress))
         files.write(result)
         return result
 
@@ -456,6 +457,26 @@ class Workspace(WorkspaceFolder, Library):
 
         return alert_setup(self._folder, test)
 
+    def watch(self, name: str = "watch", **options: Any) -> Iterator[Preview]:
+        """Preview now, and again each time that a file is saved, for as long as the next is asked for.
+
+        It takes the options of `preview`.
+        """
+        from orchestration.runs.watch import saves
+
+        written = {
+            Path(out).expanduser().resolve() for key in ("markdown", "html") if (out := options.get(key))
+        }
+        for _ in saves(self, self.progress, written):
+            yield self.preview(name, **options)
+
+    def serve(self, port: int = 8740) -> contextlib.AbstractContextManager[Server]:
+        """Run `weir serve` in a process of its own, for the length of a `with` block. The port 0 is any free one."""
+        from orchestration.runs.serving import serving
+
+        require_range("port", port, 0, 65535)
+        return serving(replace(self, target=self._named_target), port)
+
     def ui(self, port: int = 3000) -> int:
         """Run Dagster's UI and daemon on loopback until interrupted, and return their exit status."""
         from orchestration.runs.dagster_sync.ui import serve
@@ -509,6 +530,10 @@ class Workspace(WorkspaceFolder, Library):
 
         return run_drills(self._folder, request, host.progress, host)
 
+    def current(self) -> WorkspaceFolder:
+        """Give the folder with the target that a call would read now."""
+        return self._folder
+
     @property
     def _named_target(self) -> str | None:
         return None if self.target == self._remembered else self.target
@@ -519,7 +544,7 @@ class Workspace(WorkspaceFolder, Library):
         """Look again for the last run's target, which may have changed since this was opened."""
         return WorkspaceFolder.open(self.root, self._named_target)
 
-    def _request(
+    def request(
         self,
         select: OneOrMore = None,
         exclude: OneOrMore = None,
@@ -533,6 +558,7 @@ class Workspace(WorkspaceFolder, Library):
         target: str | None = None,
         threads: int | None = None,
     ) -> RunRequest:
+        """Turn the options of `run` into what `hosted_run` takes."""
         from orchestration.core import periods
         from orchestration.core.request import RunRequest
 

@@ -20,8 +20,17 @@ CLASSES = {
     "runs.library:Library": "library",
 }
 """Each class of the API, and what an example would call an instance."""
-FOR_HOSTS = {"session", "hosted_run", "hosted_check", "hosted_drill", "hosted_publish", "starting"}
-"""The methods that only weir's Dagster code calls."""
+FOR_HOSTS = {
+    "session",
+    "hosted_run",
+    "hosted_check",
+    "hosted_drill",
+    "hosted_publish",
+    "starting",
+    "request",
+    "current",
+}
+"""The methods that only weir's Dagster code and its server call."""
 RESULTS = {
     "runs.result": "RunResult CheckRun Rollback",
     "core.checks": "CheckResult Failure",
@@ -45,6 +54,8 @@ RESULTS = {
     "runs.transforms.generate": "GeneratedDraft",
     "transforms.generation.trial": "DraftTrial",
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
+    "runs.transforms.editing": "SpecFile",
+    "runs.serving": "Server",
     "runs.applying.result": "Applied Verdict",
     "runs.library": "PatternInfo PatternTest",
     "runs.dbt_command": "DbtRun",

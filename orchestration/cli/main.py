@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -26,6 +27,7 @@ from orchestration.cli.commands import (
     query,
     release,
     run,
+    serve,
     status,
     suggest,
     transform,
@@ -63,6 +65,7 @@ for _group in (
     beside_dbt,
     backup,
     alerts,
+    serve,
 ):
     app.add_typer(_group.app)
 
@@ -86,11 +89,13 @@ def _choose_workspace(
     context.obj = folder
 
 
-def main() -> None:
+def main(on_start: Callable[[], None] = lambda: None) -> None:
+    """`on_start` is called once Ctrl-C is heard, and before anything is done."""
     # Collecting dbt's objects on the way out takes a noticeable part of a second, and frees nothing of use.
     atexit.register(gc.freeze)
     try:
         with cancellable_command():
+            on_start()
             sys.exit(_app_for(sys.argv[1:])(prog_name="weir", standalone_mode=False))
     except _ParserError as error:
         _refuse_arguments(error)

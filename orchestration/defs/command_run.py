@@ -13,13 +13,14 @@ from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.events import StepMaterializationData
 from dagster._core.execution.api import execute_run
 
-from orchestration.core.locks import is_locked, locked
+from orchestration.core.locks import locked
 from orchestration.defs.cancelling import report_cancelling
 from orchestration.defs.events import RUN_OP
 from orchestration.defs.host import OpHost
 from orchestration.defs.origin import job_origin
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import Job
+from orchestration.runs.dagster_sync.home import killed_recordings, recordings
 from orchestration.runs.dagster_sync.remote import Command
 from orchestration.runs.host import WORKSPACE_TAG
 from orchestration.workspace import Workspace
@@ -136,19 +137,26 @@ def _pass_on_termination(instance: dg.DagsterInstance, command: Command, is_over
 
 @contextlib.contextmanager
 def _recording(instance: dg.DagsterInstance, workspace: Workspace, run_id: str) -> Iterator[None]:
-    """Hold a lock that is named after the run, and end each run of this workspace whose lock nobody holds."""
-    folder = workspace.cache_dir / "recording"
+    """Hold a lock that is named after the run."""
+    lock = recordings(workspace) / run_id
     with contextlib.ExitStack() as stack:
-        with locked(folder.with_suffix(".lock")):
-            for left in (path for path in folder.glob("*") if not is_locked(path)):
-                run = instance.get_run_by_id(left.name)
-                # A copy of a workspace has copies of its files, and none of their locks.
-                if run and not run.is_finished and run.tags.get(WORKSPACE_TAG) == str(workspace.root):
-                    instance.report_run_failed(run, "The weir command was killed.")
-                left.unlink(missing_ok=True)
-            stack.enter_context(locked(folder / run_id))
+        end_killed_runs(instance, workspace, then=lambda: stack.enter_context(locked(lock)))
         yield
-        (folder / run_id).unlink(missing_ok=True)
+        lock.unlink(missing_ok=True)
+
+
+def end_killed_runs(
+    instance: dg.DagsterInstance, workspace: Workspace, then: Callable[[], None] = lambda: None
+) -> None:
+    """End each run of this workspace whose lock nobody holds. `then` is called before anyone else may look."""
+    with locked(recordings(workspace).with_suffix(".lock")):
+        for left in killed_recordings(workspace):
+            run = instance.get_run_by_id(left.name)
+            # A copy of a workspace has copies of its files, and none of their locks.
+            if run and not run.is_finished and run.tags.get(WORKSPACE_TAG) == str(workspace.root):
+                instance.report_run_failed(run, "The weir command was killed.")
+            left.unlink(missing_ok=True)
+        then()
 
 
 def receive(connection: Connection) -> tuple[Any, ...]:

@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 import time
-import uuid
 from multiprocessing.connection import Connection
 
 from orchestration.core.startup import long_lived_objects
@@ -23,7 +22,13 @@ def main(connection: Connection, workspace: Workspace) -> None:
     ignore_signals()
     with long_lived_objects():
         from orchestration.defs import transforms
-        from orchestration.defs.command_run import answer, execute_for_command, receive, record_command
+        from orchestration.defs.command_run import (
+            answer,
+            end_killed_runs,
+            execute_for_command,
+            receive,
+            record_command,
+        )
         from orchestration.defs.instance import open_instance
         from orchestration.defs.storage import flush_less, read_migrations_once
     flush_less()
@@ -43,9 +48,10 @@ def main(connection: Connection, workspace: Workspace) -> None:
             answer(connection, lambda: {n: transforms.runs_of(instance, workspace, n, limit) for n in names})
         case ("transform_log", name, run_id):
             answer(connection, lambda: transforms.logs_of(instance, workspace, name, run_id))
-        case ("run_for_log", name):
+        case ("end_killed_runs",):
+            answer(connection, lambda: end_killed_runs(instance, workspace))
+        case ("run_for_log", name, run_id):
             threading.Thread(target=_interrupt_when_cancelled, args=[connection], daemon=True).start()
-            run_id = str(uuid.uuid4())
             execute_for_command(
                 transforms.transform_job(workspace, name), instance, workspace, run_id, {}, {}
             )

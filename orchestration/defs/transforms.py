@@ -8,13 +8,14 @@ from typing import Any
 
 import dagster as dg
 
+from orchestration.core.locks import is_locked
 from orchestration.defs.cancelling import cancellable_op
 from orchestration.defs.config import RunSettings
 from orchestration.defs.host import OpHost
 from orchestration.defs.python_steps import run_log_only_transform
 from orchestration.engines.choose import open_warehouse
-from orchestration.errors import WeirError, did_you_mean
-from orchestration.runs.dagster_sync.home import dagster_home
+from orchestration.errors import NotFoundError, WeirError, did_you_mean
+from orchestration.runs.dagster_sync.home import dagster_home, recordings
 from orchestration.runs.host import WORKSPACE_TAG
 from orchestration.runs.rollback import standing_rollback
 from orchestration.runs.transforms import lifecycle
@@ -26,7 +27,7 @@ from orchestration.workspace import Workspace
 _ENDED = {
     dg.DagsterRunStatus.SUCCESS: "succeeded",
     dg.DagsterRunStatus.FAILURE: "failed",
-    dg.DagsterRunStatus.CANCELED: "failed",
+    dg.DagsterRunStatus.CANCELED: "cancelled",
 }
 
 
@@ -105,6 +106,7 @@ def runs_of(
     for record in records:
         run = record.dagster_run
         is_running = run.status != dg.DagsterRunStatus.STARTED or (is_alive and record is records[0])
+        is_running = is_running or is_locked(recordings(workspace) / run.run_id)
         start, end = record.start_time, record.end_time
         runs.append(
             TransformRun(
@@ -135,7 +137,7 @@ def logs_of(
     known = {run.run_id: run.outcome for run in runs_of(instance, workspace, name, None if run_id else 1)}
     found = next((id_ for id_ in known if id_.startswith(run_id or "")), None)
     if found is None and run_id:
-        raise WeirError(
+        raise NotFoundError(
             f"{name} has no run '{run_id}'.", fix=did_you_mean(run_id, [id_[:8] for id_ in known])
         )
     lines = []

@@ -19,7 +19,14 @@ def test_every_type_that_a_method_returns_is_described():
         name for found in re.findall(r"\) -> (.*)", page) for name in re.findall(r"\b[A-Z]\w+", found)
     }
     assert "RunResult" in returned
-    assert returned - set(re.findall(r"^### (\w+)$", page, re.M)) == {"Any", "Results", "Self", "Table"}
+    assert returned - set(re.findall(r"^### (\w+)$", page, re.M)) == {
+        "AbstractContextManager",
+        "Any",
+        "Iterator",
+        "Results",
+        "Self",
+        "Table",
+    }
 
 
 def test_every_command_has_a_method(published_meters):

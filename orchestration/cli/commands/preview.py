@@ -61,7 +61,7 @@ def preview(
     result.next = [pasteable(context, line) for line in result.next]
     if result.error:
         print(f"error: {result.error}", file=sys.stderr)
-    finish(result, as_json, _print_preview)
+    finish(result, as_json, print_preview)
 
 
 def _list_or_drop(
@@ -74,7 +74,7 @@ def _list_or_drop(
     finish(dropped, as_json, lambda _: print(f"Dropped the preview {plain(dropped.name)}."))
 
 
-def _print_preview(result: "Preview") -> None:
+def print_preview(result: "Preview") -> None:
     if result.error:
         print_notices(result.notices)
         return

@@ -1,11 +1,13 @@
 """`weir query`, `report` and `ui`."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from orchestration.cli.commands.serve import describe_server
 from orchestration.cli.options import CandidateFlag, Json, PreviewOption, ReadTarget, open_workspace
 from orchestration.cli.output import finish, plain, print_table, progress
 
@@ -49,6 +51,12 @@ def ui(
     context: typer.Context,
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="On 127.0.0.1.")] = 3000,
     target: ReadTarget = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Also run `weir serve`.")] = False,
+    api_port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="That of --serve.")] = 8740,
 ) -> None:
     """Start Dagster's UI and daemon, with the CLI's run history."""
-    raise typer.Exit(replace(open_workspace(context, target), progress=progress).ui(port))
+    workspace = replace(open_workspace(context, target), progress=progress)
+    with workspace.serve(api_port) if serve else contextlib.nullcontext() as server:
+        for line in describe_server(server) if server else ():
+            progress(line)
+        raise typer.Exit(workspace.ui(port))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestration.core.bundled import bundled
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.locks import is_locked
 from orchestration.core.storage import digest, write_atomically, write_cache
 from orchestration.core.stored import DamagedError, StoredFormat
 from orchestration.errors import WeirError
@@ -24,6 +25,15 @@ def prepare_home(workspace: WorkspaceFolder) -> Path:
     if not (home / "dagster.yaml").exists():
         write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text())
     return home
+
+
+def recordings(workspace: WorkspaceFolder) -> Path:
+    """The folder in which the recorder of each command's run holds a lock that is named after the run."""
+    return workspace.cache_dir / "recording"
+
+
+def killed_recordings(workspace: WorkspaceFolder) -> list[Path]:
+    return [path for path in recordings(workspace).glob("*") if not is_locked(path)]
 
 
 @dataclass

@@ -14,7 +14,12 @@ from orchestration.core import cancelling
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
 from orchestration.errors import BuildError, UsageError, WeirError
-from orchestration.runs.dagster_sync.home import DagsterSyncState, dagster_home, prepare_home
+from orchestration.runs.dagster_sync.home import (
+    DagsterSyncState,
+    dagster_home,
+    killed_recordings,
+    prepare_home,
+)
 from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 
@@ -76,6 +81,7 @@ class RemoteHost(Host):
 
     def begin(self, request: RunRequest) -> None:
         if self._begun:
+            self.tag(request.tags)
             return
         self.expect_work()
         self._begun = True
@@ -89,7 +95,7 @@ class RemoteHost(Host):
             self._send("progress", message)
 
     def tag(self, tags: dict[str, str]) -> None:
-        if self._begun:
+        if self._begun and tags:
             self._send("tag", tags)
 
     def launch_step(self, job: "Job", model: str) -> "JobReport":
@@ -105,10 +111,15 @@ class RemoteHost(Host):
     def transform_log(self, name: str, run_id: str | None) -> "TransformLog":
         return self._ask("transform_log", name, run_id)
 
-    def run_for_log(self, name: str) -> "TransformLog":
+    def run_for_log(self, name: str, run_id: str) -> "TransformLog":
         """Run the Dagster job of a transform that creates no table."""
         self._begun = True
-        return self._ask("run_for_log", name)
+        return self._ask("run_for_log", name, run_id)
+
+    def end_killed_runs(self) -> None:
+        """Have Dagster show as failed the runs of commands that were killed together with their recorders."""
+        if killed_recordings(self._workspace):
+            self._ask("end_killed_runs")
 
     def finish(self, result: RunResult) -> None:
         if not self._begun and not self._is_news(result):

@@ -34,7 +34,7 @@ _SHOWN_LINES = 8
 
 def serve(workspace: WorkspaceFolder, port: int, say: Callable[[str], None]) -> int:
     """Run until stopped, reloading the code location whenever the project or its periods change."""
-    _require_free(port)
+    listen(port).close()
     shown = _version(workspace, Host(say))
     log = workspace.cache_dir / f"ui-{port}.log"
     with cancellable() as cancellation:
@@ -125,9 +125,9 @@ def _version(workspace: WorkspaceFolder, host: Host) -> str:
     )
 
 
-def _require_free(port: int) -> None:
+def listen(port: int) -> socket.socket:
     try:
-        socket.create_server((HOST, port)).close()
+        return socket.create_server((HOST, port))
     except OSError as error:
         raise WeirError(
             f"Port {port} cannot be used: {error.strerror}.", fix="Choose another with --port."

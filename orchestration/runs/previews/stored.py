@@ -100,15 +100,16 @@ def refusal(preview: StoredPreview, warehouse: Warehouse) -> UsageError | None:
 
 
 def list_previews(workspace: WorkspaceFolder) -> Results[KeptPreview]:
-    warehouse, found = open_warehouse(workspace), Results[KeptPreview]()
-    for preview in warehouse.previews.current():
-        record = preview.record
-        why_not = refusal(preview, warehouse)
-        times = (datetime.fromisoformat(at) for at in (record.created_at, record.expires_at))
-        created, expires = (at.isoformat(timespec="seconds") for at in times)
-        about = (record.name, record.target, record.outcome, record.base, created, record.created_by, expires)
-        found.append(KeptPreview(*about, why_not is None, why_not.cause if why_not else None))
-    return found
+    warehouse = open_warehouse(workspace)
+    return Results(describe_preview(preview, warehouse) for preview in warehouse.previews.current())
+
+
+def describe_preview(preview: StoredPreview, warehouse: Warehouse) -> KeptPreview:
+    record, why_not = preview.record, refusal(preview, warehouse)
+    times = (datetime.fromisoformat(at) for at in (record.created_at, record.expires_at))
+    created, expires = (at.isoformat(timespec="seconds") for at in times)
+    about = (record.name, record.target, record.outcome, record.base, created, record.created_by, expires)
+    return KeptPreview(*about, why_not is None, why_not.cause if why_not else None)
 
 
 def drop_preview(workspace: WorkspaceFolder, name: str | None) -> DroppedPreview:

@@ -17,8 +17,9 @@ from orchestration.runs.host import Host
 from orchestration.runs.result import RunResult
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
-from orchestration.runs.transforms import lifecycle
+from orchestration.runs.transforms import editing, lifecycle
 from orchestration.runs.transforms.acceptance import accept
+from orchestration.runs.transforms.editing import Spec, SpecFile
 from orchestration.runs.transforms.hydration import hydrate_for, run_tag
 from orchestration.runs.transforms.results import (
     DeletedTransform,
@@ -26,6 +27,7 @@ from orchestration.runs.transforms.results import (
     TransformLog,
     TransformRun,
     describe,
+    status_of,
 )
 from orchestration.transforms.hydration.store import Artifact, TransformState
 
@@ -90,6 +92,21 @@ class Transforms:
         return describe(lifecycle.survey(self._workspace), entry, session.ledger)
 
     @exclusive()
+    def spec(self, name: str) -> SpecFile:
+        """Read a transform's spec, with the `version` that `update` asks for."""
+        return editing.read_spec(self._workspace, name)
+
+    @exclusive()
+    def create(self, spec: Spec, name: str | None = None, *, confined: bool = False) -> SpecFile:
+        """Save a new draft, from YAML text or a dict. A `confined` one may read nothing outside the workspace."""
+        return editing.create(self._workspace, spec, name, confined=confined)
+
+    @exclusive()
+    def update(self, name: str, spec: Spec, *, version: str, confined: bool = False) -> SpecFile:
+        """Replace a spec, unless its file has changed since that `version`. Its stage stays."""
+        return editing.update(self._workspace, name, spec, version, confined=confined)
+
+    @exclusive()
     def hydrate(self, names: OneOrMore = None) -> Results[TransformInfo]:
         """Compile these specs, or all, into dbt models. One that fails has an `error`, and keeps its artifact."""
         session = self._session()
@@ -109,16 +126,21 @@ class Transforms:
         return describe(lifecycle.survey(self._workspace), entry, session.ledger)
 
     @exclusive()
-    def run(self, name: str, *, full_refresh: bool = False) -> RunResult | TransformLog:
-        """Build a transform now, stale or not, and publish it. One that creates no table returns its log."""
-        session = self._session()
-        request = RunRequest(variables=session.variables, target=session.target, full_refresh=full_refresh)
+    def run(
+        self, name: str, *, full_refresh: bool = False, run_id: str | None = None
+    ) -> RunResult | TransformLog:
+        """Build a transform now, stale or not, and publish it. One that creates no table returns its log.
+
+        `run_id` is a new UUID for the run, for a caller that must know it in advance.
+        """
+        request = self.request(full_refresh=full_refresh)
+        request.run_id = run_id or request.run_id
         self._find(name)
         with self.starting(name, request) as (request, artifact):
             if not (artifact and artifact.log_only):
                 return recorded_run(self._workspace, request, self._progress)
         with self._dagster() as dagster:
-            return dagster.run_for_log(name)
+            return dagster.run_for_log(name, request.run_id)
 
     @exclusive()
     def runs(self, name: str, limit: int = 20) -> Results[TransformRun]:
@@ -140,6 +162,11 @@ class Transforms:
             copy, dropped = delete(self._session(), name, dagster, drop_output=drop_output)
         return DeletedTransform(name, dropped, copy)
 
+    def request(self, *, full_refresh: bool = False) -> RunRequest:
+        """Give the request that `starting` takes."""
+        session = self._session()
+        return RunRequest(variables=session.variables, target=session.target, full_refresh=full_refresh)
+
     @contextlib.contextmanager
     def starting(self, name: str, request: RunRequest) -> Iterator[tuple[RunRequest, Artifact | None]]:
         """Claim a transform and hydrate its edits. Yield the request that builds it, stale or not."""
@@ -147,7 +174,7 @@ class Transforms:
             session = Session(self._workspace, request.variables, request.target, Host(self._progress))
             entry, artifact = lifecycle.runnable(session, name)
             models = builtins.list(artifact.models) if artifact else [name]
-            tags = {run_tag(name): entry.artifact or "none"}
+            tags = request.tags | {run_tag(name): entry.artifact or "none"}
             yield replace(request, models=models, force=True, tags=tags), artifact
 
     def _session(self) -> Session:
@@ -167,6 +194,7 @@ class Transforms:
         for item in found:
             item.last_run = next(iter(runs[item.name]), None)
             item.outcome = item.last_run.outcome if item.last_run else "none"
+            item.status = status_of(item)
         return found
 
 

@@ -8,7 +8,7 @@ from orchestration.config.text_files import read_text
 from orchestration.config.yaml import with_key
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import is_locked, locked
-from orchestration.errors import WeirError, did_you_mean
+from orchestration.errors import ConflictError, NotFoundError, WeirError, did_you_mean
 from orchestration.runs.session import Session
 from orchestration.runs.transforms.hydration import refresh
 from orchestration.transforms.acceptance import not_accepted
@@ -32,7 +32,7 @@ def survey(workspace: WorkspaceFolder) -> TransformStore:
 def find(store: TransformStore, name: str) -> TransformState:
     if name not in store.entries:
         place = store.workspace.shown(store.specs_dir)
-        raise WeirError(
+        raise NotFoundError(
             f"There is no transform '{name}'.", place=place, fix=did_you_mean(name, store.entries)
         )
     return store.entries[name]
@@ -86,8 +86,9 @@ def remove_spec(session: Session, entry: TransformState) -> str:
     spec = workspace.root / entry.file
     kept = transforms_folder(workspace) / "deleted" / f"{entry.name}.{entry.seen[:8]}.yaml"
     kept.parent.mkdir(parents=True, exist_ok=True)
-    kept.write_bytes(spec.read_bytes())
-    spec.unlink()
+    with editing(workspace):
+        kept.write_bytes(spec.read_bytes())
+        spec.unlink()
     refresh(session, edits=False)
     return workspace.shown(kept)
 
@@ -140,11 +141,26 @@ def is_claimed(workspace: WorkspaceFolder, name: str) -> bool:
 def claimed(workspace: WorkspaceFolder, name: str) -> contextlib.AbstractContextManager[None]:
     """Refuse to run a transform twice at once. The lock dies with its process, so it never blocks a retry."""
 
-    def refuse() -> None:
-        fix = f"Wait for it to end. `weir transform logs {name}` shows how far it is."
-        raise WeirError(f"{name} is already running.", fix=fix) from None
+    return locked(transforms_folder(workspace) / "running" / f"{name}.lock", lambda: _refuse_second_run(name))
 
-    return locked(transforms_folder(workspace) / "running" / f"{name}.lock", refuse)
+
+def _refuse_second_run(name: str) -> None:
+    fix = f"Wait for it to end. `weir transform logs {name}` shows how far it is."
+    raise ConflictError(f"{name} is already running.", fix=fix) from None
+
+
+def require_startable(workspace: WorkspaceFolder, name: str) -> TransformState:
+    """Refuse at once what a run of the transform would refuse when its turn came."""
+    entry = _buildable(find(survey(workspace), name))
+    if is_claimed(workspace, name):
+        _refuse_second_run(name)
+    return entry
+
+
+def editing(workspace: WorkspaceFolder) -> contextlib.AbstractContextManager[None]:
+    """Hold this while a spec's file is read and written again."""
+    workspace.prepare()
+    return locked(transforms_folder(workspace) / "editing.lock")
 
 
 def _not_pending(entry: TransformState) -> TransformState:
@@ -156,7 +172,7 @@ def _not_pending(entry: TransformState) -> TransformState:
 def _buildable(entry: TransformState) -> TransformState:
     if entry.stage == "retired":
         fix = f"Bring it back with `weir transform promote {entry.name}`."
-        raise WeirError(f"{entry.name} is retired.", place=entry.file, fix=fix)
+        raise ConflictError(f"{entry.name} is retired.", place=entry.file, fix=fix)
     return _not_pending(entry)
 
 
@@ -173,11 +189,12 @@ def rewritten(
 ) -> Iterator[None]:
     """Edit a spec's text, in its own encoding. If the block fails, the spec is as it was."""
     path = workspace.root / entry.file
-    text, before = read_text(path, entry.file), path.read_bytes()
-    edited = edit(text)
-    path.write_bytes(edited.encode(json.detect_encoding(before)))
-    try:
-        yield
-    except BaseException:
-        path.write_bytes(before)
-        raise
+    with editing(workspace):
+        text, before = read_text(path, entry.file), path.read_bytes()
+        edited = edit(text)
+        path.write_bytes(edited.encode(json.detect_encoding(before)))
+        try:
+            yield
+        except BaseException:
+            path.write_bytes(before)
+            raise

@@ -23,7 +23,7 @@ class TransformRun(Result):
 
     run_id: str
     outcome: str
-    """`running`, `succeeded` or `failed`."""
+    """`running`, `succeeded`, `failed` or `cancelled`."""
     started_at: str
     seconds: float | None
     trigger: str
@@ -103,9 +103,22 @@ class TransformInfo(Result):
     """Only `list` and `show` look this up."""
     outcome: str | None = None
     """That of `last_run`, or `none`."""
+    status: str | None = None
+    """The stage and the outcome in one word, for a simple client."""
+    version: str = ""
+    """That of its spec's file."""
 
 
 _OF_ARTIFACT = "description tags owner tenant schedule strategy patterns engines rules notes"
+
+
+def status_of(item: TransformInfo) -> str:
+    """Give the last run's outcome, or the stage if it has not run. One that cannot run is `retired` or `failed`."""
+    if item.stage == "retired":
+        return item.stage
+    if item.error and not item.artifact:
+        return "failed"
+    return item.last_run.outcome if item.last_run else item.stage
 
 
 def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> TransformInfo:
@@ -122,6 +135,7 @@ def describe(store: TransformStore, entry: TransformState, ledger: Ledger) -> Tr
         inputs=artifact.reads if artifact else entry.reads,
         rows=table.rows if table else None,
         watermarks=ledger.documents.get(WATERMARKS, {}).get("transforms", {}).get(entry.name, {}),
+        version=entry.seen,
     )
     if data := keys_if_readable(store.workspace.root / entry.file, entry.file):
         info.generated = data[GENERATED] if isinstance(data.get(GENERATED), dict) else None

@@ -37,7 +37,7 @@ def discover(store: TransformStore) -> bool:
             if data and data.keys() - {"version"} and data.keys() <= _DBT_KEYS:
                 continue
             changed = True
-            name = entry.name if entry and data is None else _name(data or {}, path)
+            name = entry.name if entry and data is None else name_of(data or {}, path)
             known = store.entries.get(name)
             is_same = known is not None and (
                 known.file == file or not (store.workspace.root / known.file).exists()
@@ -73,7 +73,7 @@ def keys_if_readable(path: Path, file: str) -> dict[str, Any] | None:
     return data if isinstance(data, dict) else None
 
 
-def _name(data: dict[str, Any], path: Path) -> str:
+def name_of(data: dict[str, Any], path: Path) -> str:
     """The transform's name, made valid for dbt, Dagster and files: `Daily orders` becomes `daily_orders`."""
     info = data["info"] if isinstance(data.get("info"), dict) else {}
     written = data.get("name") or info.get("table_name") or path.name.partition(".")[0]

@@ -1,0 +1,1 @@
+"""The REST API. Each module of routes has a `router`, which `app.py` lists."""
