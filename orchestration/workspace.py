@@ -489,7 +489,7 @@ class Workspace(WorkspaceFolder, Library):
         """The subcommands of `weir transform`."""
         from orchestration.runs.transforms.commands import Transforms
 
-        return Transforms(self._folder, self.progress)
+        return Transforms(self._folder, self.progress, self)
 
     # For a client that is itself the host of a run, as a Dagster op is. These take and give internal types.
 

@@ -21,6 +21,7 @@ for _name in [
     del os.environ[_name]
 # Before any test's module imports dbt.
 load_dbt()
+os.environ["WEIR_EMBEDDING_MODEL"] = "none"
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestration import Workspace
+from orchestration import Library, Workspace
 from orchestration.cli.output import progress, progress_display
 from orchestration.errors import UsageError, WeirError
 
@@ -72,6 +72,14 @@ def open_workspace(context: typer.Context, target: str | None = None) -> Workspa
             f"You may have meant `weir -C {_from_here(above)}`."
         )
     return workspace
+
+
+def open_library(context: typer.Context) -> Library:
+    """Open weir's patterns, with the workspace's own if this folder is one."""
+    try:
+        return Workspace.open(context.obj)
+    except WeirError:
+        return Library()
 
 
 def _enclosing(folder: Path) -> Path | None:

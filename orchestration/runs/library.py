@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.results import Result, Results
-from orchestration.runs.calls import exclusive, listed
+from orchestration.runs.calls import Progress, exclusive, listed
 
 if TYPE_CHECKING:
     from orchestration.runs.apply import Applied
+    from orchestration.runs.transforms.suggest.drafting import Sources
+    from orchestration.runs.transforms.suggest.results import InputFields, MappedDraft, SuggestedDraft
     from orchestration.transforms.library.catalog import Catalog
     from orchestration.transforms.library.definition import Output, Pattern
+    from orchestration.transforms.suggest.mappings import FieldMapping, Join
 
 Files = str | Path | Iterable[str | Path] | Mapping[str, str | Path] | None
 ReaderSettings = Iterable[str] | Mapping[str, object] | None
+Joins = Iterable["Join | Mapping[str, Any] | str"]
 
 
 @dataclass
@@ -77,6 +82,76 @@ class Library:
         from orchestration.transforms.spec.load import load
 
         return plan_for_files(load(Path(spec), self._catalog()), listed(inputs), listed(read)).as_text()
+
+    @exclusive()
+    def input_fields(
+        self, inputs: Files, *, joins: Joins = (), read: ReaderSettings = None, confined: bool = False
+    ) -> InputFields:
+        """List the fields of some tables or files, once joined, with sample values. Restricted ones are masked."""
+        from orchestration.runs.transforms.suggest.drafting import input_fields
+
+        return input_fields(self._sources(inputs, joins, read, confined))
+
+    @exclusive()
+    def suggest_mappings(
+        self,
+        inputs: Files,
+        target: str | Path,
+        *,
+        joins: Joins = (),
+        read: ReaderSettings = None,
+        name: str | None = None,
+        tenant: str | None = None,
+        model: str | None = None,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        confined: bool = False,
+        progress: Progress | None = None,
+    ) -> SuggestedDraft:
+        """Suggest a mapping for each field of a target, and try the draft spec on sample rows.
+
+        `inputs` are files or, in a workspace, published tables. `target` is a JSON Schema, a contract or a file of
+        example rows. `model` is an embedding model's name or folder, or `none`. `out` is a file for the spec.
+        With `confined`, every file must be inside the workspace, and SQL can read only the inputs.
+        """
+        from orchestration.runs.transforms.suggest.drafting import Destination, suggest
+
+        to = Destination(Path(target), name, tenant, Path(out) if out else None, overwrite)
+        return suggest(
+            self._sources(inputs, joins, read, confined),
+            to,
+            self._catalog(),
+            model,
+            progress or (lambda _: None),
+        )
+
+    @exclusive()
+    def draft_mappings(
+        self,
+        inputs: Files,
+        target: str | Path,
+        mappings: Iterable[FieldMapping | Mapping[str, Any]],
+        *,
+        joins: Joins = (),
+        read: ReaderSettings = None,
+        name: str | None = None,
+        tenant: str | None = None,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        confined: bool = False,
+    ) -> MappedDraft:
+        """Make a draft spec of these mappings, such as suggested ones that a person has corrected, and try it."""
+        from orchestration.runs.transforms.suggest.drafting import Destination, draft
+
+        to = Destination(Path(target), name, tenant, Path(out) if out else None, overwrite)
+        return draft(self._sources(inputs, joins, read, confined), to, self._catalog(), list(mappings))
+
+    def _sources(self, inputs: Files, joins: Joins, read: ReaderSettings, confined: bool) -> Sources:
+        from orchestration.runs.transforms.suggest.drafting import Sources
+
+        workspace = self if isinstance(self, WorkspaceFolder) else None
+        joins = [joins] if isinstance(joins, str) else list(joins)
+        return Sources(workspace, listed(inputs), joins, listed(read), confined)
 
     @exclusive()
     def patterns(self, id: str | None = None) -> Results[PatternInfo]:

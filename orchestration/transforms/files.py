@@ -25,7 +25,7 @@ from orchestration.transforms.reader_settings import source_settings
 from orchestration.transforms.spec.inputs import FILE_COLUMN
 from orchestration.transforms.spec.load import Transform
 
-_HINT = "Pass --read {name}={value}."
+READ_HINT = "Pass --read {name}={value}."
 _OUTPUTS = ("accepted", "quarantined", "target", "vault", "watermark")
 
 
@@ -72,7 +72,7 @@ def _beside(main: Path | None, path: str | None) -> Path | None:
     return main.parent / path if main and path and (main.parent / path).is_file() else None
 
 
-def _reader_settings(given: Sequence[str]) -> dict[str, Any]:
+def reader_settings(given: Sequence[str]) -> dict[str, Any]:
     settings = {}
     for item in given:
         name, equals, value = item.partition("=")
@@ -92,7 +92,7 @@ def open_files(
     out: Path | None,
 ) -> OpenFiles:
     """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes."""
-    files, settings = _files_by_alias(transform, inputs), _reader_settings(read)
+    files, settings = _files_by_alias(transform, inputs), reader_settings(read)
     opened = OpenFiles(origin=files[transform.main].name if transform.main else None)
     for alias, path in files.items():
         is_main = alias == transform.main
@@ -102,9 +102,9 @@ def open_files(
             _refuse_own_output(paths, out)
         spec = _table_spec(transform, alias, paths, settings)
         rows = stack.enter_context(
-            read_files(connection, several, spec, setting_hint=_HINT)
+            read_files(connection, several, spec, setting_hint=READ_HINT)
             if several
-            else read_file(connection, path, spec, setting_hint=_HINT)
+            else read_file(connection, path, spec, setting_hint=READ_HINT)
         )
         columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
         if not columns:

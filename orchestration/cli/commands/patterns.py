@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration import Library, Workspace
-from orchestration.cli.options import Json
+from orchestration.cli.options import Json, open_library
 from orchestration.cli.output import finish, plain, print_json, print_table, progress, styled
 from orchestration.errors import WeirError
 
@@ -14,14 +13,6 @@ if TYPE_CHECKING:
     from orchestration.runs.apply import Applied
 
 app = typer.Typer()
-
-
-def _open_library(context: typer.Context) -> Library:
-    """Open weir's patterns, with the workspace's own if this folder is one."""
-    try:
-        return Workspace.open(context.obj)
-    except WeirError:
-        return Library()
 
 
 @app.command(epilog="Example: weir patterns deduplicate")
@@ -34,7 +25,7 @@ def patterns(
     json: Json = False,
 ) -> None:
     """List the patterns that a transform's steps can use."""
-    library = _open_library(context)
+    library = open_library(context)
     if test:
         tests = library.test_patterns(id_)
         found = [[each.id, problem] for each in tests for problem in each.problems or ["passed"]]
@@ -76,7 +67,7 @@ def apply(
     json: Json = False,
 ) -> None:
     """Run one transform on a file, and write accepted.parquet and quarantined.parquet."""
-    library = _open_library(context)
+    library = open_library(context)
     if sql:
         queries = library.apply_sql(spec, inputs, read=read)
         print_json(queries) if json else print(queries["accepted"])

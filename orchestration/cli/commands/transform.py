@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestration.cli.commands import generate
+from orchestration.cli.commands import generate, transform_suggest
 from orchestration.cli.commands.run import finish_run
 from orchestration.cli.options import Json, ReadTarget, TransformName, open_workspace, working
 from orchestration.cli.output import finish, plain, print_json, print_table
@@ -18,9 +18,10 @@ transform = typer.Typer(no_args_is_help=True)
 app.add_typer(
     transform,
     name="transform",
-    help="List, generate, accept, hydrate, promote, run, retire and delete transforms.",
+    help="List, suggest, generate, accept, hydrate, promote, run, retire and delete transforms.",
     epilog="Example: weir transform list",
 )
+transform.add_typer(transform_suggest.app)
 transform.add_typer(generate.app)
 
 

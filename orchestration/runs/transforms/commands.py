@@ -4,7 +4,8 @@ import builtins
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.request import RunRequest
@@ -14,6 +15,7 @@ from orchestration.runs.calls import OneOrMore, exclusive, listed, require_range
 from orchestration.runs.commands import recorded_run
 from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.host import Host
+from orchestration.runs.library import Files, Library
 from orchestration.runs.result import RunResult
 from orchestration.runs.run import run
 from orchestration.runs.session import Session
@@ -33,6 +35,7 @@ from orchestration.transforms.hydration.store import Artifact, TransformState
 
 if TYPE_CHECKING:
     from orchestration.runs.transforms.generate import GeneratedDraft
+    from orchestration.runs.transforms.suggest.results import SuggestedDraft
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Transforms:
 
     _workspace: WorkspaceFolder
     _progress: Callable[[str], None]
+    _library: Library
 
     @exclusive()
     def list(self) -> Results[TransformInfo]:
@@ -61,6 +65,10 @@ class Transforms:
             fix = f"If it creates a table, run `weir transform hydrate {name}`."
             raise WeirError(f"{name} has no dbt model.", fix=fix)
         return artifact.files[f"models/{name}.sql"]
+
+    def suggest(self, inputs: Files, target: str | Path, **options: Any) -> "SuggestedDraft":
+        """Suggest a mapping for each field of a target. It takes the options of `library.suggest_mappings`."""
+        return self._library.suggest_mappings(inputs, target, **{"progress": self._progress, **options})
 
     @exclusive()
     def generate(

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from orchestration.config.text_files import read_text
-from orchestration.config.yaml import with_key
+from orchestration.config.yaml import parse_yaml, with_key
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.locks import is_locked, locked
 from orchestration.errors import ConflictError, NotFoundError, WeirError, did_you_mean
@@ -58,7 +58,9 @@ def hydrate(session: Session, names: Sequence[str]) -> tuple[TransformStore, lis
 
 
 def promote(session: Session, name: str) -> TransformState:
-    """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands."""
+    """Make a draft, or a retired transform, ready. Its spec must hydrate as it stands, and be reviewed."""
+    from orchestration.transforms.review import require_reviewed
+
     entry = _not_pending(find(survey(session.workspace), name))
     with _staged(session.workspace, entry, "ready"):
         try:
@@ -69,6 +71,8 @@ def promote(session: Session, name: str) -> TransformState:
             raise WeirError(
                 f"{name} stays as it was. {error.cause}", place=error.place, fix=error.fix
             ) from None
+        text = read_text(session.workspace.root / entry.file, entry.file)
+        require_reviewed(name, *parse_yaml(text, entry.file))
     return entry
 
 

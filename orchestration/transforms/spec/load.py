@@ -146,7 +146,7 @@ def _inputs(spec: Spec, place: Place, name: str, *, needs_one: bool) -> dict[str
         raise (place / "source").error("The spec has both `inputs` and `source`.", "Keep `inputs`.")
     if not reads and needs_one:
         path = spec.source.path if spec.source else None
-        table = _table_in(path) if path else spec.dataset if spec.dataset != "source" else None
+        table = table_in(path) if path else spec.dataset if spec.dataset != "source" else None
         reads["source"] = Read(table or name, place / "source", watermark=_increment(spec))
     return reads
 
@@ -182,7 +182,7 @@ def _require_valid_loading(spec: Spec, place: Place) -> None:
         )
 
 
-def _table_in(path: str) -> str:
+def table_in(path: str) -> str:
     """Return the table that a path names: `landing.orders` for `landing/orders/*.csv`."""
     if path.startswith("table:"):
         return path.removeprefix("table:")
@@ -196,7 +196,7 @@ def _link(link: Link, place: Place, folder: Path) -> Read:
     if not link.path and not link.table:
         raise place.error(f"The link '{link.name}' says neither `path` nor `table`.", "Give it one.")
     file = folder / link.path if link.path and not link.path.startswith("table:") else None
-    return Read(link.table or _table_in(link.path or ""), place, file, link=link)
+    return Read(link.table or table_in(link.path or ""), place, file, link=link)
 
 
 def _add(reads: dict[str, Read], alias: str, read: Read) -> None:

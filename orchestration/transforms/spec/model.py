@@ -79,6 +79,9 @@ class Spec(Keys):
 
     transformations: list[dict[str, Any]] = Field(default_factory=list)
     mappings: dict[str, Mapping] = Field(default_factory=dict, description="The output, field by field.")
+    review_below: float = Field(
+        default=0.9, ge=0, le=1, description="Promotion asks for a review of mappings with less confidence."
+    )
     model: Model = Field(default_factory=Model)
     primary_key: Names = Field(default_factory=list)
     schema_policy: SchemaPolicy | None = None

@@ -104,6 +104,11 @@ class Mapping(Keys):
     type: str | None = Field(
         default=None, description="Default for a literal: the type of the model's field."
     )
+    confidence: float | None = Field(
+        default=None, ge=0, le=1, description="The chance that a suggested mapping is right."
+    )
+    why: str | None = Field(default=None, description="The reason for a suggested mapping.")
+    reviewed: bool = Field(default=False, description="A person has checked it, whatever its confidence.")
 
     @model_validator(mode="before")
     @classmethod

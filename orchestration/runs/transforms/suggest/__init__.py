@@ -1,0 +1,1 @@
+"""`weir transform suggest`: reads the inputs, suggests mappings, and tries a draft on sample rows."""
