@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from orchestration.workspace import Library, Workspace
 
-__all__ = ["Library", "Workspace"]
+    apply = Library().apply_frame
+
+__all__ = ["Library", "Workspace", "apply"]
 
 
 def __getattr__(name: str) -> object:
@@ -19,4 +21,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from orchestration import workspace
 
-    return getattr(workspace, name)
+    return workspace.Library().apply_frame if name == "apply" else getattr(workspace, name)

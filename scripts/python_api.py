@@ -60,6 +60,7 @@ RESULTS = {
     "runs.transforms.editing": "SpecFile",
     "runs.serving": "Server",
     "runs.applying.result": "Applied Verdict",
+    "runs.frames.result": "AppliedFrames",
     "runs.library": "PatternInfo PatternTest",
     "runs.dbt_command": "DbtRun",
     "runs.artifacts": "Artifacts",

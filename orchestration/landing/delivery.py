@@ -79,7 +79,7 @@ class Delivery:
     def __init__(
         self,
         con: duckdb.DuckDBPyConnection,
-        path: Path,
+        path: Path | RawFile,
         spec: TableSpec,
         scratch: Path,
         folders: Sequence[str] = (),
@@ -87,11 +87,14 @@ class Delivery:
         is_landed: bool = True,
     ) -> None:
         self.con, self.spec = con, spec
-        self.source = open_file(con, path, spec, scratch)
+        self.source = path if isinstance(path, RawFile) else open_file(con, path, spec, scratch)
         self.readings: list[Reading] = []
         self.examined = False
         self._from_path, self._path_notes = naming.columns_in_path(
-            folders, self.source, spec, undeclared=is_landed and kind_of(path) == "parquet"
+            folders,
+            self.source,
+            spec,
+            undeclared=is_landed and isinstance(path, Path) and kind_of(path) == "parquet",
         )
         self._guesses: list[Note] = []
 

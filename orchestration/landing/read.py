@@ -6,14 +6,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from orchestration.errors import WeirError
 from orchestration.landing.delivery import Delivery, reading_errors, with_exact_types
 from orchestration.landing.notes import SOURCE_HINT
 from orchestration.landing.records import layout
+from orchestration.landing.source import SettingNeeded
 from orchestration.landing.spec import TableSpec
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 @dataclass(frozen=True)
@@ -57,13 +63,38 @@ def read_file(
     with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
         with reading_errors(path, setting_hint):
             delivery = Delivery(con, path, spec, Path(scratch), partition_folders(path), is_landed=False)
-            delivery.examine()
-            columns = {reading.name: reading.own_type or "VARCHAR" for reading in delivery.present}
-            missing = {name: kind or "VARCHAR" for name, kind in spec.required.items() if name not in columns}
-            columns |= missing
-            rejects = delivery.rejects(columns)
-            if rejects and not con.execute(f"select 1 from ({rejects}) limit 1").fetchall():
-                rejects = None
-            notes = [note.say(setting_hint) for note in delivery.notes()]
-        relation = f"({delivery.select(columns, sift=rejects is not None)})"
-        yield FileRows(relation, columns, list(missing), rejects and f"({rejects})", notes)
+            rows = _rows_of(delivery, setting_hint)
+        yield rows
+
+
+def read_arrow(
+    con: DuckDBPyConnection, table: "pyarrow.Table", spec: TableSpec, *, setting_hint: str
+) -> FileRows:
+    """The table as SQL. It is read as it would be from a Parquet file."""
+    import pyarrow
+
+    from orchestration.landing.formats.arrow import open_arrow
+
+    spec = with_exact_types(con, spec)
+    try:
+        return _rows_of(Delivery(con, open_arrow(con, table, spec), spec, Path()), setting_hint)
+    except SettingNeeded as error:
+        raise WeirError(error.cause, place=spec.name, fix=error.fix_with(setting_hint)) from None
+    except (duckdb.Error, pyarrow.ArrowException) as error:
+        cause = "This frame can't be read: " + str(error).partition("\n")[0]
+        raise WeirError(cause, place=spec.name, fix="Convert that column to a plainer type.") from None
+
+
+def _rows_of(delivery: Delivery, setting_hint: str) -> FileRows:
+    delivery.examine()
+    columns = {reading.name: reading.own_type or "VARCHAR" for reading in delivery.present}
+    missing = {
+        name: kind or "VARCHAR" for name, kind in delivery.spec.required.items() if name not in columns
+    }
+    columns |= missing
+    rejects = delivery.rejects(columns)
+    if rejects and not delivery.con.execute(f"select 1 from ({rejects}) limit 1").fetchall():
+        rejects = None
+    notes = [note.say(setting_hint) for note in delivery.notes()]
+    relation = f"({delivery.select(columns, sift=rejects is not None)})"
+    return FileRows(relation, columns, list(missing), rejects and f"({rejects})", notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.core.results import Result, Results
+from orchestration.errors import UsageError
 from orchestration.runs.calls import Progress, exclusive, listed
 
 if TYPE_CHECKING:
     from orchestration.runs.apply import Applied
+    from orchestration.runs.frames.result import AppliedFrames, Frame
     from orchestration.runs.transforms.suggest.drafting import Sources
     from orchestration.runs.transforms.suggest.results import InputFields, MappedDraft, SuggestedDraft
     from orchestration.transforms.library.catalog import Catalog
@@ -73,6 +76,32 @@ class Library:
         transform = load(Path(spec), self._catalog())
         return apply(
             transform, listed(inputs), Path(out), listed(read), allow_external_logic=allow_external_logic
+        )
+
+    @exclusive()
+    def apply_frame(
+        self,
+        spec: str | Path,
+        frame: Frame | Mapping[str, Frame | str | Path],
+        *,
+        previous: Any = None,
+        read: ReaderSettings = None,
+        allow_external_logic: bool = False,
+    ) -> AppliedFrames[Frame]:
+        """Run one transform or contract on a [data frame](frames.md), and return frames of the same kind.
+
+        `orchestration.apply` is this method. `frame` is the main input, or the inputs by alias. `previous` is the
+        last call's result, for a spec that keeps a history. Polars, pandas and Arrow frames run on DuckDB.
+        """
+        from orchestration.runs.frames.apply import apply_frames
+        from orchestration.transforms.spec.load import load
+
+        if not isinstance(spec, str | os.PathLike):
+            fix = "Give the path of a YAML file, and then the frame."
+            raise UsageError(f"This is a {type(spec).__name__}, and not a path.", place="spec", fix=fix)
+        transform = load(Path(spec), self._catalog())
+        return apply_frames(
+            transform, frame, previous, listed(read), allow_external_logic=allow_external_logic
         )
 
     @exclusive()

@@ -1,11 +1,11 @@
 """Files as the inputs of a transform, read as landing reads them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -14,7 +14,7 @@ from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing.file_sets import files_of, read_files
 from orchestration.landing.files import kind_of
-from orchestration.landing.read import read_file
+from orchestration.landing.read import FileRows, read_arrow, read_file
 from orchestration.landing.spec import EVERY_COLUMN, TableSpec
 from orchestration.sql import ident, types
 from orchestration.sql.trees import Schema, find_name
@@ -25,7 +25,11 @@ from orchestration.transforms.reader_settings import source_settings
 from orchestration.transforms.spec.inputs import FILE_COLUMN
 from orchestration.transforms.spec.load import Transform
 
+if TYPE_CHECKING:
+    import pyarrow
+
 READ_HINT = "Pass --read {name}={value}."
+_HINT_IN_PYTHON = 'Pass read=["{name}={value}"].'
 _OUTPUTS = ("accepted", "quarantined", "target", "vault", "watermark")
 
 
@@ -39,7 +43,9 @@ class OpenFiles:
     """The name of the main input's file."""
 
 
-def _files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Path]:
+def _files_by_alias(
+    transform: Transform, given: Sequence[str], in_memory: Collection[str] = ()
+) -> dict[str, Path]:
     """Choose each input's file. `given` has `ALIAS=FILE`, or the main input's file; a link has a default."""
     named: dict[str, Path] = {}
     for item in given:
@@ -57,6 +63,8 @@ def _files_by_alias(transform: Transform, given: Sequence[str]) -> dict[str, Pat
         named[alias] = Path(file)
     files = {}
     for alias, read in transform.reads.items():
+        if alias in in_memory:
+            continue
         beside_input = _beside(named.get(transform.main or ""), read.link.path if read.link else None)
         found = named.get(alias) or (
             read.file if read.file and read.file.exists() else beside_input or read.file
@@ -90,13 +98,41 @@ def open_files(
     inputs: Sequence[str],
     read: Sequence[str],
     out: Path | None,
+    tables: "Mapping[str, pyarrow.Table] | None" = None,
 ) -> OpenFiles:
-    """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes."""
-    files, settings = _files_by_alias(transform, inputs), reader_settings(read)
-    opened = OpenFiles(origin=files[transform.main].name if transform.main else None)
-    for alias, path in files.items():
-        is_main = alias == transform.main
-        several = files_of(path)
+    """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes.
+
+    `tables` has the inputs that are in memory, by alias.
+    """
+    tables = tables or {}
+    files, settings = _files_by_alias(transform, inputs, tables), reader_settings(read)
+    opened = OpenFiles(origin=files[transform.main].name if transform.main in files else None)
+
+    def add(alias: str, rows: FileRows, place: object, *, keeps_file: bool = False) -> None:
+        columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
+        if not columns:
+            raise WeirError("The file has no columns.", place=place, fix="Check that it is the right file.")
+        if rows.rejected and alias != transform.main:
+            [(row, reason)] = connection.execute(
+                f"select _row, reason from {rows.rejected} limit 1"
+            ).fetchall()
+            raise WeirError(
+                f"Row {row} of '{alias}' can't be read: {reason}", place=place, fix="Correct the row."
+            )
+        if keeps_file:
+            columns[FILE_COLUMN] = types.TEXT
+        listed = ", ".join(map(ident, columns))
+        connection.execute(f"create view {ident(given_input(alias))} as select {listed} from {rows.relation}")
+        opened.schemas[alias] = columns
+        opened.unreadable = opened.unreadable or rows.rejected
+        opened.notes += [f"{place}: {note}" for note in rows.notes]
+
+    for alias in transform.reads:
+        if alias in tables:
+            spec = _table_spec(transform, alias, [Path("frame.parquet")], settings)
+            add(alias, read_arrow(connection, tables[alias], spec, setting_hint=_HINT_IN_PYTHON), alias)
+            continue
+        several = files_of(path := files[alias])
         paths = list(several.values()) if several else [path]
         if several and out:
             _refuse_own_output(paths, out)
@@ -106,24 +142,8 @@ def open_files(
             if several
             else read_file(connection, path, spec, setting_hint=READ_HINT)
         )
-        columns = {name: type_ for name, type_ in rows.columns.items() if name not in rows.missing}
-        if not columns:
-            raise WeirError("The file has no columns.", place=path, fix="Check that it is the right file.")
-        if rows.rejected and not is_main:
-            [(row, reason)] = connection.execute(
-                f"select _row, reason from {rows.rejected} limit 1"
-            ).fetchall()
-            raise WeirError(
-                f"Row {row} of '{alias}' can't be read: {reason}", place=path, fix="Correct the row."
-            )
         watermark = transform.reads[alias].watermark
-        if several and watermark and watermark.cursor == FILE_COLUMN:
-            columns[FILE_COLUMN] = types.TEXT
-        listed = ", ".join(map(ident, columns))
-        connection.execute(f"create view {ident(given_input(alias))} as select {listed} from {rows.relation}")
-        opened.schemas[alias] = columns
-        opened.unreadable = opened.unreadable or rows.rejected
-        opened.notes += [f"{path}: {note}" for note in rows.notes]
+        add(alias, rows, path, keeps_file=bool(several and watermark and watermark.cursor == FILE_COLUMN))
     if any(item.field.mask for item in transform.fields):
         names = {name for columns in opened.schemas.values() for name in columns}
         opened.notes = [_without_values(note, names) for note in opened.notes]

@@ -1,0 +1,1 @@
+"""A transform run on data frames, which gives back frames of the same kind."""
