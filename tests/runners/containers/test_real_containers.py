@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import textwrap
+import time
 from pathlib import Path
 
 import duckdb
@@ -135,7 +136,7 @@ def descendants(pid):
     return [each for child in children for each in (child, *descendants(child))]
 
 
-@pytest.mark.parametrize("how", ["cancelled", "killed", "killed with all of its processes"])
+@pytest.mark.parametrize("how", ["cancelled", "killed"])
 def test_no_container_outlives_weir(tmp_path, image, how):
     code = "import time\ndef run(runner): print('working'); time.sleep(600)"
     command = write_spec(tmp_path, code, json.dumps({"path": "job.py", "image": image}))
@@ -146,11 +147,27 @@ def test_no_container_outlives_weir(tmp_path, image, how):
         if how == "cancelled":
             weir.send_signal(signal.SIGINT)
             assert (weir.wait(), containers(tmp_path)) == (130, [])
-        processes = [weir.pid, *descendants(weir.pid)] if "all" in how else [weir.pid] * (how == "killed")
-        # They are suspended first, so that none of them can tidy up after another.
+            return
+        processes = [weir.pid, *descendants(weir.pid)]
+        # All of them are suspended first, so that none can tidy up after another.
         for number in (signal.SIGSTOP, signal.SIGKILL):
             for pid in processes:
                 os.kill(pid, number)
+        assert are_removed(tmp_path)
+
+
+def test_no_container_outlives_a_killed_run_whose_recorder_launched_it(tmp_path, image):
+    step = json.dumps({"path": "slow.py", "image": image, "columns": {"id": "int"}})
+    code = "import time\ndef run(runner): time.sleep(600)"
+    space = Space.of(
+        tmp_path, {"transforms/slow.yaml": f"transformations: [python: {step}]", "transforms/slow.py": code}
+    )
+    with space.start("run") as weir:
+        assert "Building slow__step_1_python\n" in weir.stderr
+        while not containers(tmp_path):
+            assert weir.poll() is None
+            time.sleep(0.2)
+        weir.kill()
         assert are_removed(tmp_path)
 
 
