@@ -33,7 +33,7 @@ def generate(
     ] = 2,
     timeout: Annotated[
         float, typer.Option(min=1, max=3600, metavar="SECONDS", help="For each request.")
-    ] = 120,
+    ] = 300,
     endpoint: Annotated[str | None, typer.Option(metavar="URL", help="Default: WEIR_LLM_URL.")] = None,
     model: Annotated[
         str | None, typer.Option("--model", metavar="MODEL", help="Default: WEIR_LLM_MODEL.")

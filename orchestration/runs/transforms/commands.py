@@ -79,7 +79,7 @@ class Transforms:
         *,
         send_rows: int = 0,
         repairs: int = 2,
-        timeout: float = 120,
+        timeout: float = 300,
         endpoint: str | None = None,
         model: str | None = None,
         replace: bool = False,

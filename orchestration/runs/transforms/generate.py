@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestration.config.yaml import dump_yaml
 from orchestration.core.results import Result
 from orchestration.core.storage import write_atomically
-from orchestration.errors import BuildError, ConflictError, UsageError, WeirError
+from orchestration.errors import ConflictError, UsageError, WeirError
 from orchestration.runs.calls import require_range
 from orchestration.runs.session import Session
 from orchestration.runs.transforms import lifecycle
@@ -17,7 +17,7 @@ from orchestration.runs.transforms.generation_inputs import read_inputs
 from orchestration.runs.transforms.hydration import refresh
 from orchestration.sql.trees import find_name
 from orchestration.transforms.acceptance import GENERATED, content_digest
-from orchestration.transforms.generation.chat import Chat, Completion, Messages
+from orchestration.transforms.generation.chat import Chat, Completion, Messages, ModelError
 from orchestration.transforms.generation.drafting import Draft, Drafting
 from orchestration.transforms.generation.endpoint import read_endpoint
 from orchestration.transforms.generation.prompt import first_messages, repair_messages
@@ -90,7 +90,7 @@ def generate(session: Session, request: Request) -> GeneratedDraft:
     at = datetime.now(UTC).isoformat(timespec="seconds")
     origin = {"name": name, GENERATED: {"model": completion.model, "at": at, "prompt": request.prompt}}
     result.spec = endpoint.without_key(dump_yaml(origin | draft.data))
-    with lifecycle.claimed(workspace, name):
+    with lifecycle.editing(workspace):
         path = _free_path(session, request)  # It may have been taken, or accepted, while the model wrote.
         write_atomically(path, result.spec)
     result.file, result.digest = workspace.shown(path), content_digest(draft.data)
@@ -122,11 +122,11 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text[:1000])
 
 
-def _given_up(drafting: Drafting, request: Request, reply: str, refused: list[WeirError]) -> BuildError:
+def _given_up(drafting: Drafting, request: Request, reply: str, refused: list[WeirError]) -> ModelError:
     kept = transforms_folder(drafting.workspace) / "refused" / f"{request.name}.txt"
     write_atomically(kept, reply.encode(errors="replace"))
     tries = f"{len(refused)} " + ("reply" if len(refused) == 1 else "replies")
-    return BuildError(
+    return ModelError(
         f"The model gave no valid spec in {tries}, so no draft was saved. The last: {refused[-1].cause}",
         place=drafting.workspace.shown(kept),
         fix="Make the prompt more exact, raise --repairs, or use a larger model.",

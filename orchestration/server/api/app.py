@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from orchestration.server.api import previews, runs, state, transforms
+from orchestration.server.api import generate, previews, runs, state, transforms
 from orchestration.server.api.answers import MOST_BODY_BYTES, Json, answer_errors
 from orchestration.server.api.guards import PREFIX, Guards
 from orchestration.server.api.schemas import Refusal
@@ -19,6 +19,7 @@ from orchestration.workspace import Workspace
 
 _ROUTES = (
     transforms,
+    generate,
     runs,
     state,
     previews,

@@ -22,7 +22,7 @@ _TEMPORARY = {408, 429, 500, 502, 503, 504, 529}
 _ADDRESS = f"Check the address in {URL}. It usually ends in /v1."
 
 
-class EndpointError(BuildError):
+class ModelError(BuildError):
     """The endpoint gave no reply that can be used."""
 
 
@@ -81,7 +81,7 @@ class Chat:
                 fix = f"Check that the server is running, and the address in {URL}."
         raise self._error(cause, fix)
 
-    def _refusal(self, response: Response) -> EndpointError:
+    def _refusal(self, response: Response) -> ModelError:
         status, variable = response.status, self.endpoint.key_variable
         if status in (401, 403):
             # Such an answer often quotes a part of the key, so it is left out.
@@ -141,8 +141,8 @@ class Chat:
         line = " ".join(self.endpoint.without_key(str(said)).split())
         return "".join(filter(str.isprintable, line))[:300].rstrip(".")
 
-    def _error(self, cause: str, fix: str) -> EndpointError:
-        return EndpointError(self.endpoint.without_key(cause), place=self.endpoint, fix=fix)
+    def _error(self, cause: str, fix: str) -> ModelError:
+        return ModelError(self.endpoint.without_key(cause), place=self.endpoint, fix=fix)
 
 
 def _document(body: bytes) -> Any:

@@ -17,6 +17,10 @@ _SHORTEST_SECRET = 8
 """A shorter key is a local server's placeholder, such as `none`, and may well be a word of a spec."""
 
 
+class NotConfiguredError(UsageError):
+    """The endpoint's settings are missing, or are not valid."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     url: str = field(repr=False)
@@ -42,14 +46,14 @@ def read_endpoint(url: str | None = None, model: str | None = None) -> Endpoint:
     """Read the environment. OpenAI's key goes only to the address in OpenAI's variable."""
     place = "endpoint" if url else URL if _variable(URL) else _OPENAI_URL
     if not (url := url or _variable(place)):
-        raise UsageError(
+        raise NotConfiguredError(
             "No endpoint is configured, and weir has no default.",
             place=URL,
             fix=f"Set it to an OpenAI-compatible API's address, such as http://localhost:8080/v1, and set {MODEL}.",
         )
     key_variable = _OPENAI_KEY if place == _OPENAI_URL and not _variable(KEY) else KEY
     if not re.fullmatch(r"[!-~]*", key := _variable(key_variable)):
-        raise UsageError(
+        raise NotConfiguredError(
             "The key has a space, or a character that is not ASCII.", place=key_variable, fix="Copy it again."
         )
     return Endpoint(
@@ -69,9 +73,9 @@ def _completions_url(url: str, place: str) -> str:
         is_valid = False
     if not is_valid or not re.fullmatch(r"[!-~]+", url):
         fix = "Give one such as http://localhost:8080/v1."
-        raise UsageError("This is not an http or https address.", place=place, fix=fix)
+        raise NotConfiguredError("This is not an http or https address.", place=place, fix=fix)
     if "@" in parts.netloc:
-        raise UsageError(
+        raise NotConfiguredError(
             "The address holds a user name or password.", place=place, fix=f"Put the key in {KEY}."
         )
     return urlunsplit(parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH, fragment=""))
@@ -83,9 +87,9 @@ def _options() -> dict[str, Any]:
     except ValueError:
         options = None
     if not isinstance(options, dict):
-        raise UsageError(
+        raise NotConfiguredError(
             "This is not a JSON object.", place=OPTIONS, fix='Write one such as {"temperature": 0}.'
         )
     if taken := sorted(options.keys() & {"messages", "model", "stream"}):
-        raise UsageError(f"weir sets `{taken[0]}` itself.", place=OPTIONS, fix="Remove it.")
+        raise NotConfiguredError(f"weir sets `{taken[0]}` itself.", place=OPTIONS, fix="Remove it.")
     return options

@@ -8,7 +8,7 @@ import pytest
 
 from orchestration.errors import UsageError
 from orchestration.transforms.generation import chat
-from orchestration.transforms.generation.chat import Chat, EndpointError
+from orchestration.transforms.generation.chat import Chat, ModelError
 from orchestration.transforms.generation.endpoint import read_endpoint
 from tests.transforms.generation.mock import KEY, answer, listening, says
 
@@ -27,7 +27,7 @@ def complete(timeout=30):
 
 
 def failure(timeout=30):
-    with pytest.raises(EndpointError) as raised:
+    with pytest.raises(ModelError) as raised:
         complete(timeout)
     assert KEY[:10] not in str(raised.value)
     assert raised.value.place and raised.value.fix
