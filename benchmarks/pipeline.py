@@ -5,6 +5,8 @@
   quick   a run with nothing stale, status, query and --help, at both sizes
   spill   a build that is larger than its memory limit, once
   models  one edit in projects of many models
+  days, files, columns
+          the first build of a CSV feed, and of one with ten times as many
 
 Every build starts in a fresh workspace, and counts only if it gives the hand-written script's values. The peers
 run the sample's model SQL on the Parquet files in place, with the plain forms of the six checks in peers/checks.
@@ -22,7 +24,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import cases, many_models
+from benchmarks import cases, growth, many_models
 from benchmarks.builds import Builds, say
 from benchmarks.contenders import SQLMESH, WEIR, versions
 from benchmarks.figures import Figure, markdown
@@ -34,6 +36,9 @@ CASES: dict[str, Callable[[Builds, argparse.Namespace], Iterator[Figure]]] = {
     "quick": lambda builds, given: cases.quick(builds, list(dict.fromkeys([given.small, given.large]))),
     "spill": lambda builds, given: cases.spill(builds, given.spill, given.memory_limit, given.large),
     "models": lambda builds, given: many_models.one_edited(builds, given.models),
+    "days": lambda builds, _: growth.tenfold(builds, "days"),
+    "files": lambda builds, _: growth.tenfold(builds, "files"),
+    "columns": lambda builds, _: growth.tenfold(builds, "columns"),
 }
 
 
