@@ -87,7 +87,8 @@ def _rows(database: Database, subject: Subject, steps: Mapping[str, int], hashed
         key = period.key() if period else literal(WHOLE)
         parts.append(f"select {key} as {_KEY}, * from {subject.relation} where {where}")
     query = " union all ".join(parts)
-    is_cheap = subject.is_table and max(steps.values()) == 1
+    # Each column's values are counted in a scan of their own.
+    is_cheap = subject.is_table and max(steps.values()) == 1 and len(subject.columns) <= _COLUMNS_A_QUERY
     return f"({query})" if is_cheap else database.scratch("weir_drift", query)
 
 

@@ -11,7 +11,7 @@ import duckdb
 
 from orchestration.landing.convert import converted
 from orchestration.landing.delivery import open_file
-from orchestration.landing.infer import settle
+from orchestration.landing.infer import Values, settle
 from orchestration.landing.notes import Note
 from orchestration.landing.reading import Reading
 from orchestration.landing.source import Column, RawFile
@@ -61,7 +61,7 @@ def read_days(name: str, texts: list[str], spec: TableSpec) -> tuple[dict[str, d
     reading = Reading(name, Column(name, "cell"), "DATE", is_period=False)
     with duckdb.connect() as con:
         con.execute("create table cells as select unnest(?::varchar[]) as cell", [texts])
-        notes = settle(con, "cells", [reading], None, spec)
+        notes = settle(Values(con, "cells"), [reading], None, spec)
         return dict(
             con.execute(f"select cell, {converted(reading, 'DATE', spec)} from cells").fetchall()
         ), notes

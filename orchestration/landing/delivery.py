@@ -21,7 +21,7 @@ from orchestration.landing.formats.fixed_width import open_fixed_width
 from orchestration.landing.formats.jsons import open_json
 from orchestration.landing.formats.parquet import open_parquet
 from orchestration.landing.formats.xml_rows import open_xml
-from orchestration.landing.infer import settle
+from orchestration.landing.infer import Values, settle
 from orchestration.landing.last_row import unlabelled_total
 from orchestration.landing.notes import SOURCE_HINT, UNCERTAIN_READING, Note
 from orchestration.landing.reading import Reading
@@ -35,6 +35,8 @@ from orchestration.sql.type_names import ZONED, family, is_integer
 SAMPLE_ROWS = 1000
 REFUSED = (duckdb.InvalidInputException, duckdb.ConversionException)
 """What DuckDB raises for a row or a value that it cannot take."""
+FATAL = (duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InterruptException)
+"""What is no fault of a file."""
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def reading_errors(path: Path, hint: str = SOURCE_HINT) -> Iterator[None]:
     except WeirError as error:
         error.place = error.place or str(path)
         raise
-    except (duckdb.OutOfMemoryException, duckdb.FatalException, duckdb.InterruptException):
+    except FATAL:
         raise
     except (duckdb.Error, OSError) as error:
         why = str(error).partition("\n")[0][:300]
@@ -102,7 +104,7 @@ class Delivery:
         """Judge the file by its first rows if they are plain, and otherwise by all."""
         try:
             if self.source.problem is None and not has_labels(self.con, self.source, self.spec):
-                self._judge(f"(select * from {self.source.relation} limit {SAMPLE_ROWS})")
+                self._judge(Values(self.con, f"(select * from {self.source.relation} limit {SAMPLE_ROWS})"))
                 if all(self._is_plain(reading) for reading in self.readings):
                     return
         except (SettingNeeded, duckdb.NotImplementedException, *REFUSED):
@@ -121,7 +123,25 @@ class Delivery:
                 self.source = self.source.fallback()
         if has_labels(self.con, self.source, self.spec):
             set_aside_totals(self.con, self.source, self.spec)
-        self._judge(self._well_formed)
+        self._judge(Values(self.con, self._well_formed))
+        self.examined = True
+
+    @property
+    def layout(self) -> str:
+        """Equal for files whose `raw_rows` have the same columns, and are read by the same expressions."""
+        return repr((self.source.columns, self.source.raw, [column.header for column in self._from_path]))
+
+    @property
+    def raw_rows(self) -> str:
+        """The file as a relation, with the values in its path as further columns."""
+        values = "".join(f", {column.sql} as _path{n}" for n, column in enumerate(self._from_path))
+        return f"(select *{values} from {self.source.relation})" if values else self.source.relation
+
+    def examine_copy(self, rows: Values) -> None:
+        """Judge a regular file with no totals by a copy of its `raw_rows`, and read that from now on."""
+        self.source.relation = rows.relation
+        self._from_path = [replace(column, sql=f"_path{n}") for n, column in enumerate(self._from_path)]
+        self._judge(rows)
         self.examined = True
 
     def confirms(self, rows: int) -> bool:
@@ -168,12 +188,12 @@ class Delivery:
                 check=UNCERTAIN_READING,
             )
 
-    def _judge(self, relation: str) -> None:
+    def _judge(self, rows: Values) -> None:
         source = self.source
         self.readings, notes = naming.name_columns(
             [*source.columns, *self._from_path], self.spec, names_have_case=source.names_have_case
         )
-        self._guesses = notes + settle(self.con, relation, self.readings, source.separator, self.spec)
+        self._guesses = notes + settle(rows, self.readings, source.separator, self.spec)
 
     def _is_plain(self, reading: Reading) -> bool:
         """Whether later rows can only agree with the first ones, or else fail `_guard`."""
@@ -229,12 +249,15 @@ class Delivery:
             faults += [(fault, f"{before} || left({reading.text}, 60) || {after}")] if fault else []
         return faults
 
-    def select(self, columns: dict[str, str], *, sift: bool = True) -> str:
-        """Write a query of the good rows, as `columns` and then `_row`. Without `sift`, no row is bad."""
+    def select(self, columns: dict[str, str], *, sift: bool = True, relation: str | None = None) -> str:
+        """Write a query of the good rows, as `columns` and then `_row`. Without `sift`, no row is bad.
+
+        `relation` stands in for the file's own.
+        """
         values, guards = [], [f"{r.column.sql} is null" for r in self.readings if not r.is_present]
         for _, reading, value in self._values(columns):
             values.append(value)
-            if reading and (guard := self._guard(reading)):
+            if reading and not self.examined and (guard := self._guard(reading)):
                 guards.append(f"coalesce({guard} or {reading.column.sql} is null, true)")
         valid = [f"not ({fault})" for fault, _ in self._faults(columns)] if sift else []
         number, where = "_row", ""
@@ -244,10 +267,10 @@ class Delivery:
             where = f" where {' and '.join(valid)}"
         # Named from outside, so that no column's name can shadow one that the expressions read.
         names = ", ".join(map(ident, [*columns, "_row"]))
-        rows = f"select {', '.join([*values, number])} from {self.source.relation}{where}"
+        rows = f"select {', '.join([*values, number])} from {relation or self.source.relation}{where}"
         return f"select * from ({rows}) as delivered({names})"
 
-    def rejects(self, columns: dict[str, str]) -> str | None:
+    def rejects(self, columns: dict[str, str], *, relation: str | None = None) -> str | None:
         """Write a query of the other rows, as `_row, raw, reason, period`. None where there can be none."""
         faults = self._faults(columns) if self.examined else []
         if not faults:
@@ -258,7 +281,7 @@ class Delivery:
         return (
             f"select _row, {self.source.raw} as raw, coalesce({problem}, concat_ws('; ', {reasons})) as reason, "
             f"case when {problem} is null then cast({period} as varchar) end as period "
-            f"from {self.source.relation} where {' or '.join(fault for fault, _ in faults)}"
+            f"from {relation or self.source.relation} where {' or '.join(fault for fault, _ in faults)}"
         )
 
     def _period(self, reading: Reading) -> str:

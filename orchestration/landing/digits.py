@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from orchestration.landing.shapes import INTEGER, cells_of
+from orchestration.landing.shapes import INTEGER
 
 SAFE_LENGTH = 15
 """A DOUBLE holds every number that is written in this many characters."""
@@ -62,35 +62,32 @@ def survives(text: str) -> str:
     )
 
 
-def find_digits(con: DuckDBPyConnection, cells: str, count: int) -> list[Digits]:
-    """Measure `count` columns in one pass. `cells` gives each plain number `v`, with its column's index `i`.
+def find_digits(con: DuckDBPyConnection, cells: str) -> dict[int, Digits]:
+    """Measure some columns in one pass. `cells` gives each plain number `v`, with its column's index `i`.
 
     A number with an exponent is taken for a float, whatever its digits.
     """
     numbers = (
         f"select i, ltrim(v, '-') as n, split_part(v, '.', 2) as fraction from ({cells}) "
-        "where v is not null and not contains(lower(v), 'e')"
+        "where v is not null and not contains(v, 'e') and not contains(v, 'E')"
     )
     printed = "printf('%.*f', least(strlen(fraction), 99), try_cast(n as double)) = n and fraction <> ''"
     query = f"""
         select i, max(strlen(ltrim(split_part(n, '.', 1), '0'))), max(strlen(fraction)),
-            count(distinct nullif(strlen(fraction), 0)) <= 1,
+            coalesce(min(nullif(strlen(fraction), 0)) = max(strlen(fraction)), true),
             bool_or(ends_with(fraction, '0') and rtrim(fraction, '0') <> ''),
             bool_and(kept) or (count_if(strlen(n) > {SAFE_LENGTH + 1}) >= {_PRINTED_DOUBLES}
                 and bool_and(case when kept then true else {printed} end)),
             bool_or(case when strlen(n) > 18 then try_cast(n as bigint) is null else false end)
         from (select *, {survives("n")} as kept from ({numbers})) group by i
     """
-    found = {index: Digits(*about) for index, *about in con.execute(query).fetchall()} if count else {}
-    return [found.get(index, Digits()) for index in range(count)]
+    return {index: Digits(*about) for index, *about in con.execute(query).fetchall()}
 
 
-def find_merging(con: DuckDBPyConnection, relation: str, values: list[str]) -> dict[int, Sequence[str]]:
-    """For each of `values` that has them, by index: two fractions that differ only in their last zeros."""
-    if not values:
-        return {}
+def find_merging(con: DuckDBPyConnection, cells: str) -> dict[int, Sequence[str]]:
+    """For each column that has them, find two fractions that differ only in their last zeros."""
     pairs = (
-        f"select i, [max(v), min(v)] as pair from ({cells_of(relation, values)}) "
+        f"select i, [max(v), min(v)] as pair from ({cells}) "
         r"where regexp_matches(v, '\.\d*[1-9]0*$') group by i, rtrim(v, '0') having min(v) <> max(v)"
     )
     return dict(con.execute(f"select i, min(pair) from ({pairs}) group by i").fetchall())

@@ -48,7 +48,7 @@ def extent(cells: Row) -> int:
 
 def known_names(cells: Row, spec: TableSpec) -> int:
     """How many of the spec's columns a row names."""
-    return len(set(map(fold, cells)) & set(map(fold, (*spec.required, *spec.rename, *spec.expected))))
+    return len(spec.known_names.intersection(map(fold, cells))) if spec.known_names else 0
 
 
 def find_header(rows: Sequence[Row], spec: TableSpec) -> tuple[int, list[str], list[Note]]:

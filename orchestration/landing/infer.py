@@ -1,10 +1,13 @@
 """The types of a file's undeclared columns. None is given a type that would change one of its values."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from duckdb import DuckDBPyConnection
 
 from orchestration.landing.conventions import settle_conventions
 from orchestration.landing.convert import plain_number
-from orchestration.landing.digits import SAFE_LENGTH, find_digits, find_merging
+from orchestration.landing.digits import SAFE_LENGTH, Digits, find_digits, find_merging
 from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.reading import Reading
 from orchestration.landing.shapes import (
@@ -23,23 +26,33 @@ from orchestration.sql.type_names import FLOATS, TEXT, ZONED, decimal_digits, fa
 
 _ORDERED = {"day_first", "month_first", "either_first", *SHORT_YEAR_SHAPES}
 _DECLARE = "; declare its type to be sure"
+_Answer = TypeVar("_Answer")
 
 
-def settle(
-    con: DuckDBPyConnection, relation: str, readings: list[Reading], separator: str | None, spec: TableSpec
-) -> list[Note]:
-    """Fill in each reading from the rows of `relation`, and return what was guessed."""
+class Values:
+    """The rows by which a file is judged."""
+
+    def __init__(self, con: DuckDBPyConnection, relation: str) -> None:
+        self.con, self.relation = con, relation
+
+    def ask(
+        self, question: Callable[[DuckDBPyConnection, str], dict[int, _Answer]], values: list[str]
+    ) -> dict[int, _Answer]:
+        """Put a question about some expressions, in one pass. The answers are by index in `values`."""
+        return question(self.con, cells_of(self.relation, values)) if values else {}
+
+
+def settle(rows: Values, readings: list[Reading], separator: str | None, spec: TableSpec) -> list[Note]:
+    """Fill in each reading from the rows, and return what was guessed."""
     parsed = [reading for reading in readings if reading.is_parsed]
-    for reading, found in zip(
-        parsed, find_shapes(con, relation, [r.marked_text for r in parsed]), strict=True
-    ):
-        reading.shapes = found
+    for index, found in rows.ask(find_shapes, [reading.marked_text for reading in parsed]).items():
+        parsed[index].shapes = dict(found)
     for reading in readings:
         reading.own_type = reading.declared or _infer(reading, spec)
         _meet_expectation(reading)
     notes = settle_conventions(readings, separator, spec)
     guessed = [r for r in parsed if r.declared is None and not r.is_period and not r.is_respelled]
-    notes += _keep_digits(con, relation, [r for r in guessed if r.read_as == "number"], spec)
+    notes += _keep_digits(rows, [r for r in guessed if r.read_as == "number"], spec)
     notes += [note for reading in guessed if (note := _unformatted(reading, spec))]
     return notes + [Note(said) for reading in guessed if (said := _guess(reading, separator, spec))]
 
@@ -107,21 +120,17 @@ def _meet_expectation(reading: Reading) -> None:
             reading.own_type, reading.drops_offset = "TIMESTAMP", True
 
 
-def _keep_digits(
-    con: DuckDBPyConnection, relation: str, numbers: list[Reading], spec: TableSpec
-) -> list[Note]:
+def _keep_digits(rows: Values, numbers: list[Reading], spec: TableSpec) -> list[Note]:
     """Give another type to each column of numbers that a DOUBLE would round or merge."""
     numbers = [
         r
         for r in numbers
         if r.own_type == "DOUBLE" or any(s.longest > SAFE_LENGTH for s in r.shapes.values())
     ]
-    values, notes = [plain_number(reading) for reading in numbers], []
-    codes = []
-    for reading, digits in zip(
-        numbers, find_digits(con, cells_of(relation, values), len(values)), strict=True
-    ):
-        reading.digits = digits
+    found = rows.ask(find_digits, [plain_number(reading) for reading in numbers])
+    notes, codes = [], []
+    for index, reading in enumerate(numbers):
+        reading.digits = digits = found.get(index, Digits())
         if reading.own_type == "DOUBLE" and not digits.fits_double:
             reading.own_type = digits.exact_type or TEXT
         if digits.exact_type is None and reading.own_type in (TEXT, "HUGEINT"):
@@ -129,7 +138,7 @@ def _keep_digits(
             notes.append(Note(f"column '{reading.name}' is read as text, as no number type holds its digits"))
         elif digits.may_merge and not (reading.column.has_fractions or reading.expected_family):
             codes.append(reading)
-    for index, pair in find_merging(con, relation, [plain_number(reading) for reading in codes]).items():
+    for index, pair in sorted(rows.ask(find_merging, [plain_number(reading) for reading in codes]).items()):
         reading = codes[index]
         reading.own_type = TEXT
         both = " and ".join(spec.shown(value, reading.name) for value in pair)

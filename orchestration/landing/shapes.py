@@ -95,6 +95,8 @@ _SIMPLE = {
     "month_short": MONTH_SHORT,
     "real": f"{REAL}.*",
 }
+_MAY_HAVE_A_SHAPE = rf"\d|^(?:{_SIMPLE['boolean']}$|{REAL})"
+"""Most words fail this, which spares them all the other patterns."""
 _SAME_TWICE = (rf"0?{n}{_DASH}0?{n}{_DASH}\d{{4}}\.?" for n in range(1, 13))
 _DATES = {
     "date": "|".join([YEAR_FIRST, DAY_NAME, NAME_DAY, YEAR_NAME, *_SAME_TWICE]),
@@ -118,17 +120,16 @@ def matches(sql: str, pattern: str) -> str:
     return f"regexp_full_match({sql}, {literal(pattern)})"
 
 
-def cells_of(relation: str, values: list[str]) -> str:
-    """Write a query of every value `v` that is not NULL, with the index `i` of its expression in `values`."""
-    cells = f"select unnest(range({len(values)})) as i, unnest([{', '.join(values)}]) as v from {relation}"
+def cells_of(relation: str, values: list[str], first: str = "0") -> str:
+    """Write a query of every value `v` that is not NULL. `i` is its expression's index, counted from `first`."""
+    indexes = f"{first} + unnest(range({len(values)}))"
+    cells = f"select {indexes} as i, unnest([{', '.join(values)}]) as v from {relation}"
     return f"select * from ({cells}) where v is not null"
 
 
-def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> list[Shapes]:
-    """The shapes of each of `values`, in one pass. A date's shape may go on with `+weekday`, and `+time` or `+zone`."""
-    found: list[Shapes] = [{} for _ in values]
-    if not values:
-        return found
+def find_shapes(con: DuckDBPyConnection, cells: str) -> dict[int, Shapes]:
+    """Find each column's shapes. A date's may go on with `+weekday`, and `+time` or `+zone`."""
+    found: dict[int, Shapes] = {}
     simple = " ".join(f"when {matches('v', pattern)} then '{name}'" for name, pattern in _SIMPLE.items())
     dates = " ".join(
         f"when {matches('v', f'(?:{WEEKDAY})?(?:{pattern})(?:,?[ T]{CLOCK}(?:{ZONE})?)?')} then '{name}'"
@@ -138,10 +139,11 @@ def find_shapes(con: DuckDBPyConnection, relation: str, values: list[str]) -> li
     clock = f"case when {zoned} then '+zone' when v like '%:%' then '+time' else '' end"
     weekday = f"case when {matches('v', WEEKDAY + '.*')} then '+weekday' else '' end"
     shape = f"case {simple} else coalesce(case {dates} end || {weekday} || {clock}, 'text') end"
-    seen = "min(left(v, 60)), count(*), min(left(v, 60)) <> max(left(v, 60)), max(strlen(v))"
-    query = f"select i, {shape}, {seen} from ({cells_of(relation, values)}) group by all"
+    shape = f"case when regexp_matches(v, {literal(_MAY_HAVE_A_SHAPE)}) then {shape} else 'text' end"
+    seen = "left(min(v), 60), count(*), left(min(v), 60) <> left(max(v), 60), max(strlen(v))"
+    query = f"select i, {shape}, {seen} from ({cells}) group by all"
     for index, name, *about in con.execute(query).fetchall():
-        found[index][name] = Seen(*about)
+        found.setdefault(index, {})[name] = Seen(*about)
     return found
 
 

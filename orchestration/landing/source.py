@@ -57,6 +57,8 @@ class RawFile:
     """The rows in which to look for a word such as Total, where that is not all. Empty if the file has none."""
     ends: Ends | None = None
     """None once a total has been found by its label."""
+    most_rows: int | None = None
+    """An upper bound on its rows, where one is known."""
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
     fallback: Callable[[], "RawFile"] | None = None
@@ -118,6 +120,7 @@ def spool(
     """Write rows that Python read to a regular file, one at a time, for DuckDB to take from there."""
     width, malformed = len(header), False
     first: Ends = []
+    number = 0
     last: deque[Sequence[str]] = deque(maxlen=LAST_ROWS)
     with target.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -135,4 +138,5 @@ def spool(
         raw=f"coalesce(raw, {joined(width, separator)})",
         problem="problem" if malformed else None,
         ends=[*first, *last],
+        most_rows=number,
     )

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from orchestration.core.masking import MASK
@@ -139,6 +140,11 @@ class TableSpec:
         for name in self.columns:
             named.pop(fold(name), None)
         return self.columns | dict.fromkeys(named.values())
+
+    @cached_property
+    def known_names(self) -> frozenset[str]:
+        """Every header that it mentions, folded."""
+        return frozenset(map(fold, (*self.required, *self.rename, *self.expected)))
 
     def declared_type(self, name: str) -> str | None:
         return next((kind for column, kind in self.columns.items() if fold(column) == fold(name)), None)

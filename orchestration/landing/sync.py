@@ -1,15 +1,18 @@
 """Bring a landing table and its quarantine in line with a folder, reading only the files that changed."""
 
+import contextlib
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 import duckdb
 
 from orchestration.core.periods import WHOLE
-from orchestration.landing.delivery import REFUSED, Delivery, reading_errors, with_exact_types
+from orchestration.landing.delivery import FATAL, REFUSED, Delivery, reading_errors, with_exact_types
 from orchestration.landing.naming import agreed_spellings, twins
+from orchestration.landing.pool import Pool
 from orchestration.landing.records import Records, file_filter, layout, period_sql
 from orchestration.landing.spec import BOOKKEEPING, QUARANTINE_SCHEMA, TableSpec
 from orchestration.sql import ident, literal
@@ -41,8 +44,8 @@ def sync_table(
 
     `con` must not be in a transaction, because an insert that meets an irregular row is tried again.
     """
-    with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
-        return _Sync(con, spec, folder, files, schema, table, Path(scratch)).run(previous, progress)
+    with tempfile.TemporaryDirectory(prefix="weir-") as scratch, contextlib.ExitStack() as stack:
+        return _Sync(con, spec, folder, files, schema, table, Path(scratch), stack).run(previous, progress)
 
 
 def create_tables(
@@ -68,6 +71,7 @@ class _Sync:
         schema: str,
         table: str,
         scratch: Path,
+        stack: contextlib.ExitStack,
     ) -> None:
         self.con, self.folder, self.files, self.scratch = con, folder, files, scratch
         self.name = schema, table
@@ -75,6 +79,8 @@ class _Sync:
         self.table, self.quarantine = ident(schema, table), ident(QUARANTINE_SCHEMA, spec.name)
         self.records: Records = {}
         self.deliveries: dict[str, Delivery] = {}
+        self.stack = stack
+        self.pools: dict[str, Pool | None] = {}
 
     def run(self, previous: Records, progress: Callable[[str], None]) -> Synced:
         held = self._columns_of(self.table) if self._columns_of(self.quarantine) else None
@@ -87,14 +93,12 @@ class _Sync:
             }
         outdated = sorted(set(previous) - set(self.records))
         pending = sorted(set(self.files) - set(self.records))
-        for file in pending:
-            self._open(file)
+        self._open(pending)
         spellings = self._spellings(self.records)
         reusable = reusable and spellings == self._spellings(previous)
         if spellings:
             self.spec = replace(self.spec, spellings=spellings)
-            for file in pending:
-                self._open(file)
+            self._open(pending)
 
         columns = layout(self.spec, self.records)
         rebuilt = not reusable or held != list((columns | BOOKKEEPING).items())
@@ -103,7 +107,7 @@ class _Sync:
                 self.con.execute(
                     f"delete from {relation} where {file_filter(outdated) if previous else 'true'}"
                 )
-            rebuilt = not all(self._land(file, columns) for file in pending)
+            rebuilt = not self._land_all(pending, columns)
         if rebuilt:
             self._rebuild()
             pending = sorted(self.files)
@@ -126,29 +130,60 @@ class _Sync:
         except duckdb.CatalogException:
             return None
 
-    def _open(self, file: str) -> None:
-        path = self.folder / file
-        with reading_errors(path):
-            scratch = Path(tempfile.mkdtemp(dir=self.scratch))
-            delivery = Delivery(self.con, path, self.spec, scratch, PurePosixPath(file).parent.parts)
-            delivery.skim()
-        self.deliveries[file] = delivery
-        self.records[file] = {
-            "hash": self.files[file],
-            "spec": self.version,
-            "columns": delivery.describe_columns(),
-            "twins": self.records.get(file, {}).get("twins", twins(delivery.source.columns, self.spec)),
-        }
+    def _open(self, files: list[str]) -> None:
+        opened = {}
+        for file in files:
+            path, folders = self.folder / file, PurePosixPath(file).parent.parts
+            with reading_errors(path):
+                scratch = Path(tempfile.mkdtemp(dir=self.scratch))
+                opened[file] = Delivery(self.con, path, self.spec, scratch, folders)
+        pool = Pool(self.con, self.folder, opened, self.stack)
+        for file, delivery in opened.items():
+            if not delivery.examined:
+                with reading_errors(self.folder / file):
+                    delivery.skim()
+            self.deliveries[file], self.pools[file] = delivery, pool if file in pool.members else None
+            self.records[file] = {
+                "hash": self.files[file],
+                "spec": self.version,
+                "columns": delivery.describe_columns(),
+                "twins": self.records.get(file, {}).get("twins", twins(delivery.source.columns, self.spec)),
+            }
 
     def _rebuild(self) -> None:
         """Land every file in new tables, and start over if a file turns out to need wider types."""
-        for file in sorted(set(self.files) - set(self.deliveries)):
-            self._open(file)
+        self._open(sorted(set(self.files) - set(self.deliveries)))
         while True:
             columns = layout(self.spec, self.records)
             create_tables(self.con, self.spec, columns, *self.name)
-            if all(self._land(file, columns) for file in sorted(self.files)):
+            if self._land_all(sorted(self.files), columns):
                 return
+
+    def _land_all(self, files: list[str], columns: dict[str, str]) -> bool:
+        """Insert the files' rows in order. False if the table's columns cannot hold them."""
+        for pool, neighbours in groupby(files, self.pools.get):
+            run = list(neighbours)
+            is_landed = pool and self._land_pooled(pool, run, columns)
+            if not is_landed and not all(self._land(file, columns) for file in run):
+                return False
+        return True
+
+    def _land_pooled(self, pool: Pool, files: list[str], columns: dict[str, str]) -> bool:
+        """False, with nothing inserted, if DuckDB refuses. Landing them one by one then shows which is at fault."""
+        try:
+            rejected = 0
+            if rejects := pool.rejects(files, columns):
+                rejected = self.con.execute(f"insert into {self.quarantine} by name {rejects}").fetchall()[0][
+                    0
+                ]
+            rows = pool.select(files, columns, sift=rejected > 0)
+            self.con.execute(f"insert into {self.table} by name {rows}").fetchall()
+        except FATAL:
+            raise
+        except duckdb.Error:
+            self.con.execute(f"delete from {self.quarantine} where {file_filter(files)}")
+            return False
+        return True
 
     def _land(self, file: str, columns: dict[str, str]) -> bool:
         """Insert a file's rows. False, with none inserted, if the table's columns cannot hold them."""

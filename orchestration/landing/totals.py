@@ -31,6 +31,7 @@ _LOOSE_LABEL = (
     rf"|.{{1,40}} (?:{_AFTER_A_NAME}):?)\s*"
 )
 """One that may also be a name, as are Total north, North Total and Total Energies."""
+_LABEL_WORD = re.compile(rf'(?i)\b(?=[^\W\d])(?:{_WORD}|{_AFTER_A_NAME})(?![^\W_]|\w*"\s*:)')
 _STEMS = (b"ota", b"OTA", b"Sum", b"SUM", b"esamt", b"ESAMT", b"umme")
 _FIGURE = re.compile(r"[-+−(]?[$€£]? ?\d[\d .,'’:/T\u00a0-]*[%$€£)]?")
 
@@ -54,12 +55,10 @@ def count_labels(content: bytes) -> int:
 
 def has_label(ending: bytes) -> bool:
     """Whether the ends of a file may have a label, in any language. `count_labels` knows only the commonest."""
-    return bool(
-        re.search(rf'(?i)\b(?:{_WORD}|{_AFTER_A_NAME})(?![^\W_]|\w*"\s*:)', ending.decode(errors="ignore"))
-    )
+    return bool(_LABEL_WORD.search(ending.decode(errors="ignore")))
 
 
-def _label(source: RawFile) -> str | None:
+def label_of(source: RawFile) -> str | None:
     """Write the first cell of a row that may be a label, which is NULL in most rows."""
     texts = [c.sql for c in source.columns if c.type == "VARCHAR" and c.stored in (None, "VARCHAR")]
     cases = " ".join(f"when {matches(text, _LOOSE_LABEL)} then {text}" for text in texts)
@@ -68,7 +67,7 @@ def _label(source: RawFile) -> str | None:
 
 def has_labels(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) -> bool:
     rows = source.relation if source.search_for_totals is None else source.search_for_totals
-    if spec.totals_rows == "keep" or not rows or not (label := _label(source)):
+    if spec.totals_rows == "keep" or not rows or not (label := label_of(source)):
         return False
     return bool(con.execute(f"select 1 from {rows} where {label} is not null limit 1").fetchall())
 
@@ -90,7 +89,7 @@ class _Row:
 
 def set_aside_totals(con: DuckDBPyConnection, source: RawFile, spec: TableSpec) -> None:
     """Mark as malformed the rows that total others. Note them, and any that only may."""
-    label, cells = _label(source), ", ".join(f"cast({column.sql} as varchar)" for column in source.columns)
+    label, cells = label_of(source), ", ".join(f"cast({column.sql} as varchar)" for column in source.columns)
     rows = f"select _row, {label} as label, [{cells}] as cells from {source.relation}"
     rows += f" where {source.problem} is null" if source.problem else ""
 

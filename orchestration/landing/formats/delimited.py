@@ -61,6 +61,7 @@ def open_delimited(path: Path, spec: TableSpec, scratch: Path) -> RawFile:
         return tolerantly()
     source = _natively(text, header, separator, skip, spec)
     source.notes, source.fallback = notes, tolerantly
+    source.most_rows = text.lines
     source.has_rows = lambda rows: rows == text.lines - skip or rows == sum(not r[2] for r in records())
     outer = "".join(lines[skip : skip + LAST_ROWS]).encode() + b"\n" + text.tail
     if text.labels <= count_labels("".join(lines[:skip]).encode()) and not has_label(outer):
@@ -120,7 +121,10 @@ def _find_separator(lines: list[str], spec: TableSpec, path: Path) -> str:
         named = max((known_names(row, spec) for row in rows), default=0)
         return named, widths[width] if width > 1 else 0, separator == usual, width
 
-    return max(_SEPARATORS, key=merit)
+    # Those that the text lacks all split it alike, so the first stands for the rest.
+    content = "".join(lines)
+    absent = [separator for separator in _SEPARATORS if separator not in content and separator != usual]
+    return max((separator for separator in _SEPARATORS if separator not in absent[1:]), key=merit)
 
 
 class _Rows:

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from orchestration.landing.digits import find_digits
+from orchestration.landing.digits import Digits, find_digits
 from orchestration.landing.source import REAL, Column
 from orchestration.sql import literal
 
@@ -55,8 +55,9 @@ def give_structure(con: duckdb.DuckDBPyConnection, relation: str, column: Column
     )
     rows = f"select {quote_numbers(column.sql)} as quoted from {relation}"
     by_leaf = f"select unnest(range({len(numeric)})) as i, unnest([{lists}]) as numbers from ({rows})"
-    measured = find_digits(con, f"select i, unnest(numbers) as v from ({by_leaf})", len(numeric))
-    for (holder, key, _), digits in zip(numeric, measured, strict=True):
+    measured = find_digits(con, f"select i, unnest(numbers) as v from ({by_leaf})") if numeric else {}
+    for index, (holder, key, _) in enumerate(numeric):
+        digits = measured.get(index, Digits())
         if digits.beyond_bigint if holder[key] == "BIGINT" else not digits.fits_double:
             if holder[key] == "JSON" or digits.exact_type is None:
                 return

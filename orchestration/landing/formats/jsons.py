@@ -61,6 +61,7 @@ def open_json(
             raise
         source = _objects(con, _with_bad_lines_quoted(text, scratch), "newline_delimited", spec)
     source.notes[:0] = text.notes
+    source.most_rows = text.lines if form == "newline_delimited" else None
     if not text.labels and not has_label(text.tail):
         source.search_for_totals = ""
     return source

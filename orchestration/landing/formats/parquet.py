@@ -78,6 +78,7 @@ def open_typed(
     _prepare_instants(schema, columns, spec)
     rows = f"select {cells}, {number} as _row from {scan}"
     source = RawFile(f"({rows})", columns, raw=f"cast(json_object({pairs}) as varchar)", names_have_case=True)
+    source.most_rows = count
     if count > 2 * _SEARCHED_ROWS and not shadowed:
         ends = (f"< {_SEARCHED_ROWS}", f">= {count - _SEARCHED_ROWS}")
         source.search_for_totals = (
