@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import duckdb
 
@@ -26,6 +26,15 @@ DatabaseError = duckdb.Error
 
 class TooCostlyError(Exception):
     """SQL was stopped within `Database.time_limit`. The message goes on from the name of what was running."""
+
+
+class BatchSize(NamedTuple):
+    """How many input rows one statement should read."""
+
+    least: int
+    """Enough to keep every thread busy."""
+    most: int
+    """Few enough for a join of them to fit in memory."""
 
 
 class Database(ABC):
@@ -120,6 +129,14 @@ class Database(ABC):
     def attaching(self, files: Mapping[str, str]) -> AbstractContextManager[None]:
         """Let SQL read the databases that the profile attaches, given their files by alias."""
         return nullcontext()
+
+    def batch_size(self) -> BatchSize | None:
+        """None where a large query is best left whole."""
+        return None
+
+    def block_ranges(self, relation: str, column: str) -> list[tuple[str, str]]:
+        """Estimate a column's least and greatest value, as text, in some of the blocks that a scan can skip."""
+        return []
 
     def make_repeatable(self) -> None:
         """Have the same query give the same rows each time, as far as the engine can, at some cost in speed."""

@@ -14,7 +14,7 @@ from typing import Any
 
 SELECTED = "weir_selected"
 """Nodes are selected by this tag, since dbt matches a list of names in quadratic time."""
-_WINDOW, _CHANGES = "weir_window", "weir_changes"
+_WINDOW, _CHANGES, _BATCHES = "weir_window", "weir_changes", "weir_batches"
 _WATERMARK_HOOK = re.compile(r"\{\{ weir_(?:before|after)_\w+\(\) \}\}")
 
 
@@ -141,6 +141,17 @@ class Entry:
         """Have dbt put the query's rows in place of only those rows of its table that meet the predicate."""
         self._edits.set(self._node, meta=self._node.meta | {_WINDOW: predicate})
         self.configure(materialized=_WINDOW)
+
+    def insert_afterwards(self, queries: list[str]) -> None:
+        """Have dbt add these queries' rows to the table, in the transaction that writes those of its own."""
+        from dbt.artifacts.resources import Hook
+
+        # A hook is a template, so it only names its query.
+        self._edits.set(self._node, meta=self._node.meta | {_BATCHES: queries})
+        inserts = [
+            f"insert into {{{{ this }}}} {{{{ model.meta['{_BATCHES}'][{n}] }}}}" for n in range(len(queries))
+        ]
+        self._edits.set(self._node.config, post_hook=[Hook(sql) for sql in inserts])
 
     def write_changes(self) -> None:
         """Have dbt change a transform's table with the macro of its artifact, and not build it anew."""

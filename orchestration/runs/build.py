@@ -19,10 +19,12 @@ from orchestration.errors import BuildError, WeirError
 from orchestration.project.invocation import Event, EventKind
 from orchestration.project.manifest import Entry
 from orchestration.project.rules import sql_logic
+from orchestration.runs.batches import model_batches
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.due import due_hooks
 from orchestration.runs.observer import END_HOOKS, Observer, refuse_hidden_reads
 from orchestration.runs.read_marks import Subject
+from orchestration.runs.same_rows import parents_measures
 from orchestration.runs.session import Session
 from orchestration.runs.settle import builds_on_itself, settle
 from orchestration.runs.sources import missing_source
@@ -217,6 +219,7 @@ class _Build:
                 # What it reads could change after the checks, which only its SQL of today shows.
                 entry.configure(materialized="table")
             self._narrow(node, entry, sql, work)
+            self._split(node, entry, sql, work)
             if can_write_changes(candidate, self._session.transforms, node, entry):
                 entry.write_changes()
         self._note_state(node, entry)
@@ -298,6 +301,21 @@ class _Build:
             if table:
                 entry.replace_periods(column.within(work.periods))
 
+    def _split(self, node: Node, entry: Entry, sql: str, work: Work) -> None:
+        """Have dbt build a large model a few periods at a time, if it is proved to keep to its lookback."""
+        if self._whole_because.get(node.name, "not proved") is not None:
+            return
+        wanted = work.periods | (self._planner.inputs(node).reached() if work.whole else set())
+        if not (batches := model_batches(self._candidate, node, entry, sql, wanted)):
+            return
+        columns = self._windows.columns(sql)
+        if column := PeriodColumn.find(columns or [], node.period, node.grain):
+            first, *rest = (self._windows.query(node, sql, column, batch) for batch in batches)
+            # A column with no alias is named after its SQL, which the filters may have changed.
+            if self._windows.columns(first) == columns:
+                entry.code = first
+                entry.insert_afterwards(rest)
+
     def _after(self, node: Node, work: Work) -> None:
         candidate, entry, finished_at = self._candidate, self._entries[node.name], _now()
         before = candidate.ledger.seen.get(node.name)
@@ -312,7 +330,7 @@ class _Build:
             # Equal rows from a fresh start say nothing of what the next incremental run would do.
             seen.marks[f"node {node.name}"] = ""
         candidate.outside.just_read.add(node.name)
-        table = candidate.measure(node, work)
+        table = candidate.measure(node, work, parents_measures(candidate, self._observer.names, node, work))
         note_write(node, entry, table, seen, before)
         if node.keeps_history:
             is_afresh = is_new or (is_refreshed and node.materialized == "incremental")

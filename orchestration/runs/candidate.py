@@ -93,8 +93,11 @@ class Candidate:
         )
         self.raw_code[node.unique_id] = raw_code
 
-    def measure(self, node: Node, work: Work) -> Table:
-        """Enter in the ledger what the node's table now holds, so that its readers are stale if it changed."""
+    def measure(self, node: Node, work: Work, known: dict[str, Measure] | None = None) -> Table:
+        """Enter in the ledger what the node's table now holds, so that its readers are stale if it changed.
+
+        `known` has the measures of the periods that were built, where they follow from another table's.
+        """
         columns = self._columns(node) if node.has_table else None
         if columns is None:
             version = self.planner.inputs(node).version
@@ -126,7 +129,7 @@ class Candidate:
         before = self.planner.table_of(node)
         if before and before.columns != columns:
             work.whole = True
-        measured = measure(
+        measured = known or measure(
             self.database, node.relation, columns, column, None if work.whole else work.periods
         )
         for period in measured if column else ():

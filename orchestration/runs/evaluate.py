@@ -1,6 +1,7 @@
 """Evaluates a candidate's checks: landing's, dbt's, lineage's and weir's own."""
 
 from dataclasses import replace
+from functools import partial
 
 from orchestration.core.checks import CheckResult, Failure
 from orchestration.core.periods import WHOLE
@@ -14,6 +15,7 @@ from orchestration.lineage.masking import mask_results
 from orchestration.project.invocation import Event, EventKind
 from orchestration.project.meta import nested
 from orchestration.runs import findings
+from orchestration.runs.batches import check_batches
 from orchestration.runs.candidate import Candidate
 from orchestration.runs.drift import drift_checks
 from orchestration.runs.due import check_version, waits, why_check_is_due
@@ -26,6 +28,8 @@ from orchestration.runs.session import Session
 from orchestration.runs.transforms.input_schema_check import keep_tables
 from orchestration.runs.transforms.python_steps import forget_removed_steps
 from orchestration.runs.transforms.watermarks import record_watermarks
+from orchestration.sql.reads import restrict_reads
+from orchestration.sql.statements import TableRead
 
 
 def evaluate(session: Session, candidate: Candidate, *, everything: bool) -> list[CheckResult]:
@@ -161,6 +165,8 @@ def _run_tests(
     subjects = {id_: Subject(c.key, c.definition, tuple(c.parents)) for id_, (c, _) in due.items()}
     invocation = candidate.invocation(due)
     observer = Observer(candidate, invocation, subjects)
+    windows = {id_: _window(candidate, check) for id_, (check, _) in due.items() if windowed}
+    as_written: dict[str, str] = {}
 
     def on_event(event: Event) -> None:
         with observer.lock:
@@ -168,6 +174,10 @@ def _run_tests(
                 if sql := invocation.edits.entry(event.unique_id).code:
                     observer.readings[event.unique_id].sql(candidate.builder.logical(sql))
                     observer.keep_sql(event.unique_id, sql)
+                    check, wanted = due[event.unique_id][0], windows.get(event.unique_id)
+                    if batched := _in_batches(candidate, check, sql, wanted):
+                        as_written[event.unique_id] = sql
+                        invocation.edits.entry(event.unique_id).code = batched
                 observer.begin_execution(event.unique_id)
             observer.on_event(event)
 
@@ -181,11 +191,13 @@ def _run_tests(
             test = invocation.edits.entry(unique_id)
             if check.kind != "unit" and test.config("store_failures") and not check.has_limit:
                 stored_at[unique_id] = test.place[1:]
-            if windowed and (window := _window(candidate, check)):
-                test.configure(where=f"({test.config('where') or 'true'}) and {window}")
+            column = PeriodColumn.of(candidate.ledger.tables[check.model])
+            if column and (window := windows.get(unique_id)) is not None:
+                test.configure(where=f"({test.config('where') or 'true'}) and {column.within(window)}")
         outcomes = observer.run("test", on_event)
     candidate.has_run_hooks, candidate.held_results = True, None
     candidate.check_sql |= {unique_id: outcome.sql for unique_id, outcome in outcomes.items() if outcome.sql}
+    candidate.check_sql |= as_written
     results = {}
     for unique_id, (check, version) in due.items():
         outcome, reading = outcomes.get(unique_id), observer.readings[unique_id]
@@ -196,7 +208,27 @@ def _run_tests(
     return results
 
 
-def _window(candidate: Candidate, check: Check) -> str | None:
+def _in_batches(candidate: Candidate, check: Check, sql: str, wanted: set[str] | None) -> str | None:
+    """Rewrite a search for repeated keys so that it groups a few periods at a time."""
+    is_plain = not (check.config.get("where") or check.definition.own_statements)
+    if not (check.period_local and check.expectation and check.test == "key_unique" and is_plain):
+        return None
+    node, table = candidate.project.nodes[check.model], candidate.ledger.tables[check.model]
+    if (column := PeriodColumn.of(table)) is None:
+        return None
+    dialect = candidate.database.dialect.name
+    parts = [
+        restrict_reads(sql, dialect, partial(_only, column.within(batch)))
+        for batch in check_batches(candidate, node, table.slices if wanted is None else wanted)
+    ]
+    return " union all ".join(f"(\n{part}\n)" for part in parts)
+
+
+def _only(predicate: str, _: TableRead) -> str:
+    return predicate
+
+
+def _window(candidate: Candidate, check: Check) -> set[str] | None:
     """The only periods in which a check can be failing: those that changed, and those that failed before."""
     base = candidate.base
     earlier = next((c for c in base.checks if (c.model, c.name) == (check.model, check.name)), None)
@@ -218,4 +250,4 @@ def _window(candidate: Candidate, check: Check) -> str | None:
         for p, part in table.slices.items()
         if p not in before.slices or before.slices[p].checksum != part.checksum
     }
-    return column.within(changed | failing)
+    return changed | failing

@@ -1,17 +1,46 @@
 """Whether a query's rows depend on the order of its inputs' rows, which no checksum shows."""
 
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 
 from orchestration.sql.statements import tokenize, word_of
 
 _BY_POSITION = {"row_number", "lag", "lead", "first_value", "last_value", "nth_value", "ntile"}
 _BY_ARRIVAL = {"first", "last", "any_value", "arbitrary", "list", "array_agg", "string_agg", "listagg"}
 _BY_ARRIVAL |= {"group_concat", "json_group_array"}
+_BY_EXTREME = {"arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by", "mode", "limit"}
+_BY_EXTREME |= {"arg_max_null", "arg_min_null"}
+_HOLDING = {"join", "group by", "over", "distinct", "exists", "intersect", "except"}
+
+
+def _words(sql: str) -> list[str]:
+    return [word_of(token) for token in tokenize(sql, "duckdb") or []]
+
+
+def holds_rows(sql: str) -> bool:
+    """Tell whether a query joins, groups or has a window, for which the engine keeps rows in memory."""
+    return not _HOLDING.isdisjoint(_words(sql))
+
+
+def sorts_rows(sql: str) -> bool:
+    """Tell whether a query, or one inside it, has an ORDER BY. That of a window or an aggregate does not count."""
+    words = _words(sql)
+    before = (_inside(words, index, -1) for index, word in enumerate(words) if word == "order by")
+    return any(not {("select", 0), ("from", 0), ("union", 0)}.isdisjoint(clause) for clause in before) or (
+        ("order by", 0) in _inside(["", *words], 0, 1)
+    )
+
+
+def may_break_ties(sql: str) -> bool:
+    """Tell whether a query picks among rows that may be equal in its order, so that two runs can differ."""
+    words = _words(sql)
+    return ("distinct", "on") in pairwise(words) or bool(
+        {*words} & (_BY_POSITION | _BY_ARRIVAL | _BY_EXTREME)
+    )
 
 
 def follows_row_order(sql: str) -> bool:
     """Tell whether a query numbers, limits or collects rows with no ORDER BY, and so follows their stored order."""
-    words = [word_of(token) for token in tokenize(sql, "duckdb") or []]
+    words = _words(sql)
     for index, word in enumerate(words[:-1]):
         if word in ("rowid", "positional"):
             return True

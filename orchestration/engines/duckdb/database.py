@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,8 @@ import duckdb
 from orchestration.core import cancelling
 from orchestration.core.ledger import Columns, Ledger
 from orchestration.engines import ledger_tables
-from orchestration.engines.database import Database, DatabaseError
+from orchestration.engines.database import BatchSize, Database, DatabaseError
+from orchestration.engines.duckdb import compaction
 from orchestration.engines.duckdb.engine import DUCKDB
 from orchestration.engines.time_limit import time_limit
 from orchestration.errors import WeirError
@@ -30,6 +32,9 @@ _HASHED_AS_THEY_ARE = {
     "FLOAT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE",
 }  # fmt: skip
 _SHORT_BYTES = 12
+_BATCH_ROWS_A_THREAD = 450_000
+_BYTES_A_ROW = 200
+"""The memory to allow for each row of a batch. A row of a hash join takes about half of this."""
 _Statement = TypeVar("_Statement")
 
 
@@ -48,6 +53,8 @@ class DuckDatabase(Database):
         connection.execute("set enable_progress_bar = false")
         # Which period a moment falls in must not depend on the machine. A profile may still choose a zone.
         connection.execute("set global TimeZone = 'UTC'")
+        if not self._read_only and compaction.SETTING not in options:
+            connection.execute(f"set {compaction.SETTING} = 0")
         for name, value in settings.items():
             # A setting of an extension that only dbt's connection loads is no concern of weir's.
             with contextlib.suppress(DatabaseError):
@@ -128,6 +135,29 @@ class DuckDatabase(Database):
                     self.execute(f"attach {literal(files[alias])} as {ident(alias)} (read_only)")
                     stack.callback(self.execute, f"detach {ident(alias)}")
             yield
+
+    def batch_size(self) -> BatchSize:
+        [(threads, memory)] = self.fetch(
+            "select current_setting('threads'), try(parse_formatted_bytes(current_setting('memory_limit')))"
+        )
+        return BatchSize(threads * _BATCH_ROWS_A_THREAD, (memory or sys.maxsize) // _BYTES_A_ROW)
+
+    def block_ranges(self, relation: str, column: str) -> list[tuple[str, str]]:
+        value = ident(column)
+        ends = f"select min({value})::varchar, max({value})::varchar from {relation}"
+        if any(name.lower() == "rowid" for name, _ in self.columns(relation)):
+            return self.fetch(f"{ends} having count({value}) > 0")
+        return self.fetch(
+            f"{ends} tablesample 10 percent (system, 1) "
+            f"group by rowid // {compaction.ROW_GROUP} having count({value}) > 0"
+        )
+
+    def checkpoint(self) -> None:
+        """Write everything to the file, and compact its tables if that is due."""
+        is_left_to_weir = not any(compaction.SETTING in given for given in self._tuning())
+        if is_left_to_weir and compaction.is_due(self.connection, self.catalog):
+            self.execute(f"reset {compaction.SETTING}")
+        self.execute("force checkpoint")
 
     def make_repeatable(self) -> None:
         self.execute("set threads = 1")

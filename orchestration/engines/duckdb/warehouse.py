@@ -226,7 +226,7 @@ class DuckWarehouse(Warehouse):
 
         assert isinstance(candidate, DuckDatabase)
         candidate.write_ledger(ledger)
-        candidate.execute("force checkpoint")
+        candidate.checkpoint()
         candidate.close()
         fsync(candidate.path)
         candidate.path.chmod(0o444)

@@ -10,6 +10,9 @@
     {{ config.get('sql_header') or '' }}
     insert into {{ this }} {{ compiled_code }}
   {% endcall %}
+  {% for query in model.meta.get('weir_batches', []) %}
+    {% call statement('batch') %}insert into {{ this }} {{ query }}{% endcall %}
+  {% endfor %}
   {{ adapter.commit() }}
   {#- Naming the table here would have dbt take it for the only one of a schema that it has not listed. #}
   {{ return({'relations': []}) }}
