@@ -24,7 +24,7 @@ def say(message: str) -> None:
 @cache
 def install(contender: Contender) -> None:
     say(f"Getting {contender.name} ready")
-    if contender is SQLMESH:
+    if contender.python == SQLMESH.python:
         contenders.install_sqlmesh()
     contenders.compile_bytecode(contender.python, ROOT / "orchestration")
 
@@ -76,12 +76,12 @@ class Builds:
                 self._timings.setdefault((contender, subscribers), []).append(timing)
         return [self._timings[contender, subscribers] for contender in those]
 
-    def published(self, subscribers: int) -> Path:
-        """A workspace in which weir has published the sample."""
-        if not self._folder(WEIR, subscribers).exists():
-            install(WEIR)
-            self._build(WEIR, subscribers, "untimed")
-        return self._folder(WEIR, subscribers)
+    def published(self, subscribers: int, contender: Contender = WEIR) -> Path:
+        """A workspace in which the sample has been built."""
+        if not self._folder(contender, subscribers).exists():
+            install(contender)
+            self._build(contender, subscribers, "untimed")
+        return self._folder(contender, subscribers)
 
     def _folder(self, contender: Contender, subscribers: int) -> Path:
         return self.scratch / f"{contender.name.replace(' ', '-')}-{subscribers}"

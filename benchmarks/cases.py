@@ -10,8 +10,19 @@ from pathlib import Path
 import yaml
 
 from benchmarks.builds import Builds, say
-from benchmarks.contenders import BIN, DAGSTER_DBT, SCRIPT, SQLMESH, WEIR, WEIR_RUN, Contender, run
-from benchmarks.figures import Figure, ratio
+from benchmarks.contenders import (
+    BIN,
+    DAGSTER_DBT,
+    RESTATE_JULY,
+    SCRIPT,
+    SQLMESH,
+    SQLMESH_BY_MONTH,
+    WEIR,
+    WEIR_RUN,
+    Contender,
+    run,
+)
+from benchmarks.figures import Figure, Ratio, ratio
 from benchmarks.timing import BenchmarkError, Command, Timing
 
 _PEERS = (DAGSTER_DBT, SQLMESH, SCRIPT)
@@ -33,11 +44,7 @@ def small(builds: Builds, subscribers: int) -> Iterator[Figure]:
 
 
 def large(builds: Builds, subscribers: int) -> Iterator[Figure]:
-    yield from _full_build(builds, subscribers, {DAGSTER_DBT: 0.5, SQLMESH: 1.0})
-    (full,) = builds.timed(subscribers, [WEIR])
-    timings = _redeliver(builds, subscribers)
-    case = f"{subscribers:,} subscribers, one month re-delivered"
-    yield Figure(case, WEIR.name, timings, [ratio(timings, full, "its full build", 0.4)])
+    yield from _full_build(builds, subscribers, {SQLMESH: 0.9})
 
 
 def _full_build(builds: Builds, subscribers: int, limits: dict[Contender, float]) -> Iterator[Figure]:
@@ -51,22 +58,32 @@ def _full_build(builds: Builds, subscribers: int, limits: dict[Contender, float]
         yield Figure(case, peer.name, times)
 
 
-def _redeliver(builds: Builds, subscribers: int) -> list[Timing]:
-    """July comes again with every index 1 higher, each time into a workspace that has had one full build."""
-    sample = builds.sample(subscribers)
-    changed = shutil.copytree(sample, builds.scratch / f"redelivered-{subscribers}")
+def month(builds: Builds, subscribers: int) -> Iterator[Figure]:
+    """July comes again, each time with every index 1 higher, into workspaces that have had a full build."""
+    changed = shutil.copytree(builds.sample(subscribers), builds.scratch / f"redelivered-{subscribers}")
+    ours, theirs = (builds.published(subscribers, each) for each in (WEIR, SQLMESH_BY_MONTH))
     rewrite = f"copy (select * replace (index + 1 as index) from '{_MONTH}') to 'month.parquet'"
-    run([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", rewrite], changed)
-    (changed / "month.parquet").replace(changed / _MONTH)
-    timings = []
+    timings: dict[Contender, list[Timing]] = {WEIR: [], SQLMESH_BY_MONTH: []}
     for _ in range(builds.repeat):
-        folder = builds.published(subscribers)
-        shutil.copyfile(changed / _MONTH, folder / _MONTH)
-        timings.append(WEIR.build(folder))
-        WEIR.confirm(folder, builds.expected(changed))
-        say(f"weir, {subscribers:,} subscribers, one month re-delivered: {timings[-1].wall:.2f} s")
+        run([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", rewrite], changed)
+        (changed / "month.parquet").replace(changed / _MONTH)
+        shutil.copyfile(changed / _MONTH, ours / _MONTH)
+        # The expected values are remembered by folder.
+        changed = changed.rename(changed.with_name(f"{changed.name}+"))
+        (theirs / "landing").unlink()
+        (theirs / "landing").symlink_to(changed / "landing")
+        expected = builds.expected(changed)
+        timings[WEIR].append(WEIR.build(ours))
+        timings[SQLMESH_BY_MONTH].append(run(RESTATE_JULY, theirs))
+        for contender, folder in ((WEIR, ours), (SQLMESH_BY_MONTH, theirs)):
+            contender.confirm(folder, expected)
+            say(f"{contender.name}, one month delivered again: {timings[contender][-1].wall:.2f} s")
+    for folder in (ours, theirs):
         shutil.rmtree(folder)
-    return timings
+    case = f"{subscribers:,} subscribers, one month delivered again"
+    weir, peer = timings.values()
+    yield Figure(case, WEIR.name, weir, [ratio(weir, peer, "SQLMesh's restatement", 0.7)])
+    yield Figure(case, "SQLMesh's restatement", peer)
 
 
 def quick(builds: Builds, sizes: list[int]) -> Iterator[Figure]:
@@ -113,5 +130,6 @@ def spill(builds: Builds, subscribers: int, memory_limit: str, against: int) -> 
         f"weir, with up to {max(spilled) / 1e6:,.0f} MB spilled" if max(spilled) else "weir, no spill seen"
     )
     # Ten times the rows may take twelve times as long.
-    yield Figure(case, timed, timings, [ratio(timings, base, f"{against:,}", 1.2 * subscribers / against)])
+    growth = ratio(timings, base, f"{against:,}", 1.2 * subscribers / against)
+    yield Figure(case, timed, timings, [growth, Ratio(max(spilled) / 1e9, "1 GB spilled", 0)])
     yield Figure(case, f"weir, {against:,} subscribers and no limit", base)

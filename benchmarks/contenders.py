@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +97,19 @@ SQLMESH = Contender(
     python=SQLMESH_BIN / "python",
     schema="meters",
 )
+_AFTER_THE_YEAR = ("--execution-time", "2027-01-02")
+SQLMESH_BY_MONTH = Contender(
+    "SQLMesh by month",
+    [[*SQLMESH.commands[0], *_AFTER_THE_YEAR]],
+    partial(projects.write_sqlmesh, by_month=True),
+    python=SQLMESH.python,
+    schema=SQLMESH.schema,
+)
+RESTATE_JULY: Command = [
+    *SQLMESH_BY_MONTH.commands[0],
+    # August's consumption reads July, which SQLMesh has to be told.
+    *("--restate-model", "meters.raw_reading", "--start", "2026-07-01", "--end", "2026-08-31"),
+]
 DAGSTER_DBT = Contender(
     "plain dagster-dbt",
     [

@@ -10,7 +10,7 @@ _HEADINGS = ("Case", "Timed", "Wall s", "Range", "CPU s", "Peak MB", "Ratio", "T
 
 @dataclass(frozen=True)
 class Ratio:
-    """Of wall times."""
+    """Of wall times, unless `of` says otherwise."""
 
     value: float
     of: str

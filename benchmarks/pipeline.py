@@ -1,7 +1,8 @@
 """Times weir beside plain dagster-dbt, SQLMesh and a hand-written DuckDB script, and prints a Markdown table.
 
   small   the first full build of the meter sample
-  large   the same at a large size, and then one month re-delivered
+  large   the same at a large size
+  month   one month delivered again at that size, beside SQLMesh's restatement of it
   quick   a run with nothing stale, status, query and --help, at both sizes
   spill   a build that is larger than its memory limit, once
   models  one edit in projects of many models
@@ -33,6 +34,7 @@ from benchmarks.timing import BenchmarkError
 CASES: dict[str, Callable[[Builds, argparse.Namespace], Iterator[Figure]]] = {
     "small": lambda builds, given: cases.small(builds, given.small),
     "large": lambda builds, given: cases.large(builds, given.large),
+    "month": lambda builds, given: cases.month(builds, given.large),
     "quick": lambda builds, given: cases.quick(builds, list(dict.fromkeys([given.small, given.large]))),
     "spill": lambda builds, given: cases.spill(builds, given.spill, given.memory_limit, given.large),
     "models": lambda builds, given: many_models.one_edited(builds, given.models),
@@ -82,7 +84,7 @@ def parse_arguments() -> argparse.Namespace:
 def describe_setting(given: argparse.Namespace) -> str:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     tools = versions(WEIR.python, "duckdb", "dbt-core", "dbt-duckdb", "dagster", "dagster-dbt")
-    if {"small", "large"} & set(given.cases) and SQLMESH.python.exists():
+    if {"small", "large", "month"} & set(given.cases) and SQLMESH.python.exists():
         tools += f"; in its own environment, {versions(SQLMESH.python, 'sqlmesh', 'duckdb')}"
     return (
         f"{len(os.sched_getaffinity(0))} cores ({platform.machine()}), {memory:.0f} GiB; "

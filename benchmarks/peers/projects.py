@@ -5,13 +5,14 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.peers.sql import CHECKS, HERE, Check, models, read_files, render
+from benchmarks.peers.sql import CHECKS, HERE, Check, Model, models, read_files, render
 
 _BUILT_IN_AUDITS = {
     "key_unique": "unique_combination_of_columns(columns := (subscriber, period))",
     "no_negative": "accepted_range(column := consumption_m3, min_v := 0)",
     "ceiling": "accepted_range(column := consumption_m3, max_v := 200)",
 }
+_INCREMENTAL = "INCREMENTAL_BY_TIME_RANGE (time_column (period, '%Y-%m'))"
 
 
 def write_script(folder: Path) -> None:
@@ -20,28 +21,45 @@ def write_script(folder: Path) -> None:
     _write("script", folder, {"models.sql": "\n".join(statements), **checks})
 
 
-def write_sqlmesh(folder: Path) -> None:
+def write_sqlmesh(folder: Path, *, by_month: bool = False) -> None:
+    """With `by_month`, the tables that have periods are incremental, so that a month can be restated."""
     files = {
-        f"audits/{check.name}.sql": _audit(check) for check in CHECKS if check.name not in _BUILT_IN_AUDITS
+        f"audits/{check.name}.sql": _audit(check, by_month)
+        for check in CHECKS
+        if check.name not in _BUILT_IN_AUDITS
     }
     for model in models():
         audits = [
             _BUILT_IN_AUDITS.get(check.name, check.name) for check in CHECKS if check.model == model.name
         ]
-        properties = [
-            f"name meters.{model.name}",
-            f"kind {'VIEW' if model.materialized == 'view' else 'FULL'}",
-        ]
+        is_incremental = by_month and model.monthly and model.materialized == "table"
+        kind = _INCREMENTAL if is_incremental else "VIEW" if model.materialized == "view" else "FULL"
+        properties = [f"name meters.{model.name}", f"kind {kind}"]
+        if by_month:
+            properties += ["start '2026-01-01'", "cron '@monthly'"]
         if audits:
             # An audit can read only the tables that its model depends on.
             properties += [f"audits ({', '.join(audits)})", "depends_on (meters.raw_reading)"]
-        query = render(model.template, "meters.{}".format)
+        query = _for_interval(model) if is_incremental else render(model.template, "meters.{}".format)
         files[f"models/{model.name}.sql"] = f"MODEL ({', '.join(properties)});\n\n{query}"
     _write("sqlmesh", folder, files)
 
 
-def _audit(check: Check) -> str:
-    query = render(check.template, lambda name: "@this_model" if name == check.model else f"meters.{name}")
+def _for_interval(model: Model) -> str:
+    """The model's query, in which each table is read only for the months being built and their lookback."""
+    first = f"strftime(@start_date - interval {model.lookback} month, '%Y-%m')"
+    months = f"where period between {first} and strftime(@end_date, '%Y-%m')"
+    return render(
+        model.template,
+        lambda name: f"(select * from meters.{name} {months})",
+        lambda name: f"(select * from {read_files(name)} {months})",
+    )
+
+
+def _audit(check: Check, by_month: bool) -> str:
+    # An incremental model's `@this_model` has only the months being built, and these audits compare months.
+    own = f"meters.{check.model}" if by_month else "@this_model"
+    query = render(check.template, lambda name: own if name == check.model else f"meters.{name}")
     return f"AUDIT (name {check.name}, blocking {str(check.blocking).lower()});\n\n{query}"
 
 

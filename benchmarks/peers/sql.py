@@ -18,6 +18,7 @@ class Model:
     materialized: str
     monthly: bool
     template: str
+    lookback: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,10 @@ def models() -> list[Model]:
     found = {}
     for path in sorted((SAMPLE / "models" / "meters").glob("*.sql")):
         config = yaml.safe_load(path.with_suffix(".yml").read_text())["models"][0].get("config", {})
-        monthly = "period" in config.get("meta", {}).get("weir", {})
-        found[path.stem] = Model(path.stem, config.get("materialized", "table"), monthly, path.read_text())
+        settings, kind = config.get("meta", {}).get("weir", {}), config.get("materialized", "table")
+        found[path.stem] = Model(
+            path.stem, kind, "period" in settings, path.read_text(), settings.get("lookback", 0)
+        )
     graph = {name: _parents(model) for name, model in found.items()}
     return [found[name] for name in TopologicalSorter(graph).static_order()]
 
