@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
+import subprocess
 import time
 from pathlib import Path
 
 import requests
 
-from tests.support import Space
+from tests.support import BIN, Space
 
 SECRET = "ann@example.org"
 SHOP = {
@@ -59,14 +60,23 @@ class Api:
 
     def __init__(self, space: Space, **variables):
         self.space = space
-        self.process = space.start("serve", "--port", "0", "--json", env=os.environ | variables)
+        self._log = space.root.with_suffix(".log")
+        command = [BIN / "weir", "-C", space.root, "serve", "--port", "0", "--json"]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, env=os.environ | variables
+            )
         said = json.loads(self.process.stdout.readline() or "null")
-        assert said and "url" in said, self.process.stderr.read()
+        assert said and "url" in said, self.said
         self.url, self.token_file = said["url"], said["token_file"]
         self.token = variables.get("WEIR_API_TOKEN") or Path(self.token_file).read_text().strip()
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.headers["Authorization"] = f"Bearer {self.token}"
+
+    @property
+    def said(self):
+        return self._log.read_text()
 
     def __enter__(self):
         return self
@@ -75,8 +85,8 @@ class Api:
         self.session.close()
         if self.process.poll() is None:
             self.process.terminate()
-            said = self.process.communicate(timeout=60)[1]
-            assert self.process.returncode == 0 and "Traceback" not in said, said
+            self.process.communicate(timeout=60)
+            assert self.process.returncode == 0 and "Traceback" not in self.said, self.said
 
     def send(self, method, path, body=None, status=200, **options):
         answer = self.session.request(method, f"{self.url}/api/v1{path}", json=body, timeout=300, **options)

@@ -56,17 +56,16 @@ def test_a_transforms_life(api):
     api.get("/transforms/paid", 404)
 
 
+@pytest.mark.slow
 def test_a_cascade_that_cannot_drop_deletes_nothing(api):
     api.post("/transforms", {"spec": PAID | {"name": "dropped"}}, 201)
     assert api.run(path="/transforms/dropped/trigger")["status"] == "completed"
-    api.space.write("macros/fails.sql", "{% macro fails() %}select error('no'){% endmacro %}")
-    project = (api.space.root / "dbt_project.yml").read_text()
-    api.space.write("dbt_project.yml", project + "on-run-start: ['{{ fails() }}']\n")
+    api.space.write("tests/never.sql", "select * from {{ ref('revenue') }}")
     try:
-        api.send("DELETE", "/transforms/dropped?cascade_lakehouse=true", status=409)
+        found = api.send("DELETE", "/transforms/dropped?cascade_lakehouse=true", status=409)
     finally:
-        api.space.write("dbt_project.yml", project)
-        (api.space.root / "macros/fails.sql").unlink()
+        (api.space.root / "tests/never.sql").unlink()
+    assert "nothing was deleted" in found["error"]["cause"]
     assert "dropped" in tables(api) and (api.space.root / "transforms/dropped.yaml").exists()
     assert "dropped" in api.send("DELETE", "/transforms/dropped?cascade_lakehouse=true")["dropped"]
     assert "dropped" not in tables(api)

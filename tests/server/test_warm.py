@@ -26,8 +26,11 @@ PROBE = """
 ENDLESS = ("run", "--vars", "{endless: true}")
 
 
-def weir(folder, *arguments, **options):
-    done = subprocess.run([BIN / "weir", *arguments], cwd=folder, capture_output=True, timeout=300, **options)
+def warm(api, command, folder=None, **options):
+    """Run a command, which the server must have taken. `readline` sets variables that `os.environ` lacks."""
+    before, options = api.said, {"env": os.environ, "capture_output": True} | options
+    done = subprocess.run(command, cwd=folder or api.space.root, timeout=300, **options)
+    assert api.said == before
     return done.returncode, done.stdout, done.stderr
 
 
@@ -42,7 +45,7 @@ def start_endless(api):
     started = []
 
     def start():
-        started.append(process := api.space.start(*ENDLESS))
+        started.append(process := api.space.start(*ENDLESS, env=os.environ))
         assert any("revenue" in line for line in process.stderr)
         [worker] = workers(api)
         return process, worker
@@ -66,11 +69,15 @@ def start_endless(api):
 )
 def test_output_and_status_are_the_same(api, arguments):
     alone = subprocess.run(
-        [sys.executable, "-m", "orchestration", *arguments], cwd=api.space.root, capture_output=True
+        [sys.executable, "-m", "orchestration", *arguments],
+        cwd=api.space.root,
+        env=os.environ,
+        capture_output=True,
     )
-    assert weir(api.space.root, *arguments) == (alone.returncode, alone.stdout, alone.stderr)
+    assert warm(api, [BIN / "weir", *arguments]) == (alone.returncode, alone.stdout, alone.stderr)
 
 
+@pytest.mark.slow
 def test_a_worker_has_the_commands_environment_and_limits(api, tmp_path):
     def probe(mark, **variables):
         environment = os.environ | {"MARK": mark, "PROBE": str(tmp_path / "probe"), **variables}
@@ -86,31 +93,29 @@ def test_a_worker_has_the_commands_environment_and_limits(api, tmp_path):
         (first_is_warm, first), (second_is_warm, second) = probe("a"), probe("b")
         assert first_is_warm and second_is_warm and first != second
         assert not probe("c", TZ="Asia/Tokyo")[0]
+        assert api.said.endswith("A command runs by itself, as its TZ is not the server's.\n")
     finally:
         (api.space.root / "models/probe.py").unlink()
         api.space.weir("preview", "probe", "--drop")
 
 
 def test_the_shells_files_folder_and_terminal_are_the_workers(api, tmp_path):
-    line = f"{BIN}/weir -C {api.space.root} query \"from read_csv('/dev/fd/7')\" 7<in.csv"
     (tmp_path / "in.csv").write_text("word\nseven\n")
-    alone = subprocess.run(
-        line.replace("/weir", "/python -m orchestration", 1), shell=True, cwd=tmp_path, capture_output=True
-    )
-    warm = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True)
-    assert (warm.returncode, warm.stdout, warm.stderr) == (alone.returncode, alone.stdout, alone.stderr)
-    assert weir(tmp_path, "-C", api.space.root, "backup", "here.weir")[0] == 0
+    line = f"{BIN}/weir -C {api.space.root} query \"from read_csv('/dev/fd/7')\" 7<in.csv"
+    status, out, err = warm(api, line, tmp_path, shell=True)
+    assert (status, out.split()) == (0, [b"word", b"seven"]), err
+    assert warm(api, [BIN / "weir", "-C", api.space.root, "backup", "here.weir"], tmp_path)[0] == 0
     assert (tmp_path / "here.weir").exists()
 
     reader, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
-    subprocess.run(
-        [BIN / "weir", "query", "select 1 as a"], cwd=api.space.root, stdout=terminal, env=environment
+    environment = os.environ | {"TERM": "xterm"}
+    warm(
+        api, [BIN / "weir", "query", "select 1 as a"], stdout=terminal, capture_output=False, env=environment
     )
     assert os.read(reader, 100).startswith(b"\x1b[1ma")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 def test_a_signal_cancels_the_run(api, start_endless, number):
     before = api.space.ledger.generation
     process, _ = start_endless()
@@ -119,6 +124,7 @@ def test_a_signal_cancels_the_run(api, start_endless, number):
     assert (process.returncode, api.space.ledger.generation) == (130, before)
 
 
+@pytest.mark.slow
 def test_the_command_and_its_worker_stop_and_die_together(api, start_endless):
     process, worker = start_endless()
     process.send_signal(signal.SIGTSTP)
