@@ -19,6 +19,7 @@ from benchmarks.contenders import (
     SQLMESH_BY_MONTH,
     WEIR,
     WEIR_RUN,
+    WEIR_UNCACHED,
     Contender,
     run,
 )
@@ -40,7 +41,10 @@ _QUICK_ROUNDS = 5
 
 
 def small(builds: Builds, subscribers: int) -> Iterator[Figure]:
-    yield from _full_build(builds, subscribers, {DAGSTER_DBT: 0.4})
+    yield from _full_build(builds, subscribers, {DAGSTER_DBT: 0.4, SQLMESH: 1.6})
+    uncached, theirs = builds.timed(subscribers, [WEIR_UNCACHED, SQLMESH])
+    case = f"{subscribers:,} subscribers, first full build"
+    yield Figure(case, WEIR_UNCACHED.name, uncached, [ratio(uncached, theirs, SQLMESH.name)])
 
 
 def large(builds: Builds, subscribers: int) -> Iterator[Figure]:

@@ -34,15 +34,19 @@ with duckdb.connect("warehouse.duckdb", read_only=True) as connection:
 """
 
 
-def run(command: Command, folder: Path, watch: Callable[[], None] = lambda: None) -> Timing:
-    """Time a command with no telemetry, and with no settings or state from outside its folder."""
+def environment_in(folder: Path) -> dict[str, str]:
+    """With no telemetry, and with no settings from outside the folder."""
     theirs = ("DAGSTER_", "DBT_", "SQLMESH_", "WEIR_", "PYTHONDONTWRITEBYTECODE")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(theirs)} | {
+    return {name: value for name, value in os.environ.items() if not name.startswith(theirs)} | {
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
         "DO_NOT_TRACK": "1",
         "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
         "SQLMESH_HOME": str(folder / ".sqlmesh"),
     }
+
+
+def run(command: Command, folder: Path, watch: Callable[[], None] = lambda: None) -> Timing:
+    environment = environment_in(folder)
     if Path(command[0]).name == "dagster":
         environment["DAGSTER_HOME"] = str(folder)
     return measure(command, folder, environment, watch)
@@ -89,6 +93,10 @@ class Contender:
 
 
 WEIR = Contender("weir", [WEIR_RUN])
+WEIR_UNCACHED = Contender(
+    "weir with no user cache", [["sh", "-c", 'WEIR_CACHE_DIR="$PWD/.cache" exec "$@"', "sh", *WEIR_RUN]]
+)
+"""As in the first project after weir is installed."""
 SCRIPT = Contender("hand-written DuckDB", [[sys.executable, "build.py"]], projects.write_script)
 SQLMESH = Contender(
     "SQLMesh",

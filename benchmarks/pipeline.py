@@ -1,6 +1,7 @@
 """Times weir beside plain dagster-dbt, SQLMesh and a hand-written DuckDB script, and prints a Markdown table.
 
   small   the first full build of the meter sample
+  edit    one model of it edited, with `weir serve` and without
   large   the same at a large size
   month   one month delivered again at that size, beside SQLMesh's restatement of it
   quick   a run with nothing stale, status, query and --help, at both sizes
@@ -25,7 +26,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import cases, growth, many_models
+from benchmarks import cases, edit, growth, many_models
 from benchmarks.builds import Builds, say
 from benchmarks.contenders import SQLMESH, WEIR, versions
 from benchmarks.figures import Figure, markdown
@@ -33,6 +34,7 @@ from benchmarks.timing import BenchmarkError
 
 CASES: dict[str, Callable[[Builds, argparse.Namespace], Iterator[Figure]]] = {
     "small": lambda builds, given: cases.small(builds, given.small),
+    "edit": lambda builds, given: edit.one_edited(builds, given.small),
     "large": lambda builds, given: cases.large(builds, given.large),
     "month": lambda builds, given: cases.month(builds, given.large),
     "quick": lambda builds, given: cases.quick(builds, list(dict.fromkeys([given.small, given.large]))),
@@ -84,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
 def describe_setting(given: argparse.Namespace) -> str:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     tools = versions(WEIR.python, "duckdb", "dbt-core", "dbt-duckdb", "dagster", "dagster-dbt")
-    if {"small", "large", "month"} & set(given.cases) and SQLMESH.python.exists():
+    if {"small", "edit", "large", "month"} & set(given.cases) and SQLMESH.python.exists():
         tools += f"; in its own environment, {versions(SQLMESH.python, 'sqlmesh', 'duckdb')}"
     return (
         f"{len(os.sched_getaffinity(0))} cores ({platform.machine()}), {memory:.0f} GiB; "

@@ -4,7 +4,7 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_YOUNG_OBJECTS = 250_000
+_YOUNG_OBJECTS = 600_000
 _has_frozen = False
 
 

@@ -17,6 +17,7 @@ from orchestration.core.locks import locked
 from orchestration.defs.cancelling import report_cancelling
 from orchestration.defs.events import RUN_OP
 from orchestration.defs.host import OpHost
+from orchestration.defs.instance import prepare_queries
 from orchestration.defs.origin import job_origin
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import Job
@@ -43,6 +44,7 @@ def record_command(
         nonlocal is_recorded
         host = OpHost(context, workspace)
         try:
+            prepare_queries(instance, command.run_id)
             result = _follow(connection, host)
         except dg.DagsterExecutionInterruptedError:
             report_cancelling(instance, command.run_id, "The weir command was interrupted.")

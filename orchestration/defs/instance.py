@@ -32,3 +32,14 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
         instance.get_runs(limit=1)
         instance.get_asset_keys(limit=1)
     return instance
+
+
+def prepare_queries(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Have SQLAlchemy compile the queries that recording a result takes, while the command is still building."""
+    asset, storage = dg.AssetKey("weir_no_such_asset"), instance.event_log_storage
+    check = dg.AssetCheckKey(asset, "none")
+    instance.get_asset_records([asset])
+    instance.fetch_materializations(asset, 1)
+    instance.all_logs(run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED)
+    storage.get_latest_asset_check_execution_by_key([check])
+    storage.get_asset_check_partition_info([check])

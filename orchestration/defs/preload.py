@@ -20,12 +20,16 @@ _MODULES = (
     ),
     *(f"dagster._core.storage.{name}" for name in ("legacy_storage", "noop_compute_log_manager", "root")),
     *(f"dagster._core.storage.{name}.sqlite" for name in ("runs", "schedules")),
-    *(f"dagster._core.execution.{name}" for name in ("plan.resume_retry", "telemetry")),
-    *(f"dagster._core.{name}" for name in ("executor.in_process", "instance.factory", "instance.runs")),
+    *(f"dagster._core.execution.{name}" for name in ("plan.active", "plan.resume_retry", "telemetry")),
+    *(
+        f"dagster._core.{name}"
+        for name in ("executor.in_process", "instance.factory", "instance.runs.run_domain")
+    ),
     *(
         f"dagster._core.{name}"
         for name in ("scheduler", "secrets.env_file", "system_config.composite_descent")
     ),
+    "dagster._core.definitions.external_asset",
     "dagster._core.workspace.load_target",
     "sqlalchemy.dialects.sqlite",
     "upath.implementations.local",

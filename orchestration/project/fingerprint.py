@@ -25,11 +25,7 @@ class Watched:
     variables: list[str]
 
     def fingerprint(self, workspace: WorkspaceFolder) -> str:
-        hasher = hashlib.sha256()
-        # weir's own reading of a project changes with an upgrade.
-        for path in (*self.paths, *_READS_PROJECTS):
-            for name, file in files_in(workspace.root / path):
-                hasher.update(f"\0{path}/{name}\0".encode(errors="surrogateescape") + _mark(file))
+        hasher = hashlib.sha256(own_code() + _hash(workspace.root, self.paths))
         for name, file in files_in(workspace.root / self.packages):
             if name.endswith((".sql", ".yml", ".yaml", ".csv", ".py")):
                 status = file.stat()
@@ -39,6 +35,20 @@ class Watched:
         variables = [os.environ.get(name) for name in self.variables]
         hasher.update(repr([variables, dbt_environment.version(), _installed()]).encode())
         return hasher.hexdigest()[:16]
+
+
+@cache
+def own_code() -> bytes:
+    """Hash the code that reads a project, which changes with an upgrade. A process goes on with what it has loaded."""
+    return _hash(_PACKAGE, _READS_PROJECTS)
+
+
+def _hash(root: Path, paths: list[str]) -> bytes:
+    hasher = hashlib.sha256()
+    for path in paths:
+        for name, file in files_in(root / path):
+            hasher.update(f"\0{path}/{name}\0".encode(errors="surrogateescape") + _mark(file))
+    return hasher.digest()
 
 
 @cache

@@ -10,15 +10,17 @@ from orchestration.core.startup import long_lived_objects
 def load_dbt() -> None:
     """Call this before importing anything else of dbt's, as its classes are slow to define otherwise."""
     with long_lived_objects():
-        from orchestration.project.speedups import serializers
+        from orchestration.project.speedups import class_code, serializers
 
-        with serializers.generated_on_first_use():
+        with class_code.compiled_once(), serializers.generated_on_first_use():
             _lock_without_a_tracker()
             import dbt.adapters.duckdb
             import dbt.cli.main  # noqa: F401
 
-        from orchestration.project.speedups import schemas, templates
+        from orchestration.project.speedups import events, lookups, schemas, templates
 
+        events.install()
+        lookups.install()
         schemas.install()
         templates.install()
 

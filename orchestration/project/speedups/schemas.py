@@ -1,14 +1,18 @@
 """Keeps the JSON schemas by which dbt validates its classes, which take it over a second to derive."""
 
 import pickle
+import threading
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 from dbt_common.dataclass_schema import dbtClassMixin
+from mashumaro.jsonschema import schema as mashumaro_schema
 
 from orchestration.project.speedups.user_cache import CACHE
 
-_derive = vars(dbtClassMixin)["json_schema"].__func__
+_stock_schema, _stock_default = vars(dbtClassMixin)["json_schema"].__func__, mashumaro_schema._default
+_deriving = threading.RLock()
 
 
 def install() -> None:
@@ -26,3 +30,14 @@ def _json_schema(cls: type) -> Any:
     schema = _derive(cls)
     CACHE.put(key, pickle.dumps(schema))
     return schema
+
+
+def _derive(cls: type) -> Any:
+    with _deriving, patch.object(mashumaro_schema, "_default", _default):
+        return _stock_schema(cls)
+
+
+def _default(type_: Any, value: Any, config: Any) -> Any:
+    """mashumaro defines and compiles a class to serialize each field's default. Most are their own JSON."""
+    is_plain = value is None or (type(value) is type_ and type_ in (str, int, bool))
+    return value if is_plain else _stock_default(type_, value, config)

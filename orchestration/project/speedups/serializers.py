@@ -5,7 +5,7 @@ four placeholders.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass
 from functools import lru_cache
 from typing import Any, get_args, get_type_hints
@@ -17,6 +17,8 @@ from mashumaro.mixins import dict as dict_mixin
 from mashumaro.mixins.msgpack import DataClassMessagePackMixin, MessagePackDialect
 
 from orchestration.core import graph
+
+_deferred: dict[tuple[type, str], Callable[[], None]] = {}
 
 
 @contextlib.contextmanager
@@ -41,6 +43,12 @@ def generate(roots: Iterable[type], *, msgpack: bool = False) -> None:
             _builder(cls, **options).add_unpack_method()
 
 
+def generate_own(cls: type, *methods: str) -> None:
+    """Generate now these methods of one class. One that was defined before the patch is left to mashumaro."""
+    for method in methods:
+        _deferred.get((cls, method), lambda: None)()
+
+
 def _held_types(type_: Any) -> list[Any]:
     found = get_type_hints(type_).values() if is_dataclass(type_) else get_args(type_)
     return [each for each in found if is_dataclass(each) or get_args(each)]
@@ -58,23 +66,26 @@ def _defer_packer(
 
     def pack(self: Any, *args: Any, **kwargs: Any) -> Any:
         if vars(cls)[name] is pack:
-            _builder(cls, format_name=format_name, **options).add_pack_method()
-        return getattr(cls, name)(self, *args, **kwargs)
+            generate_own(cls, name.public)
+        return vars(cls)[name](self, *args, **kwargs)
 
+    _deferred[cls, name.public] = lambda: _builder(cls, format_name=format_name, **options).add_pack_method()
     setattr(cls, name, pack)
     setattr(cls, name.public, pack)
 
 
 def _defer_unpacker(cls: type, format_name: str = "dict", dialect: Any = None, decoder: Any = None) -> None:
     name = CodeBuilder.get_unpack_method_name(format_name=format_name, decoder=decoder)
+    options = {"decoder": decoder, "default_dialect": dialect}
 
     def unpack(called: type, *args: Any, **kwargs: Any) -> Any:
         if vars(cls)[name].__func__ is unpack:
-            _builder(
-                cls, format_name=format_name, decoder=decoder, default_dialect=dialect
-            ).add_unpack_method()
+            generate_own(cls, name.public)
         return vars(cls)[name].__func__(called, *args, **kwargs)
 
+    _deferred[cls, name.public] = lambda: _builder(
+        cls, format_name=format_name, **options
+    ).add_unpack_method()
     setattr(cls, name, classmethod(unpack))
     setattr(cls, name.public, classmethod(unpack))
 

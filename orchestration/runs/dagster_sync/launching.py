@@ -1,7 +1,9 @@
 """Starts the process that records a run: a fork that already has Dagster loaded, or else a new interpreter."""
 
+import atexit
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -46,6 +48,15 @@ _offered: list[ForkedRecorder] = []
 def offer(fork: ForkedRecorder) -> None:
     """Have the next recorder of this process be this fork."""
     _offered.append(fork)
+    atexit.register(_dismiss_offered)
+
+
+def _dismiss_offered() -> None:
+    """End and reap the forks that had no work, as a container may have no process that does."""
+    for fork in _offered:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(fork.pid, signal.SIGKILL)
+        fork.wait()
 
 
 def start_recorder(launch: Launch) -> Recorder:

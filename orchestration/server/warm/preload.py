@@ -1,6 +1,7 @@
 """Loads what workers need, and tells whether a command that loaded it afresh would get the same."""
 
 import contextlib
+import gc
 import importlib
 import os
 import sys
@@ -12,11 +13,8 @@ import orchestration
 from orchestration.core.startup import long_lived_objects
 
 _MODULES = (
-    "orchestration.runs.commands",
-    "orchestration.runs.pipeline",
     "orchestration.runs.status",
     "orchestration.runs.previews.build",
-    "orchestration.transforms.hydration.hydrate",
     "orchestration.server.api.app",
 )
 _READ_OUTSIDE_PYTHON = (
@@ -62,11 +60,15 @@ def preload(*more: str) -> Loaded:
     with _recording_reads() as read, long_lived_objects():
         from orchestration.defs import preload as dagster
         from orchestration.project import preload as dbt
+        from orchestration.runs import preload as runs
 
         dbt.preload()
         dagster.preload()
+        runs.preload()
         for name in (*more, *_MODULES):
             importlib.import_module(name)
+    # A worker's garbage collector would otherwise look at each of these objects, and so copy its page.
+    gc.freeze()
     return Loaded(environment, read, stamps)
 
 
