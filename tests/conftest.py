@@ -12,7 +12,14 @@ from tests.support import Space, meters_workspace
 settings.register_profile("weir", derandomize=True, deadline=None, database=None)
 settings.load_profile("weir")
 
-for _name in ("DAGSTER_HOME", "DBT_PROFILES_DIR", "DBT_TARGET", "NO_COLOR", "WEIR_API_TOKEN", "WEIR_WORKSPACE"):
+for _name in (
+    "DAGSTER_HOME",
+    "DBT_PROFILES_DIR",
+    "DBT_TARGET",
+    "NO_COLOR",
+    "WEIR_API_TOKEN",
+    "WEIR_WORKSPACE",
+):
     os.environ.pop(_name, None)
 # No test may alert the people, or ask the model, that its machine's environment names.
 for _name in [

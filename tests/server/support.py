@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from functools import cached_property
 from pathlib import Path
 
 import requests
@@ -56,7 +57,7 @@ def descendants(pid):
 
 
 class Api:
-    """A running `weir serve`."""
+    """A running `weir serve`. Each answer is checked against its OpenAPI schema."""
 
     def __init__(self, space: Space, **variables):
         self.space = space
@@ -78,6 +79,12 @@ class Api:
     def said(self):
         return self._log.read_text()
 
+    @cached_property
+    def _schema(self):
+        import schemathesis
+
+        return schemathesis.openapi.from_dict(self.session.get(f"{self.url}/openapi.json").json())
+
     def __enter__(self):
         return self
 
@@ -91,6 +98,8 @@ class Api:
     def send(self, method, path, body=None, status=200, **options):
         answer = self.session.request(method, f"{self.url}/api/v1{path}", json=body, timeout=300, **options)
         assert answer.status_code == status, answer.text
+        if operation := self._schema.find_operation_by_path(method, f"/api/v1{path.partition('?')[0]}"):
+            operation.validate_response(answer)
         if status >= 400:
             assert all(answer.json()["error"][key] for key in ("cause", "place", "fix")), answer.text
         return answer.json()

@@ -12,6 +12,18 @@ CHECKS = (
     "negative_data_rejection,ignored_auth,unsupported_method"
 )
 
+REAL_NAMES = """
+[[operations]]
+include-path-regex = "/transforms/.name.(/(hydrate|trigger|runs|logs))?$"
+exclude-method = "DELETE"
+parameters = {{ "path.name" = "paid" }}
+
+[[operations]]
+include-path-regex = "/runs/.run_id.(/logs.*)?$"
+parameters = {{ "path.run_id" = "{run}" }}
+"""
+"""These routes get names that exist, so that more than their 404 is tried."""
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -21,6 +33,8 @@ CHECKS = (
 def test_schemathesis_finds_no_fault(published_shop, tmp_path, phases, examples):
     space = published_shop.copy(tmp_path / "shop")
     with Api(space) as api:
+        api.post("/transforms", {"name": "paid", "spec": {"inputs": {"orders": "orders"}}}, 201)
+        (tmp_path / "schemathesis.toml").write_text(REAL_NAMES.format(run=api.run()["run_id"]))
         command = [
             BIN / "schemathesis",
             "run",

@@ -26,6 +26,11 @@ router = APIRouter(tags=["runs"])
 
 _POLL_SECONDS = 0.1
 Run = extended("Run", RunRecord, result=schema_of(RunResult | TransformLog | None))
+_JSON_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}}
+    for status in ("4XX", "5XX")
+}
+"""FastAPI would describe a stream's errors as streams too."""
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the run to end.")]
 
 
@@ -96,7 +101,7 @@ def read_run_log(folder: Found, paging: Paging) -> Json:
     return Json(paging.of(folder.lines()))
 
 
-@router.get("/runs/{run_id}/logs/stream", response_class=EventSourceResponse)
+@router.get("/runs/{run_id}/logs/stream", response_class=EventSourceResponse, responses=_JSON_REFUSALS)
 async def follow_run_log(
     folder: Found, last_event_id: Annotated[int, Header(ge=0, le=1_000_000)] = 0
 ) -> AsyncIterator[ServerSentEvent]:
