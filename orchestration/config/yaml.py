@@ -6,6 +6,7 @@ Each library is imported on first use, because an idle run needs at most one of 
 
 import contextlib
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -141,6 +142,15 @@ def parse_dbt_yaml(content: str | bytes, shown: str) -> Any:
             place=shown + (f", line {mark.line + 1}" if mark else ""),
             fix="Correct it there. Indent with spaces, and quote a value that starts with {{.",
         ) from None
+
+
+def dbt_yaml_line(value: Any) -> str:
+    """Write a value for `--vars`. JSON will not do: dbt reads its `1e-07` as text, and refuses its emoji."""
+    import yaml
+
+    plain = json.loads(json.dumps(value, default=str))
+    options: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "width": math.inf}
+    return yaml.safe_dump(plain, allow_unicode=True, **options).strip()
 
 
 def read_dbt_yaml(path: Path, workspace: WorkspaceFolder) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Runs one of dbt's reading commands over a published generation, with dbt's own flags and output."""
 
 import contextlib
-import json
 import os
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ from dbt.cli.exceptions import DbtUsageException
 from dbt.cli.main import cli, dbtRunner
 from dbt_common.exceptions import DbtRuntimeError
 
+from orchestration.config.yaml import dbt_yaml_line
 from orchestration.core.quoting import ident
 from orchestration.errors import UsageError, WeirError
 from orchestration.project import dbt_environment, state
@@ -88,7 +88,7 @@ def _locations(dbt: Dbt, arguments: DbtArguments, profiles: Path) -> list[str]:
         "--target": dbt.target.name,
         "--target-path": target_folder(dbt, arguments),
         "--log-path": Path(log_path).absolute() if log_path else dbt.folder / "logs" / "reading",
-        "--vars": json.dumps(dbt.variables, default=str),
+        "--vars": dbt_yaml_line(dbt.variables),
         "--host": arguments.taken.get("--host"),
     }
     for flag, variable in (("--state", "STATE"), ("--defer-state", "DEFER_STATE")):

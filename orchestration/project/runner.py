@@ -13,7 +13,7 @@ from typing import Any
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 
-from orchestration.config.yaml import read_dbt_yaml
+from orchestration.config.yaml import dbt_yaml_line, read_dbt_yaml
 from orchestration.core.locks import locked
 from orchestration.core.selection import Selection
 from orchestration.core.storage import write_atomically
@@ -170,7 +170,7 @@ class Dbt:
             "--target": self.target.name,
             "--target-path": self.folder / "target",
             "--log-path": self.folder / "logs",
-            "--vars": json.dumps(self.variables, default=str),
+            "--vars": dbt_yaml_line(self.variables),
         }
         os.environ[PATH_VARIABLE] = str(database)
         os.environ.update(WEIR_RUN_ID=run.run_id, WEIR_RUN_STARTED_AT=run.started_at)

@@ -1,9 +1,9 @@
 """What to do after a run, as commands that can be pasted."""
 
-import json
 import shlex
 from collections.abc import Collection
 
+from orchestration.config.yaml import dbt_yaml_line
 from orchestration.core import periods
 from orchestration.core.checks import CheckResult
 from orchestration.core.project import Node, Project
@@ -17,7 +17,7 @@ from orchestration.runs.gate import SINGLE_RULE
 def after_block(candidate: Candidate, request: RunRequest, blocking: list[CheckResult]) -> list[str]:
     """Suggest what to do about a blocked run, each line as a label, a colon and a command."""
     shared = [*request.selection.arguments, *_flags({"--target": request.target})]
-    shared += _flags({"--vars": json.dumps(request.variables, default=str) if request.variables else None})
+    shared += _flags({"--vars": dbt_yaml_line(request.variables) if request.variables else None})
     refresh = ["--full-refresh"] if request.full_refresh else []
     is_broken = all((check.unknown or "").startswith(NOT_EVALUATED) for check in blocking)
     advice = []
