@@ -13,6 +13,7 @@ from dagster._core.events import AssetMaterializationPlannedData
 from dagster._core.instance.utils import RUNLESS_RUN_ID
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
+from orchestration.defs.command_run import _store
 from orchestration.defs.instance import open_instance
 from orchestration.defs.python_steps import _WithoutAssets
 from orchestration.defs.storage import PooledEventLog, flush_less
@@ -179,3 +180,31 @@ def test_a_plan_in_a_failed_run_makes_a_partition_fail_until_a_plan_of_no_run_fo
     emit(instance, dg.AssetMaterialization(key, partition="x"))
     assert plan("x", emit(instance, error=ValueError()).run_id) == "FAILED"
     assert plan("x", RUNLESS_RUN_ID) == "MATERIALIZED"
+
+
+def test_an_event_that_the_recorder_stores_reads_as_one_that_its_op_yields(instance):
+    events = [
+        dg.AssetMaterialization("a", description="Generation 1", partition="2026-01"),
+        dg.AssetCheckEvaluation(dg.AssetKey("a"), "c", False, description="Blocks"),
+        dg.AssetCheckEvaluation(dg.AssetKey("a"), "d", True),
+    ]
+
+    @dg.op
+    def work(context):
+        for event in events:
+            _store(context, event)
+
+    @dg.job
+    def job():
+        work()
+
+    def shown(done):
+        kinds = {dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_CHECK_EVALUATION}
+        entries = instance.all_logs(done.run_id, kinds)
+        return [
+            (e.message, e.level, e.step_key, e.job_name, e.dagster_event.event_specific_data) for e in entries
+        ]
+
+    stored = shown(job.execute_in_process(instance=instance))
+    assert len(stored) == 3
+    assert stored == shown(emit(instance, *events))
