@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PACKAGES := -c constraints.txt -e '.[dev,geo,trino]'
 
-.PHONY: install demo test test-all trino trino-stop test-trino lint bench clean
+.PHONY: install demo test test-all trino trino-stop test-trino test-spark lint bench clean
 
 install: $(INSTALLED)
 
@@ -23,10 +23,10 @@ demo: install
 	$(BIN)/weir query "select * from region_serving order by region"
 
 test: install
-	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not trino"
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not trino and not spark"
 
 test-all: install
-	$(BIN)/pytest -n auto --dist loadfile -m "not trino"
+	$(BIN)/pytest -n auto --dist loadfile -m "not trino and not spark"
 
 trino:
 	$(PYTHON) scripts/local_trino.py start
@@ -43,6 +43,18 @@ test-trino: install
 	$(PYTHON) scripts/local_trino.py start --empty && \
 	$(BIN)/pytest -n auto -m "trino and not kills_worker $(ALSO)" && \
 	$(BIN)/pytest -m kills_worker
+
+# It needs Java 17 or later. Each of the two workers has one Spark session. ALSO is as above.
+test-spark: .venv/.spark
+	$(BIN)/pytest -n 2 -m "spark $(ALSO)"
+
+.venv/.spark: $(INSTALLED)
+	if command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1; then \
+		uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[spark]'; \
+	else \
+		$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[spark]'; \
+	fi
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

@@ -87,6 +87,16 @@ def browser():
 
 
 @pytest.fixture(scope="session")
+def spark():
+    """The session that `engine="spark"` then finds: a local one, or that of the server which `SPARK_REMOTE` names."""
+    from tests.spark.session import started
+
+    session = started()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
 def published_meters(build_once):
     """The meter pipeline alone, without the correction, published with no Dagster run. Only read it."""
 

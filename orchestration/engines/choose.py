@@ -3,15 +3,30 @@
 from typing import Any
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.engines.cluster import ClusterEngine
 from orchestration.engines.duckdb.engine import DUCKDB
 from orchestration.engines.duckdb.warehouse import DuckWarehouse
 from orchestration.engines.engine import Engine
+from orchestration.engines.spark.engine import SPARK
 from orchestration.engines.trino.engine import TRINO
 from orchestration.engines.warehouse import Warehouse
 from orchestration.errors import WeirError
 
 ENGINES: dict[str, Engine] = {engine.name: engine for engine in (DUCKDB, TRINO)}
 """By the `type` of a dbt target."""
+CLUSTERS: dict[str, ClusterEngine] = {SPARK.name: SPARK}
+"""The engines, other than DuckDB, on which `apply` runs."""
+
+
+def cluster_engine(name: str, address: str | None = None) -> ClusterEngine | None:
+    """Find the engine that `apply` is told to use. None stands for DuckDB."""
+    if name != DUCKDB.name and name not in CLUSTERS:
+        raise WeirError(
+            f"`apply` has no engine '{name}'.", fix=f"Use {' or '.join([DUCKDB.name, *CLUSTERS])}."
+        )
+    if name == DUCKDB.name and address:
+        raise WeirError("DuckDB has no master.", fix="Pass --engine spark, or leave out --master.")
+    return CLUSTERS.get(name)
 
 
 def remember_target(workspace: WorkspaceFolder, warehouse: Warehouse) -> None:

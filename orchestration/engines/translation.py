@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from orchestration.sql.trees import Expr, Schema
 
@@ -29,6 +30,8 @@ class Translation(ABC):
     Columns are always given with DuckDB's types.
     """
 
+    manual: str
+    """The page that lists the SQL which is translated."""
     list_contains: str
     """The function that tests whether a list has an item."""
     max_scans: int
@@ -46,6 +49,19 @@ class Translation(ABC):
     def select(self, columns: Schema, origin: str) -> str:
         """A query that reads the columns from `origin`, which follows FROM, as exactly their types."""
 
+    def result(self, columns: Schema, origin: str) -> str:
+        """As `select`, for the columns that a whole statement gives."""
+        return self.select(columns, origin)
+
     @abstractmethod
     def with_ctes(self, ctes: Mapping[str, str], query: str, run_values: Mapping[str, str]) -> str:
         """Join rewritten queries into one statement, and put in the text of each value of the run."""
+
+
+class Translating(Protocol):
+    """An engine, as far as the translation of a plan needs one."""
+
+    name: str
+    title: str
+
+    def translation(self) -> Translation | None: ...

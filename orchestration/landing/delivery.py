@@ -92,6 +92,7 @@ class Delivery:
         self.source = path if isinstance(path, RawFile) else open_file(con, path, spec, scratch)
         self.readings: list[Reading] = []
         self.examined = False
+        self._is_parquet = isinstance(path, Path) and not spec.positions and kind_of(path) == "parquet"
         self._from_path, self._path_notes = naming.columns_in_path(
             folders,
             self.source,
@@ -232,6 +233,22 @@ class Delivery:
                 reading,
                 converted(reading, kind, self.spec) if reading else f"cast(null as {kind})",
             )
+
+    def stored_positions(self, columns: dict[str, str]) -> dict[str, int] | None:
+        """Say which column of a Parquet file each of these is, or None if reading changes any.
+
+        Those that have one value for the whole file are left out.
+        """
+        stored = self.source.columns
+        if not self._is_parquet or self.source.problem or any(c.type != c.stored for c in stored):
+            return None
+        positions = {}
+        for name, reading, value in self._values(columns):
+            if reading and reading.column not in self._from_path:
+                positions[name] = stored.index(reading.column)
+                if value != f"c{positions[name]}":
+                    return None
+        return positions
 
     def _faults(self, columns: dict[str, str]) -> list[tuple[str, str]]:
         """Each condition under which a row is quarantined, with SQL for the reason."""

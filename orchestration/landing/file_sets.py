@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 from orchestration.errors import WeirError
 from orchestration.landing.delivery import Delivery, reading_errors, with_exact_types
 from orchestration.landing.files import is_ignored, listing, refuse_table_format
+from orchestration.landing.in_place import in_place
 from orchestration.landing.read import FileRows, partition_folders
 from orchestration.landing.records import layout
 from orchestration.landing.spec import TableSpec, fold
@@ -47,7 +48,12 @@ def files_of(path: Path) -> dict[str, Path] | None:
 
 @contextmanager
 def read_files(
-    con: DuckDBPyConnection, files: Mapping[str, Path], spec: TableSpec, *, setting_hint: str
+    con: DuckDBPyConnection,
+    files: Mapping[str, Path],
+    spec: TableSpec,
+    *,
+    setting_hint: str,
+    may_stay: bool = False,
 ) -> Iterator[FileRows]:
     """Match the files' columns by name, as landing does. The relation also has `_file`."""
     spec, deliveries = with_exact_types(con, spec), {}
@@ -61,12 +67,16 @@ def read_files(
         good, bad = (ident(f"{kind}_{uuid.uuid4().hex}") for kind in ("rows", "rejects"))
         con.execute(f"create temp table {good} as {empty_query(columns | {'_row': 'BIGINT', '_file': TEXT})}")
         con.execute(f"create temp table {bad} (_row bigint, raw varchar, reason varchar, period varchar)")
-        notes = []
+        examined = {name: (files[name], delivery) for name, delivery in deliveries.items()}
+        notes, stored = [], in_place(con, examined, columns) if may_stay else None
         for name, delivery in deliveries.items():
             with reading_errors(files[name], setting_hint):
                 types = _types_in(delivery, columns)
-                con.execute(f"insert into {good} select *, {literal(name)} from ({delivery.select(types)})")
-                if rejects := delivery.rejects(types):
+                if not stored:
+                    con.execute(
+                        f"insert into {good} select *, {literal(name)} from ({delivery.select(types)})"
+                    )
+                if not stored and (rejects := delivery.rejects(types)):
                     reason = f"reason || {literal(f', in {name}')}"
                     con.execute(f"insert into {bad} select _row, raw, {reason}, period from ({rejects})")
                 notes += [f"{name}: {note.say(setting_hint)}" for note in delivery.notes()]
@@ -79,7 +89,9 @@ def read_files(
                 f"first {lacking[0]}"
             )
     has_rejects = con.execute(f"select 1 from {bad} limit 1").fetchall()
-    yield FileRows(good, columns, missing, bad if has_rejects else None, notes)
+    yield FileRows(
+        stored.relation if stored else good, columns, missing, bad if has_rejects else None, notes, stored
+    )
 
 
 def _types_in(delivery: Delivery, columns: dict[str, str]) -> dict[str, str]:

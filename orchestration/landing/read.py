@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 
 from orchestration.errors import WeirError
 from orchestration.landing.delivery import Delivery, reading_errors, with_exact_types
+from orchestration.landing.in_place import InPlace, in_place
 from orchestration.landing.notes import SOURCE_HINT
 from orchestration.landing.records import layout
 from orchestration.landing.source import SettingNeeded
@@ -32,6 +33,8 @@ class FileRows:
     rejected: str | None
     """To put after FROM: the other rows, as `_row, raw, reason, period`. None if there are none."""
     notes: list[str]
+    in_place: InPlace | None = None
+    """With `may_stay`: how another engine can read the same rows itself. `relation` may then lack `_row`."""
 
 
 def folder_columns(
@@ -54,7 +57,12 @@ def partition_folders(path: Path) -> list[str]:
 
 @contextmanager
 def read_file(
-    con: DuckDBPyConnection, path: Path, spec: TableSpec, *, setting_hint: str = SOURCE_HINT
+    con: DuckDBPyConnection,
+    path: Path,
+    spec: TableSpec,
+    *,
+    setting_hint: str = SOURCE_HINT,
+    may_stay: bool = False,
 ) -> Iterator[FileRows]:
     """The file as SQL, valid within the block. `con` must not be in a transaction."""
     if not path.is_file():
@@ -64,7 +72,8 @@ def read_file(
         with reading_errors(path, setting_hint):
             delivery = Delivery(con, path, spec, Path(scratch), partition_folders(path), is_landed=False)
             rows = _rows_of(delivery, setting_hint)
-        yield rows
+            stored = in_place(con, {path.name: (path, delivery)}, rows.columns) if may_stay else None
+        yield replace(rows, in_place=stored)
 
 
 def read_arrow(

@@ -1,16 +1,18 @@
-"""One transform on files: no workspace, Dagster or dbt."""
+"""One transform on files, on DuckDB or on a cluster: no workspace, Dagster or dbt."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 
+from orchestration.engines.choose import cluster_engine
 from orchestration.errors import BuildError, WeirError
+from orchestration.runs.applying.folder import MASKS, OutFolder, out_folder
 from orchestration.runs.applying.on_duckdb import DuckRun, compile_for, connect
-from orchestration.runs.applying.plan_run import Earlier
+from orchestration.runs.applying.plan_run import FAILED_FIX, Earlier
 from orchestration.runs.applying.result import Applied as Applied
 from orchestration.runs.applying.result import Verdict as Verdict
 from orchestration.runs.transforms.permission import refuse_external_logic
@@ -18,19 +20,19 @@ from orchestration.sql import literal
 from orchestration.sql.binding import first_line
 from orchestration.transforms.compiler.plan import Plan, PythonCall
 from orchestration.transforms.execution import scan_parquet
-from orchestration.transforms.files import open_files
+from orchestration.transforms.files import OpenFiles, open_files
 from orchestration.transforms.spec.load import Transform
 
-_MASKS = "weir_masks_1"
-"""The key, in a Parquet file's metadata, of how its fields were masked."""
+if TYPE_CHECKING:
+    from orchestration.runs.applying.cluster_files import ClusterFileRun
 
 
-def plan_for_files(transform: Transform, inputs: Sequence[str], read: Sequence[str] = ()) -> Plan:
+def queries_for_files(
+    transform: Transform, inputs: Sequence[str], read: Sequence[str], engine: str, master: str | None
+) -> dict[str, str]:
+    """Write the query of each table, in the engine's SQL."""
     with ExitStack() as stack:
-        connection = connect(stack)
-        return compile_for(
-            connection, transform, open_files(stack, connection, transform, inputs, read, None)
-        )
+        return _prepared(stack, transform, inputs, read, None, engine, master).as_text()
 
 
 def apply(
@@ -40,62 +42,72 @@ def apply(
     read: Sequence[str] = (),
     *,
     allow_external_logic: bool = False,
+    engine: str = "duckdb",
+    master: str | None = None,
 ) -> Applied:
     """Write `accepted.parquet` and `quarantined.parquet` into `out`: all of the files, or none."""
     if out.exists() and not out.is_dir():
         raise WeirError("--out is a file.", place=out, fix="Name a folder.")
     with ExitStack() as stack:
-        connection = connect(stack)
-        opened = open_files(stack, connection, transform, inputs, read, out)
-        plan = compile_for(connection, transform, opened)
-        for step in plan.steps.values():
+        run = _prepared(stack, transform, inputs, read, out, engine, master)
+        for step in run.plan.steps.values():
             if isinstance(step.body, PythonCall) and not allow_external_logic:
                 refuse_external_logic(step.body, "pass --allow-external-logic")
-        out.mkdir(parents=True, exist_ok=True)
-        staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".weir-", dir=out)))
+        folder = stack.enter_context(out_folder(out))
         try:
-            run = _FileRun(connection, transform, plan, opened.unreadable, out, staging.resolve())
-            result = run.run(opened.notes)
+            result = run.write(folder)
         except duckdb.Error as error:
-            fix = "Correct the data or the spec, and run it again. Nothing was written."
-            raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
+            raise BuildError(first_line(error), place=transform.place.file, fix=FAILED_FIX) from None
         if result.outcome == "written":
-            for file in sorted(staging.iterdir()):
-                result.files[file.stem] = str(file.replace(out / file.name))
+            result.files = folder.publish()
         return result
 
 
-class _FileRun(DuckRun):
-    """Writes each table into `staging`. An earlier run's are in `out`."""
+def _prepared(
+    stack: ExitStack,
+    transform: Transform,
+    inputs: Sequence[str],
+    read: Sequence[str],
+    out: Path | None,
+    engine: str,
+    master: str | None,
+) -> "_FileRun | ClusterFileRun":
+    """Open the files until `stack` closes, and compile the transform for their columns and for the engine."""
+    chosen, connection = cluster_engine(engine, master), connect(stack)
+    if chosen is None:
+        opened = open_files(stack, connection, transform, inputs, read, out)
+        return _FileRun(connection, transform, compile_for(connection, transform, opened), opened)
+    from orchestration.runs.applying.cluster_files import ClusterFileRun
+    from orchestration.runs.applying.exporting import use_microseconds
+    from orchestration.runs.applying.on_cluster import native_reader, reporting
 
+    cluster = stack.enter_context(reporting(chosen.connect(master), chosen, transform))
+    opened = open_files(stack, connection, transform, inputs, read, out, may_stay=True)
+    use_microseconds(connection, opened)
+    plan = compile_for(connection, transform, opened, native_reader(chosen, cluster))
+    return ClusterFileRun(chosen, cluster, transform, plan, connection, opened)
+
+
+class _FileRun(DuckRun):
     def __init__(
-        self,
-        connection: duckdb.DuckDBPyConnection,
-        transform: Transform,
-        plan: Plan,
-        unreadable: str | None,
-        out: Path,
-        staging: Path,
+        self, connection: duckdb.DuckDBPyConnection, transform: Transform, plan: Plan, opened: OpenFiles
     ) -> None:
-        super().__init__(connection, transform, plan, unreadable)
-        self._out, self._staging = out, staging
+        super().__init__(connection, transform, plan, opened.unreadable)
+        self._notes = opened.notes
+
+    def as_text(self) -> dict[str, str]:
+        return self.plan.as_text()
+
+    def write(self, folder: OutFolder) -> Applied:
+        """Stage each table in the folder."""
+        self._folder = folder
+        return self.run(self._notes)
 
     def store(self, name: str, query: str) -> tuple[int, str]:
-        path, masks = self._staging / f"{name}.parquet", self.transform.masks
-        metadata = f", kv_metadata {{{_MASKS}: {literal(json.dumps(masks))}}}" if masks else ""
+        path, masks = self._folder.staged(name), self.transform.masks
+        metadata = f", kv_metadata {{{MASKS}: {literal(json.dumps(masks))}}}" if masks else ""
         [(rows,)] = self.fetch(f"copy ({self.storable(query)}) to {literal(path)} (format parquet{metadata})")
         return rows, scan_parquet(path)
 
     def earlier(self) -> Earlier | None:
-        target = self._out / "target.parquet"
-        if not target.exists():
-            return None
-        recorded = self.connection.execute(
-            "select decode(value) from parquet_kv_metadata(?) where decode(key) = ?", [str(target), _MASKS]
-        ).fetchone()
-        vault, watermark = (
-            scan_parquet(file) if (file := target.with_stem(name)).exists() else None
-            for name in ("vault", "watermark")
-        )
-        masks = json.loads(recorded[0]) if recorded else {}
-        return Earlier(scan_parquet(target), vault, watermark, masks, str(target), f"delete {target}")
+        return self._folder.earlier(self.connection, scan_parquet)

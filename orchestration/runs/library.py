@@ -64,18 +64,27 @@ class Library:
         *,
         read: ReaderSettings = None,
         allow_external_logic: bool = False,
+        engine: str = "duckdb",
+        master: str | None = None,
     ) -> Applied:
         """Run one transform or contract on files, and write its Parquet files into the folder `out`.
 
         `inputs` is the main input's file, or files by alias. `read` has settings of landing's reader.
         `allow_external_logic` lets a contract run the Python script that it names.
+        `engine` is `duckdb` or `spark`, and `master` is Spark's master or a Spark Connect URL.
         """
         from orchestration.runs.apply import apply
         from orchestration.transforms.spec.load import load
 
         transform = load(Path(spec), self._catalog())
         return apply(
-            transform, listed(inputs), Path(out), listed(read), allow_external_logic=allow_external_logic
+            transform,
+            listed(inputs),
+            Path(out),
+            listed(read),
+            allow_external_logic=allow_external_logic,
+            engine=engine,
+            master=master,
         )
 
     @exclusive()
@@ -91,7 +100,7 @@ class Library:
         """Run one transform or contract on a [data frame](frames.md), and return frames of the same kind.
 
         `orchestration.apply` is this method. `frame` is the main input, or the inputs by alias. `previous` is the
-        last call's result, for a spec that keeps a history. Polars, pandas and Arrow frames run on DuckDB.
+        last call's result, for a spec that keeps a history. A Spark frame stays in Spark. The others run on DuckDB.
         """
         from orchestration.runs.frames.apply import apply_frames
         from orchestration.transforms.spec.load import load
@@ -105,12 +114,22 @@ class Library:
         )
 
     @exclusive()
-    def apply_sql(self, spec: str | Path, inputs: Files, *, read: ReaderSettings = None) -> dict[str, str]:
+    def apply_sql(
+        self,
+        spec: str | Path,
+        inputs: Files,
+        *,
+        read: ReaderSettings = None,
+        engine: str = "duckdb",
+        master: str | None = None,
+    ) -> dict[str, str]:
         """Return the query of each table that `apply` would write, and run nothing."""
-        from orchestration.runs.apply import plan_for_files
+        from orchestration.runs.apply import queries_for_files
         from orchestration.transforms.spec.load import load
 
-        return plan_for_files(load(Path(spec), self._catalog()), listed(inputs), listed(read)).as_text()
+        return queries_for_files(
+            load(Path(spec), self._catalog()), listed(inputs), listed(read), engine, master
+        )
 
     @exclusive()
     def input_fields(

@@ -42,6 +42,16 @@ def _cast_exactly(name: str, stored: str, wanted: str) -> str:
     return f"case when {is_exact} then {new} else error({literal(problem)}) end"
 
 
+def conformed(found: Schema, wanted: Schema) -> str:
+    """The SELECT clause that gives the wanted columns from those found. One that is not found is NULL."""
+    values = []
+    for column, type_ in wanted.items():
+        own = find_name(column, found)
+        value = _cast_exactly(own, found[own], type_) if own else f"cast(null as {type_})"
+        values.append(f"{value} as {ident(column)}")
+    return f"select {', '.join(values)}"
+
+
 class Execution:
     """Runs a plan's steps. Each input is a table or view named `given_input(alias)`. Other given tables start empty."""
 
@@ -61,15 +71,8 @@ class Execution:
         """Fill a given table from a query. A column that the query lacks is NULL."""
         if name not in self._plan.given:
             return
-        found = columns_of(self._connection, query)
-        values = []
-        for column, type_ in self._plan.given[name].items():
-            own = find_name(column, found)
-            value = _cast_exactly(own, found[own], type_) if own else f"cast(null as {type_})"
-            values.append(f"{value} as {ident(column)}")
-        self._connection.execute(
-            f"create or replace view {ident(name)} as select {', '.join(values)} from ({query})"
-        )
+        values = conformed(columns_of(self._connection, query), self._plan.given[name])
+        self._connection.execute(f"create or replace view {ident(name)} as {values} from ({query})")
 
     def replace(self, step: str, query: str) -> None:
         """Have later steps read this query, which gives the step's rows without computing them again."""

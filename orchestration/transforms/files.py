@@ -14,6 +14,7 @@ from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.landing.file_sets import files_of, read_files
 from orchestration.landing.files import kind_of
+from orchestration.landing.in_place import InPlace
 from orchestration.landing.read import FileRows, read_arrow, read_file
 from orchestration.landing.spec import EVERY_COLUMN, TableSpec
 from orchestration.sql import ident, types
@@ -41,6 +42,10 @@ class OpenFiles:
     notes: list[str] = field(default_factory=list)
     origin: str | None = None
     """The name of the main input's file."""
+    parquet: set[str] = field(default_factory=set)
+    """The aliases whose files are Parquet."""
+    in_place: dict[str, InPlace] = field(default_factory=dict)
+    """With `may_stay`: those of them that another engine can read itself."""
 
 
 def _files_by_alias(
@@ -99,6 +104,8 @@ def open_files(
     read: Sequence[str],
     out: Path | None,
     tables: "Mapping[str, pyarrow.Table] | None" = None,
+    *,
+    may_stay: bool = False,
 ) -> OpenFiles:
     """Make a view of each file, given as `--input` and `--read`. They stay valid until `stack` closes.
 
@@ -138,10 +145,12 @@ def open_files(
             _refuse_own_output(paths, out)
         spec = _table_spec(transform, alias, paths, settings)
         rows = stack.enter_context(
-            read_files(connection, several, spec, setting_hint=READ_HINT)
+            read_files(connection, several, spec, setting_hint=READ_HINT, may_stay=may_stay)
             if several
-            else read_file(connection, path, spec, setting_hint=READ_HINT)
+            else read_file(connection, path, spec, setting_hint=READ_HINT, may_stay=may_stay)
         )
+        opened.parquet |= {alias} if all(".parquet" in path.suffixes for path in paths) else set()
+        opened.in_place |= {alias: rows.in_place} if rows.in_place else {}
         watermark = transform.reads[alias].watermark
         add(alias, rows, path, keeps_file=bool(several and watermark and watermark.cursor == FILE_COLUMN))
     if any(item.field.mask for item in transform.fields):
@@ -152,7 +161,10 @@ def open_files(
 
 def _refuse_own_output(paths: list[Path], out: Path) -> None:
     for path in paths:
-        if path.suffix == ".parquet" and path.stem in _OUTPUTS and path.parent.resolve() == out.resolve():
+        if any(
+            table.suffix == ".parquet" and table.stem in _OUTPUTS and table.parent.resolve() == out.resolve()
+            for table in (path, path.parent)
+        ):
             raise WeirError(
                 "An earlier run's output is among the files to read, so its rows would be counted twice.",
                 place=path,

@@ -7,8 +7,9 @@ from orchestration.engines.trino.copies import copy_table
 from orchestration.engines.trino.database import TrinoDatabase
 from orchestration.engines.trino.inline_summaries import with_summaries_inline
 from orchestration.engines.trino.names import Key, Layout
-from orchestration.engines.trino.types import from_trino, rebuilt, to_trino
+from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.errors import WeirError
+from orchestration.sql.nested_types import rebuilt
 
 PLACES = {Key("c", "sales", name): "own" for name in ("orders", "regions")}
 DATABASE = TrinoDatabase(None, Layout("c", "sales"), PLACES, set())

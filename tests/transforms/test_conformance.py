@@ -37,8 +37,11 @@ def input_file(case, folder):
     return folder / "source.csv"
 
 
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("spark", marks=pytest.mark.spark)])
 @pytest.mark.parametrize(("group", "name"), FOUND, ids=[name for _, name in FOUND])
-def test_case(group, name, tmp_path, request):
+def test_case(group, name, engine, tmp_path, request):
+    if engine == "spark":
+        request.getfixturevalue("spark")
     if name in NOT_PASSED:
         request.applymarker(pytest.mark.xfail(reason=NOT_PASSED[name], strict=True))
     case = Case(name, group)
@@ -50,13 +53,13 @@ def test_case(group, name, tmp_path, request):
         return
     transform, file = load(case.contract, CATALOG), input_file(case, tmp_path)
     for seed in case.seeds:
-        apply(load(case.seed_contract, CATALOG), [str(seed)], tmp_path)
+        apply(load(case.seed_contract, CATALOG), [str(seed)], tmp_path, engine=engine)
     if assertions.pop("expects_run_failure", False):
         with pytest.raises(WeirError, match="evolution: strict"):
-            apply(transform, [str(file)], tmp_path)
+            apply(transform, [str(file)], tmp_path, engine=engine)
         return
     for _ in range(2 if "target" in case.expected else 1):
-        result = apply(transform, [str(file)], tmp_path, allow_external_logic=True)
+        result = apply(transform, [str(file)], tmp_path, allow_external_logic=True, engine=engine)
     for table in case.expected:
         # Without history, the accepted rows are the whole table.
         written = "accepted" if table == "target" and transform.spec.strategy == "table" else table

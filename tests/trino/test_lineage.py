@@ -10,12 +10,13 @@ import duckdb
 import pytest
 
 from orchestration.engines.trino.tracing import TrinoTracing
-from orchestration.engines.trino.types import nesting, to_trino
+from orchestration.engines.trino.types import to_trino
 from orchestration.lineage.export import export
 from orchestration.lineage.extract.catalog import SqlCatalog, SqlTable
 from orchestration.lineage.extract.outputs import trace_sql
 from orchestration.lineage.generations import graph_of, impact_of
 from orchestration.lineage.masking import MASK
+from orchestration.sql.nested_types import nesting
 from tests.lineage.labelled import labels, read_cases
 from tests.lineage.oracle import SCHEMA
 from tests.support import Space

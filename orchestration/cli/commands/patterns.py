@@ -64,17 +64,23 @@ def apply(
         bool,
         typer.Option("--allow-external-logic", help="Let a contract run the Python script that it names."),
     ] = False,
+    engine: Annotated[str, typer.Option(metavar="duckdb|spark", help="The engine that runs it.")] = "duckdb",
+    master: Annotated[
+        str | None, typer.Option(metavar="URL", help="Spark's master, or a Spark Connect URL (sc://).")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Run one transform on a file, and write accepted.parquet and quarantined.parquet."""
     library = open_library(context)
     if sql:
-        queries = library.apply_sql(spec, inputs, read=read)
+        queries = library.apply_sql(spec, inputs, read=read, engine=engine, master=master)
         print_json(queries) if json else print(queries["accepted"])
         return
     if out is None:
         raise WeirError("There is nowhere to write.", fix="Pass --out DIR, or --sql to print the query.")
-    result = library.apply(spec, inputs, out, read=read, allow_external_logic=allow_external_logic)
+    result = library.apply(
+        spec, inputs, out, read=read, allow_external_logic=allow_external_logic, engine=engine, master=master
+    )
     for note in result.notes:
         progress(f"note: {note}")
     finish(result, json, _print_result)

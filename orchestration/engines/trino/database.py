@@ -12,8 +12,9 @@ from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.engines.trino.client import Client, QueryError
 from orchestration.engines.trino.engine import TRINO
 from orchestration.engines.trino.names import Key, Layout, renamed
-from orchestration.engines.trino.types import nesting, to_trino
+from orchestration.engines.trino.types import to_trino
 from orchestration.sql import ident
+from orchestration.sql.nested_types import nesting
 
 _READS = {"select", "with", "values", "table", "show", "describe", "desc", "explain", "("}
 _MOST_ARGUMENTS = 100

@@ -14,9 +14,10 @@ from pyarrow import ArrowException, fs
 
 from orchestration.engines.duckdb.scratch import scratch_database
 from orchestration.engines.trino.candidate import TrinoCandidate
-from orchestration.engines.trino.types import from_trino, rebuilt, to_trino
+from orchestration.engines.trino.types import from_trino, to_trino
 from orchestration.errors import BuildError, EngineError, WeirError
 from orchestration.sql import ident, literal
+from orchestration.sql.nested_types import rebuilt
 
 _READ_BY_HIVE = {"boolean", "integer", "bigint", "real", "double", "date", "varchar", "varbinary"}
 _BATCH_ROWS = 50_000

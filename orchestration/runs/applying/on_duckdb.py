@@ -12,6 +12,7 @@ from orchestration.runners.steps import run_step
 from orchestration.runs.applying.plan_run import PlanRun
 from orchestration.sql import ident, literal
 from orchestration.sql.binding import empty_query
+from orchestration.sql.native import NativeReader
 from orchestration.sql.trees import Schema
 from orchestration.sql.type_names import for_parquet
 from orchestration.transforms.compiler.compile import compile_transform
@@ -32,15 +33,20 @@ def connect(stack: ExitStack) -> duckdb.DuckDBPyConnection:
     return connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
 
 
-def compile_for(connection: duckdb.DuckDBPyConnection, transform: Transform, opened: OpenFiles) -> Plan:
+def compile_for(
+    connection: duckdb.DuckDBPyConnection,
+    transform: Transform,
+    opened: OpenFiles,
+    native: NativeReader | None = None,
+) -> Plan:
     """Compile a transform for inputs that are views named `given_input(alias)`."""
     transform = with_types_found(connection, transform, opened.schemas.get(transform.main or "", {}))
     try:
-        return compile_transform(transform, opened.schemas, origin=opened.origin)
+        return compile_transform(transform, opened.schemas, origin=opened.origin, native=native)
     except WeirError:
         if not untype_empty_columns(connection, opened):
             raise
-        return compile_transform(transform, opened.schemas, origin=opened.origin)
+        return compile_transform(transform, opened.schemas, origin=opened.origin, native=native)
 
 
 def unreadable_rows(transform: Transform, unreadable: str) -> str:

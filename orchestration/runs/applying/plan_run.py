@@ -11,6 +11,8 @@ from orchestration.transforms.compiler.plan import LATE, OUTPUT, PREVIOUS, VAULT
 from orchestration.transforms.evolution import require_allowed_change, require_same_masks
 from orchestration.transforms.spec.load import Transform
 
+FAILED_FIX = "Correct the data or the spec, and run it again. Nothing was written."
+
 
 @dataclass(frozen=True)
 class Earlier:

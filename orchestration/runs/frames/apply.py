@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from orchestration.engines.choose import CLUSTERS
 from orchestration.errors import UsageError, did_you_mean
-from orchestration.runs.frames.kinds import is_spark
 from orchestration.runs.frames.on_duckdb import apply_on_duckdb
 from orchestration.runs.frames.result import AppliedFrames, history_in
 from orchestration.transforms.spec.load import Transform
@@ -17,8 +17,10 @@ def apply_frames(
 ) -> AppliedFrames[Any]:
     inputs, history = _by_alias(transform, given), history_in(previous)
     main = inputs[transform.main or ""]
-    if is_spark(main):
-        raise UsageError("A Spark frame can't be read.", place="frame", fix="Pass `frame.toArrow()`.")
+    if engine := next((engine for engine in CLUSTERS.values() if engine.owns(main)), None):
+        from orchestration.runs.frames.on_cluster import apply_on_cluster
+
+        return apply_on_cluster(engine, transform, inputs, history, read)
     return apply_on_duckdb(transform, inputs, history, read, allow_external_logic=allow_external_logic)
 
 

@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from orchestration.core import cancelling
-from orchestration.errors import BuildError, UsageError
+from orchestration.errors import BuildError
 from orchestration.landing.formats.arrow import BATCH_ROWS, scan_arrow
 from orchestration.runs.applying.on_duckdb import DuckRun, compile_for, connect
 from orchestration.runs.applying.plan_run import Earlier
@@ -61,9 +61,6 @@ def apply_on_duckdb(
         except duckdb.Error as error:
             fix = "Correct the data or the spec, and run it again."
             raise BuildError(first_line(error), place=transform.place.file, fix=fix) from None
-    if history and "target" not in made:
-        fix = "Set `materialization.strategy` to append, merge or scd2, or leave out `previous`."
-        raise UsageError("This spec keeps no history to continue.", place="previous", fix=fix)
     return AppliedFrames.of(
         applied, {n: main.like(table) for n, table in made.items()}, transform.masks, history
     )

@@ -37,6 +37,9 @@ class AppliedFrames(Applied, Generic[Frame]):
         cls, applied: Applied, frames: Mapping[str, Frame], masks: dict[str, str], previous: History | None
     ) -> Self:
         """`frames` has each table by name. A blocked call gives its quarantine, and leaves the history as it was."""
+        if previous and "target" not in frames:
+            fix = "Set `materialization.strategy` to append, merge or scd2, or leave out `previous`."
+            raise UsageError("This spec keeps no history to continue.", place="previous", fix=fix)
         if applied.outcome == "blocked":
             return cls(
                 **vars(applied), quarantined=frames["quarantined"], **(vars(previous) if previous else {})

@@ -10,6 +10,7 @@ from contextlib import closing
 from sqlglot import exp
 
 from orchestration.sql.clock import CLOCK_CALLS, CLOCK_KEYWORDS
+from orchestration.sql.native import NativeReader
 from orchestration.sql.trees import Expr, Schema, column, find_name, render, select
 from orchestration.transforms.compiler import (
     conforming,
@@ -37,16 +38,21 @@ from orchestration.transforms.spec.load import Transform
 
 
 def compile_transform(
-    transform: Transform, schemas: Mapping[str, Schema], pipeline: str = "apply", origin: str | None = None
+    transform: Transform,
+    schemas: Mapping[str, Schema],
+    pipeline: str = "apply",
+    origin: str | None = None,
+    native: NativeReader | None = None,
 ) -> Plan:
     """Compile a transform into a plan.
 
     `schemas` has the columns of each of `transform.reads`. `pipeline` is the context's `pipeline.id`.
     `origin` is the table or file behind the first input.
+    With `native`, the SQL that the spec has for that engine is used.
     """
     with closing(Binder()) as binder:
         try:
-            return _Compilation(transform, binder, schemas).plan(pipeline, origin)
+            return _Compilation(transform, binder, schemas, native).plan(pipeline, origin)
         except RecursionError:
             raise transform.place.error(
                 "The SQL of this spec is nested too deeply.", "Simplify it."
@@ -54,7 +60,9 @@ def compile_transform(
 
 
 class _Compilation:
-    def __init__(self, transform: Transform, binder: Binder, schemas: Mapping[str, Schema]) -> None:
+    def __init__(
+        self, transform: Transform, binder: Binder, schemas: Mapping[str, Schema], native: NativeReader | None
+    ) -> None:
         self.transform, self.place = transform, transform.place
         self.graph = StepGraph(binder)
         self.history = history_step(transform)
@@ -83,6 +91,7 @@ class _Compilation:
             transform=transform,
             generated=self.generated,
             masked={item.field.name.lower() for item in transform.fields if item.field.mask},
+            native=native,
         )
         self.watermarks: dict[str, str] = {}
         self.chain = self._read(schemas)

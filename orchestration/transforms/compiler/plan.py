@@ -160,6 +160,14 @@ class Plan:
 
     def as_text(self) -> dict[str, str]:
         """The SQL of each table that the plan gives. The step of a Python pattern appears as a table."""
+        return {label: render(self.query(step, self.python_steps)) for label, step in self.tables.items()}
+
+    @property
+    def tables(self) -> dict[str, str]:
+        """The step behind each table that the plan gives."""
         tables = {"accepted": self.accepted, "quarantined": self.quarantined, "target": self.target}
-        python = [step.name for step in self.steps.values() if isinstance(step.body, PythonCall)]
-        return {label: render(self.query(step, python)) for label, step in tables.items() if step}
+        return {label: step for label, step in tables.items() if step}
+
+    @property
+    def python_steps(self) -> list[str]:
+        return [step.name for step in self.steps.values() if isinstance(step.body, PythonCall)]

@@ -18,7 +18,11 @@ from orchestration.transforms.hydration.checks import RuleCheck, rule_checks
 from orchestration.transforms.hydration.jinja import as_text
 from orchestration.transforms.hydration.models import Models, stored_call
 from orchestration.transforms.hydration.store import Artifact
-from orchestration.transforms.hydration.translated_plan import TranslatedModels, TranslatedPlan
+from orchestration.transforms.hydration.translated_plan import (
+    TranslatedModels,
+    TranslatedPlan,
+    require_patterns_run,
+)
 from orchestration.transforms.spec.inputs import Increment
 from orchestration.transforms.spec.load import Transform
 
@@ -36,11 +40,7 @@ def make_artifact(
     """Compile a transform. `reads` has the project's node for each alias, and `schemas` its columns."""
     spec, history = transform.spec, history_step(transform)
     uses = [use for use in (*transform.steps, history) if use]
-    for use in (use for use in uses if engine.name not in use.pattern.engines):
-        raise use.place.error(
-            f"The pattern `{use.pattern.id}` does not run on {engine.title}.",
-            "Use another pattern, or another target. `weir patterns` lists each one's engines.",
-        )
+    require_patterns_run(transform, engine)
     artifact = Artifact(
         name=transform.name,
         description=spec.description or spec.info.description or spec.info.title or "",

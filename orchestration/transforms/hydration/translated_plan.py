@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import ClassVar, Self
 
 from orchestration.core.folder import WorkspaceFolder
-from orchestration.engines.engine import Engine
-from orchestration.engines.translation import TranslatedQuery, Unsupported
+from orchestration.engines.translation import TranslatedQuery, Translating, Unsupported
 from orchestration.errors import WeirError
 from orchestration.sql import ident
 from orchestration.sql.run_values import ENVIRONMENT_VARIABLES
 from orchestration.sql.trees import Schema
 from orchestration.transforms.compiler.changes import Changes
+from orchestration.transforms.compiler.materialization import history_step
 from orchestration.transforms.compiler.plan import (
     PREVIOUS,
     Plan,
@@ -27,10 +27,20 @@ from orchestration.transforms.hydration.models import Models, hook_name
 from orchestration.transforms.spec.load import Transform
 
 
+def require_patterns_run(transform: Transform, engine: Translating) -> None:
+    """Refuse a transform that uses a pattern which is not for this engine."""
+    uses = filter(None, (*transform.steps, history_step(transform)))
+    for use in (use for use in uses if engine.name not in use.pattern.engines):
+        raise use.place.error(
+            f"The pattern `{use.pattern.id}` does not run on {engine.title}.",
+            "Use another pattern, or another target. `weir patterns` lists each one's engines.",
+        )
+
+
 class TranslatedPlan:
     """Translates every step at once, so that a plan which can't run is refused whole."""
 
-    def __init__(self, plan: Plan, engine: Engine) -> None:
+    def __init__(self, plan: Plan, engine: Translating) -> None:
         translation = engine.translation()
         assert translation is not None
         self.plan, self.translation, self._engine = plan, translation, engine
@@ -57,7 +67,7 @@ class TranslatedPlan:
                     self._queries[step.name] = translation.translate(step.body, read, step.columns)
             except Unsupported as error:
                 place = step.place.near(error.word) if error.word else step.place
-                fix = f"Write it with the SQL that docs/transforms-on-{engine.name}.md lists, or in a dbt model."
+                fix = f"Write it with the SQL that {translation.manual} lists, or in a dbt model."
                 cause = f"On {engine.title}, weir can't run {error.what}, in {step.origin}."
                 raise place.error(cause, error.fix or fix) from None
 
@@ -72,7 +82,8 @@ class TranslatedPlan:
             else select(self._tables[needed], table(needed))
             for needed in self.plan.needs([name], stored)
         }
-        return self.translation.with_ctes(ctes, select(self._tables[name], ident(name)), run_values)
+        result = self.translation.result(self._tables[name], ident(name))
+        return self.translation.with_ctes(ctes, result, run_values)
 
     def steps_to_store(self, stored: list[str]) -> list[str]:
         """`stored`, and enough other steps that no query passes the engine's limit on table scans.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from orchestration.engines.choose import ENGINES
+from orchestration.engines.choose import CLUSTERS, ENGINES
 from orchestration.transforms.spec.base import Keys
 
 Runtime = Literal["sql", "python"]
@@ -36,7 +36,7 @@ class Pattern:
     version: int
     output: Output
     runtime: Runtime = "sql"
-    engines: tuple[str, ...] = tuple(ENGINES)
+    engines: tuple[str, ...] = (*ENGINES, *CLUSTERS)
     carries_rejected: bool = False
     history: bool = False
     reads_source: bool = True
@@ -68,7 +68,7 @@ def pattern(
     version: int,
     output: Output,
     runtime: Runtime = "sql",
-    engines: tuple[str, ...] = tuple(ENGINES),
+    engines: tuple[str, ...] = (*ENGINES, *CLUSTERS),
     carries_rejected: bool = False,
     history: bool = False,
     reads_source: bool = True,

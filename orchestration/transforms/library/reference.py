@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from orchestration.engines.choose import ENGINES
+from orchestration.engines.choose import CLUSTERS, ENGINES
+from orchestration.engines.translation import Translating
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.library.definition import Pattern
 from orchestration.transforms.library.examples import Example, Rows, examples_of
@@ -18,8 +19,12 @@ _ROWS = {
     "any": "Any number of rows",
 }
 _TYPES = {"string": "text", "object": "mapping", "array": "list"}
-_TRANSLATED = [engine for engine in ENGINES.values() if engine.translation()]
-_LINKS = " and ".join(f"[{engine.title}](transforms-on-{engine.name}.md)" for engine in _TRANSLATED)
+_TRANSLATED = {
+    engine.name: f"[{engine.title}]({translation.manual.removeprefix('docs/')})"
+    for engine in list[Translating]([*ENGINES.values(), *CLUSTERS.values()])
+    if (translation := engine.translation())
+}
+_LINKS = " and ".join(_TRANSLATED.values())
 _INTRODUCTION = f"""\
 # Patterns
 
@@ -34,7 +39,7 @@ On {_LINKS}, a pattern whose runtime is `sql` runs in the engine. One whose runt
 
 def engines(pattern: Pattern) -> str:
     """List a pattern's engines, with a note where its rows must leave one to reach Python."""
-    is_copied = pattern.runtime == "python" and any(engine.name in pattern.engines for engine in _TRANSLATED)
+    is_copied = pattern.runtime == "python" and any(name in _TRANSLATED for name in pattern.engines)
     note = " (rows copied out)" if is_copied else ""
     return ", ".join(pattern.engines) + note
 

@@ -14,6 +14,7 @@ from orchestration.core.checks import Severity
 from orchestration.core.masking import MASK
 from orchestration.errors import WeirError, did_you_mean
 from orchestration.sql import types
+from orchestration.sql.native import NativeReader, stand_in
 from orchestration.sql.trees import (
     SOURCE,
     Expr,
@@ -66,6 +67,7 @@ class Setting:
     """The masked fields, in lower case. No message may show their values."""
     history: Appends | ByKey | None = None
     """A history pattern sets it, to have only the rows that change written."""
+    native: NativeReader | None = None
 
 
 class Step:
@@ -124,6 +126,17 @@ class Step:
     def expression(self, text: str) -> Expr:
         """One SQL expression that a user wrote."""
         return parse_expression(text, self.place.near(text))
+
+    def native_expression(self, **texts: str | None) -> Expr | None:
+        """The expression that a user wrote for the engine that will run it, as in `spark=...`, if there is one."""
+        native = self.setting.native
+        if not native or not (text := texts.get(native.engine)):
+            return None
+        try:
+            return stand_in(native.read(text, self.columns))
+        except ValueError as error:
+            fix = "Write one expression over the row's columns, by their bare names."
+            raise self.error(f"`sql_{native.engine}` can't run: {error}.", fix, text) from None
 
     def condition(self, text: str) -> Expr:
         node = self.expression(text)

@@ -133,9 +133,8 @@ OPS = [change_text, derive, keep, rename, drop, coalesce, map_values, cast, buck
 OPS += [split_and_explode, join, rollup, pivot, unpivot]
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_a_random_chain(seed):
-    rng = random.Random(seed)
+def random_chain(rng):
+    """Rows, the ops to run on them, and the frame that pandas makes of that."""
     rows = [
         {name: rng.choice([0, 1, 2, 3, None]) for name in "ab"} | {name: rng.choice(WORDS) for name in "st"}
         for _ in range(25)
@@ -146,5 +145,11 @@ def test_a_random_chain(seed):
         if texts(frame) and numbers(frame):
             added, frame = rng.choice(OPS)(frame.reset_index(drop=True), rng, f"c{number}")
             ops += [op | {"phase": "pre" if number < pre else "post"} for op in added]
+    return rows, ops, frame
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_chain(seed):
+    rows, ops, frame = random_chain(random.Random(seed))
     expected = frame.astype(object).where(frame.notna(), None).to_dict("records")
     assert row_differences(steps(ops, rows, reference=REFERENCE).rows, expected, 0) == [], ops

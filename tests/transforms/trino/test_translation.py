@@ -7,7 +7,7 @@ import pytest
 
 from orchestration.core.folder import WorkspaceFolder
 from orchestration.engines.choose import ENGINES
-from orchestration.engines.trino.translate import aggregates, functions
+from orchestration.engines.translate import aggregates, functions
 from orchestration.errors import WeirError
 from orchestration.transforms.compiler.compile import compile_transform
 from orchestration.transforms.hydration.artifacts import make_artifact

@@ -1,1 +1,1 @@
-"""A plan's queries as Trino SQL that gives DuckDB's values and types. What is not known to is refused."""
+"""What is particular to Trino in the translation of a transform."""

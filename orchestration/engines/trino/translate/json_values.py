@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from orchestration.engines.trino.translate.values import SqlValue, filled
+from orchestration.engines.translate.values import SqlValue, filled
 from orchestration.sql import types
 
 _OBJECT = "try_cast(try(json_parse(@0)) as map(varchar, json))"

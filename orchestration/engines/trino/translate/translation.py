@@ -1,70 +1,77 @@
 """Rewrites DuckDB's SQL as Trino's."""
 
-from collections import Counter
-from collections.abc import Mapping
+import re
 
-from sqlglot import exp
+from orchestration.engines.translate.aggregates import Call
+from orchestration.engines.translate.queries import select_list
+from orchestration.engines.translate.target import Target
+from orchestration.engines.translate.translation import TargetTranslation, lowered
+from orchestration.engines.translate.values import NULL, SqlValue, filled
+from orchestration.engines.translation import Unsupported
+from orchestration.engines.trino.translate import json
+from orchestration.engines.trino.translate.json_values import OPERATIONS
+from orchestration.engines.trino.types import to_trino
+from orchestration.sql import ident, literal, types
+from orchestration.sql.nested_types import rebuilt
+from orchestration.sql.trees import Schema
 
-from orchestration.engines.translation import TranslatedQuery, Translation, Unsupported
-from orchestration.engines.trino.translate.expressions import RUN_VALUE
-from orchestration.engines.trino.translate.queries import QueryTranslator, nested, renamed, select_list
-from orchestration.engines.trino.translate.scope import TypedTable
-from orchestration.engines.trino.translate.values import ask_duckdb, stored_as
-from orchestration.sql import ident, literal
-from orchestration.sql.trees import Expr, Schema, render
-
-_OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In, exp.AtTimeZone)
+_OTHER_TYPES = {types.TEXT, types.ZONED, NULL, "JSON", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "BLOB", "UUID"}
+_FORMATS = {"%M": "%i", "%S": "%s"}
 
 
-class TrinoTranslation(Translation):
+class _Trino(Target):
+    title = "Trino"
+    json_operations = OPERATIONS
+    longest_repeated = 80
+    orders_nan = False
+
+    def stored_type(self, type_: str) -> str:
+        def checked(leaf: str) -> str:
+            if leaf not in _OTHER_TYPES and not types.is_numeric(leaf):
+                raise Unsupported(
+                    f"the type {leaf}", "Use a type that Iceberg has, such as text or a number."
+                )
+            return leaf
+
+        return to_trino(rebuilt(type_, checked).replace("map(", "MAP("))
+
+    def string(self, text: str) -> str:
+        """Quote text. A backslash before a quote is escaped, or dbt-trino would split the query at a later `;`."""
+        plain = literal(text)
+        return plain if "\\'" not in plain else "U&" + plain.replace("\\", r"\005C")
+
+    def json_document(self, value: SqlValue) -> SqlValue:
+        return json.document(value)
+
+    def json_extracted(self, text: SqlValue, steps: list[str | int], *, every: bool) -> str:
+        return json.extracted(text, steps, every=every)
+
+    def time_text(self, moment: SqlValue, format_: str) -> SqlValue:
+        own = re.sub(r"%.", lambda found: _FORMATS.get(found[0], found[0]), format_)
+        return filled(types.TEXT, "date_format(date_trunc('second', @0), @1)", moment, self.string(own))
+
+    def ordered_list(self, call: Call, value: SqlValue) -> str:
+        return call("array_agg", value.sql, ordered=True)
+
+    def unnested(self, items: SqlValue) -> str:
+        # A struct is wrapped, or Trino would spread it out.
+        wrapped = f"transform({items.sql}, _item -> row(_item))" if "(" in items.type else items.sql
+        return f"unnest({wrapped})"
+
+
+class TrinoTranslation(TargetTranslation):
+    target = _Trino()
+    manual = "docs/transforms-on-trino.md"
     list_contains = "contains"
     # Trino computes a CTE again wherever it is read, and by default allows a query 150 stages.
     max_scans = 24
 
-    def stored_columns(self, columns: Schema) -> Schema:
-        return {name: stored_as(type_) for name, type_ in _lowered(columns).items()}
-
-    def translate(self, query: Expr, tables: Mapping[str, Schema], columns: Schema) -> TranslatedQuery:
-        relations = {name.lower(): TypedTable(ident(name.lower()), _lowered(c)) for name, c in tables.items()}
-        rows, columns = QueryTranslator().relation(query, relations), _lowered(columns)
-        _require_plain_precedence(query)
-        for (name, wanted), found in zip(columns.items(), rows.columns.values(), strict=True):
-            if found != wanted:
-                raise Unsupported(f"the column '{name}' as {wanted}", f"`cast` it to {found}.", name)
-        sql = renamed(rows, list(columns)).sql
-        return TranslatedQuery(sql, Counter({n: sql.count(f"{ident(n.lower())} as t") for n in tables}))
-
     def select(self, columns: Schema, origin: str) -> str:
         # A view may have narrower types than Iceberg's, and real JSON.
         values = [
-            (column, f"cast({ident(column)} as {stored_as(type_)})")
+            (column, f"cast({ident(column)} as {self.target.stored_type(type_)})")
             if type_ != "JSON"
             else (column, f"if({ident(column)} is not null, format('%s', {ident(column)}))")
-            for column, type_ in _lowered(columns).items()
+            for column, type_ in lowered(columns).items()
         ]
         return f"{select_list(values)}\nfrom {origin}"
-
-    def with_ctes(self, ctes: Mapping[str, str], query: str, run_values: Mapping[str, str]) -> str:
-        listed = ", ".join(f"{ident(name.lower())} as {nested(body)}" for name, body in ctes.items())
-        text = f"with {listed}\n{query}"
-        for name, value in run_values.items():
-            text = text.replace(RUN_VALUE.format(name), value)
-        return text
-
-
-def _lowered(columns: Schema) -> Schema:
-    return {name.lower(): type_ for name, type_ in columns.items()}
-
-
-def _require_plain_precedence(query: Expr) -> None:
-    """The translation follows sqlglot's tree, and DuckDB reads some mixed operators in another order."""
-    bracketed = query.copy()
-    for node in list(bracketed.find_all(*_OPERATORS)):
-        parent = node.parent
-        is_operand = isinstance(parent, _OPERATORS) and not isinstance(parent, exp.Paren)
-        if is_operand and not isinstance(node, exp.Paren | exp.Dot) and type(node) is not type(parent):
-            node.replace(wrapped := exp.Paren())
-            wrapped.set("this", node)
-    readings = (f"json_deserialize_sql(json_serialize_sql({literal(render(q))}))" for q in (query, bracketed))
-    if not ask_duckdb(f"select {' = '.join(readings)}")[0]:
-        raise Unsupported("this mix of operators", "Add parentheses, to say which applies first.")

@@ -1,4 +1,4 @@
-"""Translates queries. It expands stars, aliases, USING and QUALIFY, which Trino lacks or reads otherwise."""
+"""Translates queries. It expands stars, aliases, USING and QUALIFY, on which the engines differ."""
 
 import itertools
 import re
@@ -8,19 +8,20 @@ from typing import Any
 
 from sqlglot import exp
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import functions, operators
-from orchestration.engines.trino.translate.aggregates import sort_key
-from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.expressions import condition, translate
-from orchestration.engines.trino.translate.scope import (
+from orchestration.engines.translate import functions, operators
+from orchestration.engines.translate.aggregates import sort_key
+from orchestration.engines.translate.casts import cast
+from orchestration.engines.translate.expressions import condition, translate
+from orchestration.engines.translate.scope import (
     TypedFromItem,
     TypedScope,
     TypedTable,
     refusal,
     require_only,
 )
-from orchestration.engines.trino.translate.values import NULL, SqlValue, ask_duckdb, null, stored_as, text_of
+from orchestration.engines.translate.target import current
+from orchestration.engines.translate.values import NULL, SqlValue, ask_duckdb, null, stored_as, text_of
+from orchestration.engines.translation import Unsupported
 from orchestration.sql import ident
 from orchestration.sql.trees import Expr, render
 
@@ -197,15 +198,10 @@ def _item(source: TypedFromItem) -> str:
 
 
 def _unnested(items: SqlValue, alias: str) -> tuple[str, SqlValue]:
-    """The FROM item for a list's items, and their value. A struct is wrapped, or Trino would spread it out."""
+    """The FROM item for a list's items, and their value."""
     if items.kind != "list":
         raise Unsupported(f"unnest({items.type})", word="unnest")
-    text = (
-        f"unnest(transform({items.sql}, _item -> row(_item)))"
-        if "(" in items.type
-        else f"unnest({items.sql})"
-    )
-    return f"{text} as {alias}(item)", SqlValue(f"{alias}.item", items.item_type)
+    return f"{current().unnested(items)} as {alias}(item)", SqlValue(f"{alias}.item", items.item_type)
 
 
 def _star(node: Expr, scope: TypedScope) -> Iterator[tuple[str, SqlValue]]:

@@ -1,7 +1,8 @@
 """Values written as text, as DuckDB writes them."""
 
+from orchestration.engines.translate.target import own
+from orchestration.engines.translate.values import SqlValue, fill, filled, scale_of
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import SqlValue, fill, filled, scale_of
 from orchestration.sql import types
 
 _WITHOUT_IDLE_ZEROS = r"regexp_replace(cast(@0 as varchar), '\.?0*\z')"
@@ -39,11 +40,11 @@ def _text(value: SqlValue) -> str:
     if type_ == types.ZONED:
         return fill("(@0 || '+00')", written(in_utc(value)))
     if type_ in ("TIMESTAMP", "TIME"):
-        return fill(_WITHOUT_IDLE_ZEROS, value)
+        return fill(own(f"{type_} as text", _WITHOUT_IDLE_ZEROS), value)
     if type_ == f"DECIMAL({scale_of(type_)},{scale_of(type_)})":
         return fill("replace(cast(@0 as varchar), '0.', '.')", value)
     if types.is_numeric(type_) or type_ in ("BOOLEAN", "DATE", "UUID"):
-        return fill("cast(@0 as varchar)", value)
+        return fill(own(f"{type_} as text", "cast(@0 as varchar)"), value)
     raise Unsupported(f"{type_} as text", "Take out the parts that you need, or drop the column first.")
 
 
@@ -55,4 +56,5 @@ def double_text(value: SqlValue, *, in_json: bool = False) -> str:
     size = (
         f"case when @0 = 0 then '0.0' when is_finite(@0) then {unsigned} when is_infinite(@0) then 'inf' end"
     )
-    return fill(f"if(is_nan(@0), 'nan', if(1 / @0 < 0 or @0 < 0, '-', '') || {size})", value)
+    is_negative = own("has a minus sign", "1 / @0 < 0 or @0 < 0")
+    return fill(f"if(is_nan(@0), 'nan', if({is_negative}, '-', '') || {size})", value)

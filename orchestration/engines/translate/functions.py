@@ -1,13 +1,14 @@
-"""The functions of one row that run on Trino, by the names under which sqlglot writes them for DuckDB."""
+"""The functions of one row that are translated, by the names under which sqlglot writes them for DuckDB."""
 
 import re
 from collections.abc import Callable
 from functools import partial
 
+from orchestration.engines.translate import from_text, json, matching, operators, rounding, times
+from orchestration.engines.translate.casts import alike, as_text, cast, required
+from orchestration.engines.translate.target import own
+from orchestration.engines.translate.values import NULL, SqlValue, fill, filled, text_of
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import from_text, json, matching, operators, rounding, times
-from orchestration.engines.trino.translate.casts import alike, as_text, cast, required
-from orchestration.engines.trino.translate.values import NULL, SqlValue, fill, filled, text_of
 from orchestration.sql import types
 
 TEXT = types.TEXT
@@ -64,7 +65,7 @@ _TEMPLATES: dict[str, tuple[str, str]] = {
     "pi()": ("DOUBLE", "pi()"),
     "now()": (types.ZONED, "cast(current_timestamp as timestamp(6) with time zone)"),
 }
-"""By signature: the result's type, and Trino's SQL."""
+"""By signature: the result's type, and the usual template."""
 _TAKES: dict[str, tuple[tuple[str, ...], str | None]] = {
     "text": (("text", "json"), TEXT),
     "integer": (("integer",), "BIGINT"),
@@ -81,12 +82,12 @@ def call(name: str, arguments: list[SqlValue]) -> SqlValue:
         if counts is None or len(arguments) in counts:
             return builder(*arguments)
     for signature, (type_, template) in _TEMPLATES.items():
-        own, *words = re.findall(r"\w+", signature)
-        if own == name and len(words) == len(arguments):
+        called, *words = re.findall(r"\w+", signature)
+        if called == name and len(words) == len(arguments):
             pairs = [(value, *_TAKES[word]) for value, word in zip(arguments, words, strict=True)]
             if all(value.kind in kinds or (wanted and value.type == NULL) for value, kinds, wanted in pairs):
                 given = (cast(value, wanted or value.type) for value, _, wanted in pairs)
-                return filled(type_, template, *given)
+                return filled(type_, own(signature, template), *given)
     given_types = ", ".join(value.type for value in arguments) if name in names() else ""
     raise Unsupported(f"the function {name}({given_types})", word=name)
 
@@ -116,8 +117,8 @@ def _nullif(value: SqlValue, other: SqlValue) -> SqlValue:
 def _extreme(position: int, *values: SqlValue) -> SqlValue:
     """Translate `least` or `greatest`, which in DuckDB skip NULL."""
     mixed = alike(values)
-    present = f"filter(array[{_listed(mixed)}], _item -> _item is not null)"
-    return SqlValue(f"element_at(array_sort({present}), {position})", mixed[0].type)
+    usual = f"element_at(array_sort(filter(array[@0], _item -> _item is not null)), {position})"
+    return filled(mixed[0].type, own("least" if position == 1 else "greatest", usual), _listed(mixed))
 
 
 def _concat_ws(separator: SqlValue, *parts: SqlValue) -> SqlValue:

@@ -1,9 +1,9 @@
 """Arithmetic and comparison."""
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import times
-from orchestration.engines.trino.translate.casts import alike, cast
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate import times
+from orchestration.engines.translate.casts import alike, cast
+from orchestration.engines.translate.target import current, own
+from orchestration.engines.translate.values import (
     NULL,
     SqlValue,
     fill,
@@ -12,6 +12,7 @@ from orchestration.engines.trino.translate.values import (
     stored_as,
     type_of,
 )
+from orchestration.engines.translation import Unsupported
 from orchestration.sql import types
 from orchestration.sql.type_names import FLOATS
 
@@ -36,10 +37,11 @@ def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if type_ in FLOATS:
         # `//` raises on a zero, where `/` gives infinity.
         divided = "if(@1 = 0, fail('Division by zero'), @0 / @1)" if operator == "//" else None
-        return filled(type_, divided or f"(@0 {operator} @1)", cast(left, type_), cast(right, type_))
+        template = own(f"{type_} {operator}", divided or f"(@0 {operator} @1)")
+        return filled(type_, template, cast(left, type_), cast(right, type_))
     stored = stored_as(type_)
     if operator == "//":
-        return filled(type_, f"cast((@0 - @0 % @1) / @1 as {stored})", left, right)
+        return filled(type_, own(f"{stored} //", f"cast((@0 - @0 % @1) / @1 as {stored})"), left, right)
     if stored in ("integer", "bigint"):
         return filled(type_, f"(@0 {operator} @1)", cast(left, type_), cast(right, type_))
     wide = cast(left, "HUGEINT") if left.kind == right.kind == "integer" else left
@@ -58,8 +60,10 @@ def compare(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
         raise Unsupported(f"`{operator}` on {left.type}", "Use `is distinct from`, or compare the parts.")
     if operator in _SWAPPED:
         operator, left, right = _SWAPPED[operator], right, left
-    is_plain = left.type not in FLOATS or (
-        operator in ("=", "<>") and (_is_number(left) or _is_number(right))
+    is_plain = (
+        current().orders_nan
+        or left.type not in FLOATS
+        or (operator in ("=", "<>") and (_is_number(left) or _is_number(right)))
     )
     return filled("BOOLEAN", f"(@0 {operator} @1)" if is_plain else _WITH_NAN[operator], left, right)
 

@@ -1,15 +1,15 @@
 """Aggregates and window functions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import times
-from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.scope import TypedScope, refusal, require_only
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate import times
+from orchestration.engines.translate.casts import cast
+from orchestration.engines.translate.scope import TypedScope, refusal, require_only
+from orchestration.engines.translate.target import current, own
+from orchestration.engines.translate.values import (
     SqlValue,
     constant,
     fill,
@@ -19,6 +19,7 @@ from orchestration.engines.trino.translate.values import (
     text_of,
     type_of,
 )
+from orchestration.engines.translation import Unsupported
 from orchestration.sql import types
 from orchestration.sql.trees import Expr, render
 from orchestration.sql.type_names import FLOATS
@@ -36,22 +37,27 @@ _ORDER_FIX = "Add an `order by`: rows have no order of their own."
 
 
 @dataclass
-class _Call:
+class Call:
     """Writes a call with its DISTINCT, FILTER, ORDER BY and OVER. One of DuckDB's calls may need several."""
 
     scope: TypedScope
     distinct: bool = False
     where: str | None = None
-    order: str = ""
+    keys: list[tuple[str, Expr]] = field(default_factory=list)
+    """Each value of the call's own ORDER BY, with the node that has its direction."""
     nulls: str = ""
     over: str | None = None
     partition: str | None = None
     """The window's PARTITION BY, if it has nothing else."""
 
+    @property
+    def order(self) -> str:
+        return f"order by {', '.join(sort_key(*key) for key in self.keys)}" if self.keys else ""
+
     def __call__(self, name: str, *arguments: str, ordered: bool = False) -> str:
         *first, last = arguments or ("",)
         if self.over is not None:
-            # Trino has no FILTER on a window. The functions that get here skip NULL.
+            # The engines have no FILTER on a window. The functions that get here skip NULL.
             listed = ", ".join([*first, f"if({self.where}, {last})" if self.where else last])
             return f"{name}({listed}){self.nulls} over ({self.over})"
         distinct, order = "distinct " if self.distinct else "", f" {self.order}" if ordered else ""
@@ -70,7 +76,7 @@ def sort_key(value: str, item: Expr) -> str:
 
 
 def aggregate(node: Expr, scope: TypedScope, translate: Translate) -> SqlValue:
-    call, whole = _Call(scope), node
+    call, whole = Call(scope), node
     if isinstance(node, exp.Window):
         _enter_window(call, node, translate)
         node = node.this
@@ -82,8 +88,8 @@ def aggregate(node: Expr, scope: TypedScope, translate: Translate) -> SqlValue:
     operands = [node.args[key] for key in node.arg_types if isinstance(node.args.get(key), Expr)]
     operands += node.expressions
     if operands and isinstance(operands[0], exp.Order):
-        keys = (sort_key(translate(item.this, scope).sql, item) for item in operands[0].expressions)
-        call.order, operands[0] = f"order by {', '.join(keys)}", operands[0].this
+        call.keys = [(translate(item.this, scope).sql, item) for item in operands[0].expressions]
+        operands[0] = operands[0].this
     if operands and isinstance(operands[0], exp.Distinct):
         call.distinct, operands[:1] = True, operands[0].expressions
     if call.over is not None and (
@@ -99,7 +105,7 @@ def aggregate(node: Expr, scope: TypedScope, translate: Translate) -> SqlValue:
     return _FUNCTIONS[name](call, name, *(translate(operand, scope) for operand in operands))
 
 
-def _enter_window(call: _Call, window: Expr, translate: Translate) -> None:
+def _enter_window(call: Call, window: Expr, translate: Translate) -> None:
     require_only(window, "this", "partition_by", "order", "spec", "over")
     scope, spec, order = call.scope, window.args.get("spec"), window.args.get("order")
     keys = [translate(key, scope).sql for key in window.args.get("partition_by") or []]
@@ -129,29 +135,30 @@ def _frame_end(spec: Expr, end: str, scope: TypedScope, translate: Translate) ->
     return f"{bound} {side}".strip().lower()
 
 
-def _require_order(call: _Call, name: str) -> None:
+def _require_order(call: Call, name: str) -> None:
     if not call.order and "order by" not in (call.over or ""):
         raise Unsupported(f"{name}() without an order", _ORDER_FIX, name)
 
 
-def _rank(call: _Call, name: str, *arguments: SqlValue) -> SqlValue:
+def _rank(call: Call, name: str, *arguments: SqlValue) -> SqlValue:
     _require_order(call, name)
     return SqlValue(call(name, *(value.sql for value in arguments)), _RANKS[name])
 
 
-def _pick(call: _Call, name: str, value: SqlValue, *others: SqlValue) -> SqlValue:
+def _pick(call: Call, name: str, value: SqlValue, *others: SqlValue) -> SqlValue:
     _require_order(call, name)
-    rest = [cast(other, type_).sql for other, type_ in zip(others, ("BIGINT", value.type), strict=False)]
+    wanted = (own("type of an offset", "BIGINT"), value.type)
+    rest = [cast(other, type_).sql for other, type_ in zip(others, wanted, strict=False)]
     return SqlValue(call(name, value.sql, *rest), value.type)
 
 
-def _sum(call: _Call, name: str, value: SqlValue) -> SqlValue:
+def _sum(call: Call, name: str, value: SqlValue) -> SqlValue:
     type_ = type_of(f"{name}(@0)", value)
     return SqlValue(call("sum", fill(f"cast(@0 as {stored_as(type_)})", value)), type_)
 
 
-def _avg(call: _Call, name: str, value: SqlValue) -> SqlValue:
-    """Divide the sum by the count, since Trino's own `avg` rounds decimals to their scale."""
+def _avg(call: Call, name: str, value: SqlValue) -> SqlValue:
+    """Divide the sum by the count, since the engines' own `avg` rounds decimals."""
     if not types.is_numeric(value.type):
         raise Unsupported(f"the function avg({value.type})", word=name)
     scale = scale_of(value.type) if scale_of(value.type) < 10 else 0
@@ -159,7 +166,7 @@ def _avg(call: _Call, name: str, value: SqlValue) -> SqlValue:
     return SqlValue(f"(cast({total} as double) / ({call('count', value.sql)} * 1e{scale}))", "DOUBLE")
 
 
-def _extreme(call: _Call, name: str, value: SqlValue) -> SqlValue:
+def _extreme(call: Call, name: str, value: SqlValue) -> SqlValue:
     found = call(name, value.sql)
     if name == "max" and value.type in FLOATS:
         has_nan = call("bool_or", f"is_nan({value.sql})")
@@ -167,7 +174,7 @@ def _extreme(call: _Call, name: str, value: SqlValue) -> SqlValue:
     return SqlValue(found, value.type)
 
 
-def _at_extreme(call: _Call, name: str, value: SqlValue, key: SqlValue) -> SqlValue:
+def _at_extreme(call: Call, name: str, value: SqlValue, key: SqlValue) -> SqlValue:
     """Translate `arg_min` or `arg_max`. DuckDB skips a row in which either argument is NULL."""
     ranked = "row(is_nan(@1), if(is_nan(@1), 0, @1))" if key.type in FLOATS else "@1"
     present = fill(f"if(@0 is not null and @1 is not null, {ranked})", value, key)
@@ -178,20 +185,20 @@ def _of_type(type_: str) -> Callable[..., SqlValue]:
     return lambda call, name, value: SqlValue(call(name, cast(value, type_).sql), type_)
 
 
-def _array_agg(call: _Call, name: str, value: SqlValue) -> SqlValue:
+def _array_agg(call: Call, name: str, value: SqlValue) -> SqlValue:
     _require_order(call, name)
     if call.distinct and not call.order.startswith(f"order by {value.sql} "):
         raise Unsupported(f"{name}(distinct ...) in the order of another value", "Order it by itself.", name)
-    return SqlValue(call("array_agg", value.sql, ordered=True), f"{value.type}[]")
+    return SqlValue(current().ordered_list(call, value), f"{value.type}[]")
 
 
-def _string_agg(call: _Call, name: str, value: SqlValue, separator: SqlValue | None = None) -> SqlValue:
+def _string_agg(call: Call, name: str, value: SqlValue, separator: SqlValue | None = None) -> SqlValue:
     texts = cast(_array_agg(call, "string_agg", value), "VARCHAR[]")
     between = cast(separator, types.TEXT) if separator else constant("','")
     return SqlValue(f"if({call('count', value.sql)} > 0, array_join({texts.sql}, {between.sql}))", types.TEXT)
 
 
-def _quantile(call: _Call, name: str, value: SqlValue, share: SqlValue | None = None) -> SqlValue:
+def _quantile(call: Call, name: str, value: SqlValue, share: SqlValue | None = None) -> SqlValue:
     """Compute an exact quantile, as DuckDB does. Trino's own percentiles are estimates."""
     if value.kind != "integer" and value.type != "DOUBLE":
         raise Unsupported(f"the function {name}({value.type})", "`cast` the value to double.", name)

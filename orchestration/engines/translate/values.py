@@ -1,4 +1,4 @@
-"""Pieces of Trino SQL, each with the type that DuckDB gives the same expression."""
+"""Pieces of translated SQL, each with the type that DuckDB gives the same expression."""
 
 import re
 from collections import Counter
@@ -7,25 +7,23 @@ from functools import cache
 
 import duckdb
 
+from orchestration.engines.translate.target import Target, current
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.types import rebuilt, to_trino
-from orchestration.sql import literal, types
+from orchestration.sql import types
 from orchestration.sql.binding import empty_query, first_line
 from orchestration.sql.type_names import FLOATS, decimal_digits
 
 NULL = '"NULL"'
-_OTHER_TYPES = {types.TEXT, types.ZONED, NULL, "JSON", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "BLOB", "UUID"}
 _SLOT = re.compile(r"@(\d+)")
-_SHORT = 80
 _NOT_FINITE = {"inf": "infinity()", "-inf": "(-infinity())", "nan": "nan()", "-nan": "nan()"}
 
 
 @dataclass(frozen=True)
 class SqlValue:
-    """An expression in Trino's SQL, with DuckDB's type for it."""
+    """An expression in the translated SQL, with DuckDB's type for it."""
 
     sql: str
-    """It needs no parentheses as an operand, and has the type `to_trino(type)`."""
+    """It needs no parentheses as an operand, and has the type `stored_as(type)`."""
     type: str
     constant: str | None = None
     """For a constant, its DuckDB SQL."""
@@ -49,12 +47,17 @@ def fill(template: str, *operands: SqlValue | str) -> str:
     """
     texts = [operand.sql if isinstance(operand, SqlValue) else operand for operand in operands]
     uses = Counter(map(int, _SLOT.findall(template)))
-    if all(count == 1 or len(texts[index]) <= _SHORT for index, count in uses.items()):
-        return _SLOT.sub(lambda slot: texts[int(slot[1])], template)
+    if all(count == 1 or len(texts[index]) <= current().longest_repeated for index, count in uses.items()):
+        return substituted(template, texts)
     if len(texts) == 1:
         return f"transform(array[{texts[0]}], _v -> {_SLOT.sub('_v', template)})[1]"
     body = _SLOT.sub(lambda slot: f"_v[{int(slot[1]) + 1}]", template)
     return f"transform(array[row({', '.join(texts)})], _v -> {body})[1]"
+
+
+def substituted(template: str, texts: list[str]) -> str:
+    """The template with each operand written out wherever it is used."""
+    return _SLOT.sub(lambda slot: texts[int(slot[1])], template)
 
 
 def filled(type_: str, template: str, *operands: SqlValue | str) -> SqlValue:
@@ -63,20 +66,8 @@ def filled(type_: str, template: str, *operands: SqlValue | str) -> SqlValue:
 
 
 def stored_as(type_: str) -> str:
-    """Trino's type for one of DuckDB's."""
-
-    def checked(leaf: str) -> str:
-        if leaf not in _OTHER_TYPES and not types.is_numeric(leaf):
-            raise Unsupported(f"the type {leaf}", "Use a type that Iceberg has, such as text or a number.")
-        return leaf
-
-    return to_trino(rebuilt(type_, checked).replace("map(", "MAP("))
-
-
-def string_literal(text: str) -> str:
-    """Quote text. A backslash before a quote is escaped, or dbt-trino would split the query at a later `;`."""
-    plain = literal(text)
-    return plain if "\\'" not in plain else "U&" + plain.replace("\\", r"\005C")
+    """The target's type for one of DuckDB's."""
+    return current().stored_type(type_)
 
 
 def null(type_: str) -> SqlValue:
@@ -110,9 +101,13 @@ def type_of(expression: str, *operands: SqlValue) -> str:
     return str(ask_duckdb(f"describe select {text} from ({empty_query(columns)})")[1])
 
 
-@cache
 def constant(expression: str) -> SqlValue:
     """What DuckDB makes of an expression that reads nothing."""
+    return _constant(expression, current())
+
+
+@cache
+def _constant(expression: str, _: Target) -> SqlValue:
     text, type_ = ask_duckdb(f"select cast({expression} as varchar), typeof({expression})")
     return SqlValue(null(type_).sql if text is None else _literal(text, type_), type_, expression)
 
@@ -128,7 +123,7 @@ def text_of(value: SqlValue, what: str) -> str:
 def _literal(text: str, type_: str) -> str:
     stored = stored_as(type_)
     if stored == "varchar":
-        return string_literal(text)
+        return current().string(text)
     if type_ in FLOATS:
         number = _NOT_FINITE.get(text) or (text if "e" in text else f"{text}e0")
         return f"cast({number} as real)" if type_ == "FLOAT" else f"({number})" if text[0] == "-" else number

@@ -7,29 +7,33 @@ from typing import Any
 
 from sqlglot import exp
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import aggregates, functions, json, operators, times
-from orchestration.engines.trino.translate.casts import alike, as_text, cast, try_cast
-from orchestration.engines.trino.translate.json_values import OPERATIONS
-from orchestration.engines.trino.translate.scope import TypedFromItem, TypedScope, refusal, require_only
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate import aggregates, functions, json, operators, times
+from orchestration.engines.translate.casts import alike, as_text, cast, try_cast
+from orchestration.engines.translate.scope import TypedFromItem, TypedScope, refusal, require_only
+from orchestration.engines.translate.target import current, own
+from orchestration.engines.translate.values import (
     SqlValue,
     constant,
     fill,
     filled,
     stored_as,
+    substituted,
     text_of,
     type_of,
 )
-from orchestration.engines.trino.types import nesting
-from orchestration.sql import ident, types
+from orchestration.engines.translation import Unsupported
+from orchestration.sql import ident, literal, types
 from orchestration.sql.json_values import OWN_OPERATION
+from orchestration.sql.native import NATIVE_SQL
+from orchestration.sql.nested_types import nesting
 from orchestration.sql.run_values import RUN_ID, RUN_STARTED_AT
 from orchestration.sql.trees import Expr, render
 from orchestration.sql.type_names import FLOATS
 
 RUN_VALUE = "\0{}\0"
 """What stands in the SQL for a value of the run. No text of a spec holds this character."""
+VERBATIM = "weir_verbatim"
+"""The call whose one string is SQL that a spec has in the target's own dialect."""
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.IntDiv: "//", exp.Mod: "%"}
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<="}
 _ARGUMENT = re.compile(r"weir_(\d+)|'(?:[^']|'')*'|[\d.]+(?:[eE][+-]?\d+)?")
@@ -37,6 +41,13 @@ _CALL = re.compile(rf"(?P<name>\w+)\((?P<arguments>(?:(?:{_ARGUMENT.pattern})(?:
 
 
 def translate(node: Expr, scope: TypedScope) -> SqlValue:
+    if native := node.meta.get(NATIVE_SQL):
+        return SqlValue(f"{VERBATIM}({literal(native.text)})", native.type)
+    value = _translate(node, scope)
+    return value if isinstance(node, exp.Column | exp.Paren) or value.constant else current().typed(value)
+
+
+def _translate(node: Expr, scope: TypedScope) -> SqlValue:
     if aggregates.is_aggregate(node):
         return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
     handle = _NODES.get(type(node), _function)
@@ -86,7 +97,9 @@ def _function(node: Expr, scope: TypedScope) -> SqlValue:
         return exp.column(f"weir_{len(operands) - 1}")
 
     if isinstance(node, exp.Anonymous) and node.meta.get(OWN_OPERATION):
-        return OPERATIONS[node.name](*(translate(argument, scope) for argument in node.expressions))
+        return current().json_operations[node.name](
+            *(translate(argument, scope) for argument in node.expressions)
+        )
     if not isinstance(node, exp.Func) or isinstance(node, exp.Columns):
         raise refusal(node)
     text = render(type(node)(**{key: stand_in(part) for key, part in node.args.items()}), pretty=False)
@@ -107,14 +120,14 @@ def _function(node: Expr, scope: TypedScope) -> SqlValue:
 def _column(node: Expr, scope: TypedScope) -> SqlValue:
     *path, name = (part.name.lower() for part in getattr(node, "parts", [node]))
     table = path[0] if path else ""
-    own, alias = scope.own(name, table), None if path else scope.aliases.get(name)
-    if alias and (own is None or scope.aliases_compete):
+    column, alias = scope.own(name, table), None if path else scope.aliases.get(name)
+    if alias and (column is None or scope.aliases_compete):
         others = {key: value for key, value in scope.aliases.items() if key != name}
         aliased = translate(alias, replace(scope, aliases=others, aliases_compete=False))
-        if own not in (None, aliased):
+        if column not in (None, aliased):
             raise Unsupported(f"'{name}' as both a column and an alias", "Give the alias another name.", name)
         return aliased
-    if len(path) <= 1 and (found := own or scope.inherited(name, table)):
+    if len(path) <= 1 and (found := column or scope.inherited(name, table)):
         return found
     if not path:
         raise refusal(node)
@@ -192,7 +205,8 @@ def _in(node: Expr, scope: TypedScope) -> SqlValue:
         value, key = operators.comparable([value, SqlValue(ident(name), type_)])
         if value.type in FLOATS or value.kind in ("list", "nested"):
             raise Unsupported(f"`in (select ...)` on {value.type}", "Use a join.")
-        return _truth(f"({value.sql} in (select {key.sql} from ({rows.sql})))")
+        template = own("in a query", "(@0 in (select @1 from (@2)))")
+        return _truth(substituted(template, [value.sql, key.sql, rows.sql]))
     value, *options = operators.comparable([value, *(translate(item, scope) for item in node.expressions)])
     if value.type in FLOATS or value.kind in ("list", "nested"):
         return _truth(f"({' or '.join(operators.compare('=', value, option).sql for option in options)})")
@@ -202,7 +216,8 @@ def _in(node: Expr, scope: TypedScope) -> SqlValue:
 def _like(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "expression", "negate")
     side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
-    test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {side.format(1)})"
+    pattern = own("like pattern", "{}").format(side.format(1))
+    test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {pattern})"
     return _truth(fill(test, *map(as_text, _sides(node, scope))))
 
 

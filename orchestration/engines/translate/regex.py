@@ -1,8 +1,9 @@
-"""RE2's regular expressions, which DuckDB reads, as Java's, which Trino reads."""
+"""RE2's regular expressions, which DuckDB reads, as Java's, which Trino and Spark read."""
 
 import re
 import string
 
+from orchestration.engines.translate.target import own
 from orchestration.engines.translation import Unsupported
 
 _SETS = {"d": "0-9", "w": "0-9A-Za-z_", "s": r" \t\n\f\r"}
@@ -45,10 +46,14 @@ def java_regex(pattern: str) -> str:
         elif token["repeat"] or token["named"]:
             parts.append(token["repeat"] or "(")
         elif text == "." and "s" in flags[-1]:
-            parts.append(r"(?:[^\n]|\n)")
+            parts.append(any_character())
         else:
             parts.append(_OUTSIDE_A_SET.get(text) or _character(text))
     return "".join(parts)
+
+
+def any_character() -> str:
+    return own("any character", r"(?:[^\n]|\n)")
 
 
 def _members(text: str) -> str:

@@ -1,8 +1,8 @@
 """Functions that round a number or take its size."""
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate.casts import cast
+from orchestration.engines.translate.target import own
+from orchestration.engines.translate.values import (
     SqlValue,
     filled,
     scale_of,
@@ -10,6 +10,7 @@ from orchestration.engines.trino.translate.values import (
     text_of,
     type_of,
 )
+from orchestration.engines.translation import Unsupported
 from orchestration.sql.type_names import FLOATS
 
 _TO_TENS = "(round(@0 / 1e{0}) * 1e{0})"
@@ -26,6 +27,7 @@ _TO_PLACES = (
 def of_own_type(name: str, template: str, number: SqlValue) -> SqlValue:
     type_ = type_of(f"{name}(@0)", number)
     given = cast(number, type_) if type_ in FLOATS else number
+    template = own(f"{name}({'float' if given.type in FLOATS else 'exact'})", template)
     return filled(type_, f"cast({template} as {stored_as(type_)})", given)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate import from_text, json
-from orchestration.engines.trino.translate.to_text import in_utc, written
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate import from_text
+from orchestration.engines.translate.target import current, own
+from orchestration.engines.translate.to_text import in_utc, written
+from orchestration.engines.translate.values import (
     NULL,
     SqlValue,
     constant,
@@ -16,6 +16,7 @@ from orchestration.engines.trino.translate.values import (
     stored_as,
     type_of,
 )
+from orchestration.engines.translation import Unsupported
 from orchestration.sql import literal, types
 from orchestration.sql.type_names import FLOATS, decimal_digits
 
@@ -27,7 +28,7 @@ _EXACTLY = (
     f"(cast(try_cast(truncate(@0 / {_SPLIT}e0) as bigint) as decimal(19,0)) * decimal '{_SPLIT}' "
     f"+ try_cast(@0 % {_SPLIT}e0 as bigint))"
 )
-"""A whole DOUBLE as a DECIMAL. Trino's own cast keeps 17 digits."""
+"""A whole DOUBLE as a DECIMAL. The engines' own casts keep 17 digits."""
 
 
 def cast(value: SqlValue, target: str) -> SqlValue:
@@ -53,7 +54,7 @@ def try_cast(value: SqlValue, target: str) -> SqlValue:
     if want == "text":
         return written(value)
     if want == "json":
-        return json.document(value)
+        return current().json_document(value)
     if have == "text":
         return _from_text(value, target)
     if have in _TIMES and want in _TIMES:
@@ -67,6 +68,8 @@ def try_cast(value: SqlValue, target: str) -> SqlValue:
     if have == want == "list" and target.endswith("[]"):
         item = try_cast(SqlValue("_item", value.item_type), target[:-2])
         return SqlValue(f"transform({value.sql}, _item -> {item.sql})", target)
+    if source.startswith("STRUCT(") and target.startswith("STRUCT(") and have == want == "nested":
+        return current().converted_struct(value, target)
     raise Unsupported(f"a conversion from {source} to {target}")
 
 
@@ -99,6 +102,8 @@ def _may_lose(source: str, target: str) -> bool:
         if _may_lose(source.rpartition("[")[0], target.rpartition("[")[0]):
             raise Unsupported(f"a `cast` from {source} to {target}", "Use `try_cast`, or the `cast` pattern.")
         return False
+    if types.kind(source) == types.kind(target) == "nested" and source != target:
+        raise Unsupported(f"a `cast` from {source} to {target}", "Use `try_cast`, or the `cast` pattern.")
     if target == "JSON":
         return source == types.TEXT
     widens = source in _BITS and target == "FLOAT"
@@ -122,7 +127,7 @@ def _from_text(text: SqlValue, target: str) -> SqlValue:
     if types.kind(target) in _TIMES:
         return from_text.read_time(text, target)
     if types.is_numeric(target) and not target.startswith("U"):
-        return try_cast(from_text.read_number(text, target), target)
+        return current().read_number(text, try_cast(from_text.read_number(text, target), target))
     raise Unsupported(f"reading text as {target}", "Use a signed type for a number, and `split` for a list.")
 
 
@@ -134,6 +139,8 @@ def _number(value: SqlValue, target: str) -> str:
         return fill(f"cast(@0 as {stored})", value)
     if source in FLOATS:
         return _from_float(fill("cast(@0 as double)", value), target)
+    if scale_of(source) and types.kind(target) == "integer":
+        value = filled(source, own("decimal before a cast to an integer", "@0"), value)
     if (bits := _BITS.get(target.removeprefix("U"))) and target not in ("INTEGER", "BIGINT"):
         low, high = (0, 2**bits - 1) if target[0] == "U" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
         within = f"if(@0 between decimal '{low}' and decimal '{high}', @0)"

@@ -3,16 +3,16 @@
 import re
 from dataclasses import replace
 
-from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.casts import cast
-from orchestration.engines.trino.translate.values import (
+from orchestration.engines.translate.casts import cast
+from orchestration.engines.translate.target import current, own
+from orchestration.engines.translate.values import (
     SqlValue,
     fill,
     filled,
-    string_literal,
     text_of,
     type_of,
 )
+from orchestration.engines.translation import Unsupported
 from orchestration.sql import types
 
 INTERVAL = "INTERVAL"
@@ -35,7 +35,7 @@ PARTS = {
     "weekofyear": "week(@0)",
     "dayofmonth": "day(@0)",
 }
-_FORMATS = {"%Y": "%Y", "%y": "%y", "%m": "%m", "%d": "%d", "%H": "%H", "%M": "%i", "%S": "%s", "%j": "%j"}
+_FORMATS = ("%Y", "%y", "%m", "%d", "%H", "%M", "%S", "%j")
 _ZONE = "^(UTC$|[A-Za-z]+/)"
 _MICROSECONDS = "cast(substr(cast(@0 as varchar), -6) as bigint)"
 
@@ -79,14 +79,15 @@ def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
     if operator == "-" and is_time and right.kind in ("date", "timestamp"):
         seconds = "date_diff('second', date_trunc('second', @1), date_trunc('second', @0))"
         template = f"({seconds} * {_SECOND} + {_MICROSECONDS} - {_MICROSECONDS.replace('@0', '@1')})"
+        template = own("microseconds between", template)
         return SqlValue(fill(template, moment(left), moment(right)), INTERVAL, unit="microsecond")
     raise Unsupported(f"{left.type} {operator} {right.type}", "`cast` them, or use `date_diff`.")
 
 
 def _moved(start: SqlValue, count: str, unit: str) -> str:
-    if unit != "microsecond":
-        return fill(f"date_add('{unit}', @1, @0)", start, count)
-    problem = "fail('On Trino, a time moves by whole milliseconds only.')"
+    if template := own(f"add {unit}s", "" if unit == "microsecond" else f"date_add('{unit}', @1, @0)"):
+        return fill(template, start, count)
+    problem = f"fail('On {current().title}, a time moves by whole milliseconds only.')"
     return fill(
         "date_add('millisecond', @1, @0)", start, fill(f"if(@0 % 1000 <> 0, {problem}, @0 / 1000)", count)
     )
@@ -113,10 +114,9 @@ def part(name: str, time: SqlValue) -> SqlValue:
 
 def formatted(time: SqlValue, format_: SqlValue) -> SqlValue:
     text = text_of(format_, "a time format")
-    if not set(re.findall(r"%.?", text, re.DOTALL)) <= _FORMATS.keys():
+    if not set(re.findall(r"%.?", text, re.DOTALL)) <= set(_FORMATS):
         raise Unsupported(f"the time format '{text}'", f"Use only {', '.join(_FORMATS)}.", text)
-    own = re.sub(r"%.", lambda found: _FORMATS[found[0]], text)
-    return filled(types.TEXT, "date_format(date_trunc('second', @0), @1)", moment(time), string_literal(own))
+    return current().time_text(moment(time), text)
 
 
 def at_zone(time: SqlValue, zone: SqlValue) -> SqlValue:
@@ -129,6 +129,6 @@ def at_zone(time: SqlValue, zone: SqlValue) -> SqlValue:
         return cast(moment(time), types.ZONED)
     if name is not None and not re.match(_ZONE, name):
         raise Unsupported(f"the time zone '{name}'", "Write an area and a city, such as Europe/Paris.", name)
-    problem = "fail('On Trino, write the time zone ' || @0 || ' as an area and a city.')"
+    problem = f"fail('On {current().title}, write the time zone ' || @0 || ' as an area and a city.')"
     checked = zone.sql if name else fill(f"if(not regexp_like(@0, '{_ZONE}'), {problem}, @0)", zone)
     return filled("TIMESTAMP", "cast(at_timezone(@0, @1) as timestamp(6))", time, checked)

@@ -7,8 +7,9 @@ The usual spellings are read, and what DuckDB can't read is NULL. DuckDB also ta
 import re
 from dataclasses import replace
 
+from orchestration.engines.translate.target import current
+from orchestration.engines.translate.values import SqlValue, filled, scale_of, stored_as
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import SqlValue, filled, scale_of, stored_as
 from orchestration.sql import literal, types
 from orchestration.sql.type_names import FLOATS
 
@@ -34,7 +35,8 @@ def _whole(pattern: str) -> str:
 
 def _read(text: SqlValue, usual: str, result: str, rare: str, type_: str) -> SqlValue:
     """Give the template `result` for text that matches `usual`, fail on `rare`, and give NULL otherwise."""
-    problem = f"'On Trino, weir does not read ''' || @0 || ''' as {type_}. Rewrite it in an earlier step.'"
+    start = f"On {current().title}, weir does not read"
+    problem = f"'{start} ''' || @0 || ''' as {type_}. Rewrite it in an earlier step.'"
     template = (
         f"case when regexp_like(@0, {_regex(usual)}) then {result} "
         f"when regexp_like(@0, {_regex(rare)}) then fail({problem}) end"

@@ -2,10 +2,11 @@
 
 import re
 
+from orchestration.engines.translate.casts import as_text
+from orchestration.engines.translate.regex import any_character, java_regex
+from orchestration.engines.translate.target import current
+from orchestration.engines.translate.values import SqlValue, filled, text_of
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.casts import as_text
-from orchestration.engines.trino.translate.regex import java_regex
-from orchestration.engines.trino.translate.values import SqlValue, filled, string_literal, text_of
 from orchestration.sql import types
 
 
@@ -14,7 +15,7 @@ def _regex(pattern: SqlValue) -> str:
 
 
 def matches(around: str, text: SqlValue, pattern: SqlValue) -> SqlValue:
-    return filled("BOOLEAN", "regexp_like(@0, @1)", as_text(text), string_literal(around % _regex(pattern)))
+    return filled("BOOLEAN", "regexp_like(@0, @1)", as_text(text), current().string(around % _regex(pattern)))
 
 
 def extracted(text: SqlValue, pattern: SqlValue, group: SqlValue | None = None) -> SqlValue:
@@ -24,7 +25,7 @@ def extracted(text: SqlValue, pattern: SqlValue, group: SqlValue | None = None) 
             "regexp_extract() with names or options", "Give a group's number.", "regexp_extract"
         )
     template = f"if(@0 is not null, coalesce(regexp_extract(@0, @1, {number}), ''))"
-    return filled(types.TEXT, template, as_text(text), string_literal(_regex(pattern)))
+    return filled(types.TEXT, template, as_text(text), current().string(_regex(pattern)))
 
 
 def replaced(text: SqlValue, pattern: SqlValue, new: SqlValue, options: SqlValue | None = None) -> SqlValue:
@@ -43,9 +44,13 @@ def replaced(text: SqlValue, pattern: SqlValue, new: SqlValue, options: SqlValue
         replacement,
     )
     if not flags:
-        regex, spelt = rf"\A((?:[^\n]|\n)*?)(?:{regex})", f"$1{spelt}"
+        regex, spelt = rf"\A({any_character()}*?)(?:{regex})", f"$1{spelt}"
     return filled(
-        types.TEXT, "regexp_replace(@0, @1, @2)", as_text(text), string_literal(regex), string_literal(spelt)
+        types.TEXT,
+        "regexp_replace(@0, @1, @2)",
+        as_text(text),
+        current().string(regex),
+        current().string(spelt),
     )
 
 

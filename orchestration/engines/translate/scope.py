@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from orchestration.engines.translate.values import SqlValue
 from orchestration.engines.translation import Unsupported
-from orchestration.engines.trino.translate.values import SqlValue
 from orchestration.sql.trees import Expr, Schema, render
 
 
 @dataclass(frozen=True)
 class TypedTable:
-    """A table or a query in Trino's SQL, with DuckDB's types for its columns."""
+    """A table or a query in the translated SQL, with DuckDB's types for its columns."""
 
     sql: str
     columns: Schema
-    """By name in lower case, as Trino has them."""
+    """By name in lower case."""
 
 
 @dataclass
@@ -27,7 +27,7 @@ class TypedFromItem:
     name: str
     """What the query calls it."""
     alias: str
-    """What Trino's SQL calls it."""
+    """What the translated SQL calls it."""
     columns: dict[str, SqlValue]
     derived: dict[str, str] | None = None
     """Values to compute once for each of its rows, with their names. None where that can't be done."""

@@ -1,0 +1,1 @@
+"""Spark, on which `apply` can run a transform. It is no dbt target."""

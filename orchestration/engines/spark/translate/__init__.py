@@ -1,0 +1,1 @@
+"""What is particular to Spark in the translation of a transform."""
