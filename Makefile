@@ -1,21 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PACKAGES := -c constraints.txt -e '.[dev,geo,trino]'
+EXTRAS := dev,geo,trino
+EVERY_EXTRA := $(EXTRAS),postgres,spark,suggest
+HAS_UV := command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1
 
-.PHONY: install demo test test-all trino trino-stop test-trino test-spark lint bench clean
+# Installs weir with the extras $(1). Bytecode is compiled at install, as imports are otherwise much slower.
+define install_with
+	if $(HAS_UV); then \
+		uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt -e '.[$(1)]'; \
+	else \
+		$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[$(1)]'; \
+	fi
+endef
+
+.PHONY: install install-all demo test test-all trino trino-stop test-trino test-spark lint bench clean
 
 install: $(INSTALLED)
 
-# Bytecode is compiled at install, as imports are otherwise much slower.
 $(INSTALLED): pyproject.toml constraints.txt
-	if command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1; then \
-		uv venv --quiet --allow-existing --python $(PYTHON) .venv && \
-		uv pip install --quiet --compile-bytecode --python $(BIN)/python $(PACKAGES); \
-	else \
-		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet $(PACKAGES); \
-	fi
+	if $(HAS_UV); then uv venv --quiet --allow-existing --python $(PYTHON) .venv; else $(PYTHON) -m venv .venv; fi
+	$(call install_with,$(EXTRAS))
 	$(BIN)/python -m compileall -q orchestration
+	touch $@
+
+# Every extra, Spark and the embedding model's libraries among them.
+install-all: $(INSTALLED)-all
+
+$(INSTALLED)-all: $(INSTALLED)
+	$(call install_with,$(EVERY_EXTRA))
 	touch $@
 
 demo: install
@@ -45,16 +58,8 @@ test-trino: install
 	$(BIN)/pytest -m kills_worker
 
 # It needs Java 17 or later. Each of the two workers has one Spark session. ALSO is as above.
-test-spark: .venv/.spark
+test-spark: install-all
 	$(BIN)/pytest -n 2 -m "spark $(ALSO)"
-
-.venv/.spark: $(INSTALLED)
-	if command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1; then \
-		uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[spark]'; \
-	else \
-		$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[spark]'; \
-	fi
-	touch $@
 
 lint: install
 	$(BIN)/ruff check .
