@@ -182,6 +182,23 @@ def test_a_file_must_be_inside_the_root(root, naming):
         confined(root, naming("a\0b"), root=root, python="files")
 
 
+@pytest.mark.parametrize("naming", FILES.values(), ids=FILES)
+def test_a_file_that_holds_secrets_is_refused(root, naming):
+    for name in (".env", ".weir/server/token", "profiles.yml"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("{}")
+    (root / "transforms" / "link.json").symlink_to(root / ".env")
+    for path in ("../.env", "../.weir/server/token", "../profiles.yml", "link.json", "../*/*/token", "*/.e*"):
+        with pytest.raises(NotAllowed, match="hold secrets"):
+            confined(root, naming(path), root=root, python="files")
+
+
+def test_a_folder_of_data_may_hold_a_hidden_file(tmp_path):
+    (data := tmp_path / ".projects" / "data").mkdir(parents=True)
+    (data / ".gitkeep").touch()
+    assert confined(data.parent, {"links": [{"name": "a", "path": str(data)}]}, root=data.parent)
+
+
 @pytest.mark.parametrize("reference", ["../../outside.json", "link.json", "{uri}"])
 def test_a_schema_may_not_refer_outside_the_root(root, reference):
     outside, folder = root.parent / "outside.json", root / "transforms"

@@ -1,4 +1,4 @@
-"""Keeps the files that a spec names inside one folder."""
+"""Keeps the files that a spec names inside one folder, and away from those in it that hold secrets."""
 
 import re
 from itertools import takewhile
@@ -24,6 +24,8 @@ def require_named_inside(written: str, folder: Path, root: Path | None, place: P
     fixed = list(takewhile(lambda part: not _WILDCARD.search(part), parts))
     if ".." in parts[len(fixed) :]:
         raise _outside(root, place)
+    if any(map(_is_private, parts[len(fixed) :])):
+        raise _private(place)
     require_inside(folder.joinpath(*fixed), root, place)
 
 
@@ -34,14 +36,30 @@ def require_inside(path: Path, root: Path | None, place: Place) -> None:
     waiting, seen, inside = [path], set(), root.resolve()
     while waiting:
         try:
-            real = waiting.pop().resolve()
+            real = (found := waiting.pop()).resolve()
             if not real.is_relative_to(inside):
                 raise _outside(root, place)
+            # A folder of data may have a `.gitkeep` or the like, which nobody has asked for.
+            is_incidental = found is not path and found.parent != inside and found == real and real.is_file()
+            if any(map(_is_private, real.relative_to(inside).parts)) and not is_incidental:
+                raise _private(place)
             if real not in seen and real.is_dir():
                 seen.add(real)
                 waiting += real.iterdir()
         except (OSError, RuntimeError, ValueError):
             raise NotAllowed("This path can't be followed.", place=place, fix="Correct it.") from None
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith(".") or name.lower() == "profiles.yml"
+
+
+def _private(place: Place) -> NotAllowed:
+    return NotAllowed(
+        "This leads to a hidden file or to profiles.yml, which this spec may not read, as they hold secrets.",
+        place=place,
+        fix="Name a file of data, in a folder that is not hidden.",
+    )
 
 
 def _outside(root: Path | None, place: Place) -> NotAllowed:
