@@ -457,18 +457,20 @@ class Workspace(WorkspaceFolder, Library):
 
         return alert_setup(self._folder, test)
 
-    def watch(self, name: str = "watch", **options: Any) -> Iterator[Preview]:
+    def watch(
+        self, name: str = "watch", *, on_change: Progress | None = None, **options: Any
+    ) -> Iterator[Preview]:
         """Preview now, and again each time that a file is saved, for as long as the next is asked for.
 
-        It takes the options of `preview`.
+        It takes the options of `preview`. `on_change` is told which files changed, in place of `progress`.
         """
-        from orchestration.runs.watch import saves
+        from orchestration.runs.watch import previews, saves
 
         written = {
             Path(out).expanduser().resolve() for key in ("markdown", "html") if (out := options.get(key))
         }
-        for _ in saves(self, self.progress, written):
-            yield self.preview(name, **options)
+        moments = saves(self, on_change or self.progress, written)
+        return previews(name, lambda: self.preview(name, **options), moments)
 
     def serve(self, port: int = 8740) -> contextlib.AbstractContextManager[Server]:
         """Run `weir serve` in a process of its own, for the length of a `with` block. The port 0 is any free one."""

@@ -21,6 +21,7 @@ from orchestration.errors import WeirError
 from orchestration.project import dbt_environment, dbt_patches, messages
 from orchestration.project.dbt_environment import PATH_VARIABLE
 from orchestration.project.fingerprint import Watched, files_in
+from orchestration.project.local_modules import forget_edited_modules
 from orchestration.project.manifest import find_node, locate_seeds
 from orchestration.project.profile import DbtTarget, profile_locations
 from orchestration.project.reports import Report
@@ -61,6 +62,7 @@ class Dbt:
         self.differs_by_run = False
         """Whether the project's description holds something of this run's own, and so must not be cached."""
         workspace.prepare()
+        forget_edited_modules(workspace.root, [workspace.project_dir / each for each in self.plugin_folders])
         with self.shadow_lock():
             write_atomically(folder / "profiles.yml", self.target.for_candidates(), private=True)
             self._install_packages()

@@ -1,19 +1,21 @@
-"""Tells when a workspace's files have been saved.
+"""Tells when a workspace's files have been saved, and previews them then.
 
 It compares their times and sizes, which also works on network and container mounts, and misses no save that comes
 while a preview is being built.
 """
 
 import contextlib
-import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.errors import WeirError
 from orchestration.project.fingerprint import files_in
+from orchestration.project.profile import profile_locations
 from orchestration.runs.calls import Progress
+from orchestration.runs.previews.results import Preview
 
 _POLL_SECONDS = 0.2
 _OUTPUT_FOLDERS = ("target", "logs", "node_modules")
@@ -22,6 +24,18 @@ _CODE_ENDINGS = (".sql", ".yml", ".yaml", ".py", ".jinja")
 _TIMES_AN_OUTPUT_CHANGES = 3
 
 Stamps = dict[Path, tuple[int, int]]
+
+
+def previews(name: str, build: Callable[[], Preview], moments: Iterator[None]) -> Iterator[Preview]:
+    """Only the first preview raises. After it, an edit is the cause, as when a selected model is renamed."""
+    next(moments)
+    yield build()
+    for _ in moments:
+        try:
+            result = build()
+        except WeirError as error:
+            result = Preview(name=name, outcome="failed", run_id="none", error=error)
+        yield result
 
 
 def saves(workspace: WorkspaceFolder, progress: Progress, written: set[Path]) -> Iterator[None]:
@@ -55,11 +69,10 @@ def _stamps_after_a_pause(workspace: WorkspaceFolder, files: int) -> Stamps:
 
 
 def _stamps(workspace: WorkspaceFolder) -> Stamps:
-    tops = {*workspace.root.iterdir(), *workspace.project_dir.iterdir()} - {workspace.project_dir}
+    tops = {*workspace.root.glob("*"), *workspace.project_dir.glob("*")} - {workspace.project_dir}
     tops = {top for top in tops if top.name[0] != "." and top.name not in _OUTPUT_FOLDERS}
-    profiles = Path(os.environ.get("DBT_PROFILES_DIR") or "~/.dbt").expanduser() / "profiles.yml"
     found: Stamps = {}
-    for top in (top for top in (*tops, profiles) if not (top / "pyvenv.cfg").exists()):
+    for top in (top for top in (*tops, *profile_locations(workspace)) if not (top / "pyvenv.cfg").exists()):
         for _, file in files_in(top):
             with contextlib.suppress(OSError):  # an editor may be replacing it
                 if not file.name.endswith(_OUTPUT_ENDINGS):

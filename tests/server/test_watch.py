@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from orchestration.errors import UsageError
 from orchestration.runs.watch import saves
 from tests.support import Space
 
@@ -54,3 +55,32 @@ def test_a_file_that_each_preview_writes_starts_no_endless_loop(tmp_path):
         "out/audit.csv changes during each preview, so it is no longer watched",
         "Changed: models/a.sql",
     ]
+
+
+@pytest.mark.slow
+def test_an_edited_module_is_imported_again_and_a_lost_selection_does_not_end_it(tmp_path):
+    files = {
+        "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, module_paths: [lib]}}}",
+        "lib/watched_rate.py": "RATE = 1",
+        "lib/watched_price.py": "from watched_rate import RATE\nPRICE = 10 * RATE",
+        "models/price.py": """
+            import watched_price
+
+            def model(dbt, session):
+                return session.sql(f"select {watched_price.PRICE} as price")
+        """,
+    }
+    space, said = Space.of(tmp_path, files), []
+    with pytest.raises(UsageError):
+        next(space.workspace.watch(select="nothing"))
+    previews = space.workspace.watch(select="price", on_change=said.append)
+    assert next(previews).outcome == "ready"
+    space.write("lib/watched_rate.py", "RATE = 22")
+    assert next(previews).outcome == "ready"
+    assert space.workspace.rows("from price", preview="watch").rows == [(220,)]
+    assert said == ["Changed: lib/watched_rate.py"]
+
+    (tmp_path / "models/price.py").rename(tmp_path / "models/cost.py")
+    assert "selects no model" in next(previews).error.cause
+    (tmp_path / "dbt_project.yml").unlink()
+    assert "not a workspace" in next(previews).error.cause

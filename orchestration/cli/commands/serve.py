@@ -69,7 +69,7 @@ def watch(
     flags["vars"] = parse_variables(flags.pop("variables"))
     show: list[Callable[[str], None]] = [progress]
     previews = replace(workspace, progress=lambda message: show[0](message)).watch(
-        name, base=base, html=html, **flags
+        name, on_change=progress, base=base, html=html, **flags
     )
     with cancellable() as cancellation:
         try:
