@@ -11,6 +11,7 @@ import dagster as dg
 from orchestration.errors import BuildError, WeirError
 from orchestration.runners.job import EXTRA, VARIABLES, Job, JobReport
 from orchestration.runners.launch import report_in
+from orchestration.runs.transforms.results import STEP_STARTS
 from orchestration.transforms.hydration.store import Artifact
 from orchestration.workspace import Workspace
 
@@ -34,7 +35,7 @@ def launch(context: dg.OpExecutionContext, workspace: Workspace, job: Job) -> Jo
     """Run a job with the op's launcher, or with the workspace's if the op has none, as in a command's run."""
     from orchestration.defs.launcher import LAUNCHER_FILE, launcher_of
 
-    context.log.info(f"Running {job.name}")
+    context.log.info(f"{STEP_STARTS}{job.name}")
     try:
         with contextlib.ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings())

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from orchestration.errors import ConflictError, EngineError, NotFoundError, UsageError, WeirError
-from orchestration.server.warm.calls import WorkerError
+from orchestration.server.warm.calls import StoppingError, WorkerError
 
 
 class Problem(WeirError):
@@ -21,7 +21,14 @@ def status_of(error: WeirError, default: int = 409) -> int:
     """By default, the request is valid and the state of the workspace does not allow it."""
     if isinstance(error, Problem):
         return error.status
-    statuses = {NotFoundError: 404, ConflictError: 409, UsageError: 422, EngineError: 503, WorkerError: 500}
+    statuses = {
+        NotFoundError: 404,
+        ConflictError: 409,
+        UsageError: 422,
+        EngineError: 503,
+        StoppingError: 503,
+        WorkerError: 500,
+    }
     return next((status for kind, status in statuses.items() if isinstance(error, kind)), default)
 
 

@@ -77,6 +77,6 @@ def _api(workspace: Workspace, workers: Workers, token: str, listener: socket.so
         yield
     finally:
         server.should_exit = True
-        workers.cancel_all()
+        workers.stop()
         thread.join()
         queue.wait(_STOP_SECONDS)

@@ -3,13 +3,16 @@
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from orchestration.errors import WeirError
+from orchestration.runs.transforms.lifecycle import editing
 from orchestration.server.runs.records import RunFolder, RunRecord
 from orchestration.server.runs.recovery import end_abandoned
-from tests.server.support import SECRET, Api, descendants, eventually, is_alive
+from tests.server.support import SECRET, SHOP, Api, descendants, eventually, is_alive
 
 
 def in_dagster(space, run):
@@ -73,6 +76,12 @@ def test_an_engines_error_does_not_quote_a_restricted_value(api):
     ):
         assert "***" in json.dumps(shown) and SECRET not in json.dumps(shown)
     assert SECRET not in json.dumps(api.get("/status"))
+    api.space.write("models/revenue.sql", "select 1 as total")
+    try:
+        status = api.get("/status")
+    finally:
+        api.space.write("models/revenue.sql", SHOP["models/revenue.sql"])
+    assert "***" in status["failed"]["cause"] and SECRET not in json.dumps(status)
     assert "revnue" in api.run({"select": "revnue"})["error"]["cause"]
 
 
@@ -152,6 +161,27 @@ def test_a_run_that_was_killed_after_its_publish_has_completed(published_shop, t
         folder.write(RunRecord(run_id, {}, status="running"))
         end_abandoned(published_shop.workspace, folder, WeirError("It was killed."))
         assert folder.read().status == status
+
+
+def test_a_publish_counts_though_the_kill_came_before_its_entry_in_the_history(published_shop, tmp_path):
+    space, folder = published_shop.copy(tmp_path / "shop"), RunFolder(tmp_path)
+    Path(space.warehouse.journal.place).write_text("")
+    folder.write(RunRecord(space.ledger.run_id, {}, status="running"))
+    end_abandoned(space.workspace, folder, WeirError("It was killed."))
+    assert (folder.read().status, folder.read().generation) == ("completed", 1)
+
+
+@pytest.mark.slow
+def test_a_server_that_is_stopping_starts_no_waiting_request(published_shop, tmp_path):
+    with Api(published_shop.copy(tmp_path / "shop")) as api, ThreadPoolExecutor(10) as pool:
+        api.post("/transforms", {"name": "a", "spec": {"inputs": {"orders": "orders"}}}, 201)
+        # Eight of these have a worker, which waits for the lock, and two wait for a worker.
+        with editing(api.space.workspace):
+            asked = [pool.submit(api.post, "/transforms/a/retire", status=503) for _ in range(10)]
+            eventually(lambda: len(descendants(api.process.pid)) >= 1 + 8 * 3)
+            api.process.terminate()
+            assert all("is stopping" in each.result(60)["error"]["cause"] for each in asked)
+        assert api.process.wait(60) == 0
 
 
 def test_a_record_of_a_newer_weir_is_refused(tmp_path):

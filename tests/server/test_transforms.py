@@ -119,3 +119,29 @@ def test_a_step_that_only_logs_runs_and_its_restricted_log_is_withheld(api):
     assert SECRET in api.space.weir("transform", "logs", "tell", run["run_id"]).out
     for shown in (run, api.get("/transforms/tell/logs"), api.get(f"/runs/{run['run_id']}/logs")):
         assert "withheld" in json.dumps(shown) and SECRET not in json.dumps(shown)
+
+
+@pytest.mark.slow
+def test_a_step_that_only_logs_waits_its_turn(api):
+    api.space.write("transforms/later.py", "def run(runner):\n    pass\n")
+    spec = "inputs: {orders: orders}\ncreates_table: false\ntransformations: [{python: {path: later.py}}]\n"
+    api.space.write("transforms/later.yaml", spec)
+    endless, run = api.start_endless(), api.start(path="/transforms/later/trigger")
+    try:
+        assert api.get(run, wait=0.5)["status"] == "pending"
+    finally:
+        for each in (run, endless):
+            api.post(f"{each}/cancel?wait=120", status=202)
+    runs = api.get("/transforms/later/runs")["items"]
+    assert {f"/runs/{each['run_id']}": each["outcome"] for each in runs}[run] == "cancelled"
+
+
+@pytest.mark.slow
+def test_a_trigger_keeps_the_variables_of_the_run_before_it(api):
+    api.post("/transforms", {"name": "total", "spec": {"inputs": {"revenue": "revenue"}}}, 201)
+    with api.space.warehouse.writing(lambda: None):
+        api.start({"vars": {"factor": 11}})
+        run = api.start(path="/transforms/total/trigger")
+    assert api.get(run, wait=240)["status"] == "completed"
+    assert api.space.rows("from total") == [(275,)]
+    api.send("DELETE", "/transforms/total?cascade_lakehouse=true")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from orchestration.server.warm.preload import Loaded
-from tests.server.support import descendants, eventually, is_alive
+from tests.server.support import Api, descendants, eventually, is_alive
 from tests.support import BIN
 
 PROBE = """
@@ -139,6 +139,25 @@ def test_the_command_and_its_worker_stop_and_die_together(api, start_endless):
     os.kill(worker, signal.SIGKILL)
     process.communicate(timeout=120)
     assert process.returncode == -signal.SIGKILL
+
+
+@pytest.mark.slow
+def test_a_hangup_ends_a_command_though_the_server_ignores_it(published_shop, tmp_path):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        server = Api(published_shop.copy(tmp_path / "shop"))
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    with server:
+        process = server.space.start(
+            *ENDLESS, env=os.environ, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        )
+        try:
+            assert process.stderr.readline() and workers(server)
+            process.send_signal(signal.SIGHUP)
+            assert process.wait(30) == -signal.SIGHUP
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("address", ["/nowhere/warm", "", "\0"])

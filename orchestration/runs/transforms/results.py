@@ -16,6 +16,9 @@ from orchestration.transforms.hydration.store import (
     hydration_state,
 )
 
+STEP_STARTS = "Running "
+"""How the line of a run's log starts after which a Python step's own lines come."""
+
 
 @dataclass
 class TransformRun(Result):

@@ -55,7 +55,7 @@ def create_preview(workspace: Opened, body: NewPreview | None = None) -> Any:
         raise UsageError(
             "The base must be a target.", place="body.base", fix="For a file, use `weir preview`."
         )
-    return Masking(workspace).result(workspace.preview(**options))
+    return Masking(workspace, workspace.request(vars=options["vars"])).result(workspace.preview(**options))
 
 
 @router.post("/previews/{name:path}/publish", response_model=schema_of(RunResult))

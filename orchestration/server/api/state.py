@@ -29,7 +29,7 @@ Generation = Annotated[int | None, Query(ge=1, le=_ALL, description="A generatio
 @in_worker
 def read_status(workspace: Opened, select: Annotated[list[Word] | None, Query()] = None) -> Any:
     """What is published, stale, blocked or failed, as `weir status` gives it."""
-    return Masking(workspace).result(workspace.status(select))
+    return Masking(workspace).status(workspace.status(select))
 
 
 @router.get("/generations", response_model=page_of(HistoryEntry))

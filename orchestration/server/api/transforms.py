@@ -31,7 +31,12 @@ Transform = extended("Transform", TransformInfo, spec=dict[str, Any] | None, spe
 
 
 class NewTransform(Body):
-    name: str | None = Field(default=None, pattern=TRANSFORM_NAME, description="Default: the spec's `name`.")
+    name: str | None = Field(
+        default=None,
+        pattern=TRANSFORM_NAME,
+        description="Default: the spec's `name`.",
+        examples=["paid_orders"],
+    )
     spec: Spec
 
 
@@ -174,5 +179,5 @@ def read_transform_log(
     run_id: Annotated[Line | None, Query(description="Or its start. Default: the last run.")] = None,
 ) -> Any:
     """What a run of a transform logged, from Dagster's storage."""
-    log = Masking(workspace).log(name, workspace.transforms.logs(name, run_id).to_json())
+    log = Masking(workspace).log(workspace.transforms.logs(name, run_id).to_json())
     return paging.of(log.pop("lines")) | log

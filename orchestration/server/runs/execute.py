@@ -5,13 +5,14 @@ import signal
 from collections.abc import Callable
 from dataclasses import replace
 
-from orchestration.core.cancelling import is_cancelled
+from orchestration.core.cancelling import cancellable
 from orchestration.core.locks import locked
 from orchestration.core.request import RunRequest
 from orchestration.core.results import as_json
 from orchestration.errors import WeirError
 from orchestration.runs.dagster_sync.remote import RemoteHost
 from orchestration.runs.result import RunResult
+from orchestration.runs.session import Session
 from orchestration.runs.transforms.hydration import run_tag
 from orchestration.server.masking import Masking
 from orchestration.server.runs.records import RunFolder, RunRecord, now
@@ -29,17 +30,19 @@ def execute(
     request: RunRequest | None,
 ) -> None:
     """Wait for the `earlier` runs, and do this one. A transform that creates no table has no `request`."""
-    run = _Execution(workspace, record, folder)
-    try:
-        run.build(request, started, earlier) if request else run.for_log(started)
-    except (KeyboardInterrupt, Exception) as error:
-        if is_cancelled():
-            folder.end(record, "cancelled", "Cancelled. Nothing was published.")
-        elif isinstance(error, WeirError):
+    run = _Execution(workspace, record, folder, earlier, request)
+    with cancellable() as cancellation:
+        try:
+            run.build(request, started) if request else run.for_log(started)
+        except (KeyboardInterrupt, Exception) as error:
             _stop_hearing_signals()
-            run.conclude(RunResult("failed", record.run_id, error=error))
-        else:
-            raise
+            # After a second signal it may have published, which `end_abandoned` finds out.
+            if cancellation.is_stopping and not cancellation.was_too_late:
+                folder.end(record, "cancelled", "Cancelled. Nothing was published.")
+            elif isinstance(error, WeirError) and not cancellation.is_stopping:
+                run.conclude(RunResult("failed", record.run_id, error=error))
+            else:
+                raise
 
 
 def _stop_hearing_signals() -> None:
@@ -49,14 +52,25 @@ def _stop_hearing_signals() -> None:
 
 
 class _Execution:
-    def __init__(self, workspace: Workspace, record: RunRecord, folder: RunFolder) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        record: RunRecord,
+        folder: RunFolder,
+        earlier: list[RunFolder],
+        request: RunRequest | None,
+    ) -> None:
         self._workspace = replace(workspace, progress=folder.log)
-        self._record, self._folder = record, folder
+        self._record, self._folder, self._earlier = record, folder, earlier
+        self._request = request
 
-    def build(self, request: RunRequest, started: Callable[[], None], earlier: list[RunFolder]) -> None:
-        workspace, name = self._workspace, self._record.transform
+    def _own(self, request: RunRequest) -> RunRequest:
+        name = self._record.transform
         tags = {TRIGGER_TAG: "api"} | ({run_tag(name): "none"} if name else {})
-        request = replace(request, run_id=self._record.run_id, tags=tags)
+        return replace(request, run_id=self._record.run_id, tags=tags)
+
+    def build(self, request: RunRequest, started: Callable[[], None]) -> None:
+        workspace, name, request = self._workspace, self._record.transform, self._own(request)
         with (
             RemoteHost(workspace, workspace.progress, request=request) as host,
             contextlib.ExitStack() as stack,
@@ -64,12 +78,13 @@ class _Execution:
             # At once, so that Dagster also has a run that finds nothing stale, or is cancelled while it waits.
             host.begin(request)
             started()
-            for other in earlier:
-                with locked(other.lock, lambda: host.progress("Waiting for an earlier run")):
-                    pass
-            self._start()
+            self._take_turn(host.progress)
             try:
                 if name:
+                    # An earlier run may have published with other variables since this one was asked for.
+                    written = replace(workspace.current(), target=request.target)
+                    request.variables = Session.as_published(written).variables
+                    self._request = request
                     request, _ = stack.enter_context(workspace.transforms.starting(name, request))
                     host.tag(request.tags)
                 result = stack.enter_context(workspace.hosted_run(request, host))
@@ -81,12 +96,18 @@ class _Execution:
 
     def for_log(self, started: Callable[[], None]) -> None:
         record, workspace = self._record, self._workspace
-        started()
-        self._start()
+        with RemoteHost(workspace, workspace.progress) as host:
+            try:
+                started()
+                self._take_turn(workspace.progress)
+            except KeyboardInterrupt:
+                # Its job has not begun, so Dagster would not know of it.
+                host.begin(self._own(RunRequest()))
+                raise
         assert record.transform is not None
         log = workspace.transforms.run(record.transform, run_id=record.run_id)
         _stop_hearing_signals()
-        shown = Masking(workspace).log(record.transform, log.to_json())
+        shown = Masking(workspace).log(log.to_json())
         for line in shown["lines"]:
             self._folder.log(line["message"], line["level"])
         record.outcome = shown["outcome"]
@@ -95,7 +116,7 @@ class _Execution:
         self._folder.end(record, "failed" if record.error else "completed", f"It {record.outcome}.", shown)
 
     def conclude(self, result: RunResult) -> None:
-        record, shown = self._record, Masking(self._workspace).result(result)
+        record, shown = self._record, Masking(self._workspace, self._request).result(result)
         record.outcome, record.generation, record.error = result.outcome, result.generation, shown["error"]
         if result.outcome == "blocked":
             checks = ", ".join(f"{check.name} on {check.model}" for check in result.checks if check.blocking)
@@ -109,6 +130,9 @@ class _Execution:
             said = "Published" if result.outcome == "published" else "Nothing changed in"
             self._folder.end(record, "completed", f"{said} generation {result.generation}.", shown)
 
-    def _start(self) -> None:
+    def _take_turn(self, progress: Callable[[str], None]) -> None:
+        for other in self._earlier:
+            with locked(other.lock, lambda: progress("Waiting for an earlier run")):
+                pass
         self._record.status, self._record.started_at = "running", now()
         self._folder.write(self._record)

@@ -25,7 +25,6 @@ class _Unfinished:
     record: RunRecord
     folder: RunFolder
     call: Call
-    is_cancelled: bool = False
 
 
 class RunQueue:
@@ -65,10 +64,8 @@ class RunQueue:
         return record
 
     def cancel(self, run_id: str) -> None:
-        """Ask once, as a second interrupt would cut a commit short."""
         with self._lock:
-            if (run := self._unfinished.get(run_id)) and not run.is_cancelled:
-                run.is_cancelled = True
+            if run := self._unfinished.get(run_id):
                 run.call.cancel()
 
     def wait(self, seconds: float) -> None:

@@ -2,16 +2,18 @@
 
 import contextlib
 import time
+from dataclasses import replace
 
 from orchestration.core.results import as_json
+from orchestration.engines.choose import open_warehouse
 from orchestration.errors import WeirError
+from orchestration.runs.calls import exclusive
 from orchestration.runs.dagster_sync.remote import RemoteHost
-from orchestration.server.runs.records import RunFolder, RunRecords
+from orchestration.server.runs.records import RunFolder, RunRecord, RunRecords
 from orchestration.workspace import Workspace
 
 _ORPHAN_SECONDS = 20
 """How long a new server waits for the workers of a killed one, which are cancelling their runs."""
-_HISTORY = 1000
 
 
 def recover(workspace: Workspace) -> None:
@@ -31,13 +33,24 @@ def end_abandoned(workspace: Workspace, folder: RunFolder, error: WeirError) -> 
     """End a run that its worker did not. It has completed if it got as far as publishing."""
     if (record := folder.read()) is None or record.is_over:
         return
-    history = []
-    with contextlib.suppress(WeirError):
-        target = record.options.get("target") or workspace.target
-        history = list(Workspace.open(workspace.root, target).history(_HISTORY))
-    if entry := next((e for e in history if (e.run_id, e.outcome) == (record.run_id, "published")), None):
-        record.outcome, record.generation = entry.outcome, entry.generation
-        folder.end(record, "completed", f"Published generation {entry.generation}. Then: {error.cause}")
+    if generation := _published_by(record, workspace):
+        record.outcome, record.generation = "published", generation
+        folder.end(record, "completed", f"Published generation {generation}. Then: {error.cause}")
     else:
         record.outcome, record.error = "failed", as_json(error)
         folder.end(record, "failed", error.cause)
+
+
+def _published_by(record: RunRecord, workspace: Workspace) -> int | None:
+    """The history is written after the publish, so the generations are asked as well."""
+    with contextlib.suppress(WeirError), exclusive():
+        # With no target a run writes the profile's default, whichever the last run wrote.
+        warehouse = open_warehouse(replace(workspace.current(), target=record.options.get("target")))
+        for entry in warehouse.history():
+            if (entry.run_id, entry.outcome) == (record.run_id, "published"):
+                return entry.generation
+        latest = published.number if (published := warehouse.published()) else 0
+        for number, generation in warehouse.kept().items():
+            if number <= latest and generation.ledger.run_id == record.run_id:
+                return number
+    return None

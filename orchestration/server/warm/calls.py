@@ -20,6 +20,10 @@ class WorkerError(BuildError):
     """A worker ended with no answer, or with an error that weir did not expect."""
 
 
+class StoppingError(WorkerError):
+    """The server is stopping, so a call was refused or cut short."""
+
+
 class Call:
     """A call that is in progress. `files` stay open in the worker until it exits."""
 
@@ -32,8 +36,9 @@ class Call:
         self._worker: int | None = self._message[1] if self._message[0] == "started" else None
 
     def cancel(self) -> None:
-        """Interrupt it, as Ctrl-C would."""
-        if (worker := self._worker) is not None:
+        """Interrupt it, as Ctrl-C would. That is done once, as a second interrupt would cut a commit short."""
+        worker, self._worker = self._worker, None
+        if worker is not None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGINT)
 
@@ -74,7 +79,7 @@ def answer_call(channel: Channel, request: tuple[Work, Sequence[Any]], files: li
 
 def _expected(error: BaseException, is_cancelled: bool) -> WeirError:
     if is_cancelled:
-        return WorkerError("It was cancelled, as the server is stopping.", fix="Try again once it is back.")
+        return StoppingError("It was cancelled, as the server is stopping.", fix="Try again once it is back.")
     if isinstance(error, WeirError):
         return error
     traceback.print_exception(error, file=sys.stderr)

@@ -109,6 +109,7 @@ def _do_command(
     may_start = process.moved_above(may_start, numbers)
     own = Channel(socket.socket(fileno=process.moved_above(channel.socket.detach(), numbers)))
     process.adopt_files(files, numbers)
+    process.adopt_signals(state["ignored"])
     fork_recorder()
 
     def start() -> None:

@@ -50,12 +50,22 @@ def capture(files: list[int]) -> dict[str, Any]:
         "limits": {limit: resource.getrlimit(limit) for limit in _LIMITS},
         "priority": os.getpriority(os.PRIO_PROCESS, 0),
         "cores": os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None,
-        "ignored": [int(n) for n in signal.valid_signals() if signal.getsignal(n) == signal.SIG_IGN],
+        "ignored": _ignored_signals(),
     }
 
 
+def _ignored_signals() -> list[int]:
+    return [int(n) for n in signal.valid_signals() if signal.getsignal(n) == signal.SIG_IGN]
+
+
+def adopt_signals(ignored: list[int]) -> None:
+    """Ignore what the command does, and no more: the server may have been started by `nohup`."""
+    for number in {*_ignored_signals(), *ignored}:
+        signal.signal(number, signal.SIG_IGN if number in ignored else signal.SIG_DFL)
+
+
 def adopt_settings(state: dict[str, Any]) -> None:
-    """Take on all but the files. An `OSError` or a `ValueError` means that this process may not."""
+    """Take on all but the files and signals. An `OSError` or a `ValueError` means that this process may not."""
     os.chdir(state["folder"])
     os.umask(state["umask"])
     for limit, values in state["limits"].items():
@@ -64,8 +74,6 @@ def adopt_settings(state: dict[str, Any]) -> None:
     os.setpriority(os.PRIO_PROCESS, 0, state["priority"])
     if state["cores"]:
         os.sched_setaffinity(0, state["cores"])
-    for number in state["ignored"]:
-        signal.signal(number, signal.SIG_IGN)
     os.environ.clear()
     os.environ.update(state["environment"])
     time.tzset()

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.server.token import VARIABLE
-from orchestration.server.warm.calls import Call, Work
+from orchestration.server.warm.calls import Call, StoppingError, Work
 
 _CALLS_AT_ONCE = 8
 _LONGEST_FOLDER = 60
@@ -27,11 +27,16 @@ class Workers:
         self._calls: weakref.WeakSet[Call] = weakref.WeakSet()
         self._turns = threading.Semaphore(_CALLS_AT_ONCE)
         self._lock = threading.Lock()
+        self._is_stopping = False
 
     def start(self, work: Work, *arguments: Any, files: Sequence[int] = ()) -> Call:
+        if self._is_stopping:
+            raise StoppingError("The server is stopping.", fix="Try again once it is back.")
         call = Call(self.address, work, arguments, files)
         with self._lock:
             self._calls.add(call)
+            if self._is_stopping:
+                call.cancel()
         return call
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -39,8 +44,10 @@ class Workers:
         with self._turns:
             return self.start(_at_once, function, *arguments).result()
 
-    def cancel_all(self) -> None:
+    def stop(self) -> None:
+        """Cancel every call, and refuse those of the requests that are still waiting."""
         with self._lock:
+            self._is_stopping = True
             for call in self._calls:
                 call.cancel()
 
