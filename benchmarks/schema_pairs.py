@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Match = tuple[str, str]
+BANDS = (0.5, 0.7, 0.9, 1.01)
+"""The bounds of confidence within which the right suggestions are counted."""
 
 
 @dataclass(frozen=True)

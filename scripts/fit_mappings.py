@@ -16,12 +16,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.schema_pairs import Pair, pairs_in
+from benchmarks.schema_pairs import BANDS, Pair, pairs_in
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.suggest.fields import Field
 from orchestration.transforms.suggest.matching import scoring
@@ -29,13 +30,15 @@ from orchestration.transforms.suggest.matching.embedding import DEFAULT_MODEL, E
 from orchestration.transforms.suggest.matching.matrices import Evidence, Matrix
 from orchestration.transforms.suggest.matching.names import name_evidence
 from orchestration.transforms.suggest.matching.profile import Profile
-from orchestration.transforms.suggest.matching.rows import row_evidence
+from orchestration.transforms.suggest.matching.rows import row_evidence, twins
 from orchestration.transforms.suggest.matching.values import value_evidence
 from orchestration.transforms.suggest.matching.words import spaced
 from orchestration.transforms.suggest.targets import read_target
 
 OF_THE_MODEL = re.compile("mean|embedded")
 FOLDS = 4
+DECAY = 0.05
+USUAL = ("as it is", "unknown words")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Case:
     form: str
     evidence: Evidence
     right: Matrix
+    twins: Matrix
 
 
 @cache
@@ -88,7 +92,11 @@ def cases(pair: Pair, encoder: Encoder) -> Iterator[Case]:
         places = np.ix_(
             *(sorted(chance.sample(range(n), k)) for n, k in zip(truth.shape, counts, strict=True))
         )
-        return Case(pair.group, form, {name: each[places] for name, each in evidence.items()}, truth[places])
+        alike = twins(profiles(pair.target, form) if form in ("schema", "few") else right)
+        chosen = {name: each[places] for name, each in evidence.items()}
+        return Case(
+            pair.group, form, chosen | scoring.leads(chosen), truth[places], alike[places[1].T, places[1]]
+        )
 
     values, names = of_values(right), name_evidence(inputs, targets, encoder)
     unglossed = name_evidence(inputs, targets, encoder, glossed=False)
@@ -133,14 +141,30 @@ def fit(
     )
     used = abs(output) > 0.01
 
-    def listed(numbers: Matrix) -> list[Any]:
-        return numbers.astype(float).round(3).tolist()
+    network = {
+        "inputs": dict(zip(names, rounded(hidden[:, used]), strict=True)),
+        "bias": rounded(np.concatenate([n.intercepts_[0] for n in fitted])[used]),
+        "output": output[used] / copies,
+        "output_bias": 0.0,
+    }
+    return calibrated(
+        network, scoring.log_odds(network, dict(zip(names, rows.T, strict=True))), right, weights
+    )
 
-    return {
-        "inputs": dict(zip(names, listed(hidden[:, used]), strict=True)),
-        "bias": listed(np.concatenate([n.intercepts_[0] for n in fitted])[used]),
-        "output": listed(output[used] / copies),
-        "output_bias": listed(np.mean([n.intercepts_[1][0] for n in fitted])),
+
+def rounded(numbers: Matrix) -> list[Any]:
+    return numbers.astype(float).round(3).tolist()
+
+
+def calibrated(network: dict[str, Any], odds: Matrix, right: Matrix, weights: Matrix) -> dict[str, Any]:
+    """Fit the scale and the offset of a network's output exactly. Gradient descent leaves both off by chance."""
+    from sklearn.linear_model import LogisticRegression
+
+    line = LogisticRegression().fit(odds[:, None], right, sample_weight=weights / weights.mean())
+    scale, offset = line.coef_[0, 0], line.intercept_[0]
+    return network | {
+        "output": rounded(np.array(network["output"]) * scale),
+        "output_bias": rounded(network["output_bias"] * scale + offset),
     }
 
 
@@ -155,18 +179,23 @@ def fit_both(learnt: list[Case], names: list[str]) -> tuple[dict[str, Any], list
     others = {fold: [c for c, own in zip(learnt, folds, strict=True) if own != fold] for fold in set(folds)}
     unseen = {fold: first(chosen, 2) for fold, chosen in others.items()}
     rivalries = [
-        scoring.rivalry(scoring.odds_alone(unseen[fold], case.evidence), case.evidence)
+        scoring.rivalry(scoring.odds_alone(unseen[fold], case.evidence), case.evidence, case.twins)
         for case, fold in zip(learnt, folds, strict=True)
     ]
     second = fit(rivalries, learnt, list(rivalries[0]), 8, 0.02, 2)
+    # Only each target's best input is suggested, so those are the chances that must come true.
+    usual = [
+        (c, scoring.log_odds(second, r)) for c, r in zip(learnt, rivalries, strict=True) if c.form in USUAL
+    ]
+    odds = np.concatenate([each.max(0) for _, each in usual])
+    right = np.concatenate([np.take_along_axis(c.right, each.argmax(0)[None], 0)[0] for c, each in usual])
+    weights = np.concatenate([np.full(each.shape[1], 1 / each.shape[1]) for _, each in usual])
+    second = calibrated(second, odds, right, weights)
     found = [
-        scoring.chances(case.evidence, {"alone": unseen[fold], "among_rivals": second})
+        scoring.chances(case.evidence, case.twins, {"alone": unseen[fold], "among_rivals": second})
         for case, fold in zip(learnt, folds, strict=True)
     ]
-    return {"alone": first(learnt, 3), "among_rivals": second}, found
-
-
-DECAY = 0.1
+    return {"alone": first(learnt, 4), "among_rivals": second}, found
 
 
 def report(learnt: list[Case], found: list[Matrix]) -> None:
@@ -178,6 +207,10 @@ def report(learnt: list[Case], found: list[Matrix]) -> None:
                 scores[label].append(2 * (chosen & case.right).sum() / total)
     for label in sorted(scores):
         print(f"  {label:<24}{np.mean(scores[label]):.3f}")
+    usual = [(case, chances) for case, chances in zip(learnt, found, strict=True) if case.form == USUAL[0]]
+    for low, high in pairwise(BANDS):
+        right = np.concatenate([c.right[(p == p.max(0)) & (p >= low) & (p < high)] for c, p in usual])
+        print(f"  confidence {low} to {min(high, 1)}: {right.sum()} of {len(right)} are right")
 
 
 def main(folder: Path) -> None:

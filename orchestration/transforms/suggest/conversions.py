@@ -149,7 +149,7 @@ class Converter:
 
     def _usual_values(self, target: Field) -> list[str]:
         """The few texts that example rows repeat."""
-        if not self.from_examples or target.type != TEXT:
+        if not self.from_examples or target.type != TEXT or target.restricted:
             return []
         distinct = sorted({str(item) for item in target.items})
         return distinct if 1 < len(distinct) <= 12 and len(target.items) >= 3 * len(distinct) else []

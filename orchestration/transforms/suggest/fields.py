@@ -8,8 +8,7 @@ from typing import Any
 from orchestration.sql.type_names import TEXT, kind
 
 MOST_DEPTH = 4
-_MOST_MEMBERS = 40
-"""An object with more keys than this is a lookup table, and its keys are data."""
+_MANY_KEYS, _MOST_KEYS = 40, 300
 _TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: TEXT}
 
 
@@ -82,13 +81,19 @@ def members(
     keys = list(dict.fromkeys(key for item in objects for key in item))
     if objects and all(item.get("type") == "Point" and "coordinates" in item for item in objects):
         yield Field(path, "JSON", values, list_at=list_at, format="point", **facts)
-    elif 0 < len(keys) <= _MOST_MEMBERS and 2 * len(objects) > len(items) and len(path) < MOST_DEPTH:
+    elif keys and not _are_data(keys, objects) and 2 * len(objects) > len(items) and len(path) < MOST_DEPTH:
         within = len(path) if is_list and list_at is None else list_at
         for key in keys:
             yield from members((*path, str(key)), [_member(value, key) for value in values], within, **facts)
     else:
         type_ = _common_type(items) + ("[]" if is_list or list_at else "")
         yield Field(path, type_, values, list_at=list_at, **facts)
+
+
+def _are_data(keys: list[str], objects: list[dict[str, Any]]) -> bool:
+    """Whether the objects are lookup tables, whose keys are ids or dates and name no fields."""
+    is_sparse = 4 * sum(map(len, objects)) < len(keys) * len(objects)
+    return len(keys) > (_MANY_KEYS if is_sparse else _MOST_KEYS)
 
 
 def _member(value: Any, key: str) -> Any:

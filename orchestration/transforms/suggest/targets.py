@@ -36,6 +36,7 @@ class Target:
     """A contract's `primary_key` and `quality`."""
     required: set[str] = field(default_factory=set)
     """The columns that every row must have."""
+    examples_file: Path | None = None
 
 
 def read_target(path: Path, catalog: Catalog) -> Target:
@@ -46,24 +47,34 @@ def read_target(path: Path, catalog: Catalog) -> Target:
         with contextlib.suppress(ValueError, RecursionError):  # Landing's reader says what is wrong with it.
             document = json.loads(path.read_bytes()) if path.is_file() else None
     if isinstance(document, dict):
-        described = document.get("type", "object") == "object" and document.get("properties")
-        if _SCHEMA_KEYS & document.keys() or _holds_objects(described):
-            schema = read_schema(path, Place(str(path)))
-            required = {name for name, item in schema.properties.items() if item.required}
-            return Target("json_schema", list(_of_schema(schema)), path, required=required)
+        if _SCHEMA_KEYS & document.keys() or _holds_objects(document.get("properties")):
+            return _of_schema_file(path)
         if isinstance(document.get("model"), dict) and {"fields", "json_schema"} & document["model"].keys():
             return _of_contract(document, Place(str(path)), path, catalog)
-    return _of_examples(path)
+    sample = sample_file(path, {})
+    described = [each for each in sample.fields if each.path[0] == "properties"]
+    is_schema = _SCHEMA_KEYS & sample.columns.keys() or (
+        described and all(each.path[2:] for each in described)
+    )
+    if document is None and sample.rows == 1 and is_schema:
+        return _of_schema_file(path)  # It is not valid JSON, though landing's reader took it.
+    types = {each.path[0]: "json" if len(each.path) > 1 else each.type.lower() for each in sample.fields}
+    model_fields = [{"name": name, "type": type_} for name, type_ in types.items()]
+    return Target("examples", sample.fields, model_fields=model_fields, examples_file=path)
 
 
 def _holds_objects(value: Any) -> bool:
-    return isinstance(value, dict) and all(isinstance(item, dict | bool) for item in value.values())
+    return (
+        isinstance(value, dict)
+        and dict in (kinds := set(map(type, value.values())))
+        and kinds <= {dict, bool}
+    )
 
 
-def _of_examples(path: Path) -> Target:
-    fields = sample_file(path, {}).fields
-    types = {each.path[0]: "JSON" if len(each.path) > 1 else each.type for each in fields}
-    return Target("examples", fields, model_fields=[{"name": n, "type": t.lower()} for n, t in types.items()])
+def _of_schema_file(path: Path) -> Target:
+    schema = read_schema(path, Place(str(path)))
+    required = {name for name, item in schema.properties.items() if item.required}
+    return Target("json_schema", list(_of_schema(schema)), path, required=required)
 
 
 def _of_contract(document: Any, place: Place, path: Path, catalog: Catalog) -> Target:

@@ -62,6 +62,8 @@ def test_restricted_values_are_in_no_answer(space):
         answers.append(
             workspace.draft_mappings("staff", goal, [{"target": target, "expression": expression}])
         )
+    landed = space.root / "landing/people/all.csv"
+    answers += [workspace.input_fields(landed), workspace.suggest_mappings("staff", landed)]
     assert answers[2].trial.rows_accepted + answers[2].trial.rows_quarantined == 2
     assert not any(
         value in str(answer.to_json()).lower() for answer in answers for value in ("secretf", "secretm")

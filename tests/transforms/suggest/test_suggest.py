@@ -154,3 +154,32 @@ def test_the_command_maps_a_vendor_to_a_fiware_schema(files, tmp_path):
         "maxFlow": 500,
         "alarmTamper": 1,
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("no_rows.csv", "id,name\n"),
+        ("odd_names.csv", ',%,"a ""b""",select,{{ x }}\n0,1,x,y,z\n1,2,u,v,w\n'),
+        ("empty_values.json", [{"id": 1, "a": None, "b": [], "c": {}, "d": [[1], []]}] * 2),
+        ("mixed.json", [{"id": 1, "a": "x", "b": {"c": 1e308}}, {"id": 2, "a": ["y"], "b": {"c": "no"}}]),
+        ("wide.json", {"rows": [{f"key_{n}": n + row for n in range(45)} for row in range(2)]}),
+    ],
+)
+def test_an_odd_file_maps_to_itself(files, name, content):
+    given = files(name, content)
+    draft = Library().suggest_mappings(given, given)
+    assert (draft.trial.error, draft.trial.rows_quarantined) == (None, 0)
+    assert draft.mappings and all(each.target == each.source_field for each in draft.mappings)
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        '{"properties": {"a": {"type": "string"},}}',
+        '{"type": "OBJECT", "properties": {"a": {"type": "string"}}}',
+    ],
+)
+def test_a_faulty_schema_is_not_taken_for_an_example_row(files, schema):
+    with pytest.raises(WeirError, match=r"goal\.json"):
+        Library().suggest_mappings(files("in.csv", "a\nx\n"), files("goal.json", schema))

@@ -77,6 +77,8 @@ class Sources:
                 self.workspace, reader_settings(self.read), Path(scratch), self.require_allowed, is_private
             )
             inputs = reader.read(self.inputs)
+            if target and target.examples_file:
+                target.fields = reader.classified(target.examples_file, target.fields)
             joined = join_inputs({alias: each.sample for alias, each in inputs.items()}, joins)
             joined.notes[:0] = [note for each in inputs.values() for note in each.sample.notes]
             yield inputs, joined

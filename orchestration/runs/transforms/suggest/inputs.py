@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from anyascii import anyascii
 
 from orchestration.core.folder import WorkspaceFolder
+from orchestration.core.project import Node
 from orchestration.errors import UsageError, WeirError, did_you_mean
 from orchestration.landing.file_sets import files_of
-from orchestration.landing.spec import BOOKKEEPING
+from orchestration.landing.spec import BOOKKEEPING, fold
 from orchestration.sql import ident
 from orchestration.transforms.spec.load import stem, table_in
+from orchestration.transforms.suggest.fields import Field
 from orchestration.transforms.suggest.sampling import Sample, sample_file
 
 if TYPE_CHECKING:
@@ -83,7 +85,9 @@ class InputReader:
             fix = "Check the path. To read a table, run this in a workspace, or name one with -C."
             raise WeirError("There is no such file.", place=what, fix=fix)
         table = table_in(path.as_posix()) if "landing" in path.parts[:-1] else stem(path.resolve())
-        sample = sample_file(path, self.settings, restricted=self.hides_values)
+        is_landed = self.workspace is not None and table.startswith("landing.")
+        sample = sample_file(path, self.settings, restricted=self.hides_values or is_landed)
+        sample.fields = self.classified(path, sample.fields)
         return Input(what, table if table.startswith("landing.") else as_identifier(table), path, sample)
 
     @cached_property
@@ -98,9 +102,7 @@ class InputReader:
         from pyarrow import parquet
 
         from orchestration.lineage.field_graph import FieldGraph
-        from orchestration.lineage.masking import hidden_columns
         from orchestration.lineage.secret_names import SecretNames
-        from orchestration.project.describe_settings import declared_restricted
 
         session = self._session
         table, node = session.ledger.tables.get(name), session.project.nodes.get(name)
@@ -118,15 +120,32 @@ class InputReader:
             query = f"select {', '.join(map(ident, names))} from {table.relation} limit {_MOST_ROWS}"
             parquet.write_table(database.fetch_arrow(query), file)
         sample = sample_file(file, {}, restricted=True)
-        hidden = hidden_columns(session.ledger, name) | {
-            own.lower() for own in declared_restricted(node, names)
-        }
-        described = {own.lower(): column.get("description") or "" for own, column in node.columns.items()}
-        sample.fields = [
-            replace(each, restricted=own in hidden, description=described.get(own, ""))
-            for each in sample.fields
-            for own in [(each.root or each.path[0]).lower()]
-        ]
+        sample.fields = self._as_declared(node, sample.fields)
         if number and table.rows > _MOST_ROWS:
             sample.notes.append(f"The trial joins only the first {_MOST_ROWS:,} rows of {name}.")
         return Input(name, name, file, sample)
+
+    def classified(self, path: Path, fields: list[Field]) -> list[Field]:
+        """Give the fields of a landing file what its source says of them."""
+        if not (self.workspace and path.resolve().is_relative_to(self.workspace.landing_dir.resolve())):
+            return fields
+        files = [file.resolve() for file in (files_of(path) or {"": path}).values()]
+        for node in self._session.landing_tables:
+            if any(file.is_relative_to(self._session.landing_folder(node).resolve()) for file in files):
+                fields = self._as_declared(node, fields, node.landing.get("rename", {}))
+        return fields
+
+    def _as_declared(
+        self, node: Node, fields: list[Field], renamed: Mapping[str, str] | None = None
+    ) -> list[Field]:
+        from orchestration.lineage.masking import hidden_columns
+        from orchestration.project.describe_settings import declared_restricted
+
+        columns = {fold(old): fold(new) for old, new in (renamed or {}).items()}
+        names = [columns.get(own := fold(each.root or each.path[0]), own) for each in fields]
+        hidden = hidden_columns(self._session.ledger, node.name) | declared_restricted(node, names)
+        described = {fold(own): column.get("description") or "" for own, column in node.columns.items()}
+        return [
+            replace(each, restricted=each.restricted or own in hidden, description=described.get(own, ""))
+            for each, own in zip(fields, names, strict=True)
+        ]

@@ -34,6 +34,7 @@ _OPPOSITES = (
 )
 _GENERAL = {"count", "number", "name", "value", "text"}
 """Words that a name often leaves out: `likes` is `like_count`, and `city` is `city_name`."""
+_UNIT = re.compile("[cfklmv]|mm|cm|km|kg|lbs?|mph|kmh|kph|lph|hpa|mbar|kwh|dbm|pct|mins|secs?|ms|usd|eur")
 _BOILERPLATE = re.compile(r"^(Geo)?(Property|Relationship)\.|(Model|Units|Enum):\s*'[^']*'\.?|\(?https?:\S+")
 
 
@@ -52,6 +53,10 @@ class _Name:
         own, above = words_of(self.leaf), [word for part in field.path[:-1] for word in words_of(part)]
         self.words = [word if glossed else Word(word.text) for word in (*above, *own)]
         self.weights = np.array([0.5] * len(above) + [1.0] * len(own))
+        if len(own) > 1 and _UNIT.fullmatch(own[-1].text):
+            self.weights[-1] = 0.2
+            own = own[:-1]
+        self.last = own[-1:]
         self.initials = "".join(word[0] for word in self.leaf.split()) if " " in self.leaf else None
         self.meanings = {word.meanings[0] for word in self.words if word.meanings}
         self.english = " ".join(w.meanings[0] if w.meanings else w.text for w in self.words)
@@ -66,7 +71,7 @@ def _names(fields: Sequence[Field], glossed: bool) -> list[_Name]:
     counts = Counter(text for name in names for text in {word.text for word in name.words})
     for name in names:
         is_general = np.array([not _GENERAL.isdisjoint(word.meanings[:1]) for word in name.words])
-        name.weights *= np.array([counts[word.text] for word in name.words]) ** -0.5 * (1 - is_general / 2)
+        name.weights *= np.array([counts[word.text] for word in name.words]) ** -0.5 * (1 - 0.65 * is_general)
     return names
 
 
@@ -84,6 +89,7 @@ def name_evidence(
         "other_digits": each_pair(
             left, right, lambda a, b: bool(a.digits and b.digits) and a.digits != b.digits
         ),
+        "last_word": each_pair(left, right, lambda a, b: max(map(likeness, a.last, b.last), default=0)),
         "opposites": each_pair(left, right, _are_opposites),
     }
     known = [np.array([_known_share(name) for name in side]) for side in (left, right)]

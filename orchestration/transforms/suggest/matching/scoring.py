@@ -18,10 +18,14 @@ from orchestration.transforms.suggest.matching.embedding import Encoder
 from orchestration.transforms.suggest.matching.matrices import Evidence, Matrix, best_of_others
 from orchestration.transforms.suggest.matching.names import name_evidence
 from orchestration.transforms.suggest.matching.profile import Profile
-from orchestration.transforms.suggest.matching.rows import row_evidence
+from orchestration.transforms.suggest.matching.rows import row_evidence, twins
 from orchestration.transforms.suggest.matching.values import value_evidence
 
 WEIGHTS = Path(__file__).with_name("weights.json")
+_COMPARED = (
+    *("words_least", "english_meaning"),
+    *("own_value_meaning", "distribution", "trigrams", "shapes", "shared_both_ways", "agreement"),
+)
 _NO_RIVAL = -6.0
 _AGAINST_OPPOSITES = 3.0
 """In log-odds. `min` and `max` have like names and like values, and few of the fitted pairs show that."""
@@ -42,9 +46,22 @@ def score(inputs: Sequence[Field], targets: Sequence[Field], encoder: Encoder | 
     by_table = [row_evidence([p for p in left if p.field.table == table], right) for table in tables]
     evidence = name_evidence(inputs, targets, encoder) | value_evidence(left, right, encoder)
     evidence |= {name: np.vstack([each[name] for each in by_table]) for name in by_table[0]}
+    evidence |= leads(evidence)
     return Scores(
-        chances(evidence, _weights()["with_model" if encoder else "without_model"]), evidence, left, right
+        chances(evidence, twins(right), _weights()["with_model" if encoder else "without_model"]),
+        evidence,
+        left,
+        right,
     )
+
+
+def leads(evidence: Evidence) -> Evidence:
+    """How far each pair is ahead of its rivals, by each of the main measures."""
+    return {
+        f"lead_in_{name}": each - (best_of_others(each, 0)[0] + best_of_others(each.T, 0)[0].T) / 2
+        for name, each in evidence.items()
+        if name in _COMPARED
+    }
 
 
 @cache
@@ -52,9 +69,9 @@ def _weights() -> dict[str, Any]:
     return json.loads(WEIGHTS.read_text("utf-8"))
 
 
-def chances(evidence: Evidence, networks: dict[str, Any]) -> Matrix:
+def chances(evidence: Evidence, twin_targets: Matrix, networks: dict[str, Any]) -> Matrix:
     alone = odds_alone(networks["alone"], evidence)
-    return _chance(log_odds(networks["among_rivals"], rivalry(alone, evidence)))
+    return _chance(log_odds(networks["among_rivals"], rivalry(alone, evidence, twin_targets)))
 
 
 def odds_alone(network: dict[str, Any], evidence: Evidence) -> Matrix:
@@ -72,7 +89,7 @@ def _chance(odds: Matrix) -> Matrix:
     return 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
 
 
-def rivalry(alone: Matrix, evidence: Evidence) -> Evidence:
+def rivalry(alone: Matrix, evidence: Evidence, twin_targets: Matrix) -> Evidence:
     """Describe each pair by how it stands to its rivals, given the log-odds of each alone."""
     odds = np.clip(alone, -10, 8)
     for_target, rival_input = best_of_others(odds, _NO_RIVAL)
@@ -85,7 +102,9 @@ def rivalry(alone: Matrix, evidence: Evidence) -> Evidence:
         np.pad(for_target, ((0, 0), (0, 1)), constant_values=_NO_RIVAL), rival_target, 1
     )
     sides = sorted([_chance(odds.max(0)).mean(), _chance(odds.max(1)).mean()])
+    twin = np.pad(twin_targets, (0, 1))[np.arange(odds.shape[1]), rival_target]
     found = {
+        "twin_of_match": twin * _chance(for_input) * (odds < for_input),
         "odds": odds / 4,
         "lead_for_target": np.clip(odds - for_target, -6, 6) / 3,
         "lead_for_input": np.clip(odds - for_input, -6, 6) / 3,

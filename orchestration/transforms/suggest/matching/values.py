@@ -29,6 +29,9 @@ def value_evidence(left: Sequence[Profile], right: Sequence[Profile], encoder: E
     counts = [np.array([len(profile.sample) for profile in side]) for side in (left, right)]
     fewest = np.minimum.outer(*counts)
     found = {name: matrix * (fewest > 0) for name, matrix in found.items()}
+    places = [np.linspace(0, 1, len(side)) for side in (left, right)]
+    found["apart"] = abs(np.subtract.outer(*places)) * (fewest > 0)
+    found["empty"] = 1.0 - both(left, right, lambda profile: profile.sample or not profile.rows)
     return found | _kinds(left, right) | {"has_values": (fewest > 0) * 1.0, "values": np.log1p(fewest) / 6}
 
 

@@ -134,6 +134,7 @@ def spelling_likeness(first: str, second: str) -> float:
     return max(found, 0.6 if len(short) > 3 and short in long else 0.0)
 
 
+@lru_cache(maxsize=1 << 16)
 def likeness(first: Word, second: Word) -> float:
     """As `spelling_likeness`, but synonyms and translations count too."""
     spelling = spelling_likeness(first.text, second.text)
