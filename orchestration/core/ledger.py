@@ -1,7 +1,7 @@
 """The ledger: what a generation holds, what it was built from, and what the checks said of it."""
 
 import copy
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from orchestration.core.checks import CheckResult
@@ -238,7 +238,8 @@ class Ledger:
         return digest(self.catalog, tables, definitions, others, findings, quarantined, self.documents)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        # The files' records are plain already, and copying thousands of them is slow.
+        return asdict(replace(self, files={})) | {"files": self.files}
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

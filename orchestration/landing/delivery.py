@@ -129,19 +129,20 @@ class Delivery:
 
     @property
     def layout(self) -> str:
-        """Equal for files whose `raw_rows` have the same columns, and are read by the same expressions."""
+        """Equal for files whose relations have the same columns, and are read by the same expressions."""
         return repr((self.source.columns, self.source.raw, [column.header for column in self._from_path]))
 
     @property
-    def raw_rows(self) -> str:
-        """The file as a relation, with the values in its path as further columns."""
-        values = "".join(f", {column.sql} as _path{n}" for n, column in enumerate(self._from_path))
-        return f"(select *{values} from {self.source.relation})" if values else self.source.relation
+    def path_values(self) -> dict[str, str]:
+        """The values in its folders' names, as SQL, by the column that has each in a copy of its rows."""
+        return {f"_path{n}": column.sql for n, column in enumerate(self._from_path)}
 
     def examine_copy(self, rows: Values) -> None:
-        """Judge a regular file with no totals by a copy of its `raw_rows`, and read that from now on."""
+        """Judge a regular file with no totals by a copy of its relation and `path_values`, and read that from now on."""
         self.source.relation = rows.relation
-        self._from_path = [replace(column, sql=f"_path{n}") for n, column in enumerate(self._from_path)]
+        self._from_path = [
+            replace(c, sql=name) for c, name in zip(self._from_path, self.path_values, strict=True)
+        ]
         self._judge(rows)
         self.examined = True
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from duckdb import DuckDBPyConnection
 
@@ -66,6 +67,7 @@ def _as_double(reading: Reading) -> str:
     return f"try_cast({reading.column.sql if is_number else plain_number(reading)} as double)"
 
 
+@lru_cache(maxsize=4096)
 def _number(cell: str, mark: str) -> float:
     """Read a cell roughly. One that is no number counts as zero."""
     try:

@@ -16,6 +16,7 @@ import duckdb
 from orchestration.landing.delivery import FATAL, Delivery, reading_errors
 from orchestration.landing.infer import Values
 from orchestration.landing.shapes import cells_of
+from orchestration.landing.source import CsvScan
 from orchestration.landing.totals import label_of
 from orchestration.sql import literal
 
@@ -36,6 +37,11 @@ class _Member:
     delivery: Delivery
     part: int
     """Its place among the pool's files, which are in order of name."""
+
+    @property
+    def values(self) -> dict[str, str]:
+        """What the copy of its rows has besides its own columns, as SQL."""
+        return {"_part": f"{self.part}::bigint", **self.delivery.path_values}
 
 
 class Pool:
@@ -151,9 +157,22 @@ class Pool:
 
 
 def _rows(members: list[_Member]) -> str:
-    return " union all ".join(
-        f"select {member.part}::bigint as _part, * from {member.delivery.raw_rows}" for member in members
-    )
+    """Write a query of the files' rows as they stand, each with its file's part and the values in its path."""
+    queries = []
+    scans: dict[CsvScan, list[tuple[Path, _Member]]] = {}
+    for member in members:
+        if csv := member.delivery.source.csv:
+            scans.setdefault(csv[1], []).append((csv[0], member))
+        else:
+            own = ", ".join(f"{value} as {name}" for name, value in member.values.items())
+            queries.append(f"select {own}, * from {member.delivery.source.relation}")
+    for scan, files in scans.items():
+        values = [member.values for _, member in files]
+        own = ", ".join(
+            f"[{', '.join(each[name] for each in values)}][_index + 1] as {name}" for name in values[0]
+        )
+        queries.append(f"select {own}, * exclude (_index) from {scan.rows([path for path, _ in files])}")
+    return " union all ".join(queries)
 
 
 def _among(members: list[_Member]) -> str:

@@ -41,6 +41,25 @@ Ends = list[Sequence[str]]
 LAST_ROWS = 20
 
 
+@dataclass(frozen=True)
+class CsvScan:
+    """How DuckDB reads a regular CSV file. Files with equal scans can be read by one."""
+
+    width: int
+    separator: str
+    options: str
+    where: str
+
+    def rows(self, paths: Path | Sequence[Path]) -> str:
+        """The relation of one file. That of several also has `_index`, the place of a row's file among them."""
+        scan = read_csv(paths, [f"c{index}" for index in range(self.width)], self.separator, self.options)
+        numbered = f"row_number() over () as _row from {scan} where {self.where}"
+        if isinstance(paths, Path):
+            return f"(select *, {numbered})"
+        own = "_row - min(_row) over (partition by _index) + 1"
+        return f"(select * replace ({own} as _row) from (select file_index::bigint as _index, *, {numbered}))"
+
+
 @dataclass
 class RawFile:
     relation: str
@@ -59,6 +78,8 @@ class RawFile:
     """None once a total has been found by its label."""
     most_rows: int | None = None
     """An upper bound on its rows, where one is known."""
+    csv: tuple[Path, CsvScan] | None = None
+    """What `relation` is, if DuckDB reads a CSV file in place."""
     has_rows: Callable[[int], bool] | None = None
     """Confirms, apart from DuckDB, the number of rows that DuckDB read."""
     fallback: Callable[[], "RawFile"] | None = None
@@ -81,11 +102,12 @@ def truncated(why: str) -> WeirError:
     return WeirError(f"This file is truncated or damaged: {why}.", fix="Have it delivered again.")
 
 
-def read_csv(path: Path, names: Iterable[str], separator: str, options: str) -> str:
+def read_csv(paths: Path | Sequence[Path], names: Iterable[str], separator: str, options: str) -> str:
     """DuckDB's CSV reader with nothing left to its sniffer, which can drop rows."""
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
+    files = path_literal(paths) if isinstance(paths, Path) else f"[{', '.join(map(path_literal, paths))}]"
     return (
-        f"read_csv({path_literal(path)}, columns={{{columns}}}, delim={literal(separator)}, quote='\"', "
+        f"read_csv({files}, columns={{{columns}}}, delim={literal(separator)}, quote='\"', "
         f"escape='\"', header=false, auto_detect=false, strict_mode=true, hive_partitioning=false, "
         f"max_line_size={2 * limits.LINE_BYTES}, buffer_size={4 * limits.LINE_BYTES}, {options})"
     )

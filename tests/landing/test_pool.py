@@ -108,6 +108,18 @@ def test_the_values_in_folder_names_stay_with_their_files(both_ways):
     assert both_ways(files, period="day", grain="day") == set(files)
 
 
+def test_files_of_one_scan_keep_their_own_line_ends_titles_and_folders(both_ways):
+    rows = ["meter,volume", *(f'"m\n{n}",{n}' if n == 3 else f"m{n},{n % 7}" for n in range(2100)), ""]
+    files = {
+        "site=a/unix.csv": "\n".join(rows),
+        "site=b/windows[1].csv": "\r\n".join(rows),
+        "site=b/windows1.csv": "\r\n".join(rows[:3]),
+        "site=c/titled.csv": "\n".join(["Readings", *rows]),
+        "site=d/unix.csv": "\n".join(rows[:3]),
+    }
+    assert both_ways(files, columns={"site": "varchar", "meter": "varchar", "volume": "int"}) == set(files)
+
+
 def test_an_error_names_its_file(both_ways):
     files = {
         "a.csv": "meter,volume\na,1\n",

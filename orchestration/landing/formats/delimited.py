@@ -14,11 +14,11 @@ from orchestration.landing.notes import UNCERTAIN_READING, Note
 from orchestration.landing.source import (
     LAST_ROWS,
     Column,
+    CsvScan,
     RawFile,
     Record,
     SettingNeeded,
     joined,
-    read_csv,
     spool,
     tidied,
     truncated,
@@ -83,13 +83,14 @@ def _natively(text: TextFile, header: list[str], separator: str, skip: int, spec
     names = [f"c{index}" for index in range(len(header))]
     spaces = text.spaces or (text.tabs and separator != "\t")
     cells = [tidied(name, spec, spaces=spaces, accents=bool(text.sample)) for name in names]
-    scan = read_csv(text.path, names, separator, f"skip={skip}, {text.compression}")
     filled = f"coalesce({', '.join(cells)}) is not null"
+    scan = CsvScan(len(header), separator, f"skip={skip}, {text.compression}", filled)
     return RawFile(
-        f"(select *, row_number() over () as _row from {scan} where {filled})",
+        scan.rows(text.path),
         [Column(name, cell) for name, cell in zip(header, cells, strict=True)],
         raw=joined(len(header), separator),
         separator=separator,
+        csv=(text.path, scan),
     )
 
 
@@ -121,10 +122,11 @@ def _find_separator(lines: list[str], spec: TableSpec, path: Path) -> str:
         named = max((known_names(row, spec) for row in rows), default=0)
         return named, widths[width] if width > 1 else 0, separator == usual, width
 
-    # Those that the text lacks all split it alike, so the first stands for the rest.
     content = "".join(lines)
-    absent = [separator for separator in _SEPARATORS if separator not in content and separator != usual]
-    return max((separator for separator in _SEPARATORS if separator not in absent[1:]), key=merit)
+    # One that the text lacks leaves each line whole, which helps only if a column's name has a separator in it.
+    is_in_a_name = not set(_SEPARATORS).isdisjoint("".join(spec.known_names))
+    possible = [each for each in _SEPARATORS if each in content or each == usual or is_in_a_name]
+    return max(possible, key=merit) if len(possible) > 1 else usual
 
 
 class _Rows:
