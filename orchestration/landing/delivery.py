@@ -138,7 +138,7 @@ class Delivery:
         return {f"_path{n}": column.sql for n, column in enumerate(self._from_path)}
 
     def examine_copy(self, rows: Values) -> None:
-        """Judge a regular file with no totals by a copy of its relation and `path_values`, and read that from now on."""
+        """Judge a regular file with no totals by a copy of its rows and `path_values`, and read that from now on."""
         self.source.relation = rows.relation
         self._from_path = [
             replace(c, sql=name) for c, name in zip(self._from_path, self.path_values, strict=True)

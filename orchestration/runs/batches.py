@@ -37,8 +37,9 @@ def model_batches(
         return []
     if sorts_rows(sql) or _has_reader_of_order(candidate, node):
         return []
-    # Two batches read the period between them, and must find the same rows there.
-    if find_reads(sql).random or (node.lookback and may_break_ties(sql)):
+    # Batches that read the same rows, of a lookback or of a table without periods, must make the same of them.
+    shares_rows = node.lookback or not all(candidate.project.nodes[name].period for name in node.parents)
+    if find_reads(sql).random or (shares_rows and may_break_ties(sql)):
         return []
     return batches
 

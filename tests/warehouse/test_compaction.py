@@ -34,3 +34,7 @@ def test_small_appends_do_not_pile_up(after_run):
     after_run(f"create table t as from range({2 * ROW_GROUP})")
     groups = [after_run("insert into t from range(5000)")[1] for _ in range(24)]
     assert max(groups) <= 22
+
+
+def test_locked_settings_do_not_stop_a_checkpoint(after_run):
+    assert after_run("create table t as from range(5)", "set lock_configuration = true") == (5, 1)

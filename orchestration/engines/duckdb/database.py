@@ -156,7 +156,9 @@ class DuckDatabase(Database):
         """Write everything to the file, and compact its tables if that is due."""
         is_left_to_weir = not any(compaction.SETTING in given for given in self._tuning())
         if is_left_to_weir and compaction.is_due(self.connection, self.catalog):
-            self.execute(f"reset {compaction.SETTING}")
+            # A profile may have locked the settings.
+            with contextlib.suppress(duckdb.InvalidInputException):
+                self.execute(f"reset {compaction.SETTING}")
         self.execute("force checkpoint")
 
     def make_repeatable(self) -> None:
