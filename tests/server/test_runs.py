@@ -173,12 +173,13 @@ def test_a_publish_counts_though_the_kill_came_before_its_entry_in_the_history(p
 
 @pytest.mark.slow
 def test_a_server_that_is_stopping_starts_no_waiting_request(published_shop, tmp_path):
-    with Api(published_shop.copy(tmp_path / "shop")) as api, ThreadPoolExecutor(10) as pool:
+    with Api(published_shop.copy(tmp_path / "shop")) as api, ThreadPoolExecutor(45) as pool:
         api.post("/transforms", {"name": "a", "spec": {"inputs": {"orders": "orders"}}}, 201)
-        # Eight of these have a worker, which waits for the lock, and two wait for a worker.
+        # Eight of these have a worker, which waits for the lock, and the rest take all of FastAPI's threads.
         with editing(api.space.workspace):
-            asked = [pool.submit(api.post, "/transforms/a/retire", status=503) for _ in range(10)]
+            asked = [pool.submit(api.post, "/transforms/a/retire", status=503) for _ in range(45)]
             eventually(lambda: len(descendants(api.process.pid)) >= 1 + 8 * 3)
+            assert api.session.post(f"{api.url}/api/v1/runs/a/cancel", timeout=20).status_code == 404
             api.process.terminate()
             assert all("is stopping" in each.result(60)["error"]["cause"] for each in asked)
         assert api.process.wait(60) == 0

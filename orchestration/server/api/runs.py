@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from orchestration.core.request import RunRequest
@@ -34,7 +33,8 @@ _JSON_REFUSALS: dict[int | str, dict[str, Any]] = {
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the run to end.")]
 
 
-def _found(request: Request, run_id: Annotated[str, Path(max_length=100)]) -> RunFolder:
+async def _found(request: Request, run_id: Annotated[str, Path(max_length=100)]) -> RunFolder:
+    """Neither this nor a cancel takes one of FastAPI's threads, as all may be waiting for the run to end."""
     if folder := request.app.state.runs.records.find(run_id):
         return folder
     raise NotFoundError(
@@ -84,7 +84,7 @@ async def cancel_run(request: Request, folder: Found, wait: Wait = 0) -> Json:
     record = folder.require()
     if record.is_over and record.status != "cancelled":
         raise ConflictError(f"The run has already {record.status}.", fix="`weir rollback` undoes a publish.")
-    await run_in_threadpool(request.app.state.runs.cancel, record.run_id)
+    await asyncio.to_thread(request.app.state.runs.cancel, record.run_id)
     return Json(await _after_waiting(folder, wait), 202)
 
 
