@@ -4,7 +4,6 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -13,6 +12,7 @@ from orchestration.runs.transforms.lifecycle import editing
 from orchestration.server.runs.records import RunFolder, RunRecord
 from orchestration.server.runs.recovery import end_abandoned
 from tests.server.support import SECRET, SHOP, Api, descendants, eventually, is_alive
+from tests.support import Space
 
 
 def in_dagster(space, run):
@@ -163,10 +163,12 @@ def test_a_run_that_was_killed_after_its_publish_has_completed(published_shop, t
         assert folder.read().status == status
 
 
-def test_a_publish_counts_though_the_kill_came_before_its_entry_in_the_history(published_shop, tmp_path):
-    space, folder = published_shop.copy(tmp_path / "shop"), RunFolder(tmp_path)
-    Path(space.warehouse.journal.place).write_text("")
-    folder.write(RunRecord(space.ledger.run_id, {}, status="running"))
+@pytest.mark.slow
+def test_a_killed_run_is_looked_for_in_its_own_target(tmp_path):
+    profile = "shop: {target: dev, outputs: {dev: {type: duckdb, path: a.duckdb}, prod: {type: duckdb, path: b.duckdb}}}"
+    space = Space.of(tmp_path / "shop", {"profiles.yml": profile, "models/a.sql": "select 1 as one"})
+    (folder := RunFolder(tmp_path)).write(RunRecord(space.publish().run_id, {}, status="running"))
+    space.publish(target="prod")
     end_abandoned(space.workspace, folder, WeirError("It was killed."))
     assert (folder.read().status, folder.read().generation) == ("completed", 1)
 

@@ -42,15 +42,10 @@ def end_abandoned(workspace: Workspace, folder: RunFolder, error: WeirError) -> 
 
 
 def _published_by(record: RunRecord, workspace: Workspace) -> int | None:
-    """The history is written after the publish, so the generations are asked as well."""
     with contextlib.suppress(WeirError), exclusive():
         # With no target a run writes the profile's default, whichever the last run wrote.
         warehouse = open_warehouse(replace(workspace.current(), target=record.options.get("target")))
         for entry in warehouse.history():
             if (entry.run_id, entry.outcome) == (record.run_id, "published"):
                 return entry.generation
-        latest = published.number if (published := warehouse.published()) else 0
-        for number, generation in warehouse.kept().items():
-            if number <= latest and generation.ledger.run_id == record.run_id:
-                return number
     return None
