@@ -107,6 +107,8 @@ def test_yaml_text_is_kept_as_it_was_sent(api):
     text = "# Why: 日本\nname: kept\ninputs: {orders: orders}\n"
     assert api.post("/transforms", {"spec": text}, 201)["spec_text"] == text
     assert (api.space.root / "transforms/kept.yaml").read_text() == text
+    made = api.post("/transforms", {"spec": '# JSON\n{"name": "flow", "inputs": {"orders": "orders"}}'}, 201)
+    assert made["spec_text"] == "name: flow\ninputs:\n  orders: orders\n"
 
 
 @pytest.mark.slow

@@ -117,6 +117,7 @@ def _save(workspace: WorkspaceFolder, path: Path, name: str, stage: str, text: s
 
 def _as_yaml(spec: Spec) -> str:
     """JSON that is given as text is written as YAML too, as `promote` edits a spec line by line."""
-    if isinstance(spec, str) and not spec.lstrip().startswith("{"):
-        return spec
-    return dump_yaml(parse_yaml(spec, "spec")[0] if isinstance(spec, str) else dict(spec))
+    if not isinstance(spec, str):
+        return dump_yaml(dict(spec))
+    data, place = parse_yaml(spec, "spec")
+    return dump_yaml(data) if isinstance(data, dict) and place.node.flow_style else spec
