@@ -57,8 +57,9 @@ class PeriodColumn:
                 column = ident(self.name)
                 terms.append(f"({column} >= date '{start}' and {column} < date '{end}' + interval '1' day)")
             else:
-                # Every text that starts with `last` sorts before this, and no later period does.
-                after = last[:-1] + chr(ord(last[-1]) + 1)
+                # Every text that starts with `last` sorts before this, and no later period does. It ends in
+                # digits because a language's collation puts other characters in another order.
+                after = f"{last[:-2]}{int(last[-2:]) + 1:02}"
                 terms.append(f"({self._text} >= {literal(first)} and {self._text} < {literal(after)})")
         return f"({' or '.join(terms) or 'false'})"
 

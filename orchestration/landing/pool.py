@@ -149,7 +149,7 @@ class Pool:
             return None
         first, last = (self.members[files[end]][0].part for end in (0, -1))
         names = ", ".join(map(literal, self._files[first : last + 1]))
-        ordered = f"select * from ({' union all '.join(queries)}) order by _row"
+        ordered = f"select * from ({' union all '.join(queries)}) order by _row asc"
         return (
             f"select * replace (_row % {_PART} as _row), [{names}][_row // {_PART} - {first} + 1] as _file "
             f"from ({ordered})"

@@ -16,6 +16,7 @@ from orchestration.engines.database import BatchSize
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.project.manifest import Entry
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.measured_views import views_are_as_measured
 from orchestration.sql.reads import find_reads
 from orchestration.sql.row_order import follows_row_order, holds_rows, may_break_ties, sorts_rows
 
@@ -82,7 +83,7 @@ def _split(
         for period, part in table.slices.items():
             rows[_own_period(node, period)] += part.rows
     batches = list(_grouped(node, sorted(wanted), rows, lookback, size))
-    if len(batches) < 2:
+    if len(batches) < 2 or not views_are_as_measured(candidate, parents, lambda sql: not may_break_ties(sql)):
         return []
     place = {period: index for index, batch in enumerate(batches) for period in batch}
     again = sum(

@@ -8,6 +8,9 @@ from orchestration.core.project import Node
 from orchestration.engines.period_column import PeriodColumn
 from orchestration.project.guards import TableNames
 from orchestration.runs.candidate import Candidate
+from orchestration.runs.measured_views import views_are_as_measured
+from orchestration.sql.reads import find_reads
+from orchestration.sql.row_order import holds_rows, may_break_ties
 from orchestration.sql.statements import TableRead, parse, tokenize
 
 
@@ -28,6 +31,8 @@ def parents_measures(
         return None
     if parent.is_view and name not in candidate.planner.changes.built:
         return None
+    if not views_are_as_measured(candidate, [name], _passes_rows_on):
+        return None
     read = filtered_table(sql, database.dialect.name)
     if not (read and (found := names.find(read)) and found.name == name):
         return None
@@ -41,6 +46,11 @@ def parents_measures(
     if rows != sum(part.rows for part in parts.values()):
         return None
     return {period: Measure(part.rows, part.checksum) for period, part in parts.items()}
+
+
+def _passes_rows_on(sql: str) -> bool:
+    """Whether each row comes of one row alone. A sum of floats, for one, differs from one reading to the next."""
+    return len(find_reads(sql).tables) == 1 and not (holds_rows(sql) or may_break_ties(sql))
 
 
 def filtered_table(sql: str, dialect: str) -> TableRead | None:

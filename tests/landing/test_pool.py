@@ -120,6 +120,12 @@ def test_files_of_one_scan_keep_their_own_line_ends_titles_and_folders(both_ways
     assert both_ways(files, columns={"site": "varchar", "meter": "varchar", "volume": "int"}) == set(files)
 
 
+def test_rows_keep_their_order_whatever_the_default_order(landing):
+    folder = landing().put("a.csv", "meter,volume\na,1\nb,2\n").put("b.csv", "meter,volume\nc,3\n")
+    folder.con.execute("set default_order = 'desc'")
+    assert folder.sync().fetch("select meter from landing.readings") == [("a",), ("b",), ("c",)]
+
+
 def test_an_error_names_its_file(both_ways):
     files = {
         "a.csv": "meter,volume\na,1\n",

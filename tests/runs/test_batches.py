@@ -32,6 +32,8 @@ BATCHED = {
 WHOLE = {
     "base": (f"select * from {SALES}", {"materialized": "view"}),
     "kept": (f"select * from {BASE} where shop is not null", {}),
+    "summed": (TOTALS, {"materialized": "view"}),
+    "copy_of_sums": ("select * from {{ ref('summed') }}", {}),
     "filtered": (f"select * from {BASE} where amount > 11", {}),
     "sorted": (f"{TOTALS} order by shop desc, period desc", {}),
     "numbered_later": (TOTALS, {}),
@@ -122,6 +124,29 @@ def test_batches_and_inherited_checksums_change_nothing(tmp_path, monkeypatch):
     assert {name for name, whole in inherited if whole} == {"base", "kept"}
 
 
+@pytest.mark.slow
+def test_rows_that_a_hook_adds_under_a_view_reach_its_readers(tmp_path, monkeypatch):
+    by_period = {"meta": {"weir": {"period": "period"}}}
+    models = {
+        "stored": (f"select period, shop, amount from {SALES}", by_period),
+        "base": ("select * from {{ ref('stored') }}", by_period | {"materialized": "view"}),
+        "adding": (f"from {BASE} limit 0", {"post_hook": "insert into stored values ('2026-12', 'a', 5)"}),
+        "totals": ("-- depends_on: {{ ref('adding') }}\n" + TOTALS, by_period),
+    }
+    described = {
+        "sources": [{"name": "landing", "tables": [{"name": "sales", "config": by_period}]}],
+        "models": [{"name": name, "config": config} for name, (_, config) in models.items()],
+    }
+    files = {f"models/{name}.sql": sql for name, (sql, _) in models.items()}
+    space = Space.of(tmp_path, files | {"models/all.yml": json.dumps(described)})
+    for month in (1, 2):
+        deliver(space, month)
+    monkeypatch.setattr(DuckDatabase, "batch_size", lambda _: BatchSize(1, 6))
+    monkeypatch.setattr(DuckDatabase, "block_ranges", lambda *_: [])
+    space.publish()
+    assert space.rows("select amount from totals where period = '2026-12'") == [(5,)]
+
+
 @pytest.mark.parametrize(
     ("lookback", "size", "expected"),
     [
@@ -151,6 +176,26 @@ def test_scattered_periods_would_have_each_batch_read_every_block(tmp_path, mont
             {f"2026-0{index + 1}": index for index in range(4)},
         )
     assert overlap == 3 if is_scattered else overlap < 0.5
+
+
+def test_a_view_counts_as_one_block(tmp_path):
+    with DuckDatabase(tmp_path / "a.duckdb", read_only=False) as database:
+        database.execute("create view v as select unnest(['2026-01', '2026-03']) as period")
+        assert database.block_ranges("v", "period") == [("2026-01", "2026-03")]
+
+
+@pytest.mark.parametrize("collation", ["binary", "nocase", "de", "th"])
+@pytest.mark.parametrize("grain", ["month", "day"])
+def test_each_period_of_text_has_its_own_rows_under_any_collation(tmp_path, collation, grain):
+    with DuckDatabase(tmp_path / "a.duckdb", read_only=False) as database:
+        database.execute(f"set default_collation = '{collation}'")
+        database.create(
+            "main", "t", "select (timestamp '2025-12-01' + to_days(range::int))::varchar as p from range(400)"
+        )
+        column, columns = PeriodColumn("p", "VARCHAR", grain), [("p", "VARCHAR")]
+        every = measure(database, "t", columns, column)
+        for period in sorted(every)[:32]:
+            assert measure(database, "t", columns, column, [period]) == {period: every[period]}
 
 
 def test_a_period_holds_all_the_text_that_starts_with_it(tmp_path):

@@ -145,12 +145,14 @@ class DuckDatabase(Database):
     def block_ranges(self, relation: str, column: str) -> list[tuple[str, str]]:
         value = ident(column)
         ends = f"select min({value})::varchar, max({value})::varchar from {relation}"
-        if any(name.lower() == "rowid" for name, _ in self.columns(relation)):
-            return self.fetch(f"{ends} having count({value}) > 0")
-        return self.fetch(
-            f"{ends} tablesample 10 percent (system, 1) "
-            f"group by rowid // {compaction.ROW_GROUP} having count({value}) > 0"
-        )
+        if all(name.lower() != "rowid" for name, _ in self.columns(relation)):
+            # What a hook or a materialization has made may be a view, which has no rowid.
+            with contextlib.suppress(duckdb.BinderException):
+                return self.fetch(
+                    f"{ends} tablesample 10 percent (system, 1) "
+                    f"group by rowid // {compaction.ROW_GROUP} having count({value}) > 0"
+                )
+        return self.fetch(f"{ends} having count({value}) > 0")
 
     def checkpoint(self) -> None:
         """Write everything to the file, and compact its tables if that is due."""
