@@ -59,7 +59,7 @@ class PeriodColumn:
             else:
                 # Every text that starts with `last` sorts before this, and no later period does. It ends in
                 # digits because a language's collation puts other characters in another order.
-                after = f"{last[:-2]}{int(last[-2:]) + 1:02}"
+                after = f"{last[:-2]}{int(last[-2:]) + 1:02}" if periods.is_period(last) else f"{last}~"
                 terms.append(f"({self._text} >= {literal(first)} and {self._text} < {literal(after)})")
         return f"({' or '.join(terms) or 'false'})"
 

@@ -205,6 +205,7 @@ def test_a_period_holds_all_the_text_that_starts_with_it(tmp_path):
             PeriodColumn("p", "VARCHAR", "month"),
         )
         assert measure(database, rows, [("p", "VARCHAR")], column, ["2026-09"])["2026-09"].rows == 3
+        assert measure(database, rows, [("p", "VARCHAR")], column, ["unknown"]) == {}
 
 
 @pytest.mark.parametrize(
