@@ -92,6 +92,9 @@ def alike(values: Sequence[SqlValue]) -> list[SqlValue]:
 
 
 def _direct(value: SqlValue, target: str, function: str) -> SqlValue:
+    if value.type == NULL and not value.constant and "fail(" in value.sql:
+        # `error()` has the type of NULL, and must still be called.
+        return SqlValue(f"cast({value.sql} as {stored_as(target)})", target)
     if value.type == NULL:
         return null(target)
     return value if value.type == target else constant(f"{function}({value.constant} as {target})")

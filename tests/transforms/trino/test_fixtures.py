@@ -38,3 +38,8 @@ def test_the_sql_that_is_written(before, after):
 
 def test_each_read_of_a_table_is_a_scan():
     assert translated("select id from source where id in (select id from source)").scans == {"source": 2}
+
+
+def test_an_error_is_raised_whatever_type_its_branch_takes():
+    written = translated("select case when id > 0 then true else error(name) end as ok from source").sql
+    assert 'else cast(fail(t1."name") as boolean) end' in written
