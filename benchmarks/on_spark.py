@@ -62,7 +62,9 @@ def contenders(spark: SparkSession, folder: Path, rows: int) -> dict[str, Callab
         spark.sql(BY_HAND, **tables).write.partitionBy("bad").parquet(f"{folder}/hand", mode="overwrite")
 
     def weir() -> None:
-        Library().apply(folder / "contract.yaml", folder / "orders.parquet", folder / "weir", engine="spark")
+        paths = [folder / name for name in ("contract.yaml", "orders.parquet", "weir")]
+        if any("landing's reader" in note for note in Library().apply(*paths, engine="spark").notes):
+            sys.exit("Spark was to read the files itself, and weir made a copy.")
 
     return {"weir apply": weir, "by hand": by_hand}
 

@@ -247,7 +247,12 @@ class Delivery:
         for name, reading, value in self._values(columns):
             if reading and reading.column not in self._from_path:
                 positions[name] = stored.index(reading.column)
-                if value != f"c{positions[name]}":
+                cell = f"c{positions[name]}"
+                changed = (
+                    f"select 1 from {self.source.relation} where {value} is distinct from {cell} limit 1"
+                )
+                is_same_type = columns[name] == reading.column.stored
+                if not is_same_type or (value != cell and self.con.execute(changed).fetchall()):
                     return None
         return positions
 

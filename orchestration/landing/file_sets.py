@@ -68,6 +68,7 @@ def read_files(
         con.execute(f"create temp table {good} as {empty_query(columns | {'_row': 'BIGINT', '_file': TEXT})}")
         con.execute(f"create temp table {bad} (_row bigint, raw varchar, reason varchar, period varchar)")
         examined = {name: (files[name], delivery) for name, delivery in deliveries.items()}
+        may_stay = may_stay and not any(_has_bad_rows(con, d, columns) for d in deliveries.values())
         notes, stored = [], in_place(con, examined, columns) if may_stay else None
         for name, delivery in deliveries.items():
             with reading_errors(files[name], setting_hint):
@@ -92,6 +93,11 @@ def read_files(
     yield FileRows(
         stored.relation if stored else good, columns, missing, bad if has_rejects else None, notes, stored
     )
+
+
+def _has_bad_rows(con: DuckDBPyConnection, delivery: Delivery, columns: dict[str, str]) -> bool:
+    rejects = delivery.rejects(_types_in(delivery, columns))
+    return bool(rejects and con.execute(f"select 1 from ({rejects}) limit 1").fetchall())
 
 
 def _types_in(delivery: Delivery, columns: dict[str, str]) -> dict[str, str]:

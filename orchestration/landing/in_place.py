@@ -40,7 +40,10 @@ def in_place(
     files: Mapping[str, tuple[Path, Delivery]],
     columns: dict[str, str],
 ) -> InPlace | None:
-    """Describe examined files, if they are all Parquet of one layout in which reading changes nothing."""
+    """Describe examined files, if they are all Parquet of one layout in which reading changes nothing.
+
+    The caller has found that they have no bad row.
+    """
     layouts = [
         (delivery.stored_positions(columns), [(c.header, c.stored or "") for c in delivery.source.columns])
         for _, delivery in files.values()
@@ -48,12 +51,10 @@ def in_place(
     positions, stored = layouts[0]
     if positions is None or any(layout != layouts[0] for layout in layouts):
         return None
-    for path, delivery in files.values():
+    for path, _ in files.values():
         with path.open("rb") as file:
             if file.read(4) != b"PAR1":  # It is compressed as a whole.
                 return None
-        if (rejects := delivery.rejects(columns)) and con.execute(f"from ({rejects}) limit 1").fetchall():
-            return None
     table = f"files_{uuid.uuid4().hex}"
     others = {name: kind for name, kind in columns.items() if name not in positions}
     con.execute(f"create temp table {table} as {empty_query(others | {'_file': TEXT, POSITION: 'BIGINT'})}")

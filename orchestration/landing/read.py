@@ -72,6 +72,7 @@ def read_file(
         with reading_errors(path, setting_hint):
             delivery = Delivery(con, path, spec, Path(scratch), partition_folders(path), is_landed=False)
             rows = _rows_of(delivery, setting_hint)
+            may_stay = may_stay and not rows.rejected
             stored = in_place(con, {path.name: (path, delivery)}, rows.columns) if may_stay else None
         yield replace(rows, in_place=stored)
 

@@ -25,13 +25,16 @@ def test_spark_itself_reads_a_partitioned_folder_under_any_name(tmp_path, monkey
     folder = tmp_path / "it's {a} %20 ${b} é:"
     for year, name in ((2025, "a b"), (2026, "+c")):
         parquet(
-            folder / f"in/year={year}/{name}.parquet", "select range - 1 as n, 'x' as \"İl.`a\" from range(3)"
+            folder / f"in/year={year}/{name}.parquet",
+            "select (range - 1)::varchar as n, 'x' as \"İl.`a\" from range(3)",
         )
     copied, copy = [], cluster_files.ClusterFileRun._copied_in
     monkeypatch.setattr(
         cluster_files.ClusterFileRun, "_copied_in", lambda run, q: copied.append(q) or copy(run, q)
     )
-    result = assert_same_on_files(transform_of({"quality": POSITIVE}), [str(folder / "in")], folder)
+    result = assert_same_on_files(
+        transform_of(contract({"n": "int"}, quality=POSITIVE)), [str(folder / "in")], folder
+    )
     assert values(read_parquet(result.files["accepted"]), "n", "year") == [(1, 2025), (1, 2026)]
     assert not any("weir_input" in query for query in copied)
 

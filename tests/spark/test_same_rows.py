@@ -58,7 +58,9 @@ def test_each_example_gives_duckdbs_rows(pattern, tmp_path):
         assert (result.rows_target or result.rows_accepted) == len(example.expected)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.extended] * (name != "masks")) for name in CASES]
+)
 def test_what_contracts_add_agrees(name, tmp_path):
     assert_same(tmp_path, *CASES[name])
 
@@ -88,6 +90,7 @@ def test_windows_agree(tmp_path):
     on_edges(tmp_path, selecting(WINDOWS, end="where id <> 4"))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "query",
     [
@@ -100,6 +103,7 @@ def test_queries_agree(query, tmp_path):
     on_edges(tmp_path, {"transformations": [{"sql": query}]})
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "type_", ["int", "long", "double", "decimal(10,2)", "boolean", "date", "timestamp", "timestamptz"]
 )

@@ -31,7 +31,7 @@ from orchestration.sql.native import NativeSql
 from orchestration.sql.trees import Schema
 
 _NO_EQUAL = re.compile(
-    r'"(?:type|elementType|keyType|valueType)":"(variant|interval|udt|geo|timestamp_\w+\()'
+    r'"(?:type|elementType|keyType|valueType)":"(variant|interval|udt|geo|timestamp_\w+\(|time\([7-9])'
 )
 """Types, in a schema's JSON, that Arrow would pass off as others."""
 
@@ -77,7 +77,7 @@ class _SparkCluster(Cluster):
 
     def read(self, folder: Path, *, like: str | None = None, with_file_name: bool = False) -> str:
         reader = self._own.read.schema(self._own.sql(like).schema) if like else self._own.read
-        rows = reader.parquet("file:" + re.sub(r"[][{}*?\\]", r"\\\g<0>", str(folder)))
+        rows = reader.option("__globPaths__", "false").parquet(f"file:{folder}")
         return self._named(
             rows.select("*", rows.metadataColumn("_metadata").file_name) if with_file_name else rows
         )
@@ -155,4 +155,6 @@ def _in_duckdb(schema: StructType) -> Schema:
         raise Unsupported(f"a frame with two columns named '{twice}'", "Rename or drop one.")
     empty = to_arrow_schema(schema, timezone="UTC").empty_table()
     with duckdb.connect(config={"threads": 1}) as connection:
-        return dict(zip(names, schema_of(connection.from_arrow(empty)).values(), strict=True))
+        found = schema_of(connection.from_arrow(empty)).values()
+    # Arrow is told that every time of day has nanoseconds.
+    return {name: re.sub(r"\bTIME_NS\b", "TIME", type_) for name, type_ in zip(names, found, strict=True)}

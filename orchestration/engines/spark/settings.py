@@ -17,8 +17,14 @@ _FIXED = {
     # The translator binds a long operand with a lambda. A subquery is then its argument, and never in its body.
     "spark.sql.analyzer.allowSubqueryExpressionsInLambdasOrHigherOrderFunctions": "true",
 }
+_QUICKER = {
+    # The JVM does not compile a longer method, so Spark is better off with several short ones.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # weir adds no classes. With a class loader for each session, each run would compile its code again.
+    "spark.sql.artifact.isolation.enabled": "false",
+}
 _TUNING = re.compile(
-    r"spark\.sql\.(adaptive|artifact|autoBroadcastJoinThreshold|broadcastTimeout|codegen|files\.(max|min|open)|join"
+    r"spark\.sql\.(adaptive|autoBroadcastJoinThreshold|broadcastTimeout|codegen|files\.(max|min|open)|join"
     r"|leafNodeDefaultParallelism|parquet\.(compression|output\.committer)|shuffle|sources\.commitProtocol)"
 )
 """The settings that change how a query runs, and not its rows."""
@@ -31,6 +37,6 @@ def isolated(session: SparkSession) -> SparkSession:
         if key.startswith("spark.sql.") and not _TUNING.match(key) and own.conf.isModifiable(key):
             own.conf.unset(key)
     tuning = {k: v for k, v in session.conf.getAll.items() if _TUNING.match(k) and own.conf.isModifiable(k)}
-    for key, value in (tuning | _FIXED).items():
+    for key, value in (_QUICKER | tuning | _FIXED).items():
         own.conf.set(key, value)
     return own

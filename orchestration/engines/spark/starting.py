@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def session_at(address: str | None) -> SparkSession:
 
     With no address, that is the process's own session, or else what Spark is configured with, or else a local one.
     """
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # weir gives it none
     running = SparkSession.getActiveSession()
     if running and not address:
         return running

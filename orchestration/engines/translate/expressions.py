@@ -51,24 +51,25 @@ def _translate(node: Expr, scope: TypedScope) -> SqlValue:
     if aggregates.is_aggregate(node):
         return aggregates.aggregate(node, replace(scope, aliases_compete=False), translate)
     handle = _NODES.get(type(node), _function)
-    source = _source_read(node, scope)
-    if source is None:
+    source, text = _source_read(node, scope) or (None, None)
+    if source is None or text is None:
         return handle(node, scope)
     derived, source.derived = source.derived, None
     value = handle(node, scope)
     source.derived = derived
-    return source.derive(value)
+    is_whole_number = isinstance(node, exp.Case) and value.kind == "integer"
+    return source.derive(current().read_number(text, value) if is_whole_number else value)
 
 
-def _source_read(node: Expr, scope: TypedScope) -> TypedFromItem | None:
-    """If the node only converts a text column, find its FROM item, which can compute that long SQL once."""
+def _source_read(node: Expr, scope: TypedScope) -> tuple[TypedFromItem | None, SqlValue] | None:
+    """If the node only converts a text column, find its FROM item, which can compute that once, and the column."""
     column = node.find(exp.Column) if isinstance(node, exp.TryCast | exp.Case | exp.Coalesce) else None
     text = scope.own(column.name.lower(), column.table.lower()) if column else None
     if column is None or text is None or text.type != types.TEXT:
         return None
     is_plain = isinstance(node, exp.TryCast) and node.this is column
-    if is_plain or any(node == types.convert(column, types.TEXT, time) for time in ("DATE", "TIMESTAMP")):
-        return scope.source_of(text)
+    if is_plain or any(node == types.convert(column, types.TEXT, type_) for type_ in current().read_once):
+        return scope.source_of(text), text
     return None
 
 

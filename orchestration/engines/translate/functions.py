@@ -12,7 +12,7 @@ from orchestration.engines.translation import Unsupported
 from orchestration.sql import types
 
 TEXT = types.TEXT
-_SPACES = r"U&' \00A0\1680\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200A\202F\205F\3000'"
+SPACES = r"U&' \00A0\1680\2000\2001\2002\2003\2004\2005\2006\2007\2008\2009\200A\202F\205F\3000'"
 """What DuckDB trims. Trino would also trim tabs and line ends."""
 _FROM = "if(@1 < 0, length(@0) + @1 + 1, @1)"
 _BETWEEN = "substr(@0, greatest({0}, 1), greatest({1}, 1) - greatest({0}, 1))"
@@ -21,7 +21,7 @@ _SERIES_LIMIT = 10_000
 _TEMPLATES: dict[str, tuple[str, str]] = {
     "lower(text)": (TEXT, "lower(@0)"),
     "upper(text)": (TEXT, "replace(upper(@0), 'ß', 'ẞ')"),
-    **{f"{name}(text)": (TEXT, f"{name}(@0, {_SPACES})") for name in ("trim", "ltrim", "rtrim")},
+    **{f"{name}(text)": (TEXT, f"{name}(@0, {SPACES})") for name in ("trim", "ltrim", "rtrim")},
     **{f"{name}(text, text)": (TEXT, f"{name}(@0, @1)") for name in ("trim", "ltrim", "rtrim")},
     "length(text)": ("BIGINT", "length(@0)"),
     "length(list)": ("BIGINT", "cardinality(@0)"),

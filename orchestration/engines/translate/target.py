@@ -22,6 +22,8 @@ class Target(ABC):
     """Templates to use in place of the translator's, by the key that it gives to `own`."""
     json_operations: ClassVar[Mapping[str, Callable[..., SqlValue]]]
     """The operations of `sql/json_values.py`."""
+    read_once: tuple[str, ...] = ("DATE", "TIMESTAMP")
+    """The types whose whole conversion from a text column is computed once for each row."""
     longest_repeated: int
     """An operand with more characters is bound to a name, and not written twice."""
     orders_nan: bool

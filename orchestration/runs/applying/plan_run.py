@@ -95,7 +95,8 @@ class PlanRun(ABC):
             steps.replace(plan.accepted, accepted)
             result.rows_target, accepted = self.store("target", steps.query(plan.target))
         result.notes += self._store_state()
-        steps.give(OUTPUT, accepted)
+        if plan.dataset_rules:
+            steps.give(OUTPUT, accepted)
         for rule in plan.dataset_rules:
             [(passed, observed)] = self.fetch(steps.query(rule.step or ""))
             result.dataset_rules.append(Verdict(rule.name, rule.severity, passed, observed))

@@ -1,5 +1,7 @@
 """The templates that Spark needs in place of the translator's usual ones. They are respelt with the rest."""
 
+from orchestration.engines.translate.functions import SPACES
+
 _IF_ASCII = "if(octet_length(@0) = length(@0), {}, {})"
 _ONE_LETTER = {
     "ß": "ẞ",
@@ -39,6 +41,8 @@ def _padded(name: str) -> str:
 TEMPLATES = {
     # Spark would write a final sigma as ς, and İ as two characters.
     "lower(text)": _IF_ASCII.format("lower(@0)", "lower(translate(@0, 'Σİ', 'σi'))"),
+    # Spark trims the space far more quickly than a set of characters.
+    "trim(text)": _IF_ASCII.format("btrim(@0)", f"trim(@0, {SPACES})"),
     "upper(text)": f"if(length(upper(@0)) = length(@0), upper(@0), {_CAPITALS})",
     # Spark's `greatest` skips NULL, so these say themselves when they give it.
     "substring(text, integer)": "substr(@0, if(@1 < -length(@0), 1, @1))",

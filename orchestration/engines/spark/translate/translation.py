@@ -49,6 +49,7 @@ class _Spark(Target):
     # A name is bound with a lambda, which is slower than the code that Spark generates for plain expressions.
     longest_repeated = 400
     orders_nan = True
+    read_once = (*Target.read_once, "INTEGER", "BIGINT")
 
     def stored_type(self, type_: str) -> str:
         kind, parts = nesting(type_)
