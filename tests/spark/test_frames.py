@@ -87,7 +87,11 @@ def test_a_history_is_continued(spark, spec):
             [{"derive": {"field": "w", "sql": "levenshtein(v, 'a')"}}],
             "levenshtein",
         ),
-        ("select 1 as v", [{"python": {"path": "step.py", "columns": {"v": "int"}}}], "never collected"),
+        (
+            "select 1 as v",
+            [{"filter": {"sql": "v > 0"}}, {"python": {"path": "step.py", "columns": {"v": "int"}}}],
+            "never collected",
+        ),
     ],
 )
 def test_what_cannot_run_is_refused_by_name(spark, spec, tmp_path, query, steps, named):
