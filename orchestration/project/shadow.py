@@ -42,7 +42,7 @@ class Shadow:
         self.config = read_dbt_yaml(workspace.project_dir / "dbt_project.yml", workspace)
         self.packages_dir = self._resolve(self.config.get("packages-install-path") or "dbt_packages")
         self._links: dict[str, Path] = {}
-        self._paths = {key: self._link_paths(key, default) for key, default in _PATH_DEFAULTS.items()}
+        self._paths = {key: self._link_paths(key) for key in _PATH_DEFAULTS}
         transforms = workspace.state_dir / transforms_folder
         for key, kind in (("model-paths", "models"), ("macro-paths", "macros"), ("test-paths", "tests")):
             self._links[f"weir_transform_{kind}"] = transforms / kind
@@ -53,6 +53,10 @@ class Shadow:
         """The files and folders that the project is read from, packages apart."""
         files = [self._workspace.project_dir / name for name in ("dbt_project.yml", *ROOT_FILES)]
         return [*files, *self._links.values()]
+
+    def folders(self, key: str) -> list[Path]:
+        """The user's folders for a key such as `model-paths`."""
+        return list(map(self._resolve, self.config.get(key) or filter(None, [_PATH_DEFAULTS[key]])))
 
     @property
     def target_dir(self) -> Path:
@@ -101,9 +105,9 @@ class Shadow:
         rendered = render(path, self._variables, "dbt_project.yml")
         return Path(os.path.normpath(self._workspace.project_dir / rendered))
 
-    def _link_paths(self, key: str, default: str | None) -> list[str]:
+    def _link_paths(self, key: str) -> list[str]:
         names = []
-        for path in map(self._resolve, self.config.get(key) or filter(None, [default])):
+        for path in self.folders(key):
             # A folder keeps its name where it can, so that `path:` selectors and dbt's messages hold.
             relative = os.path.relpath(path, self._workspace.project_dir)
             name = relative if relative[0] != "." else f"outside_{len(self._links)}"

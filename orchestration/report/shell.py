@@ -25,10 +25,13 @@ def require_html_path(path: Path) -> None:
         raise UsageError("The report is an HTML file.", place=path, fix="Give a name such as report.html.")
 
 
-def render_page(template: str, static: Sequence[str] = (), /, **context: object) -> str:
+def render_page(
+    template: str, static: Sequence[str] = (), /, *, calls_server: bool = False, **context: object
+) -> str:
     """Render a template, with `base.css` and the named `.css` and `.js` files of `static/` inside it.
 
-    The scripts are joined in order into one module, which is the only script that the policy allows.
+    The scripts are joined in order into one module, which is the only script that the policy allows. With
+    `calls_server`, it may make requests to the server that the page came from.
     """
     script = _joined(static, ".js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -38,7 +41,7 @@ def render_page(template: str, static: Sequence[str] = (), /, **context: object)
         context,
         style=_joined(["base.css", *static], ".css"),
         script=script,
-        policy=f"{_POLICY}; script-src {allowed}",
+        policy=f"{_POLICY}; script-src {allowed}" + ("; connect-src 'self'" if calls_server else ""),
     )
 
 

@@ -44,6 +44,7 @@ def serve(
 def describe_server(server: "Server") -> list[str]:
     return [
         f"The API is at {server.url}/api/v1, and its reference at {server.url}/docs",
+        f"The page for mapping inputs to a target is at {server.url}/mappings",
         f"The bearer token is {f'in {server.token_file}' if server.token_file else 'that of WEIR_API_TOKEN'}",
         "Commands in this workspace now start warm. Ctrl-C stops the server.",
     ]

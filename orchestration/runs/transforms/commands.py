@@ -35,6 +35,8 @@ from orchestration.transforms.hydration.store import Artifact, TransformState
 
 if TYPE_CHECKING:
     from orchestration.runs.transforms.generate import GeneratedDraft
+    from orchestration.runs.transforms.suggest.choices import Choices
+    from orchestration.runs.transforms.suggest.new_files import LandedFile, UploadedFile
     from orchestration.runs.transforms.suggest.results import SuggestedDraft
 
 
@@ -69,6 +71,27 @@ class Transforms:
     def suggest(self, inputs: Files, target: str | Path, **options: Any) -> "SuggestedDraft":
         """Suggest a mapping for each field of a target. It takes the options of `library.suggest_mappings`."""
         return self._library.suggest_mappings(inputs, target, **{"progress": self._progress, **options})
+
+    @exclusive()
+    def choices(self) -> "Choices":
+        """List the published tables, and the files that a `confined` suggestion may take as inputs or targets."""
+        from orchestration.runs.transforms.suggest.choices import choices
+
+        return choices(self._session())
+
+    @exclusive()
+    def upload(self, name: str, content: bytes, *, replace: bool = False) -> "UploadedFile":
+        """Save a target of suggestions in the workspace's `uploads/`."""
+        from orchestration.runs.transforms.suggest.new_files import upload
+
+        return upload(self._workspace, name, content, replace=replace)
+
+    @exclusive()
+    def land(self, file: str, *, read: OneOrMore = None) -> "LandedFile":
+        """Copy a file of the workspace into `landing/` and declare its source, so that a transform can read it."""
+        from orchestration.runs.transforms.suggest.new_files import land
+
+        return land(self._session(), file, listed(read))
 
     @exclusive()
     def generate(

@@ -63,8 +63,27 @@ def create(workspace: WorkspaceFolder, spec: Spec, name: str | None, *, confined
             raise ConflictError(
                 f"{name} already exists.", place=file, fix="Update it, or choose another name."
             )
+        _refuse_name_of_model(workspace, name)
         _save(workspace, path, name, "draft", text, confined)
     return read_spec(workspace, name)
+
+
+def _refuse_name_of_model(workspace: WorkspaceFolder, name: str) -> None:
+    """dbt can't read a project in which two models have one name, so such a spec would stop every run."""
+    from orchestration.project.shadow import Shadow
+
+    try:
+        layout = Shadow(workspace, {}, "transforms")
+    except WeirError:
+        return  # Its folders depend on a variable, or it is broken. Hydration will say which.
+    for key, endings in (("model-paths", (".sql", ".py")), ("seed-paths", (".csv",))):
+        for file in (file for folder in layout.folders(key) for file in folder.rglob(f"{name}*")):
+            if file.suffix in endings and file.stem in (name, f"{name}_quarantine"):
+                raise ConflictError(
+                    f"The project already has a table named {file.stem}.",
+                    place=workspace.shown(file),
+                    fix="Choose another name.",
+                )
 
 
 def update(workspace: WorkspaceFolder, name: str, spec: Spec, version: str, *, confined: bool) -> SpecFile:

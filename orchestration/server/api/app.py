@@ -4,12 +4,13 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import Depends
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from orchestration.server.api import generate, previews, runs, state, transforms
+from orchestration.report.mapping_page import mapping_page
+from orchestration.server.api import generate, mappings, previews, runs, state, transforms
 from orchestration.server.api.answers import MOST_BODY_BYTES, Json, answer_errors
 from orchestration.server.api.guards import PREFIX, Guards
 from orchestration.server.api.schemas import Refusal
@@ -20,6 +21,7 @@ from orchestration.workspace import Workspace
 _ROUTES = (
     transforms,
     generate,
+    mappings,
     runs,
     state,
     previews,
@@ -57,5 +59,6 @@ def make_app(workspace: Workspace, workers: Workers, queue: RunQueue, token: str
     for module in _ROUTES:
         app.include_router(module.router, prefix=PREFIX, dependencies=[bearer], responses=_REFUSALS)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
+    app.add_api_route("/mappings", lambda: HTMLResponse(mapping_page()), include_in_schema=False)
     answer_errors(app)
     return Guards(app, token)

@@ -15,6 +15,7 @@ from orchestration.core.startup import long_lived_objects
 _MODULES = (
     "orchestration.runs.status",
     "orchestration.runs.previews.build",
+    "orchestration.runs.transforms.suggest.drafting",
     "orchestration.server.api.app",
 )
 _READ_OUTSIDE_PYTHON = (

@@ -48,7 +48,7 @@ def require_confined(data: Any, place: Place, path: Path, catalog: Catalog, allo
     if allowed.root:
         require_inside(path, allowed.root, place)
     if isinstance(data, dict) and data:
-        _refuse_jinja(data | {GENERATED: None}, place)  # Its prompt never reaches dbt.
+        refuse_jinja(data | {GENERATED: None}, place)  # Its prompt never reaches dbt.
         if file := validate(Spec, data, place).model.json_schema:
             require_named_inside(file, path.parent, allowed.root, place / "model" / "json_schema")
     with before_reading(lambda file: require_inside(file, allowed.root, place / "model" / "json_schema")):
@@ -76,7 +76,7 @@ def is_in_library(pattern: Pattern) -> bool:
     return pattern.file.is_relative_to(bundled("patterns").resolve())
 
 
-def _refuse_jinja(part: Any, place: Place) -> None:
+def refuse_jinja(part: Any, place: Place) -> None:
     """weir escapes what it gives to dbt, so Jinja would be text. It is refused so that nothing rests on that."""
     if isinstance(part, str) and (found := _JINJA.search(part)):
         raise NotAllowed(
@@ -86,8 +86,8 @@ def _refuse_jinja(part: Any, place: Place) -> None:
         )
     items = part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ()
     for key, item in items:
-        _refuse_jinja(key, place / key)
-        _refuse_jinja(item, place / key)
+        refuse_jinja(key, place / key)
+        refuse_jinja(item, place / key)
 
 
 def _check_step(use: Use, folder: Path, allowed: Allowed) -> None:

@@ -110,9 +110,15 @@ def from_document(data: Any, place: Place, path: Path, catalog: Catalog) -> Tran
     for index, link in enumerate(spec.links):
         _add(reads, link.name, _link(link, place / "links" / index, path.parent))
     file = spec.model.json_schema
-    schema = read_schema(path.parent / file, place / "model" / "json_schema") if file else None
+    schema = read_schema(_beside(path, file), place / "model" / "json_schema") if file else None
     fields = target_fields(spec.model, place / "model", schema)
     return Transform(name, spec, place, path.parent, catalog, steps, fields, reads, main, schema)
+
+
+def _beside(spec: Path, written: str) -> Path:
+    """Find a file that a spec names. A first spec's folder is not there yet, and `..` must still lead out of it."""
+    path = spec.parent / written
+    return path if spec.parent.is_dir() else path.parent.resolve() / path.name
 
 
 def _use(step: dict[str, Any], place: Place, catalog: Catalog) -> Use:

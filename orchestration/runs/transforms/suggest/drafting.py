@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pydantic
 
@@ -43,6 +44,9 @@ from orchestration.transforms.suggest.matching.embedding import DEFAULT_MODEL, N
 from orchestration.transforms.suggest.propose import propose
 from orchestration.transforms.suggest.targets import Target, read_target
 
+if TYPE_CHECKING:
+    from orchestration.runs.transforms.suggest.workspace_files import WorkspaceFiles
+
 T = TypeVar("T")
 _SAMPLES = 5
 _ALONE = "Names and values alone were compared, with no embedding model."
@@ -65,6 +69,15 @@ class Sources:
     def require_allowed(self, path: Path) -> None:
         if self.allowed:
             require_inside(path, self.allowed.root, Place(str(path)))
+            self._files.require_readable(path)
+
+    @cached_property
+    def _files(self) -> "WorkspaceFiles":
+        from orchestration.runs.session import Session
+        from orchestration.runs.transforms.suggest.workspace_files import WorkspaceFiles
+
+        assert self.workspace
+        return WorkspaceFiles(Session.as_published(self.workspace))
 
     @contextmanager
     def opened(self, target: Target | None = None) -> Iterator[tuple[dict[str, Input], Joined]]:
