@@ -32,7 +32,7 @@ WHERE_SPARK_DIFFERS = {
         (j * 1000000000000000001) // 7; length(s) * 2000000000; year(d) * 2000000; m::decimal(38,10) / 3; h = m::decimal(38,10);
         m::decimal(20,10) * m::decimal(18,8); try_cast(m as bigint); i::tinyint + 1::tinyint; abs(i)::utinyint + 1::utinyint;
         f::double; least(i); greatest(y, null)""",
-    "text": r"""lower('ΟΔΟΣ' || s); upper('ﬁŉᾳ' || s); lpad(s, i, t || '-'); substring(s, i, null); right(s, null);
+    "text": r"""lower('ΟΔΟΣ' || s); lower('ꟜΣ' || s); upper('ɤé' || s); upper('ﬁŉᾳ' || s); lpad(s, i, t || '-'); substring(s, i, null); right(s, null);
         s || '\' like '%\'; string_split(s || '.|\E', '.'); string_split(s || '\E!', '\E'); '${env:HOME} ${spark.app.name}' || s;
         '\n \\ \u0041 \% ''' || s; regexp_replace(lpad(s, 20000, 'x'), 'a', '') is null; md5(s || 'é');
         strftime(u, '%d ''T'' $1 yyyy')""",
@@ -121,6 +121,12 @@ def test_a_rare_spelling_stops_the_run(text, type_, tmp_path):
     spec = {"transformations": [{"derive": {"field": "v", "sql": f"try_cast(w as {type_})"}}]}
     with pytest.raises(BuildError, match="On Spark, weir does not read"):
         assert_same(tmp_path, spec, [{"w": text}])
+
+
+def test_a_double_whose_last_digit_java_may_miss_is_not_hashed(tmp_path):
+    spec = {"transformations": [{"derive": {"field": "v", "sql": "sha256(x::varchar)"}}]}
+    with pytest.raises(BuildError, match="more than 15 digits"):
+        assert_same(tmp_path, spec, [{"x": 7.347694983129012e17}])
 
 
 def test_the_comparison_notices_sparks_own_meaning(tmp_path, monkeypatch):

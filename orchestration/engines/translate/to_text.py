@@ -52,7 +52,8 @@ def double_text(value: SqlValue, *, in_json: bool = False) -> str:
     style = ("-6 and 20", "%d") if in_json else ("-4 and 15", "%+03d")
     parts = r"row(regexp_replace(_s, '\.|0*e.*'), cast(split_part(_s, 'e', 2) as integer))"
     spelt = fill(_FROM_DIGITS.format(*style), "_p[1]", "_p[2]")
-    unsigned = f"transform(transform(array[{_SHORTEST}], _s -> {parts}), _p -> {spelt})[1]"
+    shortest = own("shortest digits", "{}").format(_SHORTEST)
+    unsigned = f"transform(transform(array[{shortest}], _s -> {parts}), _p -> {spelt})[1]"
     size = (
         f"case when @0 = 0 then '0.0' when is_finite(@0) then {unsigned} when is_infinite(@0) then 'inf' end"
     )

@@ -13,7 +13,13 @@ _CAPITAL = (
     "if(length(upper(_c)) = 1, upper(_c), "
     f"translate(_c, '{''.join(_ONE_LETTER)}', '{''.join(_ONE_LETTER.values())}'))"
 )
-_CAPITALS = f"array_join(transform(regexp_extract_all(@0, '(?s).', 0), _c -> {_CAPITAL}), '')"
+_NEWER = "'[\u019b\u0264\u1c89\u1c8a\ua7cb-\ua7cf\ua7d2-\ua7d5\ua7da-\ua7dc\U00010d50-\U00010d85\U00016ea0-\U00016ed3]'"
+"""The letters that gained another case in Unicode 16 or 17, which Spark knows and DuckDB does not."""
+_BY_LETTER = (
+    "array_join(transform(regexp_extract_all(@0, '(?s).', 0), "
+    f"_c -> if(regexp_like(_c, {_NEWER}), _c, {{}})), '')"
+)
+_SMALL = "lower(translate({}, 'Σİ', 'σi'))"
 _IS_NEGATIVE = "(@0 < 0 or power(@0, -1) < 0)"
 _DIVIDED = "if(@1 = 0, @0 * power(@1, -1), @0 / @1)"
 """Spark raises on a zero, where DuckDB gives infinity or NaN."""
@@ -40,10 +46,16 @@ def _padded(name: str) -> str:
 
 TEMPLATES = {
     # Spark would write a final sigma as ς, and İ as two characters.
-    "lower(text)": _IF_ASCII.format("lower(@0)", "lower(translate(@0, 'Σİ', 'σi'))"),
+    "lower(text)": _IF_ASCII.format(
+        "lower(@0)",
+        f"if(regexp_like(@0, {_NEWER}), {_BY_LETTER.format(_SMALL.format('_c'))}, {_SMALL.format('@0')})",
+    ),
+    "upper(text)": _IF_ASCII.format(
+        "upper(@0)",
+        f"if(length(upper(@0)) > length(@0) or regexp_like(@0, {_NEWER}), {_BY_LETTER.format(_CAPITAL)}, upper(@0))",
+    ),
     # Spark trims the space far more quickly than a set of characters.
     "trim(text)": _IF_ASCII.format("btrim(@0)", f"trim(@0, {SPACES})"),
-    "upper(text)": f"if(length(upper(@0)) = length(@0), upper(@0), {_CAPITALS})",
     # Spark's `greatest` skips NULL, so these say themselves when they give it.
     "substring(text, integer)": "substr(@0, if(@1 < -length(@0), 1, @1))",
     "right(text, integer)": "if(@1 < 0, substr(@0, 1 - @1), right(@0, @1))",
@@ -90,6 +102,11 @@ TEMPLATES = {
     "atan2(number, number)": (
         f"if(@0 = 0 and not is_nan(@1), if({_IS_NEGATIVE}, -1, 1) * if({_IS_NEGATIVE.replace('@0', '@1')}, pi(), 0), "
         "atan2(@0, @1))"
+    ),
+    # For so large a number, Java 17's sixteenth digit may not be the nearest.
+    "shortest digits": (
+        "if(abs(@0) >= 1e16 and cast(format('%.14e', @0) as double) <> @0, "
+        "fail('On Spark, weir does not write a DOUBLE above 1e16 with more than 15 digits as text.'), {})"
     ),
     "DATE as text": _AS_TEXT,
     "TIMESTAMP as text": _AS_TEXT,
