@@ -24,7 +24,7 @@ from orchestration.errors import WeirError
 from orchestration.sql.type_names import Schema
 
 FORMAT = 1
-COMPILER_VERSION = 3
+COMPILER_VERSION = 4
 """Raise this whenever the same spec would hydrate to other files, so that each is hydrated again."""
 KEPT_ARTIFACTS = 5
 WATERMARK_SCHEMA = "weir_watermarks"
