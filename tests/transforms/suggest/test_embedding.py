@@ -23,6 +23,14 @@ def test_a_translation_is_near_and_another_sentence_is_not(encoder):
     assert cat @ other < 0.2
 
 
+def test_a_text_has_one_vector_whatever_it_is_encoded_with(encoder):
+    texts = ["rain", "snow", "the speed of the wind at ten metres"]
+    together = encoder.encode(texts)
+    encoder._known.clear()
+    for text, vector in zip(texts, together, strict=True):
+        assert encoder.encode([text])[0] == pytest.approx(vector, abs=1e-4)
+
+
 def test_the_model_matches_what_words_alone_do_not(encoder, files):
     given = files("in.csv", "c1,c2\nсобака,яблоко\nкошка,банан\nлошадь,вишня\nкорова,лимон\n")
     goal = files("goal.csv", "fruit,animal\npear,sheep\nplum,goat\nmango,rabbit\npeach,pig\n")

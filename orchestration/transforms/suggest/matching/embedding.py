@@ -14,7 +14,7 @@ from orchestration.transforms.suggest.matching.matrices import Matrix
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_MODEL = "none"
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_PACKAGES = ("huggingface_hub", "safetensors", "tokenizers")
+_PACKAGES = ("huggingface_hub", "safetensors", "threadpoolctl", "tokenizers")
 
 
 class Encoder(Protocol):

@@ -120,12 +120,19 @@ def _distributions(left: Sequence[Profile], right: Sequence[Profile]) -> Evidenc
 def _meanings(left: Sequence[Profile], right: Sequence[Profile], encoder: Encoder) -> Evidence:
     """Compare the mean embeddings of the values, as they are and less what all of a table's have in common."""
 
-    def mean(profile: Profile) -> Matrix:
-        texts = list(dict.fromkeys(profile.sample))[:_EMBEDDED_VALUES]
-        is_worded = texts and profile.share("phrase", "prose", "measure") > 0.3
-        return encoder.encode(texts).mean(0) if is_worded else np.zeros(encoder.width)
+    def texts(profile: Profile) -> list[str]:
+        is_worded = profile.share("phrase", "prose", "measure") > 0.3
+        return list(dict.fromkeys(profile.sample))[:_EMBEDDED_VALUES] if is_worded else []
 
-    first, second = (unit_rows(np.array([*map(mean, side)])) for side in (left, right))
+    def means(side: Sequence[Profile]) -> Matrix:
+        own = [texts(profile) if is_needed else [] for profile in side]
+        vectors = encoder.encode([text for each in own for text in each])
+        return unit_rows(
+            np.array([each.sum(0) for each in np.split(vectors, np.cumsum([*map(len, own)])[:-1])])
+        )
+
+    is_needed = all(any(map(texts, side)) for side in (left, right))
+    first, second = means(left), means(right)
     both = np.vstack([first, second])
     centre = both.sum(0) / (both.any(1).sum() + 2)
     own = [unit_rows(side - centre) * side.any(1, keepdims=True) for side in (first, second)]
