@@ -26,6 +26,7 @@ from benchmarks.schema_pairs import BANDS, Pair, pairs_in
 from orchestration.transforms.library.catalog import Catalog
 from orchestration.transforms.suggest.fields import Field
 from orchestration.transforms.suggest.matching import scoring
+from orchestration.transforms.suggest.matching.demands import demand_evidence
 from orchestration.transforms.suggest.matching.embedding import DEFAULT_MODEL, Encoder, load_encoder
 from orchestration.transforms.suggest.matching.matrices import Evidence, Matrix
 from orchestration.transforms.suggest.matching.names import name_evidence
@@ -83,9 +84,12 @@ def cases(pair: Pair, encoder: Encoder) -> Iterator[Case]:
     left, right = profiles(pair.source), profiles(pair.target)
     inputs, targets = [p.field for p in left], [p.field for p in right]
     truth = np.array([[(a.name, b.name) in pair.matches for b in targets] for a in inputs])
+    truth &= np.array([each.format != "point" for each in targets])  # No network finds those.
 
     def of_values(others: list[Profile]) -> Evidence:
-        return value_evidence(left, others, encoder) | row_evidence(left, others)
+        return (
+            value_evidence(left, others, encoder) | row_evidence(left, others) | demand_evidence(left, others)
+        )
 
     def case(form: str, evidence: Evidence, kept: float = 1) -> Case:
         counts = [max(round(size * kept), min(size, 3)) for size in truth.shape]
@@ -102,12 +106,13 @@ def cases(pair: Pair, encoder: Encoder) -> Iterator[Case]:
     unglossed = name_evidence(inputs, targets, encoder, glossed=False)
     hidden = [replace(each, path=(f"col{n}",)) for n, each in enumerate(inputs)]
     short = [replace(each, path=(shortened(each.path[-1], chance),)) for each in inputs]
+    no_units = dict.fromkeys(("same_dimension", "other_dimension"), np.zeros(truth.shape))
     yield case("as it is", values | names)
     yield case("fewer columns", values | names, 0.7)
     yield case("unknown words", values | unglossed)
     yield case("short names", values | name_evidence(short, targets, encoder), 0.85)
     if any(each.values for each in targets):
-        yield case("no names", values | name_evidence(hidden, targets, encoder))
+        yield case("no names", values | name_evidence(hidden, targets, encoder) | no_units)
         form = chance.choice(["schema", "schema", "few"])
         yield case(form, of_values(profiles(pair.target, form)) | chance.choice([names, names, unglossed]))
 
@@ -219,7 +224,7 @@ def main(folder: Path) -> None:
 
 
 def write(learnt: list[Case]) -> None:
-    names = [name for name in learnt[0].evidence if name not in ("opposites", "described")]
+    names = [name for name in learnt[0].evidence if name not in (*scoring.FIXED, "described")]
     weights = {}
     for label, own in (
         ("with_model", names),

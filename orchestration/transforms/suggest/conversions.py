@@ -18,6 +18,7 @@ from orchestration.transforms.library.units import Unit
 from orchestration.transforms.suggest.fields import Field
 from orchestration.transforms.suggest.matching.embedding import Encoder
 from orchestration.transforms.suggest.matching.profile import Profile
+from orchestration.transforms.suggest.scales import Rescaling, rescaling, share_outside
 from orchestration.transforms.suggest.units import suffixes, unit_of
 from orchestration.transforms.suggest.value_maps import MOST_VALUES, as_written, value_map
 
@@ -35,6 +36,8 @@ _NAMED_DAYS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%b %d, %Y", "%B %d, %Y", "%d
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NUMBERS = {".": r"-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?", ",": r"-?(?:\d{1,3}(?:\.\d{3})+|\d+)(?:,\d+)?"}
 _MULTIPLIER = re.compile(r"[kKMB]\b|bn|mil|[万萬亿億千]")
+_OF_SHARES = {("%", "ratio"): "percent becomes a fraction", ("ratio", "%"): "a fraction becomes percent"}
+_MANY_OUTSIDE = 0.2
 
 
 @dataclass
@@ -45,6 +48,8 @@ class Conversion:
     """What it does, in words. They quote no value."""
     doubtful: bool = False
     """It rests on a guess, which a person should check."""
+    misfit: bool = False
+    """Most of the sample's values come out beyond the target's limits."""
     wider_type: str | None = None
 
     def then(self, sql: str, type_: str, step: str, *, doubtful: bool = False) -> None:
@@ -132,7 +137,12 @@ class Converter:
             _type_as_member(item, wanted)
         if item.sql != "item":
             found.sql = f"list_transform({found.sql}, lambda item: {item.sql})"
-        return replace(found, steps=found.steps + item.steps, doubtful=found.doubtful or item.doubtful)
+        return replace(
+            found,
+            steps=found.steps + item.steps,
+            doubtful=found.doubtful or item.doubtful,
+            misfit=item.misfit,
+        )
 
     def _to_scalar(self, found: Conversion, source: Field, target: Field) -> None:
         wanted = kind(target.type)
@@ -187,10 +197,15 @@ class Converter:
             return
         if profile.share("measure") > 0.3:
             _extract_number(found, source, profile.sample)
-        formula = self._unit_formula(found, source, target, profile)
-        has_fractions = bool((profile.numbers % 1).any()) or (formula is not None and "/" in formula[0])
-        if formula:
-            found.compute(formula[0], "DOUBLE", formula[1])
+        numbers, has_fractions = profile.numbers, bool((profile.numbers % 1).any())
+        if (scale := self._rescaling(found, profile, Profile(target))) and scale.have != scale.want:
+            formula, symbols = _formula(scale.have, scale.want), (scale.have.symbol, scale.want.symbol)
+            step = _OF_SHARES.get(symbols) or "it is converted from {} to {}".format(*symbols)
+            found.compute(formula, "DOUBLE", step, doubtful=scale.guessed)
+            numbers, has_fractions = scale.of(numbers), has_fractions or "/" in formula
+        if (outside := share_outside(numbers, target)) > _MANY_OUTSIDE:
+            found.note(f"{outside:.0%} of its sample values are outside the target's limits")
+            found.misfit = outside > 0.5
         if is_integer(target.type) and self.from_examples and has_fractions:
             found.wider_type = "double"
         elif is_integer(target.type) and has_fractions:
@@ -198,23 +213,14 @@ class Converter:
                 "round({})", "DOUBLE", "it is rounded, as the target takes whole numbers", doubtful=True
             )
 
-    def _unit_formula(
-        self, found: Conversion, source: Field, target: Field, profile: Profile
-    ) -> tuple[str, str] | None:
-        have, want = unit_of(source), unit_of(target)
-        most = profile.numbers.max(initial=0)
-        is_fraction = target.limits[1] == 1 or (want is not None and want.symbol == "ratio")
-        if is_fraction and ((have and have.symbol == "%") or (not have and 1 < most <= 100)):
-            found.doubtful |= have is None
-            return "{} / 100", "percent becomes a fraction"
-        if have and not want and (want := self._usual_unit(have.dimension)) and want != have:
-            found.note(f"the target states no unit, and its other fields are in {want.symbol}")
-        if have and want and have.dimension == want.dimension:
-            return (
-                None
-                if have == want
-                else (_formula(have, want), f"it is converted from {have.symbol} to {want.symbol}")
-            )
+    def _rescaling(self, found: Conversion, source: Profile, target: Profile) -> Rescaling | None:
+        if scale := rescaling(source, target):
+            return scale
+        have, want = source.unit, target.unit
+        if have and not want and (usual := self._usual_unit(have.dimension)):
+            if usual != have:
+                found.note(f"the target states no unit, and its other fields are in {usual.symbol}")
+            return Rescaling(have, usual)
         if have and want:
             found.note(
                 f"it is in {have.symbol} and the target in {want.symbol}, which measure different things"

@@ -16,6 +16,7 @@ _LEAST_IF_REQUIRED = 0.15
 _LEAST_ALTERNATIVE = 0.05
 _MOST_IF_DOUBTFUL = 0.8
 """Below the threshold of a review, so that a guessed conversion gets one."""
+_MOST_IF_MISFIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def propose(
 def converted(converter: Converter, source: Field, target: Field, chance: float, why: str) -> FieldMapping:
     """Map a field, with the conversions that the target needs."""
     found = converter.convert(source, target)
-    confidence = round(float(min(chance, _MOST_IF_DOUBTFUL if found.doubtful else 0.99)), 2)
+    most = _MOST_IF_MISFIT if found.misfit else _MOST_IF_DOUBTFUL if found.doubtful else 0.99
+    confidence = round(float(min(chance, most)), 2)
     why = " ".join(f"{text[0].upper()}{text[1:]}." for text in (why, *found.steps) if text)
     return FieldMapping(
         target.name, "source", source.name, confidence, why, found.sql, None, [source.name], found.wider_type
@@ -81,6 +83,10 @@ def _reason(scores: Scores, source: int, target: int) -> str:
             seen.get("own_value_meaning", 0) > 0.5 or seen["terms"] > 0.3,
             "their values are about the same things",
         ),
+        (seen["same_dimension"], "they measure the same kind of quantity"),
+        (seen["only_time"], "it is the input's only time, and the target requires one"),
+        (seen["first_key"], "it is the input's first unique code, and the target requires an id"),
+        (seen["fills_limits"], "its values span the target's limits"),
         (seen["shapes"] > 0.7, "their values have the same form"),
         (seen["same_kind"] > 0.7, "the types fit"),
     )

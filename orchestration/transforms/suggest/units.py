@@ -6,8 +6,14 @@ from functools import cache
 
 from orchestration.transforms.library.units import UNITS, Unit
 from orchestration.transforms.suggest.fields import Field
-from orchestration.transforms.suggest.matching.words import spaced
+from orchestration.transforms.suggest.matching.words import meanings_in, spaced
 
+QUANTITIES = {
+    **{name: name for name in ("temperature", "speed", "pressure", "flow", "energy", "power", "volume")},
+    "mass": "weight",
+    "time": "duration",
+}
+"""The glossary's word for what each dimension measures."""
 _ALSO = {
     "km/h": "kmh kmph",
     "m/s": "mps",
@@ -22,14 +28,16 @@ _ALSO = {
     "min": "mins minutos minuten мин 分钟",
     "s": "secs 秒",
     "h": "hrs horas 小时",
-    "hPa": "hectopascal hectopascals",
+    "hPa": "hectopascal hectopascals гпа 百帕",
     "kPa": "kilopascal kilopascals",
     "mbar": "millibar millibars",
     "kWh": "kilowatthour kilowatthours",
     "%": "pct percentage",
 }
 _DEGREES = re.compile(r"degrees?|deg|°|\bper\b|[\W_]")
-_STATED = re.compile(r"Units?:\s*'([^']+)'|[(\[]([^()\[\]]{1,20})[)\]]|\bin ((?:[\w°/%]+ ?){1,3})")
+_LABELLED = re.compile(r"Units?:\s*'([^']+)'")
+_STATED = re.compile(r"[(\[]([^()\[\]]{1,20})[)\]]|\bin ((?:[\w°/%]+ ?){1,3})")
+_PER = {"per", "por", "pro", "par"}
 _NOT_UNITS = {
     "min",
     "in",
@@ -78,35 +86,43 @@ def _named(text: str) -> Unit | None:
 
 
 def unit_of(field: Field) -> Unit | None:
-    return (
-        _in_values(field)
-        or _in_text(field.path[-1])
-        or _ending(field.path[-1])
-        or _in_text(field.description)
-    )
+    return _in_values(field) or split_unit(field.path[-1])[1] or _in_description(field.description)
 
 
-def _in_text(text: str) -> Unit | None:
+def split_unit(name: str) -> tuple[str, Unit | None]:
+    """Return a name without the unit that it states, and that unit."""
+    rest, unit = _in_text(name)
+    return (rest, unit) if unit else _ending(name)
+
+
+def _in_description(text: str) -> Unit | None:
+    if labelled := _LABELLED.search(text):
+        return _named(labelled[1])
+    return _in_text(re.sub(r"(?<=\w)\(s\)", "", text))[1]
+
+
+def _in_text(text: str) -> tuple[str, Unit | None]:
     for found in _STATED.finditer(text):
-        words = (found[1] or found[2] or found[3]).split()
-        for count in range(len(words), 0 if found[3] else len(words) - 1, -1):
-            if unit := _named(" ".join(words[:count])):
-                return unit
-    return None
+        words = (found[1] or found[2]).split()
+        for count in range(len(words), 0 if found[2] else len(words) - 1, -1):
+            if _PER.isdisjoint(words[count - 1 : count + 1]) and (unit := _named(" ".join(words[:count]))):
+                return " ".join([text[: found.start()], *words[count:], text[found.end() :]]), unit
+    return text, None
 
 
-def _ending(name: str) -> Unit | None:
+def _ending(name: str) -> tuple[str, Unit | None]:
     words = spaced(name.replace("%", " percent")).split()
-    if words[-1:] == ["ms"]:
-        return _named(
-            "ms" if _OF_TIME.search(name.lower()) else "m/s" if re.search("(?i)wind|speed", name) else "ms"
-        )
+    is_of_time = _OF_TIME.search(name.lower())
     for start in range(max(1, len(words) - 3), len(words)):
         ending = "".join(words[start:])
-        is_doubtful = ending in _NOT_UNITS and not (ending in ("min", "s") and _OF_TIME.search(name.lower()))
-        if not is_doubtful and (unit := _spellings().get(ending)):
-            return unit
-    return None
+        if words[start - 1] in _PER or (ending in _NOT_UNITS and not (ending in ("min", "s") and is_of_time)):
+            continue
+        if ending == "ms":
+            is_speed = not is_of_time and {"wind", "speed", "gust"} & meanings_in(name)
+            return " ".join(words[:start]), _named("m/s" if is_speed else "ms")
+        if unit := _spellings().get(re.sub("^deg(rees?)?", "", ending)):
+            return " ".join(words[:start]), unit
+    return name, None
 
 
 def suffixes(field: Field) -> Counter[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orchestration.transforms.suggest.matching.embedding import Encoder
 from orchestration.transforms.suggest.matching.matrices import each_pair
-from orchestration.transforms.suggest.matching.profile import FALSE, TRUE, key_of
+from orchestration.transforms.suggest.matching.profile import FALSE, TRUE, YES_AND_NO, key_of
 from orchestration.transforms.suggest.matching.words import folded, likeness, spaced, words_of
 
 MOST_VALUES = 50
@@ -29,12 +29,13 @@ def value_map(values: Sequence[str], options: Sequence[Any], encoder: Encoder | 
     options = [option for option in options if option is not None]
     spelt = {key_of(str(option)): option for option in options}
     by_truth = {truth: option for option in options if (truth := _truth(str(option))) is not None}
+    are_initials = {key_of(value) for value in values} in YES_AND_NO
     pairs, unknown = {}, []
     for value in values:
         if key_of(value) in spelt:
             pairs[value] = spelt[key_of(value)]
-        elif len(by_truth) == len(options) == 2 and (truth := _truth(value)) is not None:
-            pairs[value] = by_truth[truth]
+        elif len(by_truth) == len(options) == 2 and (are_initials or _truth(value) is not None):
+            pairs[value] = by_truth[_truth(value) is not False]
         else:
             unknown.append(value)
     guesses = _guesses(unknown, [each for each in options if isinstance(each, str)], encoder)

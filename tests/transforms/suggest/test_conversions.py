@@ -35,6 +35,7 @@ def in_unit(unit, type_="number"):
             1,
             True,
         ),
+        ("fuite", ["O", "N"], {"type": "integer", "enum": [0, 1]}, [1, 0], 0, False),
         ("state", ["IN USE"], {"enum": ["inUse", "notInUse"]}, ["inUse"], 0, False),
         (
             "tags",
@@ -64,6 +65,11 @@ def test_conversion(mapped, name, values, schema, expected, quarantined, is_doub
         ("response_time_ms", "", "ms"),
         ("runtime_min", "", "min"),
         ("temp_min", "", None),
+        ("TD_DEGC", "", "degC"),
+        ("VelVento_ms", "", "m/s"),
+        ("price_per_m2", "", None),
+        ("owners", "The ids of the owner(s)", None),
+        ("radiation", "Measured in Watts per square metre", None),
         ("logged_in", "Set in a form", None),
     ],
 )

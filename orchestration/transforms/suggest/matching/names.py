@@ -20,6 +20,7 @@ from orchestration.transforms.suggest.matching.words import (
     spelling_likeness,
     words_of,
 )
+from orchestration.transforms.suggest.units import QUANTITIES, split_unit
 
 _OPPOSITES = (
     {"minimum", "maximum"},
@@ -44,10 +45,11 @@ def gist(description: str) -> str:
 
 
 class _Name:
-    def __init__(self, field: Field, *, glossed: bool) -> None:
-        self.is_placeholder = is_placeholder(field.path[-1]) and not gist(field.description)
-        leaf = gist(field.description) if is_placeholder(field.path[-1]) else ""
-        self.leaf = spaced(leaf or field.path[-1])
+    def __init__(self, field: Field, name: str, *, glossed: bool) -> None:
+        self.is_placeholder = is_placeholder(name) and not gist(field.description)
+        leaf = gist(field.description) if is_placeholder(name) else ""
+        self.leaf = spaced(leaf or name)
+        self.in_full = anyascii(spaced(leaf or field.path[-1])).lower().replace(" ", "")
         self.text = " ".join([*map(spaced, field.path[:-1]), self.leaf])
         self.letters = anyascii(self.leaf).lower().replace(" ", "")
         own, above = words_of(self.leaf), [word for part in field.path[:-1] for word in words_of(part)]
@@ -65,9 +67,22 @@ class _Name:
         self.described = words_of(self.gist)[:20]
 
 
+def _without_unit(name: str) -> str:
+    """A unit would pull a name's embedding away from its meaning. Where little else is left, it gives the meaning."""
+    rest, unit = split_unit(name)
+    if unit is None or (unit.dimension in ("time", "ratio") and name.lower().endswith(unit.names)):
+        return spaced(name)
+    return QUANTITIES.get(unit.dimension, name) if is_placeholder(rest) else spaced(rest)
+
+
 def _names(fields: Sequence[Field], glossed: bool) -> list[_Name]:
     """A word that many of a table's names have, such as a prefix, counts for less in each."""
-    names = [_Name(field, glossed=glossed) for field in fields]
+    bare = [(*field.path[:-1], _without_unit(field.path[-1])) for field in fields]
+    uses = Counter(bare)
+    names = [
+        _Name(field, path[-1] if uses[path] == 1 else field.path[-1], glossed=glossed)
+        for field, path in zip(fields, bare, strict=True)
+    ]
     counts = Counter(text for name in names for text in {word.text for word in name.words})
     for name in names:
         is_general = np.array([not _GENERAL.isdisjoint(word.meanings[:1]) for word in name.words])
@@ -81,7 +96,7 @@ def name_evidence(
     """Without `glossed`, names are read as if the glossary had none of their words."""
     left, right = _names(inputs, glossed), _names(targets, glossed)
     found = {
-        "same_name": each_pair(left, right, lambda a, b: a.letters == b.letters),
+        "same_name": each_pair(left, right, lambda a, b: a.letters == b.letters or a.in_full == b.in_full),
         "spelling": cdist(
             *([n.letters for n in side] for side in (left, right)), scorer=Indel.normalized_similarity
         ),

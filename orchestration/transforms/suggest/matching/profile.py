@@ -12,14 +12,18 @@ from typing import Any
 import numpy as np
 
 from orchestration.sql.type_names import kind
+from orchestration.transforms.library.units import Unit
 from orchestration.transforms.suggest.fields import Field
 from orchestration.transforms.suggest.matching.matrices import Matrix
 from orchestration.transforms.suggest.matching.words import UNSPACED, folded
+from orchestration.transforms.suggest.units import unit_of
 
 TRUE = frozenset(["true", "t", "yes", "y", "on", "si", "sim", "oui", "ja", "да", "是", "有", "はい", "예"])
 FALSE = frozenset(
     ["false", "f", "no", "n", "off", "nao", "non", "nein", "nee", "нет", "否", "无", "いいえ", "아니오"]
 )
+YES_AND_NO = [{yes, "n"} for yes in "osj"]
+"""Initials, as of oui, sí and ja, that mean yes only beside an `n`."""
 MISSING = frozenset(
     ["", "null", "none", "nan", "n/a", "na", "-", "--", "\\n", "{}", "?", "unknown", "暂无", "未知"]
 )
@@ -110,7 +114,9 @@ def _shape(text: str) -> str:
 class Profile:
     def __init__(self, field: Field) -> None:
         self.field = field
-        self.rows = [as_text(value) for value in field.values or field.options]
+        # A flag's options say nothing of how an input spells yes and no.
+        self._is_flag = list(field.options) in ([0, 1], [1, 0])
+        self.rows = [as_text(value) for value in field.values or (() if self._is_flag else field.options)]
         self.texts = [text for text in self.rows if text is not None]
         self.keys = [None if text is None else key_of(text) for text in self.rows]
         self.distinct = {key for key in self.keys if key is not None}
@@ -122,6 +128,10 @@ class Profile:
         """The share of its values that is of each of `KINDS`. With no values, what its type says, if anything."""
         declared = _OF_FORMAT.get(self.field.format) or _OF_TYPE.get(kind(self.field.item_type))
         counts = Counter(name for name, _ in self._read) if self._read else Counter([declared or ""])
+        if self.distinct == {"0", "1"}:
+            counts = Counter(["number", "boolean"])
+        elif self._is_flag or self.distinct in YES_AND_NO:
+            counts = Counter(["boolean"])
         return np.array([counts[name] for name in KINDS]) / counts.total()
 
     def share(self, *kinds: str) -> float:
@@ -132,6 +142,11 @@ class Profile:
         """The sizes of its values, in order, if most have one."""
         found = sorted(size for _, size in self._read if size is not None)
         return np.array(found if 2 * len(found) > len(self._read) else [])
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """Only numbers have one: the `c` of a text called `option_c` is no unit."""
+        return unit_of(self.field) if self.share("number", "measure") > 0.3 else None
 
     @cached_property
     def row_numbers(self) -> Matrix:

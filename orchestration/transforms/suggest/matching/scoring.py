@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from orchestration.transforms.suggest.fields import Field
+from orchestration.transforms.suggest.matching import demands
 from orchestration.transforms.suggest.matching.embedding import Encoder
 from orchestration.transforms.suggest.matching.matrices import Evidence, Matrix, best_of_others
 from orchestration.transforms.suggest.matching.names import name_evidence
@@ -27,8 +28,8 @@ _COMPARED = (
     *("own_value_meaning", "distribution", "trigrams", "shapes", "shared_both_ways", "agreement"),
 )
 _NO_RIVAL = -6.0
-_AGAINST_OPPOSITES = 3.0
-"""In log-odds. `min` and `max` have like names and like values, and few of the fitted pairs show that."""
+FIXED = {"opposites": -3.0, **demands.WEIGHTS}
+"""In log-odds. Opposites such as `min` and `max` have like names and values, and few fitted pairs show that."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def score(inputs: Sequence[Field], targets: Sequence[Field], encoder: Encoder | 
     by_table = [row_evidence([p for p in left if p.field.table == table], right) for table in tables]
     evidence = name_evidence(inputs, targets, encoder) | value_evidence(left, right, encoder)
     evidence |= {name: np.vstack([each[name] for each in by_table]) for name in by_table[0]}
-    evidence |= leads(evidence)
+    evidence |= leads(evidence) | demands.demand_evidence(left, right)
     return Scores(
         chances(evidence, twins(right), _weights()["with_model" if encoder else "without_model"]),
         evidence,
@@ -75,7 +76,7 @@ def chances(evidence: Evidence, twin_targets: Matrix, networks: dict[str, Any]) 
 
 
 def odds_alone(network: dict[str, Any], evidence: Evidence) -> Matrix:
-    return log_odds(network, evidence) - _AGAINST_OPPOSITES * evidence["opposites"]
+    return log_odds(network, evidence) + sum(weight * evidence[name] for name, weight in FIXED.items())
 
 
 def log_odds(network: dict[str, Any], evidence: Evidence) -> Matrix:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -35,6 +36,8 @@ _PLACEHOLDER = re.compile(
     r"(col|column|columna|field|fld|attr|attribute|var|feature|unnamed|[a-z]|列|字段)?\d+|[a-z]?|unnamed"
 )
 _LONGEST = 12
+_LINKS = ("s", "en", "es", "n", "e")
+"""What Germanic languages put between the parts of a compound."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,37 @@ def words_of(name: str) -> list[Word]:
         if words and len(text) > 2 and (both := glossary().get(words[-1].text + text)):
             words[-1] = Word(words[-1].text + text, both)
         else:
-            words += [Word(part, _meanings(part)) for part in _parts(text) if part not in _FILLERS]
+            parts = _parts(text)
+            shortest = 5 if len(parts) == 1 else 4
+            words += [
+                Word(part, _meanings(part) or _by_stem(part, shortest))
+                for part in parts
+                if part not in _FILLERS
+            ]
     return words or [Word(text) for text in texts]
+
+
+def meanings_in(name: str) -> set[str]:
+    """Return the first meaning of each of a name's words that has one."""
+    return {word.meanings[0] for word in words_of(name) if word.meanings}
+
+
+@cache
+def _in_order() -> list[str]:
+    return sorted(glossary())
+
+
+def _by_stem(text: str, shortest: int) -> tuple[str, ...]:
+    """The meaning of a word that is cut short, as `geschw`, or that has another ending, as `влажности`."""
+    for stem in (text, *(text[:-cut] for cut in (1, 2) if len(text) - cut >= 6)):
+        if len(stem) < shortest:
+            break
+        first, last = (bisect_left(_in_order(), bound) for bound in (stem, stem + "\uffff"))
+        longer = sorted(_in_order()[first:last], key=len)
+        found = dict.fromkeys(glossary()[w][0] for w in longer if stem == text or len(w) - len(stem) <= 2)
+        if found:
+            return tuple(found) if len(found) <= 2 else ()
+    return ()
 
 
 def _meanings(text: str) -> tuple[str, ...]:
@@ -100,11 +132,14 @@ def _meanings(text: str) -> tuple[str, ...]:
 def _parts(text: str) -> list[str]:
     """Split words that are run together, as in `releasedate` or `上映时间`, at the longest known one."""
     shortest = 1 if is_unspaced(text) else 4
-    if _meanings(text) or len(text) > 60:
+    if _meanings(text) or len(text) > 60 or (shortest > 1 and _by_stem(text, 5)):
         return [text]
     for size in range(min(len(text) - 1, _LONGEST + 6), shortest - 1, -1):
         for start in range(len(text) - size, -1, -1):
             before, known, after = text[:start], text[start : start + size], text[start + size :]
+            if shortest > 1 and not before:
+                unlinked = (after.removeprefix(link) for link in ("", *_LINKS))
+                after = next((each for each in unlinked if len(each) > 1 and _meanings(each)), after)
             rest = before + after
             is_whole = shortest == 1 or (not (before and after) and (len(rest) > 3 or rest in glossary()))
             if known in glossary() and is_whole and (shortest == 1 or len(rest) > 1):
