@@ -1,3 +1,4 @@
+import functools
 import itertools
 import re
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,7 @@ def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text())
 
 
+@functools.cache
 def anchors(page):
     """As GitHub makes them from the headings."""
     found, parsed = set(), tokens(page)

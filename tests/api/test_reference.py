@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from orchestration import Workspace
 from scripts import python_api
 from tests.cli.test_usage import COMMANDS
@@ -35,6 +37,7 @@ def test_every_command_has_a_method(published_meters):
         assert callable(getattr(workspace.transforms if group else workspace, name))
 
 
+@pytest.mark.slow
 def test_the_example_runs_in_silence_and_without_dagster(tmp_path):
     example = re.search(r"```python\n(.*?)```", python_api.PAGE.read_text(), re.S)[1]
     code = f"{example}\nimport sys\nassert 'dagster' not in sys.modules"

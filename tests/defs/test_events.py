@@ -101,6 +101,7 @@ def test_a_corrupt_july_is_blocked_red_and_not_materialized(sample):
         assert red(instance, "ceiling") == []
 
 
+@pytest.mark.slow
 def test_after_a_rollback_dagster_and_status_agree_with_what_is_published(sample):
     first = published_versions(sample)
     write_meters(sample.root / "landing", months=13, correction=False)
@@ -122,7 +123,8 @@ def test_after_a_rollback_dagster_and_status_agree_with_what_is_published(sample
     assert "none to go back to" in sample.weir("rollback", status=2).err
 
 
-@pytest.mark.parametrize("limit", [pytest.param(200, marks=[pytest.mark.slow, pytest.mark.extended]), 48])
+@pytest.mark.parametrize("limit", [pytest.param(200, marks=pytest.mark.extended), 48])
+@pytest.mark.slow
 def test_both_ways_to_check_in_ci_build_nothing_and_fail_on_an_error(sample, limit):
     sample.edit("dbt_project/models/meters/consumption.yml", "max_value: 200", f"max_value: {limit}")
     checks = sample.weir("check", "--json", status=int(limit < 200)).json["checks"]

@@ -127,6 +127,7 @@ def shop(tmp_path_factory):
     return space
 
 
+@pytest.mark.slow
 def test_it_is_built_checked_and_kept_up_to_date(shop):
     before = file_hash(shop)
     done = shop.weir("run", "--json")

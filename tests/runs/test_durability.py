@@ -55,6 +55,7 @@ def test_a_run_publishes_while_a_reader_holds_the_warehouse(meters, read_only):
         assert (read(), indexes(meters)) == (before, before + 200)
 
 
+@pytest.mark.slow
 def test_two_runs_started_together_both_end_correctly(meters):
     meters.change_indexes("2026-07", lambda index: index + 1)
     runs = [meters.start("run") for _ in range(2)]
@@ -102,6 +103,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_harms_nothing(published_meters, small_disk):
     space = published_meters.copy(small_disk / "meters")
     before, size = indexes(space), space.warehouse.published().path.stat().st_size

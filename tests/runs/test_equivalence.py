@@ -104,8 +104,9 @@ def contents(space):
 
 
 @pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.extended]) for seed in range(2, 4))]
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.extended) for seed in range(2, 4))]
 )
+@pytest.mark.slow
 def test_any_history_ends_as_a_full_rebuild_does(tmp_path, seed):
     space = without_expectations(tmp_path / "history")
     deliveries = Deliveries(space, seed)

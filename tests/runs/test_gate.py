@@ -1,5 +1,7 @@
 """Blocking, waivers and mixed rules."""
 
+import pytest
+
 from orchestration.core.request import RunRequest
 from orchestration.runs.check import check_published
 from orchestration.runs.diff import diff
@@ -50,6 +52,7 @@ def test_a_new_rule_for_all_periods(meters):
     assert "deduplicated" not in changes
 
 
+@pytest.mark.slow
 def test_a_new_rule_for_some_periods_needs_a_waiver(meters):
     backfill = {"period": "2026-10..2026-12", "force": True, "variables": FACTOR}
     assert failed(meters.run(**backfill)) == {"single_rule_version": MONTHS[1:9]}

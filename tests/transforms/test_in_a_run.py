@@ -180,6 +180,7 @@ def test_jinja_in_a_spec_stays_text(tmp_path):
 
 
 @needs_cases
+@pytest.mark.slow
 def test_conformance_cases_through_dbt(tmp_path):
     names = [
         "merge-idempotent",
