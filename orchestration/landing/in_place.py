@@ -1,5 +1,6 @@
 """Parquet files that landing would take just as they are stored, so that another engine can read them itself."""
 
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from orchestration.sql.binding import empty_query
 from orchestration.sql.type_names import TEXT
 
 POSITION = "weir_position"
+_RARE_TYPE = re.compile(r"Float16|Time\((?!isAdjustedToUTC=false, timeUnit=microseconds)")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def in_place(
         with path.open("rb") as file:
             if file.read(4) != b"PAR1":  # It is compressed as a whole.
                 return None
+        if not _is_portable(path):
+            return None
     table = f"files_{uuid.uuid4().hex}"
     others = {name: kind for name, kind in columns.items() if name not in positions}
     con.execute(f"create temp table {table} as {empty_query(others | {'_file': TEXT, POSITION: 'BIGINT'})}")
@@ -65,3 +69,12 @@ def in_place(
     return InPlace(
         [path.resolve() for path, _ in files.values()], [kind for _, kind in stored], positions, table
     )
+
+
+def _is_portable(path: Path) -> bool:
+    """Spark reads neither Parquet's rarer types nor two names that differ only in case."""
+    import pyarrow.parquet
+
+    columns = list(pyarrow.parquet.read_metadata(path).schema)
+    is_distinct = len({column.path.lower() for column in columns}) == len(columns)
+    return is_distinct and not any(_RARE_TYPE.match(str(column.logical_type)) for column in columns)

@@ -78,12 +78,13 @@ def _prepared(
         opened = open_files(stack, connection, transform, inputs, read, out)
         return _FileRun(connection, transform, compile_for(connection, transform, opened), opened)
     from orchestration.runs.applying.cluster_files import ClusterFileRun
-    from orchestration.runs.applying.exporting import use_microseconds
+    from orchestration.runs.applying.exporting import refuse_infinite_times, use_microseconds
     from orchestration.runs.applying.on_cluster import native_reader, reporting
 
     cluster = stack.enter_context(reporting(chosen.connect(master), chosen, transform))
     opened = open_files(stack, connection, transform, inputs, read, out, may_stay=True)
     use_microseconds(connection, opened)
+    refuse_infinite_times(connection, opened)
     plan = compile_for(connection, transform, opened, native_reader(chosen, cluster))
     return ClusterFileRun(chosen, cluster, transform, plan, connection, opened)
 

@@ -28,7 +28,11 @@ class ClusterExecution:
         started_at = datetime.now(UTC).replace(tzinfo=None).isoformat(" ")
         self._run_values = {RUN_ID: run_id, RUN_STARTED_AT: started_at}
         self._to_keep = translated.steps_to_store(
-            [step.name for step in self._plan.steps.values() if step.shared]
+            [
+                step.name
+                for step in self._plan.steps.values()
+                if step.shared or isinstance(step.body, PythonCall)
+            ]
         )
         self.tables: dict[str, str] = {}
         """The cluster's table for each given table and stored step. Its columns are in the plan's order."""

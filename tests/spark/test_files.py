@@ -1,6 +1,10 @@
 """`weir apply --engine spark`: its inputs, outputs, histories and failures."""
 
+from datetime import time
+
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from orchestration.errors import BuildError, WeirError
@@ -45,6 +49,25 @@ def test_parquet_that_the_reader_changes_goes_through_it(tmp_path):
     result = assert_same_on_files(spec, [parquet(tmp_path / "in.parquet", rows)], tmp_path)
     assert values(read_parquet(result.files["accepted"]), "n") == [1234.5, 2.5]
     assert "needed landing's reader" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"N": [2]}, {"at": pa.array([time(1, 2)], pa.time32("ms"))}, {"x": pa.array([1.5]).cast(pa.float16())}],
+)
+def test_parquet_that_spark_cannot_read_goes_through_the_reader(tmp_path, columns):
+    pq.write_table(pa.table({"n": [1]} | columns), tmp_path / "in.parquet")
+    result = assert_same_on_files(
+        transform_of({"quality": POSITIVE}), [str(tmp_path / "in.parquet")], tmp_path
+    )
+    assert result.rows_accepted == 1
+
+
+@pytest.mark.parametrize("value", ["date 'infinity'", "timestamp '-infinity'"])
+def test_an_infinite_time_is_refused(tmp_path, value):
+    file = parquet(tmp_path / "in.parquet", f"select 1 as n, unnest([{value}, '2026-07-14']) as until")
+    with pytest.raises(WeirError, match="the infinite time in 'until'"):
+        apply(transform_of({"quality": POSITIVE}), [file], tmp_path / "out", engine="spark")
 
 
 def test_a_line_that_is_no_row_is_quarantined(tmp_path):

@@ -69,6 +69,11 @@ def test_a_frame_stays_in_its_session_whose_settings_do_not_count(spark, spec, m
     assert result.accepted.join(orders, "id").count() == 2
 
 
+def test_columns_of_no_type_are_kept(spark, spec):
+    frame = spark.sql("select 1 as amount, null as nothing, array() as none")
+    assert rows(orchestration.apply(spec({"quality": RULES}), frame).accepted, "*") == [(1, None, [])]
+
+
 def test_a_history_is_continued(spark, spec):
     path, result = spec({"primary_key": ["id"], "materialization": {"strategy": "merge"}}), None
     for values in ("(1, 'new'), (2, 'new')", "(2, 'paid')"):
@@ -81,6 +86,9 @@ def test_a_history_is_continued(spark, spec):
     [
         ("select parse_json('1') as v", [], "'v', which is VARIANT"),
         ("select interval 1 day as v", [], "'v', which is INTERVAL"),
+        ("select struct() as v", [], "'v', which is STRUCT<>"),
+        ("select map() as v", [], "'v', which is MAP<VOID,VOID>"),
+        ("select 1 as ``", [], "no name"),
         ("select 1 as v, 2 as v", [], "two columns named 'v'"),
         (
             "select raise_error('ran') || '' as v",

@@ -22,7 +22,11 @@ from tests.transforms.support import CATALOG
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark")]
 
 PATTERNS = [
-    pytest.param(pattern, id=pattern.id, marks=[pytest.mark.extended] * (pattern.runtime == "python"))
+    pytest.param(
+        pattern,
+        id=pattern.id,
+        marks=[pytest.mark.extended] * (pattern.runtime == "python" and pattern.id != "external_logic"),
+    )
     for pattern in CATALOG.all()
     if pattern.runtime == "sql" or pattern.reads_source
 ]
@@ -31,13 +35,17 @@ WHERE_SPARK_DIFFERS = {
         ceil(-x)::varchar; round(-x)::varchar; trunc(-x)::varchar; atan2(-x, -1); log(x, y); log(1, x); ln(y); sign(f);
         (j * 1000000000000000001) // 7; length(s) * 2000000000; year(d) * 2000000; m::decimal(38,10) / 3; h = m::decimal(38,10);
         m::decimal(20,10) * m::decimal(18,8); try_cast(m as bigint); i::tinyint + 1::tinyint; abs(i)::utinyint + 1::utinyint;
-        f::double; least(i); greatest(y, null)""",
+        f::double; least(i); greatest(y, null); power(-1, y)""",
     "text": r"""lower('ΟΔΟΣ' || s); lower('ꟜΣ' || s); upper('ɤé' || s); upper('ﬁŉᾳ' || s); lpad(s, i, t || '-'); substring(s, i, null); right(s, null);
         s || '\' like '%\'; string_split(s || '.|\E', '.'); string_split(s || '\E!', '\E'); '${env:HOME} ${spark.app.name}' || s;
         '\n \\ \u0041 \% ''' || s; regexp_replace(lpad(s, 20000, 'x'), 'a', '') is null; md5(s || 'é');
-        strftime(u, '%d ''T'' $1 yyyy')""",
+        strftime(u, '%d ''T'' $1 yyyy'); s ilike '%i'; ('ΟΔΟΣ' || t) ilike 'οδοσ%'""",
     "nested": """r::json; [r, null]::json; [x, y]::json; [d]::json; [u]::json; [[s], l]::json;
-        try_cast(r as struct(B int, a varchar, c date)); try_cast([r] as struct(a tinyint)[])""",
+        try_cast(r as struct(B int, a varchar, c date)); try_cast([r] as struct(a tinyint)[]);
+        case when b then {'Type': 'Point', 'it''s at': [x, i], 'r': r} end; {'a': i, 'b': {'c': s}}::json""",
+    "order": """u - d > interval 1 day; u - d between interval 1 hour and interval 1 month; u - d in (interval 1 day);
+        max(u - d) over (partition by id) > interval 1 day; rank() over (order by r); rank() over (order by [l] desc);
+        max(l) over (); min(r) over (); arg_max(r, r) over (); l is distinct from ['a', null]""",
     "json": r"""o ->> '$'; o ->> '$.a.z'; o ->> '$[*]'; ('{"a": 1, "a": 2, "|": "|", "b": ' || o || '}') ->> '$.a';
         ('{"k": [-0, 1E2, 1e400, 1.0, 0.000001, 1e-7, 1e21, "\u001f\/\"😀", "1|", {"": true}], "b": ' || o || '}') ->> '$.k';
         try_cast(o || ' 1' as json); try_cast(o || ']' as json); try_cast(o || ',1' as json); try_cast('"\ud800' || t || '"' as json);
@@ -84,6 +92,14 @@ def test_sparks_own_meanings_are_not_taken(family, tmp_path):
 @pytest.mark.parametrize(("start", "end"), [("b", "group by b"), ("0 as id", "where id < 0")])
 def test_aggregates_agree_also_over_no_rows(start, end, tmp_path):
     on_edges(tmp_path, selecting(AGGREGATES, start, end))
+
+
+def test_a_tie_is_broken_alike_by_nested_values(tmp_path):
+    rows = [{"k": 1, "v": 1, "r": {"a": a}, "m": None} for a in (None, 1)]
+    rows += [{"k": 2, "v": 1, "r": None, "m": {"a": a}} for a in (None, 2, 1)]
+    spec = {"transformations": [{"deduplicate": {"on": ["k"], "sort_by": ["v"]}}]}
+    result = assert_same(tmp_path, spec, rows, types={"r": "STRUCT(a INTEGER)", "m": "MAP(VARCHAR, INTEGER)"})
+    assert result.rows_accepted == 2
 
 
 def test_windows_agree(tmp_path):

@@ -38,6 +38,12 @@ def weir(folder, *arguments, **environment):
     ("columns", "sql", "named"),
     [
         ({"v": "VARCHAR"}, "levenshtein(v, 'a')", "the function levenshtein(), in step 1 (`derive`)"),
+        ({"v": "INTEGER[]"}, "greatest(v, [1])", "the function greatest(INTEGER[])"),
+        (
+            {"v": "TIMESTAMP"},
+            "coalesce(v - v, interval 1 day) > interval 1 day",
+            "a comparison of this interval",
+        ),
         ({"v": "UUID"}, "1", "the type UUID"),
         ({"v": "VARCHAR"}, r"regexp_matches(v, '\pL')", r"`\p` in a regular expression"),
     ],

@@ -32,8 +32,9 @@ from orchestration.sql.trees import Schema
 
 _NO_EQUAL = re.compile(
     r'"(?:type|elementType|keyType|valueType)":"(variant|interval|udt|geo|timestamp_\w+\(|time\([7-9])'
+    r'|"fields":\[\]|"keyType":"void"'
 )
-"""Types, in a schema's JSON, that Arrow would pass off as others."""
+"""Types, in a schema's JSON, that Arrow would pass off as others, or that it or DuckDB can't hold."""
 
 
 @contextmanager
@@ -151,9 +152,11 @@ def _in_duckdb(schema: StructType) -> Schema:
             what = f"the column '{field.name}', which is {field.dataType.simpleString().upper()}"
             raise Unsupported(what, "Cast it to text or a number, or drop it.")
     names = [field.name for field in schema]
+    if not names or not all(names):
+        raise Unsupported("a frame with no columns, or with one that has no name", "Name each column.")
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise Unsupported(f"a frame with two columns named '{twice}'", "Rename or drop one.")
-    empty = to_arrow_schema(schema, timezone="UTC").empty_table()
+    empty = to_arrow_schema(schema.toNullable(), timezone="UTC").empty_table()
     with duckdb.connect(config={"threads": 1}) as connection:
         found = schema_of(connection.from_arrow(empty)).values()
     # Arrow is told that every time of day has nanoseconds.

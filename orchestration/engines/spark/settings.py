@@ -16,6 +16,8 @@ _FIXED = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     # The translator binds a long operand with a lambda. A subquery is then its argument, and never in its body.
     "spark.sql.analyzer.allowSubqueryExpressionsInLambdasOrHigherOrderFunctions": "true",
+    # Each lambda within another takes the analyzer several passes, and by default it gives up after 100.
+    "spark.sql.analyzer.maxIterations": "10000",
 }
 _QUICKER = {
     # The JVM does not compile a longer method, so Spark is better off with several short ones.

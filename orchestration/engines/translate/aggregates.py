@@ -88,7 +88,7 @@ def aggregate(node: Expr, scope: TypedScope, translate: Translate) -> SqlValue:
     operands = [node.args[key] for key in node.arg_types if isinstance(node.args.get(key), Expr)]
     operands += node.expressions
     if operands and isinstance(operands[0], exp.Order):
-        call.keys = [(translate(item.this, scope).sql, item) for item in operands[0].expressions]
+        call.keys = [(current().compared(translate(i.this, scope)).sql, i) for i in operands[0].expressions]
         operands[0] = operands[0].this
     if operands and isinstance(operands[0], exp.Distinct):
         call.distinct, operands[:1] = True, operands[0].expressions
@@ -113,7 +113,7 @@ def _enter_window(call: Call, window: Expr, translate: Translate) -> None:
     call.partition = None if spec or order else parts[0]
     by_time = spec is not None and spec.find(exp.Interval) is not None
     if order:
-        values = [translate(item.this, scope) for item in order.expressions]
+        values = [current().compared(translate(item.this, scope)) for item in order.expressions]
         sort_by = (times.moment(value).sql if by_time else value.sql for value in values)
         parts.append(f"order by {', '.join(map(sort_key, sort_by, order.expressions))}")
     if spec:
@@ -167,17 +167,18 @@ def _avg(call: Call, name: str, value: SqlValue) -> SqlValue:
 
 
 def _extreme(call: Call, name: str, value: SqlValue) -> SqlValue:
-    found = call(name, value.sql)
+    key = current().compared(value)
+    found = call(name, value.sql) if key == value else call(f"{name}_by", value.sql, key.sql)
     if name == "max" and value.type in FLOATS:
         has_nan = call("bool_or", f"is_nan({value.sql})")
         found = f"if({has_nan}, cast(nan() as {stored_as(value.type)}), {found})"
-    return SqlValue(found, value.type)
+    return SqlValue(found, value.type, unit=value.unit)
 
 
 def _at_extreme(call: Call, name: str, value: SqlValue, key: SqlValue) -> SqlValue:
     """Translate `arg_min` or `arg_max`. DuckDB skips a row in which either argument is NULL."""
     ranked = "row(is_nan(@1), if(is_nan(@1), 0, @1))" if key.type in FLOATS else "@1"
-    present = fill(f"if(@0 is not null and @1 is not null, {ranked})", value, key)
+    present = fill(f"if(@0 is not null and @1 is not null, {ranked})", value, current().compared(key))
     return SqlValue(call(f"{name.removeprefix('arg_')}_by", value.sql, present), value.type)
 
 
@@ -187,7 +188,7 @@ def _of_type(type_: str) -> Callable[..., SqlValue]:
 
 def _array_agg(call: Call, name: str, value: SqlValue) -> SqlValue:
     _require_order(call, name)
-    if call.distinct and not call.order.startswith(f"order by {value.sql} "):
+    if call.distinct and not call.order.startswith(f"order by {current().compared(value).sql} "):
         raise Unsupported(f"{name}(distinct ...) in the order of another value", "Order it by itself.", name)
     return SqlValue(current().ordered_list(call, value), f"{value.type}[]")
 

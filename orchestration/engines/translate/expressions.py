@@ -216,10 +216,11 @@ def _in(node: Expr, scope: TypedScope) -> SqlValue:
 
 def _like(node: Expr, scope: TypedScope) -> SqlValue:
     require_only(node, "this", "expression", "negate")
-    side = "lower(@{})" if isinstance(node, exp.ILike) else "@{}"
-    pattern = own("like pattern", "{}").format(side.format(1))
-    test = f"({side.format(0)} {'not ' if node.args.get('negate') else ''}like {pattern})"
-    return _truth(fill(test, *map(as_text, _sides(node, scope))))
+    sides = [*map(as_text, _sides(node, scope))]
+    if isinstance(node, exp.ILike):
+        sides = [functions.call("lower", [side]) for side in sides]
+    pattern = own("like pattern", "{}").format("@1")
+    return _truth(fill(f"(@0 {'not ' if node.args.get('negate') else ''}like {pattern})", *sides))
 
 
 def _case(node: Expr, scope: TypedScope) -> SqlValue:
@@ -245,6 +246,15 @@ def _list(node: Expr, scope: TypedScope) -> SqlValue:
     listed = ", ".join(item.sql for item in items[: len(node.expressions)])
     type_ = f"{items[0].type}[]"
     return SqlValue(f"cast(array[{listed}] as {stored_as(type_)})", type_)
+
+
+def _struct(node: Expr, scope: TypedScope) -> SqlValue:
+    if not node.expressions or not all(isinstance(pair, exp.PropertyEQ) for pair in node.expressions):
+        raise refusal(node)
+    members = {pair.name: translate(pair.expression, scope) for pair in node.expressions}
+    sql = current().struct(members)
+    fields = ", ".join(f"{ident(name)} {value.type}" for name, value in members.items())
+    return SqlValue(sql, type_of(f"cast(null as struct({fields}))"))
 
 
 def _each(node: Expr, scope: TypedScope) -> SqlValue:
@@ -309,6 +319,7 @@ _NODES: dict[type, Callable[[Any, TypedScope], SqlValue]] = {
     exp.Dot: _dot,
     exp.Bracket: _item,
     exp.Array: _list,
+    exp.Struct: _struct,
     exp.Interval: _interval,
     exp.Extract: lambda node, scope: times.part(node.name, translate(node.expression, scope)),
     exp.AtTimeZone: lambda n, scope: times.at_zone(

@@ -6,7 +6,7 @@ from functools import partial
 
 from orchestration.engines.translate import from_text, json, matching, operators, rounding, times
 from orchestration.engines.translate.casts import alike, as_text, cast, required
-from orchestration.engines.translate.target import own
+from orchestration.engines.translate.target import current, own
 from orchestration.engines.translate.values import NULL, SqlValue, fill, filled, text_of
 from orchestration.engines.translation import Unsupported
 from orchestration.sql import types
@@ -117,6 +117,9 @@ def _nullif(value: SqlValue, other: SqlValue) -> SqlValue:
 def _extreme(position: int, *values: SqlValue) -> SqlValue:
     """Translate `least` or `greatest`, which in DuckDB skip NULL."""
     mixed = alike(values)
+    if any(current().compared(value) != value for value in mixed):
+        name = "least" if position == 1 else "greatest"
+        raise Unsupported(f"the function {name}({mixed[0].type})", "Compare their parts.", name)
     usual = f"element_at(array_sort(filter(array[@0], _item -> _item is not null)), {position})"
     return filled(mixed[0].type, own("least" if position == 1 else "greatest", usual), _listed(mixed))
 

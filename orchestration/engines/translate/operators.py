@@ -51,7 +51,8 @@ def arithmetic(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:
 def comparable(values: list[SqlValue]) -> list[SqlValue]:
     """Cast values to a common type, unless all are integers or decimals, which both engines compare exactly."""
     exact = all(types.is_numeric(value.type) and value.type not in FLOATS for value in values)
-    return values if exact else alike(values)
+    values = values if exact else alike(values)
+    return [current().compared(value) if value.type == times.INTERVAL else value for value in values]
 
 
 def compare(operator: str, left: SqlValue, right: SqlValue) -> SqlValue:

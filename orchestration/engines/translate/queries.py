@@ -258,15 +258,17 @@ def _order_and_limit(
     require_only(limit, "expression")
     if not order:
         raise Unsupported("`limit` without an order", "Add an `order by`.", "limit")
-    keys, names = [], [name for name, _ in outputs]
+    keys, names, values = [], [name for name, _ in outputs], dict(outputs)
     for item in order.expressions:
         name = names[int(item.this.name) - 1] if item.this.is_int else render(item.this).strip('"').lower()
         if name not in names:
             if query.args.get("distinct"):
                 raise refusal(order)
             name = f"_weir_order_{len(hidden)}"
-            hidden.append((name, translate(item.this, replace(scope, aliases_compete=True)).sql))
-        keys.append(sort_key(f"kept.{ident(name)}", item))
+            values[name] = translate(item.this, replace(scope, aliases_compete=True))
+            hidden.append((name, values[name].sql))
+        kept = replace(values[name], sql=f"kept.{ident(name)}")
+        keys.append(sort_key(current().compared(kept).sql, item))
     count = text_of(cast(translate(limit.expression, scope), "BIGINT"), "a limit")
     return f"\norder by {', '.join(keys)}\nlimit {count}"
 

@@ -60,6 +60,14 @@ class Target(ABC):
         """Translate `try_cast` from one struct type to another."""
         raise Unsupported(f"a conversion from {value.type} to {target}")
 
+    def compared(self, value: SqlValue) -> SqlValue:
+        """Give what to compare or sort in place of a value, so that the order is DuckDB's."""
+        return value
+
+    def struct(self, members: Mapping[str, SqlValue]) -> str:
+        """Write a struct of these members."""
+        raise Unsupported("a struct that is built in SQL", "Give each member a column of its own.")
+
     def typed(self, value: SqlValue) -> SqlValue:
         """Cast a result to which the engine may have given another type than `stored_type`."""
         return value

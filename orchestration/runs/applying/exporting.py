@@ -36,6 +36,18 @@ def for_export(connection: duckdb.DuckDBPyConnection, query: str) -> str:
     return f"select {values} from ({query})"
 
 
+def refuse_infinite_times(connection: duckdb.DuckDBPyConnection, opened: OpenFiles) -> None:
+    """Another engine would read DuckDB's `infinity` as a day in the year 5881580."""
+    for alias, columns in opened.schemas.items():
+        for name in (name for name, type_ in columns.items() if type_ in ("DATE", "TIMESTAMP", ZONED)):
+            # Parquet's statistics answer an equality without a scan.
+            rows = f"select 1 from {ident(given_input(alias))} where {ident(name)} ="
+            if connection.execute(f"{rows} 'infinity' union all {rows} '-infinity' limit 1").fetchall():
+                raise Unsupported(
+                    f"the infinite time in '{name}' of '{alias}'", "Use NULL or a day such as 9999-12-31."
+                )
+
+
 def use_microseconds(connection: duckdb.DuckDBPyConnection, opened: OpenFiles) -> None:
     """Convert the inputs' times, such as pandas' nanoseconds, to microseconds. A finer value is an error."""
     for alias, columns in opened.schemas.items():

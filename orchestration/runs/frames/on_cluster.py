@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.engines.cluster import Cluster, ClusterEngine
-from orchestration.runs.applying.exporting import for_export, input_query, use_microseconds
+from orchestration.runs.applying.exporting import (
+    for_export,
+    input_query,
+    refuse_infinite_times,
+    use_microseconds,
+)
 from orchestration.runs.applying.on_cluster import ClusterRun, native_reader, reporting
 from orchestration.runs.applying.on_duckdb import connect
 from orchestration.runs.applying.plan_run import Earlier
@@ -47,6 +52,7 @@ def apply_on_cluster(
         for alias, columns in own.items():
             opened.schemas[alias] = dict(zip(opened.schemas[alias], columns.values(), strict=True))
         use_microseconds(connection, opened)
+        refuse_infinite_times(connection, opened)
         plan = compile_transform(transform, opened.schemas, native=native_reader(engine, cluster))
 
         def earlier(frame: Any) -> str:

@@ -1,6 +1,7 @@
 """Structs and lists, converted part by part."""
 
 import json
+from collections.abc import Mapping
 
 from orchestration.engines.translate.casts import try_cast
 from orchestration.engines.translate.to_text import double_text, written
@@ -19,11 +20,34 @@ def _members(value: SqlValue) -> dict[str, SqlValue]:
 def converted(value: SqlValue, target: str) -> SqlValue:
     """Translate `try_cast` between structs, which matches members by name. One that is missing is NULL."""
     members = {name.lower(): member for name, member in _members(value).items()}
-    parts = (
-        f"{literal(name)}, {try_cast(members.get(name.lower()) or null(NULL), type_).sql}"
-        for name, type_ in nesting(target)[1]
-    )
-    return SqlValue(f"if({value.sql} is not null, named_struct({', '.join(parts)}))", target)
+    parts = {
+        name: try_cast(members.get(name.lower()) or null(NULL), type_) for name, type_ in nesting(target)[1]
+    }
+    return SqlValue(f"if({value.sql} is not null, {struct(parts)})", target)
+
+
+def struct(members: Mapping[str, SqlValue]) -> str:
+    return f"named_struct({', '.join(f'{literal(name)}, {value.sql}' for name, value in members.items())})"
+
+
+def in_order(value: SqlValue) -> str:
+    """Write what sorts as the value does in DuckDB. There a NULL part is the greatest, and in Spark the least."""
+    kind, parts = nesting(value.type)
+    if kind == "struct":
+        return f"if({value.sql} is not null, {_flagged(*_members(value).values())})"
+    if kind == "array":
+        return f"transform({value.sql}, _item -> {_flagged(SqlValue('_item', value.item_type))})"
+    if kind == "map":
+        entry = (
+            SqlValue(f"(_item).{name}", type_)
+            for name, (_, type_) in zip(("key", "value"), parts, strict=True)
+        )
+        return f"transform(map_entries({value.sql}), _item -> {_flagged(*entry)})"
+    return value.sql
+
+
+def _flagged(*parts: SqlValue) -> str:
+    return f"row({', '.join(f'{part.sql} is null, {in_order(part)}' for part in parts)})"
 
 
 def as_json(value: SqlValue) -> str:

@@ -98,6 +98,9 @@ TEMPLATES = {
     "log(number, number)": (
         f"if(@0 = 1, {_logarithm('log10', '@1')} * infinity(), {_logarithm('log10', '@1')} / {_logarithm('log10')})"
     ),
+    "power(number, number)": (
+        "if(@0 = 1 and @1 is not null or @0 = -1 and is_infinite(@1), 1e0, power(@0, @1))"
+    ),
     # Spark's own reads -0.0 as 0.0.
     "atan2(number, number)": (
         f"if(@0 = 0 and not is_nan(@1), if({_IS_NEGATIVE}, -1, 1) * if({_IS_NEGATIVE.replace('@0', '@1')}, pi(), 0), "

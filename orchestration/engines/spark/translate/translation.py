@@ -11,6 +11,7 @@ from orchestration.engines.translate.aggregates import Call
 from orchestration.engines.translate.casts import cast
 from orchestration.engines.translate.queries import select_list
 from orchestration.engines.translate.target import Target
+from orchestration.engines.translate.times import INTERVAL
 from orchestration.engines.translate.translation import TargetTranslation, lowered
 from orchestration.engines.translate.values import NULL, SqlValue, fill, filled
 from orchestration.engines.translation import Unsupported
@@ -40,6 +41,8 @@ _TYPES = {
 _FIELDS = {"%Y": "year(@0)", "%y": "year(@0) % 100", "%m": "month(@0)", "%d": "day(@0)", "%H": "hour(@0)"}
 _FIELDS |= {"%M": "minute(@0)", "%S": "second(@0)", "%j": "day_of_year(@0)"}
 _WIDTHS = {"%Y": 4, "%j": 3}
+_MICROSECONDS = {"day": 86_400 * 10**6, "month": 30 * 86_400 * 10**6}
+"""As DuckDB counts them when it compares intervals."""
 
 
 class _Spark(Target):
@@ -69,6 +72,18 @@ class _Spark(Target):
             is_cast = value.sql.startswith("cast(") and value.sql.endswith(ending)
             return value if is_cast else replace(value, sql=f"cast({value.sql}{ending}")
         return value
+
+    def compared(self, value: SqlValue) -> SqlValue:
+        if value.type != INTERVAL:
+            return replace(value, sql=nested.in_order(value))
+        if value.unit is None:
+            raise Unsupported("a comparison of this interval", "Compare numbers, from `date_diff`.")
+        if value.unit == "microsecond":
+            return value
+        return SqlValue(f"({value.sql} * {_MICROSECONDS[value.unit]})", INTERVAL, unit="microsecond")
+
+    def struct(self, members: Mapping[str, SqlValue]) -> str:
+        return nested.struct(members)
 
     def read_number(self, text: SqlValue, read: SqlValue) -> SqlValue:
         if len(text.sql) > self.longest_repeated or read.type.startswith("DECIMAL"):
