@@ -43,8 +43,7 @@ WHERE_SPARK_DIFFERS = {
     "nested": """r::json; [r, null]::json; [x, y]::json; [d]::json; [u]::json; [[s], l]::json;
         try_cast(r as struct(B int, a varchar, c date)); try_cast([r] as struct(a tinyint)[]);
         case when b then {'Type': 'Point', 'it''s at': [x, i], 'r': r} end; {'a': i, 'b': {'c': s}}::json""",
-    "order": """u - d > interval 1 day; u - d between interval 1 hour and interval 1 month; u - d in (interval 1 day);
-        max(u - d) over (partition by id) > interval 1 day; rank() over (order by r); rank() over (order by [l] desc);
+    "order": """max(u - d) over (partition by id) > interval 1 day; rank() over (order by r); rank() over (order by [l] desc);
         max(l) over (); min(r) over (); arg_max(r, r) over (); l is distinct from ['a', null]""",
     "json": r"""o ->> '$'; o ->> '$.a.z'; o ->> '$[*]'; ('{"a": 1, "a": 2, "|": "|", "b": ' || o || '}') ->> '$.a';
         ('{"k": [-0, 1E2, 1e400, 1.0, 0.000001, 1e-7, 1e21, "\u001f\/\"😀", "1|", {"": true}], "b": ' || o || '}') ->> '$.k';

@@ -68,6 +68,7 @@ EXPRESSIONS = {
         u::timestamptz; cast(l::json as varchar); null::date; '1.5'::int; (i::varchar)::int; try_cast([s, '1'] as int[])""",
     "times": """d + 1; d - i; 1 + d; d - date '2026-01-01'; d + interval 1 month; u - interval '36' hour; d + interval 1 year;
         u + i * interval 1 day; u + interval (j) minute; z + interval 1 week; u - (d - (d + interval 1 second));
+        u - d > interval 1 day; u - d between interval 1 hour and interval 1 month; u - d in (interval 1 day);
         date_diff('year', d, u); date_diff('quarter', d, u); date_diff('month', d, u); date_diff('week', d, u);
         date_diff('day', u, d); date_diff('hour', d, u); date_diff('minute', d, u); date_diff('second', d, u);
         date_diff('day', z, u); date_trunc('week', u); date_trunc('quarter', d); date_trunc('second', u);

@@ -129,6 +129,8 @@ def _concat_ws(separator: SqlValue, *parts: SqlValue) -> SqlValue:
 
 
 def _array_to_string(items: SqlValue, separator: SqlValue) -> SqlValue:
+    if separator.type == NULL:
+        raise Unsupported("`array_to_string` with a NULL separator", "Give it a text.", "array_to_string")
     joined = "if(cardinality(@0) = 0 or any_match(@0, _item -> _item is not null), array_join(@0, @1))"
     return filled(TEXT, joined, cast(items, "VARCHAR[]"), as_text(separator))
 

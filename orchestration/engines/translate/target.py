@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from orchestration.engines.translate.aggregates import Call
     from orchestration.engines.translate.values import SqlValue
 
+_MICROSECONDS = {"day": 86_400 * 10**6, "month": 30 * 86_400 * 10**6}
+"""As DuckDB counts them when it compares intervals."""
+
 
 class Target(ABC):
     title: str
@@ -62,7 +65,11 @@ class Target(ABC):
 
     def compared(self, value: SqlValue) -> SqlValue:
         """Give what to compare or sort in place of a value, so that the order is DuckDB's."""
-        return value
+        if value.type != "INTERVAL" or value.unit == "microsecond":
+            return value
+        if value.unit is None:
+            raise Unsupported("a comparison of this interval", "Compare numbers, from `date_diff`.")
+        return type(value)(f"({value.sql} * {_MICROSECONDS[value.unit]})", value.type, unit="microsecond")
 
     def struct(self, members: Mapping[str, SqlValue]) -> str:
         """Write a struct of these members."""

@@ -41,8 +41,6 @@ _TYPES = {
 _FIELDS = {"%Y": "year(@0)", "%y": "year(@0) % 100", "%m": "month(@0)", "%d": "day(@0)", "%H": "hour(@0)"}
 _FIELDS |= {"%M": "minute(@0)", "%S": "second(@0)", "%j": "day_of_year(@0)"}
 _WIDTHS = {"%Y": 4, "%j": 3}
-_MICROSECONDS = {"day": 86_400 * 10**6, "month": 30 * 86_400 * 10**6}
-"""As DuckDB counts them when it compares intervals."""
 
 
 class _Spark(Target):
@@ -74,13 +72,9 @@ class _Spark(Target):
         return value
 
     def compared(self, value: SqlValue) -> SqlValue:
-        if value.type != INTERVAL:
-            return replace(value, sql=nested.in_order(value))
-        if value.unit is None:
-            raise Unsupported("a comparison of this interval", "Compare numbers, from `date_diff`.")
-        if value.unit == "microsecond":
-            return value
-        return SqlValue(f"({value.sql} * {_MICROSECONDS[value.unit]})", INTERVAL, unit="microsecond")
+        return (
+            super().compared(value) if value.type == INTERVAL else replace(value, sql=nested.in_order(value))
+        )
 
     def struct(self, members: Mapping[str, SqlValue]) -> str:
         return nested.struct(members)
