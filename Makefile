@@ -48,14 +48,14 @@ trino-stop:
 	$(PYTHON) scripts/local_trino.py stop
 
 # A cluster of its own, emptied first. Its JVMs use the quick compiler alone, which suits small queries.
-# ALSO narrows the markers, as in ALSO="and not extended".
+# ALSO narrows the markers, as in ALSO="and not extended", and leaves out the test that kills a worker.
 test-trino: export WEIR_TRINO_PORT := 18490
 test-trino: export WEIR_TRINO_JVM := -XX:TieredStopAtLevel=1
 test-trino: install
 	trap '$(PYTHON) scripts/local_trino.py stop' EXIT INT TERM; \
 	$(PYTHON) scripts/local_trino.py start --empty && \
-	$(BIN)/pytest -n auto -m "trino and not kills_worker $(ALSO)" && \
-	$(BIN)/pytest -m kills_worker
+	$(BIN)/pytest -n auto -m "trino and not kills_worker $(ALSO)" \
+	$(if $(ALSO),,&& $(BIN)/pytest -m kills_worker)
 
 # It needs Java 17 or later. Each of the two workers has one Spark session. ALSO is as above.
 test-spark: install-all

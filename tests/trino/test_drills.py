@@ -43,6 +43,7 @@ def test_the_sample_gives_the_known_answers_and_its_rows_stay_in_trino(trino_sam
     assert schemas() == before
 
 
+@pytest.mark.extended
 def test_blind_spots_get_the_same_advice_on_both_engines(cluster, tmp_path):
     sources = """
         sources:

@@ -7,6 +7,7 @@ from tests.drills.mutate.known_answers import EXPECTED, only, shop_at
 pytestmark = pytest.mark.trino
 
 
+@pytest.mark.extended
 def test_the_shop_gives_the_known_answers_and_leaves_no_schema(cluster, tmp_path):
     space = shop_at(tmp_path / "shop")
     # Trino has no check constraints, and subtracts dates to an interval.

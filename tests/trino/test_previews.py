@@ -29,6 +29,7 @@ def owners(cluster, schema):
     return {name.split("__")[1][0] for name in names if "__" in name and not name.endswith("__weir")}
 
 
+@pytest.mark.extended
 def test_a_preview_is_published_from_another_machine_and_another_outlives_its_base(cluster, store, tmp_path):
     store.multiply_sales(2)
     store.deliver_february(35)

@@ -71,6 +71,7 @@ def test_a_corrupt_july_is_blocked_and_the_published_views_are_unchanged(cluster
         assert not any(b"correct-horse" in content for content in [*stored, str(meters.ledger).encode()])
 
 
+@pytest.mark.extended
 def test_the_expectations_fail_the_same_periods(cluster, tmp_path):
     space, models = Space.of(tmp_path, {"landing/cases/.keep": ""}), []
     for name in _COMPARED:

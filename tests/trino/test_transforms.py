@@ -102,6 +102,7 @@ HISTORIES = {
 }
 
 
+@pytest.mark.extended
 def test_history_and_watermarks_carry_on_from_the_published_generation(cluster, tmp_path):
     space = workspace_of(cluster, tmp_path, HISTORIES, ["people", "events"])
     run_both(space)

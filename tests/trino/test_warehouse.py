@@ -292,6 +292,7 @@ def test_landed_values_and_dbts_materializations_are_as_on_duckdb(cluster, tmp_p
 
 
 @pytest.mark.kills_worker
+@pytest.mark.extended
 def test_a_run_whose_worker_is_killed_fails_clearly_and_can_be_run_again(cluster, tmp_path):
     shop = Shop.on(cluster, tmp_path)
     shop.publish()
