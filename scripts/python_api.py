@@ -59,6 +59,8 @@ RESULTS = {
     "runs.transforms.results": "TransformInfo TransformRun TransformLog LogLine DeletedTransform",
     "runs.transforms.editing": "SpecFile",
     "runs.serving": "Server",
+    "runs.transforms.suggest.choices": "Choices TableChoice FileChoice",
+    "runs.transforms.suggest.new_files": "UploadedFile LandedFile",
     "runs.applying.result": "Applied Verdict",
     "runs.frames.result": "AppliedFrames",
     "runs.library": "PatternInfo PatternTest",
